@@ -1,0 +1,80 @@
+package weft
+
+import (
+	"errors"
+
+	"github.com/weft-fabric/weft/internal/errno"
+)
+
+// An Errno classifies a failure. Its value is libfabric's FI_E* code on Linux.
+// Every error from this package matches one under [errors.Is], and yields it
+// to [errors.As].
+type Errno int
+
+// The classes of failure, with their names in libfabric.
+const (
+	ErrNoEntry      = Errno(errno.NoEntry)      // FI_ENOENT: nothing by that context or handle
+	ErrIO           = Errno(errno.IO)           // FI_EIO: a failure of no other class, or possible loss on Close
+	ErrAgain        = Errno(errno.Again)        // FI_EAGAIN: the queue is full; poll, then post again
+	ErrNoMemory     = Errno(errno.NoMemory)     // FI_ENOMEM
+	ErrAccess       = Errno(errno.Access)       // FI_EACCES
+	ErrBusy         = Errno(errno.Busy)         // FI_EBUSY: another object still uses this one
+	ErrInvalid      = Errno(errno.Invalid)      // FI_EINVAL
+	ErrTooManyFiles = Errno(errno.TooManyFiles) // FI_EMFILE
+	ErrNoSys        = Errno(errno.NoSys)        // FI_ENOSYS: this endpoint or system lacks the operation
+	ErrNoMessage    = Errno(errno.NoMessage)    // FI_ENOMSG: a peek found nothing
+	ErrNoData       = Errno(errno.NoData)       // FI_ENODATA: no provider matches the hints
+	ErrProtocol     = Errno(errno.Protocol)     // EPROTO: the peer sent what it may not
+	ErrMessageSize  = Errno(errno.MessageSize)  // FI_EMSGSIZE: too long to inject
+	ErrNotSupported = Errno(errno.NotSupported) // FI_EOPNOTSUPP: the peer lacks the operation
+	ErrAddrInUse    = Errno(errno.AddrInUse)    // FI_EADDRINUSE
+	ErrAddrNotAvail = Errno(errno.AddrNotAvail) // FI_EADDRNOTAVAIL
+	ErrConnAborted  = Errno(errno.ConnAborted)  // FI_ECONNABORTED: the sender canceled in mid-transfer
+	ErrConnReset    = Errno(errno.ConnReset)    // FI_ECONNRESET: the peer died or the connection broke
+	ErrNotConnected = Errno(errno.NotConnected) // FI_ENOTCONN
+	ErrShutdown     = Errno(errno.Shutdown)     // FI_ESHUTDOWN: the peer closed its endpoint
+	ErrTimedOut     = Errno(errno.TimedOut)     // FI_ETIMEDOUT: a silent peer, or a context's deadline
+	ErrConnRefused  = Errno(errno.ConnRefused)  // FI_ECONNREFUSED
+	ErrUnreachable  = Errno(errno.Unreachable)  // FI_EHOSTUNREACH: no route, or a name that does not resolve
+	ErrCanceled     = Errno(errno.Canceled)     // FI_ECANCELED: by Cancel, Close or a context
+	ErrBadState     = Errno(errno.BadState)     // FI_EOPBADSTATE: a call out of order, or after Close
+	ErrTruncated    = Errno(errno.Truncated)    // FI_ETRUNC: the message was longer than the buffer
+)
+
+func (e Errno) Error() string { return errno.Code(e).Error() }
+
+// An Error describes a failed call or operation. [ErrAgain] alone is returned
+// bare, since it is routine.
+type Error struct {
+	Op   string  // what failed, such as "send" or "listen"
+	Addr Address // the peer or local address concerned, if any
+	Code Errno   // the class of failure
+	Err  error   // the cause
+
+	// Committed reports that a failed send may have arrived all the same, or
+	// that a failed receive consumed the message that its result describes.
+	// When it is false the operation had no effect.
+	Committed bool
+}
+
+func (e *Error) Error() string {
+	s := "weft: " + e.Op
+	if e.Addr != (Address{}) {
+		s += " " + e.Addr.String()
+	}
+	return s + ": " + e.Err.Error()
+}
+
+// Unwrap returns the class and the cause.
+func (e *Error) Unwrap() []error { return []error{e.Code, e.Err} }
+
+// opError turns a failure from any layer into what the API returns.
+func opError(op string, addr Address, err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, errno.Again):
+		return ErrAgain
+	}
+	return &Error{Op: op, Addr: addr, Code: Errno(errno.Of(err)), Err: err}
+}

@@ -1,0 +1,5 @@
+//go:build !windows
+
+package errno
+
+var native []translation
