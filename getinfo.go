@@ -1,0 +1,118 @@
+package weft
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/weft-fabric/weft/internal/errno"
+)
+
+// GetInfo returns the ways to communicate that satisfy the hints: by provider
+// in the order of [Providers], then RDM before MSG, then the best interface
+// first. Zero hints ask for everything, and any result is valid as hints.
+//
+// A hint is honored or refused, never ignored. If nothing matches, the error
+// is a [*NoMatchError] that says why, and matches [ErrNoData].
+//
+// hints.Src and hints.Dest stand for libfabric's node and service with and
+// without FI_SOURCE, and confine the search to their provider. A wildcard Src
+// yields every usable interface address, each with the port asked for. A Dest
+// yields the local address that routes to it; a wildcard Dest is this host.
+// GetInfo blocks while it resolves host names, but sends nothing to a peer.
+//
+// FI_PROVIDER and FI_TCP_IFACE are read on each call, and apply where the
+// hints name no provider or interface.
+func GetInfo(hints Info) ([]Info, error) {
+	env, err := readEnv()
+	if err != nil {
+		return nil, opError("get info", Address{}, err)
+	}
+	var infos []Info
+	candidates, refusals := selectProviders(hints)
+	for _, p := range candidates {
+		found, why, err := p.discover(hints, env)
+		if err != nil {
+			return nil, opError("get info", Address{}, err)
+		}
+		infos, refusals = append(infos, found...), append(refusals, why...)
+	}
+	if len(infos) == 0 {
+		return nil, &NoMatchError{Mismatches: refusals}
+	}
+	return infos, nil
+}
+
+// discover returns p's matches for the hints, or why it has none.
+func (p *provider) discover(hints Info, env environment) ([]Info, []Mismatch, error) {
+	grants, why := p.negotiate(hints)
+	if len(grants) == 0 {
+		return nil, why, nil
+	}
+	n := negotiation{provider: p.name}
+	places, err := p.locate(&n, hints, env)
+	if len(places) == 0 {
+		return nil, n.refusals, err
+	}
+	var infos []Info
+	for _, info := range grants {
+		for _, at := range places {
+			info.Fabric, info.Domain.Name, info.Src, info.Dest = at.fabric, at.domain, at.src, at.dest
+			info.AddrFormat = cmp.Or(hints.AddrFormat, p.formatFor(info))
+			infos = append(infos, info)
+		}
+	}
+	return infos, nil, nil
+}
+
+// complete checks an Info that is about to be opened against its provider's
+// offer, and fills in what it leaves unset. Unlike GetInfo it looks at no
+// interface and resolves no name, so Src and Dest stay as they are.
+func (i Info) complete() (Info, error) {
+	i.Endpoint.Type = cmp.Or(i.Endpoint.Type, RDM)
+	candidates, refusals := selectProviders(i)
+	for _, p := range candidates {
+		grants, why := p.negotiate(i)
+		if len(grants) > 0 {
+			return grants[0], nil
+		}
+		refusals = append(refusals, why...)
+	}
+	return Info{}, errno.Invalid.With(joinMismatches(refusals))
+}
+
+// selectProviders returns the providers that the hints, or failing them the
+// environment, ask for. The mismatches explain a choice that the caller may
+// not expect.
+func selectProviders(hints Info) (chosen []*provider, why []Mismatch) {
+	field, list := "provider", cmp.Or(strings.TrimSpace(hints.Provider), hints.Src.provider, hints.Dest.provider)
+	fromEnv := list == ""
+	if fromEnv {
+		field, list = envProvider.Name, envProvider.value()
+	}
+	words := strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == '^' || unicode.IsSpace(r) })
+	exclude := strings.HasPrefix(list, "^") || len(words) == 0
+
+	var named []*provider
+	for _, word := range words {
+		p := lookupProvider(word)
+		// The variable is shared with libfabric, so it may name providers
+		// that only libfabric has.
+		if p == nil && !fromEnv {
+			return nil, []Mismatch{{Field: field, Asked: word, Offered: knownProviders()}}
+		}
+		named = append(named, p)
+	}
+	for _, p := range providers {
+		if slices.Contains(named, p) != exclude {
+			chosen = append(chosen, p)
+		} else if fromEnv {
+			why = append(why, Mismatch{Provider: p.name, Field: field, Asked: list, Offered: p.name})
+		}
+	}
+	if len(chosen) == 0 {
+		return nil, []Mismatch{{Field: field, Asked: list, Offered: knownProviders()}}
+	}
+	return chosen, why
+}

@@ -1,0 +1,133 @@
+package weft
+
+import (
+	"context"
+	"net"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/weft-fabric/weft/internal/netif"
+)
+
+// locateSHM returns the one place that shared memory has.
+func locateSHM(_ *negotiation, hints Info, _ environment) ([]placement, error) {
+	return []placement{{fabric: "shm", domain: "shm", src: hints.Src, dest: hints.Dest}}, nil
+}
+
+// locateIP returns a place for each interface address that suits the hints.
+func locateIP(n *negotiation, hints Info, env environment) ([]placement, error) {
+	locals, err := netif.List()
+	if err != nil {
+		return nil, err
+	}
+	srcIPs, srcPort := n.resolve("src", hints.Src)
+	destIPs, destPort := n.resolve("dest", hints.Dest)
+	if n.refusals != nil {
+		return nil, nil
+	}
+	if locals = n.narrowInterfaces(locals, hints, srcIPs, env.iface); locals == nil {
+		return nil, nil
+	}
+
+	place := func(local netif.Addr, dest Address) placement {
+		return placement{subnetOf(local), local.Interface, ipAddress(n.provider, local.IP, srcPort), dest}
+	}
+	var places []placement
+	if hints.Dest == (Address{}) {
+		for _, local := range locals {
+			places = append(places, place(local, Address{}))
+		}
+		return places, nil
+	}
+	for _, ip := range destIPs {
+		if ip.IsUnspecified() {
+			ip = loopbackOf(ip)
+		}
+		if local, ok := netif.Route(locals, ip); ok {
+			places = append(places, place(local, ipAddress(n.provider, ip, destPort)))
+		}
+	}
+	if places == nil {
+		n.refuse("dest", hints.Dest.String(), "no route to it from "+describeAddrs(locals, ipOf))
+	}
+	return places, nil
+}
+
+// resolve returns the IP addresses that a stands for, IPv4 first. No host at
+// all stands for the wildcards of both families.
+func (n *negotiation) resolve(field string, a Address) ([]netip.Addr, uint16) {
+	if ap, ok := a.AddrPort(); ok {
+		return []netip.Addr{ap.Addr()}, ap.Port()
+	}
+	host, port, _ := parseHostPort(a.name) // parsed once already
+	if host == "" {
+		return []netip.Addr{netip.IPv4Unspecified(), netip.IPv6Unspecified()}, port
+	}
+	ips, err := net.DefaultResolver.LookupNetIP(context.Background(), "ip", host)
+	if err != nil {
+		n.refuse(field, a.String(), "names that resolve ("+err.Error()+")")
+	}
+	for i, ip := range ips {
+		ips[i] = ip.Unmap()
+	}
+	slices.SortFunc(ips, netip.Addr.Compare)
+	return slices.Compact(ips), port
+}
+
+// narrowInterfaces applies the hints one after another, so that a refusal
+// names the one that left nothing, and what there was until then.
+func (n *negotiation) narrowInterfaces(locals []netif.Addr, hints Info, srcIPs []netip.Addr, defaultIface string) []netif.Addr {
+	if len(locals) == 0 {
+		n.refuse("domain.name", "an interface that is up and has an address", "none")
+		return nil
+	}
+	narrow := func(field, asked string, describe func(netif.Addr) string, keep func(netif.Addr) bool) {
+		kept := slices.DeleteFunc(slices.Clone(locals), func(a netif.Addr) bool { return !keep(a) })
+		if len(kept) == 0 && len(locals) > 0 {
+			n.refuse(field, asked, describeAddrs(locals, describe))
+		}
+		locals = kept
+	}
+	byName := func(field, asked string, nameOf func(netif.Addr) string) {
+		narrow(field, asked, nameOf, func(a netif.Addr) bool { return nameMatches(asked, nameOf(a)) })
+	}
+
+	wildcard := slices.ContainsFunc(srcIPs, netip.Addr.IsUnspecified)
+	if wildcard && strings.TrimSpace(hints.Domain.Name+hints.Fabric) == "" {
+		byName(envIface.Name, defaultIface, interfaceOf)
+	}
+	byName("domain.name", hints.Domain.Name, interfaceOf)
+	byName("fabric", hints.Fabric, subnetOf)
+	if f := hints.AddrFormat; f == FormatSockaddrIn || f == FormatSockaddrIn6 {
+		byName("addr_format", f.String(), addrFormatOf)
+	}
+	bound := netif.Select(locals, srcIPs)
+	if len(bound) == 0 && len(locals) > 0 {
+		n.refuse("src", hints.Src.String(), describeAddrs(locals, ipOf))
+	}
+	return bound
+}
+
+// describeAddrs lists the distinct descriptions of addrs for a message.
+func describeAddrs(addrs []netif.Addr, describe func(netif.Addr) string) string {
+	var texts []string
+	for _, a := range addrs {
+		if s := describe(a); !slices.Contains(texts, s) {
+			texts = append(texts, s)
+		}
+	}
+	return strings.Join(texts, " or ")
+}
+
+func interfaceOf(a netif.Addr) string  { return a.Interface }
+func subnetOf(a netif.Addr) string     { return a.Subnet.String() }
+func ipOf(a netif.Addr) string         { return a.IP.String() }
+func addrFormatOf(a netif.Addr) string { return ipAddress("tcp", a.IP, 0).Format().String() }
+
+func loopbackOf(family netip.Addr) netip.Addr {
+	if family.Is4() {
+		return netip.AddrFrom4([4]byte{127, 0, 0, 1})
+	}
+	return netip.IPv6Loopback()
+}

@@ -1,0 +1,142 @@
+package weft
+
+import (
+	"math"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+// A provider is what discovery knows of one transport.
+type provider struct {
+	name    string
+	onlyOS  string       // the one GOOS that has it, if not all do
+	formats []AddrFormat // the default first
+
+	// offers holds one Info for each endpoint type, best first. Sizes that a
+	// hint may raise are defaults, and all others are limits.
+	offers []Info
+
+	// parseName returns the canonical form of an address after its scheme.
+	parseName func(string) (string, error)
+
+	// locate returns the places on this host that suit the hints, best first,
+	// or else records in n why there are none.
+	locate func(n *negotiation, hints Info, env environment) ([]placement, error)
+}
+
+// A placement is a provider's place on this host, with its route to a peer.
+type placement struct {
+	fabric, domain string
+	src, dest      Address
+}
+
+// providers lists every provider in the order of GetInfo's results.
+var providers = []*provider{
+	{
+		name:    "tcp",
+		formats: []AddrFormat{FormatSockaddrIP, FormatSockaddr, FormatSockaddrIn, FormatSockaddrIn6},
+		offers: []Info{
+			engineOffer(RDM, ProtoXNet, CapLocalComm|CapRemoteComm, ""),
+			engineOffer(MSG, ProtoSockTCP, CapLocalComm|CapRemoteComm, ""),
+		},
+		parseName: parseIPName,
+		locate:    locateIP,
+	},
+	{
+		name:    "shm",
+		onlyOS:  "linux",
+		formats: []AddrFormat{FormatStr},
+		offers: []Info{
+			engineOffer(RDM, ProtoWeftSHM, CapLocalComm, "shm"),
+			engineOffer(MSG, ProtoWeftSHM, CapLocalComm, "shm"),
+		},
+		parseName: parseSHMName,
+		locate:    locateSHM,
+	},
+}
+
+// Bounds on the sizes that a hint may move away from their defaults.
+const (
+	maxQueueSize    = 1 << 20
+	minBufferedRecv = 64 << 10
+)
+
+// engineOffer returns what the engine makes of a reliable transport. The
+// network names its fabric and domain, and is empty if they vary by interface.
+func engineOffer(typ EndpointType, protocol Protocol, reach Caps, network string) Info {
+	caps := CapMsg | CapTagged | CapSend | CapRecv | CapMultiRecv | reach
+	if typ == RDM {
+		caps |= CapDirectedRecv | CapSource | CapSourceErr
+	}
+	return Info{
+		Fabric: network,
+		Caps:   caps,
+		Tx: TxAttr{
+			OpFlags:    Report | Inject | InjectComplete | TransmitComplete | DeliveryComplete,
+			MsgOrder:   OrderSAS,
+			InjectSize: 4096,
+			Size:       1024,
+			IOVLimit:   16,
+		},
+		Rx: RxAttr{
+			OpFlags:           Report | MultiRecv,
+			MsgOrder:          OrderSAS,
+			Size:              1024,
+			IOVLimit:          16,
+			TotalBufferedRecv: 64 << 20,
+		},
+		Endpoint: EndpointAttr{
+			Type:            typ,
+			Protocol:        protocol,
+			ProtocolVersion: 1,
+			MaxMsgSize:      math.MaxInt,
+			TagBits:         64,
+			TxContexts:      1,
+			RxContexts:      1,
+		},
+		Domain: DomainAttr{
+			Name:             network,
+			Threading:        ThreadSafe,
+			ControlProgress:  ProgressAuto,
+			DataProgress:     ProgressAuto,
+			ResourceMgmt:     RMEnabled,
+			AVType:           AVTable,
+			CQDataSize:       8,
+			Endpoints:        math.MaxInt,
+			CompletionQueues: math.MaxInt,
+			TxContexts:       math.MaxInt,
+			RxContexts:       math.MaxInt,
+			MaxEndpointTx:    1,
+			MaxEndpointRx:    1,
+		},
+	}
+}
+
+// Providers returns the names of the providers that this system has, in the
+// order of [GetInfo]'s results. FI_PROVIDER does not affect it.
+func Providers() []string {
+	var list []string
+	for _, p := range providers {
+		if p.available() {
+			list = append(list, p.name)
+		}
+	}
+	return list
+}
+
+func (p *provider) available() bool { return p.onlyOS == "" || p.onlyOS == runtime.GOOS }
+
+// lookupProvider returns the provider of that name in any case, or nil. It may
+// be one that this system lacks.
+func lookupProvider(name string) *provider {
+	name = strings.TrimSpace(name)
+	i := slices.IndexFunc(providers, func(p *provider) bool { return strings.EqualFold(p.name, name) })
+	if i < 0 {
+		return nil
+	}
+	return providers[i]
+}
+
+// knownProviders lists the providers for a message.
+func knownProviders() string { return strings.Join(Providers(), ", ") }
