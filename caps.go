@@ -29,7 +29,6 @@ const (
 	CapFence              Caps = 1 << 21 // secondary: operations that wait for earlier ones
 	CapAVUserID           Caps = 1 << 41 // primary: sources reported by the caller's own ids
 	CapPeer               Caps = 1 << 43 // primary: use as another provider's peer
-	CapXPU                Caps = 1 << 44 // primary: transfers that a device starts
 	CapTaggedDirectedRecv Caps = 1 << 45 // primary: CapDirectedRecv for tagged receives alone
 	CapTaggedMultiRecv    Caps = 1 << 46 // secondary: CapMultiRecv for tagged receives
 	CapHMEM               Caps = 1 << 47 // primary: buffers in device memory
@@ -66,7 +65,6 @@ var capNames = names.Table[Caps]{
 		CapFence:              "FI_FENCE",
 		CapAVUserID:           "FI_AV_USER_ID",
 		CapPeer:               "FI_PEER",
-		CapXPU:                "FI_XPU",
 		CapTaggedDirectedRecv: "FI_TAGGED_DIRECTED_RECV",
 		CapTaggedMultiRecv:    "FI_TAGGED_MULTI_RECV",
 		CapHMEM:               "FI_HMEM",

@@ -12,7 +12,7 @@ const (
 
 // The capabilities that apply to each part of an Info.
 const (
-	eitherSideCaps = messageCaps | memoryCaps | CapCollective | CapHMEM | CapXPU | CapTrigger | CapRMAPMEM
+	eitherSideCaps = messageCaps | memoryCaps | CapCollective | CapHMEM | CapTrigger | CapRMAPMEM
 	txSideCaps     = eitherSideCaps | CapSend | CapRead | CapWrite | CapFence | CapNamedRxCtx
 	rxSideCaps     = eitherSideCaps | CapRecv | CapRemoteRead | CapRemoteWrite | CapRMAEvent |
 		CapDirectedRecv | CapTaggedDirectedRecv | CapExactDirectedRecv |
