@@ -1,0 +1,154 @@
+package main
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/weft-fabric/weft"
+	"github.com/weft-fabric/weft/internal/testenv"
+)
+
+// runLine runs a command line that is split at spaces.
+func runLine(t *testing.T, line string) (stdout, stderr string, status int) {
+	t.Helper()
+	var out, errOut strings.Builder
+	status = run(t.Context(), strings.Fields(line), &out, &errOut)
+	return out.String(), errOut.String(), status
+}
+
+// infoOutput returns what a "weft info" that must succeed prints.
+func infoOutput(t *testing.T, flags string) string {
+	t.Helper()
+	stdout, stderr, status := runLine(t, "info "+flags)
+	if status != 0 || stderr != "" {
+		t.Fatalf("weft info %s: status %d, stderr %q", flags, status, stderr)
+	}
+	return stdout
+}
+
+func skipWithoutSHM(t *testing.T) {
+	t.Helper()
+	testenv.Need(t, slices.Contains(weft.Providers(), "shm"), "needs the shm provider")
+}
+
+func TestInfoSummarizesEachMatch(t *testing.T) {
+	testenv.ClearEnv(t)
+	skipWithoutSHM(t)
+	const want = `provider: shm
+    fabric: shm
+    domain: shm
+    type: FI_EP_MSG
+    protocol: FI_PROTO_WEFT_SHM
+    src: shm://cache
+`
+	for _, flags := range []string{
+		"-p SHM -t msg -c tagged,send -m context -d shm -f shm -a str -s cache",
+		"--provider=^tcp --ep_type=FI_EP_MSG --caps=FI_TAGGED|FI_SEND --mode=FI_CONTEXT " +
+			"--domain=shm --fabric=shm --addr_format=FI_ADDR_STR --src_addr=shm://cache",
+	} {
+		if got := infoOutput(t, flags); got != want {
+			t.Errorf("weft info %s printed\n%swant\n%s", flags, got, want)
+		}
+	}
+}
+
+func TestInfoVerboseShowsNestedAttributes(t *testing.T) {
+	testenv.ClearEnv(t)
+	got := infoOutput(t, "-v -p tcp -t rdm -s 127.0.0.1")
+	for _, want := range []string{"---\nprovider: tcp\n", "\nsrc: tcp://127.0.0.1:0\ndest: none\ntx:\n", "\n    inject_size: 4096\n", "\n    threading: FI_THREAD_SAFE\n"} {
+		if !strings.Contains(got, want) {
+			t.Errorf("output lacks %q:\n%s", want, got)
+		}
+	}
+}
+
+func TestInfoAsksEachProviderAboutAnAddress(t *testing.T) {
+	testenv.ClearEnv(t)
+	skipWithoutSHM(t)
+	if !testenv.InNetNS(t) {
+		return
+	}
+	testenv.IP(t, "addr add 192.0.2.1/32 dev lo")
+	for flags, want := range map[string][]string{ // each as src>dest
+		"-P 7000 -a ipv4 -f 127.0.0.0/8":       {"tcp://127.0.0.1:7000>"},
+		"-P 7000 -p shm":                       {"shm://7000>"},
+		"-s 127.0.0.1 -P 7000":                 {"tcp://127.0.0.1:7000>", "shm://7000>"},
+		"-n ::1 -P 7000":                       {"tcp://[::1]:0>tcp://[::1]:7000", ">shm://7000"},
+		"-n 192.0.2.1":                         {"tcp://192.0.2.1:0>tcp://192.0.2.1:0"},
+		"-n 192.0.2.1:7000 -P 7000":            {"tcp://192.0.2.1:0>tcp://192.0.2.1:7000"},
+		"-n 192.0.2.1 -P 7000 -s 192.0.2.1:80": {"tcp://192.0.2.1:80>tcp://192.0.2.1:7000"},
+		"-n fi_sockaddr_in://127.0.0.1:7000":   {"tcp://127.0.0.1:0>tcp://127.0.0.1:7000"},
+		"-n shm://cache":                       {">shm://cache"},
+	} {
+		var infos []weft.Info
+		if err := json.Unmarshal([]byte(infoOutput(t, "--json -t rdm "+flags)), &infos); err != nil {
+			t.Fatal(err)
+		}
+		var got []string
+		for _, info := range infos {
+			got = append(got, info.Src.String()+">"+info.Dest.String())
+		}
+		if !slices.Equal(got, want) {
+			t.Errorf("weft info %s = %q, want %q", flags, got, want)
+		}
+	}
+}
+
+func TestInfoListsProvidersThatTheEnvironmentAllows(t *testing.T) {
+	testenv.ClearEnv(t)
+	if got := strings.Fields(infoOutput(t, "-l")); !slices.Equal(got, weft.Providers()) {
+		t.Errorf("-l = %q, want %q", got, weft.Providers())
+	}
+	t.Setenv("FI_PROVIDER", "^shm")
+	if got := infoOutput(t, "--list"); got != "tcp\n" {
+		t.Errorf("--list without shm = %q", got)
+	}
+}
+
+func TestInfoShowsEvenABadSetting(t *testing.T) {
+	t.Setenv("FI_WEFT_PEER_TIMEOUT", "soon")
+	if got := infoOutput(t, "-e"); !strings.Contains(got, "# Default: 30s\nFI_WEFT_PEER_TIMEOUT=soon\n") {
+		t.Errorf("-e printed\n%s", got)
+	}
+	var got []weft.Setting
+	if err := json.Unmarshal([]byte(infoOutput(t, "--env --json")), &got); err != nil || !slices.Equal(got, weft.Settings()) {
+		t.Errorf("--env --json = %v, %v", got, err)
+	}
+}
+
+func TestInfoSaysWhyNothingMatches(t *testing.T) {
+	testenv.ClearEnv(t)
+	skipWithoutSHM(t)
+	const want = `weft: no provider matches
+  tcp: endpoint.type: asked for FI_EP_DGRAM, on offer: FI_EP_RDM or FI_EP_MSG
+  shm: endpoint.type: asked for FI_EP_DGRAM, on offer: FI_EP_RDM or FI_EP_MSG
+`
+	if stdout, stderr, status := runLine(t, "info -t dgram"); status == 0 || stdout != "" || stderr != want {
+		t.Errorf("status %d, stdout %q, stderr\n%s", status, stdout, stderr)
+	}
+}
+
+func TestBadInputIsNamedOnOneLine(t *testing.T) {
+	testenv.ClearEnv(t)
+	for line, want := range map[string]string{
+		"inf":                            `unknown command "inf"`,
+		"info extra":                     `"extra"`,
+		"info --colour":                  "--colour",
+		"info -t stream":                 `--ep_type: invalid argument: unknown endpoint type "stream"`,
+		"info -c msg|taged":              `unknown capability "taged"`,
+		"info -m fast":                   `unknown mode "fast"`,
+		"info -a ipx":                    `unknown address format "ipx"`,
+		"info -P 70000":                  `--port: "70000"`,
+		"info -n 127.0.0.256":            `--node: parse address "`,
+		"info -s ftp://127.0.0.1":        `unknown provider "ftp"`,
+		"info -n 127.0.0.1:7000 -P 7001": "at odds with --port 7001",
+	} {
+		stdout, stderr, status := runLine(t, line)
+		oneLine := strings.HasPrefix(stderr, "weft: ") && strings.Count(stderr, "\n") == 1
+		if status == 0 || stdout != "" || !oneLine || !strings.Contains(stderr, want) {
+			t.Errorf("weft %s: status %d, stdout %q, stderr %q; want one line with %q", line, status, stdout, stderr, want)
+		}
+	}
+}

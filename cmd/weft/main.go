@@ -1,0 +1,59 @@
+// Weft tells what a host offers, whether a link works, and how fast it is.
+//
+// Run "weft help" for its commands.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weft-fabric/weft"
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second signal kills, should cleaning up hang
+	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
+}
+
+// run carries out one command line and returns the exit status.
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	root := &cobra.Command{
+		Use:           "weft",
+		Short:         "Inspect, test and measure Weft's fabrics",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.AddCommand(newInfoCommand())
+	root.SetArgs(append([]string{}, args...)) // cobra takes nil to mean os.Args
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	if err := root.ExecuteContext(ctx); err != nil {
+		_, _ = fmt.Fprintln(stderr, "weft:", explain(err))
+		return 1
+	}
+	return 0
+}
+
+// explain words err for a person: on one line, except that each refused hint
+// gets its own.
+func explain(err error) string {
+	if noMatch, ok := errors.AsType[*weft.NoMatchError](err); ok {
+		lines := []string{"no provider matches"}
+		for _, m := range noMatch.Mismatches {
+			lines = append(lines, m.String())
+		}
+		return strings.Join(lines, "\n  ")
+	}
+	text := strings.ReplaceAll(err.Error(), ": weft: ", ": ")
+	lines := strings.FieldsFunc(strings.TrimPrefix(text, "weft: "), func(r rune) bool { return r == '\n' || r == '\t' })
+	return strings.Join(lines, " ")
+}
