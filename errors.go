@@ -43,8 +43,8 @@ const (
 
 func (e Errno) Error() string { return errno.Code(e).Error() }
 
-// An Error describes a failed call or operation. [ErrAgain] alone is returned
-// bare, since it is routine.
+// An Error describes a failed call or operation. [ErrAgain] and [ErrNoMessage]
+// are routine, and come bare instead.
 type Error struct {
 	Op   string  // what failed, such as "send" or "listen"
 	Addr Address // the peer or local address concerned, if any
@@ -75,6 +75,8 @@ func opError(op string, addr Address, err error) error {
 		return nil
 	case errors.Is(err, errno.Again):
 		return ErrAgain
+	case errors.Is(err, errno.NoMessage):
+		return ErrNoMessage
 	}
 	return &Error{Op: op, Addr: addr, Code: Errno(errno.Of(err)), Err: err}
 }

@@ -6,7 +6,7 @@ import "github.com/weft-fabric/weft/internal/names"
 // completion.
 type Flags uint64
 
-// The flags. All but Silent have libfabric's values.
+// The flags. All but Selective and Silent have libfabric's values.
 const (
 	Msg              Flags = 1 << 1  // in a completion: an untagged message
 	Tagged           Flags = 1 << 3  // match by tag; in a completion: a tagged message
@@ -20,9 +20,10 @@ const (
 	Inject           Flags = 1 << 25 // the buffer is the caller's again when the call returns
 	InjectComplete   Flags = 1 << 26 // complete once the buffer may be reused
 	TransmitComplete Flags = 1 << 27 // complete once the peer's endpoint has the message
-	DeliveryComplete Flags = 1 << 28 // complete once the message is in the receiver's buffer
+	DeliveryComplete Flags = 1 << 28 // likewise, and it is in the receive's buffer if one was posted
 	Discard          Flags = 1 << 58 // with Peek or Claim: drop the message
 	Claim            Flags = 1 << 59 // with Peek: reserve the message; alone: receive the one reserved
+	Selective        Flags = 1 << 61 // in a binding: only operations flagged Report report success
 	Silent           Flags = 1 << 62 // report no success, whatever the binding; Inject|Silent is fi_inject
 )
 
@@ -45,6 +46,7 @@ var flagNames = names.Table[Flags]{
 		DeliveryComplete: "FI_DELIVERY_COMPLETE",
 		Discard:          "FI_DISCARD",
 		Claim:            "FI_CLAIM",
+		Selective:        "FI_SELECTIVE_COMPLETION",
 		Silent:           "WEFT_SILENT",
 	},
 	Aliases: map[string]Flags{"FI_TRANSMIT": Send, "REMOTE_DATA": RemoteData, "REPORT": Report, "SILENT": Silent},

@@ -16,7 +16,7 @@ import (
 func (p *provider) negotiate(hints Info) (grants []Info, why []Mismatch) {
 	n := negotiation{provider: p.name}
 	if !p.available() {
-		n.refuse("provider", p.name+" on "+runtime.GOOS, p.name+" on "+p.onlyOS)
+		n.refuse("provider", p.name+" on "+runtime.GOOS, p.name+" on Linux")
 		return nil, n.refusals
 	}
 	var types []EndpointType

@@ -2,16 +2,19 @@ package weft
 
 import (
 	"math"
-	"runtime"
 	"slices"
 	"strings"
+
+	"github.com/weft-fabric/weft/internal/transport"
+	"github.com/weft-fabric/weft/internal/transport/shm"
+	"github.com/weft-fabric/weft/internal/transport/tcp"
 )
 
-// A provider is what discovery knows of one transport.
+// A provider is one transport, and what discovery knows of it.
 type provider struct {
 	name    string
-	onlyOS  string       // the one GOOS that has it, if not all do
-	formats []AddrFormat // the default first
+	open    transport.Opener // nil if this system lacks it
+	formats []AddrFormat     // the default first
 
 	// offers holds one Info for each endpoint type, best first. Sizes that a
 	// hint may raise are defaults, and all others are limits.
@@ -35,6 +38,7 @@ type placement struct {
 var providers = []*provider{
 	{
 		name:    "tcp",
+		open:    tcp.Open,
 		formats: []AddrFormat{FormatSockaddrIP, FormatSockaddr, FormatSockaddrIn, FormatSockaddrIn6},
 		offers: []Info{
 			engineOffer(RDM, ProtoXNet, CapLocalComm|CapRemoteComm, ""),
@@ -45,7 +49,7 @@ var providers = []*provider{
 	},
 	{
 		name:    "shm",
-		onlyOS:  "linux",
+		open:    shm.Opener(),
 		formats: []AddrFormat{FormatStr},
 		offers: []Info{
 			engineOffer(RDM, ProtoWeftSHM, CapLocalComm, "shm"),
@@ -125,7 +129,7 @@ func Providers() []string {
 	return list
 }
 
-func (p *provider) available() bool { return p.onlyOS == "" || p.onlyOS == runtime.GOOS }
+func (p *provider) available() bool { return p.open != nil }
 
 // lookupProvider returns the provider of that name in any case, or nil. It may
 // be one that this system lacks.

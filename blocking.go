@@ -1,0 +1,99 @@
+package weft
+
+import (
+	"context"
+
+	"github.com/weft-fabric/weft/internal/engine"
+	"github.com/weft-fabric/weft/internal/errno"
+)
+
+// Send sends buf as a tagged message, and returns once it has left.
+//
+// If ctx ends first, the send is canceled, and [Error.Committed] says whether the
+// message may arrive all the same. Either way buf is free when Send returns.
+func (ep *Endpoint) Send(ctx context.Context, to Peer, tag uint64, buf []byte) error {
+	return ep.send(ctx, &engine.Request{Buf: buf, Peer: engine.Addr(to), Tag: tag, Flags: engine.Tagged})
+}
+
+// SendOp is the blocking form of [Endpoint.PostSend], for what Send cannot say.
+// It makes no completion.
+func (ep *Endpoint) SendOp(ctx context.Context, op *Op) error {
+	r := op.request()
+	return ep.send(ctx, &r)
+}
+
+func (ep *Endpoint) send(ctx context.Context, r *engine.Request) error {
+	if failure := ep.engine.Send(ctx, r); failure != nil {
+		return ep.provider.failure(Send, failure)
+	}
+	return nil
+}
+
+// Recv receives a message with the given tag into buf, from one peer or from
+// [AnyPeer]. The message's From can always be answered, even if the sender is in
+// no address vector and could not be dialed.
+//
+// If ctx ends before a message has matched, none is consumed. If Recv fails
+// after that, as with [ErrTruncated], the error is [Error.Committed] and the
+// message that was consumed is described all the same. Either way buf is free
+// when Recv returns.
+func (ep *Endpoint) Recv(ctx context.Context, from Peer, tag uint64, buf []byte) (Message, error) {
+	return ep.recv(ctx, &engine.Request{Buf: buf, Peer: engine.Addr(from), Tag: tag, Flags: engine.Tagged})
+}
+
+// RecvOp is the blocking form of [Endpoint.PostRecv], for what Recv cannot say.
+// It makes no completion, and takes neither [MultiRecv] nor [Claim]: to claim a
+// message, use [Endpoint.Probe].
+func (ep *Endpoint) RecvOp(ctx context.Context, op *Op) (Message, error) {
+	if op.Flags&Claim != 0 {
+		return Message{}, opError("receive", Address{}, errno.Invalid.With("a blocking call claims by Probe"))
+	}
+	r := op.request()
+	return ep.recv(ctx, &r)
+}
+
+func (ep *Endpoint) recv(ctx context.Context, r *engine.Request) (msg Message, err error) {
+	var entry engine.Entry
+	ep.engine.Recv(ctx, r, &entry)
+	msg.set(&entry)
+	return msg, ep.provider.failure(Recv, entry.Failure)
+}
+
+// A Pending is a message that [Endpoint.Probe] has set aside. It takes up room
+// in the endpoint's budget until its Recv or Discard is called.
+type Pending struct {
+	Message
+	ep    *Endpoint
+	claim uint64
+}
+
+// Probe waits for a message whose tag equals tag in the bits that ignore does
+// not have, and sets it aside: no other receive or probe will get it. The caller
+// can then size a buffer by its Len.
+func (ep *Endpoint) Probe(ctx context.Context, from Peer, tag, ignore uint64) (Pending, error) {
+	var entry engine.Entry
+	ep.engine.Probe(ctx, &engine.Request{Peer: engine.Addr(from), Tag: tag, Ignore: ignore, Flags: engine.Tagged}, &entry)
+	if entry.Failure != nil {
+		return Pending{}, ep.provider.failure(Recv, entry.Failure)
+	}
+	p := Pending{ep: ep, claim: entry.Context}
+	p.set(&entry)
+	return p, nil
+}
+
+// Recv receives the message into buf, as [Endpoint.Recv] does. If it fails
+// without [Error.Committed], the message is still pending.
+func (p Pending) Recv(ctx context.Context, buf []byte) (Message, error) { return p.redeem(ctx, buf, 0) }
+
+// Discard drops the message. To its sender it counts as received.
+func (p Pending) Discard() error {
+	_, err := p.redeem(context.Background(), nil, engine.Discard)
+	return err
+}
+
+func (p Pending) redeem(ctx context.Context, buf []byte, flags engine.Flags) (Message, error) {
+	if p.ep == nil {
+		return Message{}, opError("receive", Address{}, errno.NoEntry.With("no message is pending"))
+	}
+	return p.ep.recv(ctx, &engine.Request{Buf: buf, Context: p.claim, Flags: engine.Tagged | engine.Claim | flags})
+}

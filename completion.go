@@ -1,0 +1,125 @@
+package weft
+
+import (
+	"context"
+
+	"github.com/weft-fabric/weft/internal/engine"
+	"github.com/weft-fabric/weft/internal/errno"
+)
+
+// A Message describes what a receive took, or what a peek or probe found.
+type Message struct {
+	From Peer
+	Tag  uint64
+	Data uint64 // the sender's, if Flags has RemoteData
+
+	// Len is the number of bytes received. From a peek or probe it is the
+	// message's length.
+	Len int
+	// Overflow is the number of the message's bytes that were not received.
+	Overflow int
+	// Buf is the part of the receive's buffer that holds the bytes. It is nil if
+	// they are spread over several.
+	Buf []byte
+
+	// Flags has Recv, Msg or Tagged, and perhaps RemoteData and MultiRecv.
+	Flags Flags
+}
+
+// A Completion is the outcome of a posted operation. For a send, Flags has Send
+// and the Message gives only its Tag and, on success, its Len.
+//
+// A multi-receive buffer yields one for each message, all with its context.
+// The last has the flag MultiRecv, and the buffer is then the caller's again.
+// If that is its only flag, it stands for no message.
+type Completion struct {
+	Context uint64
+	Err     error // nil, [ErrNoMessage] or an [*Error]
+	Message
+}
+
+// A CompletionQueue collects the outcomes of posted operations. It grows as
+// needed, and loses none.
+//
+// Endpoints that share a queue share a lock. Give a goroutine queues of its own
+// for it to run without contention.
+type CompletionQueue struct {
+	domain *Domain
+	queue  *engine.CQ
+}
+
+// NewCompletionQueue returns an empty queue.
+func (d *Domain) NewCompletionQueue() (*CompletionQueue, error) {
+	if err := d.users.add(); err != nil {
+		return nil, opError("open completion queue", Address{}, err)
+	}
+	return &CompletionQueue{d, engine.NewCQ()}, nil
+}
+
+// Poll makes progress on the bound endpoints, moves as many completions as it
+// can into dst, and returns their number. It does not block.
+func (q *CompletionQueue) Poll(dst []Completion) int {
+	return q.queue.Poll(len(dst), func(entries []engine.Entry) { dst = q.export(dst, entries) })
+}
+
+// Wait is Poll that blocks until there is a completion or ctx ends. It spins
+// briefly, as long as that has been paying off, and then sleeps.
+func (q *CompletionQueue) Wait(ctx context.Context, dst []Completion) (int, error) {
+	if len(dst) == 0 {
+		return 0, opError("wait", Address{}, errno.Invalid.With("no room for a completion"))
+	}
+	n, err := q.queue.Wait(ctx, len(dst), func(entries []engine.Entry) { dst = q.export(dst, entries) })
+	return n, opError("wait", Address{}, err)
+}
+
+// export converts entries into the start of dst, and returns the rest of dst.
+func (q *CompletionQueue) export(dst []Completion, entries []engine.Entry) []Completion {
+	for i := range entries {
+		entry, c := &entries[i], &dst[i]
+		c.Context, c.Err = entry.Context, nil
+		if c.set(entry); entry.Failure != nil {
+			c.Err = q.domain.provider.failure(Flags(entry.Flags), entry.Failure)
+		}
+	}
+	return dst[len(entries):]
+}
+
+func (m *Message) set(entry *engine.Entry) {
+	m.From, m.Tag, m.Data = Peer(entry.From), entry.Tag, entry.Data
+	m.Len, m.Overflow, m.Buf, m.Flags = entry.Len, 0, entry.Buf, Flags(entry.Flags)
+	if entry.Failure != nil {
+		m.Overflow = entry.Failure.Overflow
+	}
+}
+
+// failure returns the error of a send or receive, as its flags say, or nil.
+func (p *provider) failure(flags Flags, f *engine.Failure) error {
+	if f == nil {
+		return nil
+	}
+	op := "receive"
+	if flags&Send != 0 {
+		op = "send"
+	}
+	err := opError(op, p.address(f.Name), f.Err)
+	if e, ok := err.(*Error); ok { //nolint:errorlint // it was made just above
+		e.Committed = f.Committed
+	}
+	return err
+}
+
+// WaitFD returns a descriptor for an event loop of the caller's to watch. It
+// becomes readable when a completion arrives after [CompletionQueue.TryWait]
+// has returned nil. The queue owns it: do not read or close it.
+func (q *CompletionQueue) WaitFD() (int, error) {
+	fd, err := q.queue.FD()
+	return fd, opError("get wait descriptor", Address{}, err)
+}
+
+// TryWait prepares for a wait on the descriptor. It returns [ErrAgain] if there
+// are completions to poll first.
+func (q *CompletionQueue) TryWait() error { return opError("try wait", Address{}, q.queue.TryWait()) }
+
+// Close closes q and ends all waits. Completions that it holds can still be
+// polled. It fails with [ErrBusy] while an endpoint is bound to q.
+func (q *CompletionQueue) Close() error { return q.domain.release("completion queue", q.queue.Close()) }

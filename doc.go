@@ -1,0 +1,35 @@
+// Package weft moves tagged messages between processes over shared memory and
+// TCP. It is the model of libfabric (OpenFabrics Interfaces) in plain Go, and
+// its tcp provider talks to C libfabric's.
+//
+// # Two heights
+//
+// Most programs [Open] an [Endpoint] and call its blocking methods, from as many
+// goroutines as they like:
+//
+//	ep, err := weft.Open("tcp://:7000")
+//	peer, err := ep.Peer("tcp://node2:7000")
+//	err = ep.Send(ctx, peer, tag, buf)
+//	msg, err := ep.Recv(ctx, weft.AnyPeer, tag, buf)
+//
+// Below that is libfabric's model in full. [GetInfo] says what this host offers.
+// A [Domain] makes endpoints, an [AddressVector] and a [CompletionQueue].
+// [Endpoint.PostSend] and [Endpoint.PostRecv] start operations, whose outcomes
+// are reaped from the queue in batches. A [PassiveEndpoint] and an [EventQueue]
+// manage connections. One endpoint can be used at both heights at once.
+//
+// # Promises
+//
+// Every operation that is accepted ends exactly once. Its buffers are Weft's
+// until then, and the caller's from then on, also if it was canceled.
+//
+// Messages from one endpoint to another match receives in the order sent.
+// Those that find none wait within a budget; past it senders are slowed, and
+// nothing is dropped.
+//
+// A peer that dies or falls silent fails its own operations and no others.
+//
+// Transfers progress with nobody polling, and an idle endpoint uses no CPU.
+//
+// All methods may be called from several goroutines at once.
+package weft

@@ -1,0 +1,73 @@
+package weft
+
+import (
+	"sync"
+
+	"github.com/weft-fabric/weft/internal/errno"
+)
+
+// A Domain is one provider's access to the fabric. Objects can be bound to each
+// other only within a domain.
+type Domain struct {
+	provider *provider
+	users    usage
+}
+
+// OpenDomain opens the domain that info describes. Info may come from [GetInfo],
+// or be as brief as a provider's name.
+func OpenDomain(info Info) (*Domain, error) {
+	info, err := info.complete()
+	if err != nil {
+		return nil, opError("open domain", Address{}, err)
+	}
+	return &Domain{provider: lookupProvider(info.Provider)}, nil
+}
+
+// Close closes d. It fails with [ErrBusy] while anything made from d is open.
+func (d *Domain) Close() error { return opError("close domain", Address{}, d.users.close()) }
+
+// A usage counts the objects that depend on another.
+type usage struct {
+	mu     sync.Mutex
+	count  int
+	closed bool
+}
+
+var errObjectClosed = errno.BadState.With("the object is closed")
+
+func (u *usage) add() error {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.closed {
+		return errObjectClosed
+	}
+	u.count++
+	return nil
+}
+
+func (u *usage) done() {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	u.count--
+}
+
+func (u *usage) close() error {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	switch {
+	case u.closed:
+		return errObjectClosed
+	case u.count > 0:
+		return errno.Busy
+	}
+	u.closed = true
+	return nil
+}
+
+// release ends a child's use of d, if err says that the child has closed.
+func (d *Domain) release(what string, err error) error {
+	if err == nil {
+		d.users.done()
+	}
+	return opError("close "+what, Address{}, err)
+}

@@ -1,0 +1,44 @@
+package buffer
+
+const minQueue = 4 << 10
+
+// A Queue is a first-in, first-out run of bytes that holds memory only while
+// it is not empty. The zero value is empty.
+type Queue struct {
+	data  []byte // the queued bytes, within store
+	store *Buffer
+}
+
+// Len returns the number of bytes queued.
+func (q *Queue) Len() int { return len(q.data) }
+
+// Bytes returns the queued bytes, valid until q next changes.
+func (q *Queue) Bytes() []byte { return q.data }
+
+// Append queues a copy of b.
+func (q *Queue) Append(b []byte) {
+	if len(b) > cap(q.data)-len(q.data) {
+		q.grow(len(b))
+	}
+	q.data = append(q.data, b...)
+}
+
+func (q *Queue) grow(n int) {
+	store := Get(max(2*len(q.data)+n, minQueue))
+	q.data = append(store.B[:0], q.data...)
+	q.store.Release()
+	q.store = store
+}
+
+// Discard drops the first n bytes.
+func (q *Queue) Discard(n int) {
+	if q.data = q.data[n:]; len(q.data) == 0 {
+		q.Reset()
+	}
+}
+
+// Reset drops everything.
+func (q *Queue) Reset() {
+	q.store.Release()
+	*q = Queue{}
+}

@@ -1,0 +1,201 @@
+package engine
+
+import (
+	"hash/maphash"
+	"math"
+	"slices"
+	"sync"
+
+	"github.com/weft-fabric/weft/internal/errno"
+)
+
+// An AV is an address vector: a table of names, hashed for looking up callers.
+// It is compact, since it may hold a million.
+type AV struct {
+	// update orders each change with its notice to the endpoints.
+	// It is taken before any worker's lock, and mu after.
+	update sync.Mutex
+
+	mu        sync.RWMutex
+	entries   []avEntry
+	buckets   []uint32 // the first Addr of each chain
+	free      []uint32 // unused Addrs, highest first
+	seed      maphash.Seed
+	bound     int
+	endpoints []*Endpoint // those that are enabled; replaced, never changed
+	closed    bool
+}
+
+type avEntry struct {
+	name    string
+	next    uint32
+	inserts uint32 // zero if the entry is free
+}
+
+var (
+	errAVClosed = errno.BadState.With("the address vector is closed")
+	errNoAddr   = errno.NoEntry.With("no such peer in the address vector")
+)
+
+// NewAV returns an empty vector.
+func NewAV() *AV { return &AV{buckets: make([]uint32, 8), seed: maphash.MakeSeed()} }
+
+func (v *AV) bucket(name string) *uint32 {
+	return &v.buckets[maphash.String(v.seed, name)&uint64(len(v.buckets)-1)]
+}
+
+// link returns the link that holds name's Addr, or the zero at its chain's end.
+func (v *AV) link(name string) *uint32 {
+	link := v.bucket(name)
+	for *link != 0 && v.entries[*link-1].name != name {
+		link = &v.entries[*link-1].next
+	}
+	return link
+}
+
+// Insert returns the handle of name: the one that it has, or else the lowest free.
+func (v *AV) Insert(name string) (Addr, error) {
+	v.update.Lock()
+	defer v.update.Unlock()
+	v.mu.Lock()
+	addr, err := v.insert(name)
+	endpoints := v.endpoints
+	v.mu.Unlock()
+	if err != nil {
+		return 0, err
+	}
+	for _, e := range endpoints {
+		e.inserted(addr, name)
+	}
+	return addr, nil
+}
+
+func (v *AV) insert(name string) (Addr, error) {
+	if v.closed {
+		return 0, errAVClosed
+	}
+	addr := *v.link(name)
+	if addr == 0 {
+		if last := len(v.free) - 1; last >= 0 {
+			addr, v.free = v.free[last], v.free[:last]
+		} else if len(v.entries) < math.MaxInt32 {
+			v.grow()
+			addr = uint32(len(v.entries))
+		} else {
+			return 0, errno.NoMemory
+		}
+		v.entries[addr-1].name = name
+		*v.link(name) = addr
+	}
+	v.entries[addr-1].inserts++
+	return Addr(addr), nil
+}
+
+// grow adds a free entry. All others are in use.
+func (v *AV) grow() {
+	if len(v.entries) == 2*len(v.buckets) {
+		v.buckets = make([]uint32, len(v.entries))
+		for i := range v.entries {
+			first := v.bucket(v.entries[i].name)
+			v.entries[i].next, *first = *first, uint32(i+1)
+		}
+	}
+	v.entries = append(v.entries, avEntry{})
+}
+
+// Remove undoes one Insert.
+func (v *AV) Remove(addr Addr) error {
+	v.update.Lock()
+	defer v.update.Unlock()
+	v.mu.Lock()
+	gone, err := v.remove(addr)
+	endpoints := v.endpoints
+	v.mu.Unlock()
+	if gone {
+		for _, e := range endpoints {
+			e.removed(addr)
+		}
+	}
+	return err
+}
+
+func (v *AV) remove(addr Addr) (gone bool, err error) {
+	entry, err := v.entry(addr)
+	if err != nil {
+		return false, err
+	}
+	if entry.inserts--; entry.inserts > 0 {
+		return false, nil
+	}
+	*v.link(entry.name) = entry.next
+	*entry = avEntry{}
+	at, _ := slices.BinarySearchFunc(v.free, uint32(addr), func(a, b uint32) int { return int(b) - int(a) })
+	v.free = slices.Insert(v.free, at, uint32(addr))
+	return true, nil
+}
+
+func (v *AV) entry(addr Addr) (*avEntry, error) {
+	switch {
+	case v.closed:
+		return nil, errAVClosed
+	case addr-1 >= Addr(len(v.entries)) || v.entries[addr-1].inserts == 0:
+		return nil, errNoAddr
+	}
+	return &v.entries[addr-1], nil
+}
+
+// Lookup returns the name of a handle.
+func (v *AV) Lookup(addr Addr) (string, error) {
+	v.mu.RLock()
+	defer v.mu.RUnlock()
+	entry, err := v.entry(addr)
+	if err != nil {
+		return "", err
+	}
+	return entry.name, nil
+}
+
+// find returns the handle of a name, or zero.
+func (v *AV) find(name string) Addr {
+	v.mu.RLock()
+	defer v.mu.RUnlock()
+	return Addr(*v.link(name))
+}
+
+// Close ends the vector's use.
+func (v *AV) Close() error {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	switch {
+	case v.closed:
+		return errAVClosed
+	case v.bound > 0:
+		return errno.Busy.With("an endpoint is bound to the address vector")
+	}
+	v.closed = true
+	return nil
+}
+
+func (v *AV) bind() error {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.closed {
+		return errAVClosed
+	}
+	v.bound++
+	return nil
+}
+
+// subscribe has e, which is bound, told of every change.
+func (v *AV) subscribe(e *Endpoint) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.endpoints = append(slices.Clone(v.endpoints), e)
+}
+
+func (v *AV) unbind(e *Endpoint) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.bound--
+	v.endpoints = slices.DeleteFunc(slices.Clone(v.endpoints), func(other *Endpoint) bool { return other == e })
+}

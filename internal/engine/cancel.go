@@ -1,0 +1,67 @@
+package engine
+
+import (
+	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/wire"
+)
+
+// Cancel ends one posted operation that has the given context. One that needs
+// nothing more from its caller to succeed is left to do so.
+func (e *Endpoint) Cancel(context uint64) error {
+	if !e.enabled.Load() {
+		return errNotEnabled
+	}
+	e.w.lock()
+	defer e.w.unlock()
+	if e.phase == closing {
+		return errClosed
+	}
+	for o := range e.w.ops.live {
+		if o.ep == e && o.context == context && !o.blocking && o.stage != matched && o.cancelable() {
+			o.abort(errno.Canceled)
+			return nil
+		}
+	}
+	return errno.NoEntry.With("no operation with that context can be canceled any more")
+}
+
+// cancelable reports false for what has been promised to go out, and for what
+// ends with other ops.
+func (o *op) cancelable() bool {
+	return o.stage != loose && o.stage != staged && o.stage != spent && o.flags&Inject == 0
+}
+
+// abort ends o at once, whatever its stage and whatever the peer does.
+func (o *op) abort(err error) {
+	switch o.stage {
+	case posted:
+		o.withdraw(&Failure{Err: err})
+	case matched:
+		m := o.message
+		o.received(&m.envelope, m.from, err)
+		m.drop()
+	default:
+		o.conn.abortSend(o, err)
+	}
+}
+
+func (c *conn) abortSend(o *op, err error) {
+	if o.stage == writing {
+		if o.framed-c.at > wire.MaxPayload {
+			// Only C's frames are this long, and it has no way to cut one short.
+			c.failSend(o, err)
+			c.end(errno.ConnAborted.With("a long send was canceled"))
+			return
+		}
+		c.copyOut(o)
+		c.releaseControl()
+	}
+	if o.lent {
+		c.lender.Revoke()
+	}
+	id, offered := o.id, o.offered
+	if c.failSend(o, err); offered {
+		c.emit(&wire.Frame{Kind: wire.Abort, ID: id})
+	}
+	c.touch()
+}

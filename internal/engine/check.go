@@ -1,0 +1,62 @@
+package engine
+
+import (
+	"fmt"
+
+	"github.com/weft-fabric/weft/internal/errno"
+)
+
+// admit returns the flags that r takes effect with, or false if refusal has
+// something to say about it.
+func (s *side) admit(r *Request) (Flags, bool) {
+	flags := r.Flags
+	if flags&^shapeFlags == 0 {
+		flags |= s.Defaults
+	}
+	if flags&Tagged == 0 {
+		if flags |= Msg; r.Tag|r.Ignore != 0 {
+			return flags, false
+		}
+	} else if flags&Msg != 0 {
+		return flags, false
+	}
+	if flags&^s.allowed != 0 || len(r.Bufs) > 0 && (len(r.Bufs) > s.IOVLimit || r.Buf != nil) {
+		return flags, false
+	}
+	if flags&Silent != 0 {
+		flags &^= Report
+	} else if !s.selective {
+		flags |= Report
+	}
+	return flags, true
+}
+
+// refusal says why side s did not admit r, which would have had the given flags.
+func (e *Endpoint) refusal(s *side, r *Request, flags Flags) error {
+	known, what := recvFlags, "receive"
+	if s == &e.tx {
+		known, what = sendFlags, "send"
+	}
+	switch {
+	case e.phase == closing:
+		return errClosed
+	case e.phase == draining && s == &e.tx:
+		return errDraining
+	case flags&^known != 0 || flags&kindFlags == kindFlags:
+		return errno.Invalid.With(fmt.Sprintf("flags %#x make no sense on a %s", uint64(r.Flags), what))
+	case s.allowed == 0:
+		return errno.NoSys.With("the endpoint lacks the capability to " + what)
+	case flags&^s.allowed&Tagged != 0:
+		return errno.NoSys.With("the endpoint lacks the capability for tagged messages")
+	case flags&^s.allowed&Msg != 0:
+		return errno.NoSys.With("the endpoint lacks the capability for untagged messages")
+	case flags&^s.allowed != 0:
+		return errno.NoSys.With("the endpoint lacks the capability for multi-receive buffers")
+	case flags&Tagged == 0 && r.Tag|r.Ignore != 0:
+		return errno.Invalid.With("a tag or mask without the flag Tagged")
+	case r.Buf != nil:
+		return errno.Invalid.With("both Buf and Bufs are set")
+	default:
+		return errno.Invalid.With(fmt.Sprintf("%d buffers, and the limit is %d", len(r.Bufs), s.IOVLimit))
+	}
+}

@@ -1,0 +1,96 @@
+package engine
+
+import (
+	"github.com/weft-fabric/weft/internal/engine/match"
+	"github.com/weft-fabric/weft/internal/errno"
+)
+
+// NoMessage is the failure of a peek that finds nothing. It is routine, so it is shared.
+var NoMessage = &Failure{Err: errno.NoMessage}
+
+var errNoClaim = errno.NoEntry.With("no message has been claimed by that context")
+
+// checkSpecial checks the flags that make a receive more or less than one.
+func checkSpecial(r *Request, flags Flags, how call) error {
+	switch {
+	case flags&MultiRecv != 0 && (flags&(Peek|Claim|Discard) != 0 || how != postedCall):
+		return errno.Invalid.With("MultiRecv goes only with a plain posted receive")
+	case flags&MultiRecv != 0 && len(r.Bufs) > 1:
+		return errno.Invalid.With("a multi-receive buffer must be in one piece")
+	case flags&(Peek|Claim|Discard) == Discard:
+		return errno.Invalid.With("Discard needs Peek or Claim")
+	case flags&(Peek|Claim|Discard) == Peek|Claim|Discard:
+		return errno.Invalid.With("a peek can claim or discard, not both")
+	}
+	return nil
+}
+
+// peek reports on the first waiting message that pattern accepts.
+func (e *Endpoint) peek(r *Request, flags Flags, how call, pattern *match.Pattern) (*op, error) {
+	if flags&Claim != 0 && how == postedCall && e.claims[r.Context] != nil {
+		return nil, errno.Invalid.With("that context has claimed a message already")
+	}
+	o := e.accept(&e.rx, r, flags, how != postedCall)
+	found := e.matchers[kindIndex(flags)].FindMessage(pattern)
+	if found == nil {
+		o.fail(NoMessage)
+		return o, nil
+	}
+	m := e.w.messages.at(found.ID)
+	if flags&Claim != 0 {
+		m.dequeue()
+		o.probed(m)
+		return o, nil
+	}
+	if o.peeked(m); flags&Discard != 0 {
+		m.dequeue()
+		m.drop()
+	}
+	return o, nil
+}
+
+// peeked ends o with a description of m.
+func (o *op) peeked(m *inbound) {
+	if entry := o.entry(false); entry != nil {
+		o.describe(entry, &m.envelope, m.from.root())
+	}
+	o.finish()
+}
+
+// probed ends o with a claim on m, which is not queued. A posted op's claim
+// goes by its context, and a blocking one's by the message's id.
+func (o *op) probed(m *inbound) {
+	e := o.ep
+	if m.claimed = true; o.blocking {
+		o.context = m.waiter.ID
+	} else {
+		if e.claims == nil {
+			e.claims = map[uint64]*inbound{}
+		}
+		e.claims[o.context] = m
+	}
+	o.peeked(m)
+}
+
+// redeem receives or discards a claimed message.
+func (e *Endpoint) redeem(r *Request, flags Flags, how call) (*op, error) {
+	m := e.claims[r.Context]
+	if how != postedCall {
+		m, _ = e.w.messages.find(r.Context)
+	}
+	if m == nil || !m.claimed || m.conn.ep != e {
+		return nil, errNoClaim
+	}
+	if how == postedCall {
+		delete(e.claims, r.Context)
+	}
+	o := e.accept(&e.rx, r, flags&^kindFlags|m.flags&kindFlags, how != postedCall)
+	if flags&Discard != 0 {
+		o.peeked(m)
+		m.drop()
+	} else {
+		o.buf.set(r)
+		m.deliver(o)
+	}
+	return o, nil
+}

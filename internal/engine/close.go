@@ -1,0 +1,150 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/weft-fabric/weft/internal/errno"
+)
+
+var errEndpointClosed = errno.Canceled.With("the endpoint was closed")
+
+// Shutdown refuses new peers and sends, lets transfers finish, and takes leave
+// of each peer. It returns when they have all confirmed, or ctx has ended.
+func (e *Endpoint) Shutdown(ctx context.Context) error {
+	if !e.enabled.Load() {
+		return errNotEnabled
+	}
+	e.w.lock()
+	defer e.w.unlock()
+	if e.phase == closing {
+		return errClosed
+	}
+	e.leave(draining)
+	if !e.awaitDrained(ctx) {
+		return ctx.Err()
+	}
+	return e.takeLoss()
+}
+
+// Close cancels what is outstanding, and spends at most the linger time on
+// getting out what has been reported sent.
+func (e *Endpoint) Close() error {
+	e.setup.Lock()
+	already := e.closed
+	e.closed = true
+	e.setup.Unlock()
+	if already {
+		return errClosed
+	}
+	var err error
+	if e.enabled.Load() {
+		err = e.disable()
+		e.w.release()
+	}
+	if e.av != nil {
+		e.av.unbind(e)
+	}
+	for _, q := range []*CQ{e.tx.cq, e.rx.cq} {
+		if q != nil {
+			_ = q.bind(-1)
+		}
+	}
+	return err
+}
+
+func (e *Endpoint) disable() error {
+	w := e.w
+	w.lock()
+	defer w.unlock()
+	w.releaseHeld()
+	e.rx.allowed = 0
+	e.leave(closing)
+	for o := range w.ops.live {
+		if o.ep == e && o.cancelable() {
+			o.abort(errEndpointClosed)
+		}
+	}
+	for c := range e.conns.All {
+		if m := c.stalled; m != nil {
+			m.dequeue()
+			m.drop()
+		}
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), e.cfg.Linger)
+	defer cancel()
+	e.awaitDrained(ctx)
+	for !e.conns.Empty() {
+		e.conns.First().end(errno.TimedOut.With(fmt.Sprintf("not confirmed within %v", e.cfg.Linger)))
+	}
+	for m := range w.messages.live {
+		if m.conn.ep == e {
+			m.free()
+		}
+	}
+	e.claims, e.directory = nil, directory{}
+	return e.takeLoss()
+}
+
+// leave moves on to the given phase.
+func (e *Endpoint) leave(p phase) {
+	e.phase, e.tx.allowed = p, 0
+	if e.lobby != nil {
+		e.lobby.close()
+	}
+	for c := range e.conns.All {
+		c.leaving = true
+		c.touch()
+		c.watch()
+	}
+}
+
+// hangUp ends the stream, all of which has been written.
+func (c *conn) hangUp() {
+	switch {
+	case c.w.traits.Durable:
+		c.end(errno.Shutdown)
+	case c.compat != nil:
+		c.socket().CloseWrite()
+	}
+	// Otherwise c reads on until the peer closes. Closing first could reset the
+	// connection, and destroy what the peer has yet to read.
+}
+
+// awaitDrained waits until e has no connection, and reports false if ctx ends first.
+func (e *Endpoint) awaitDrained(ctx context.Context) bool {
+	for c := range e.conns.All {
+		if c.state != open && c.queued.Empty() {
+			c.end(errno.Shutdown)
+		}
+	}
+	if e.conns.Empty() {
+		return true
+	}
+	o := e.newOp(0, 0)
+	o.blocking = true
+	e.drainers = append(e.drainers, o)
+	ok := e.w.await(ctx, o)
+	e.drainers = slices.DeleteFunc(e.drainers, func(other *op) bool { return other == o })
+	o.free()
+	return ok
+}
+
+func (e *Endpoint) drained() {
+	for _, o := range e.drainers {
+		o.finish()
+	}
+}
+
+// lose notes, while e is leaving, that a peer may not get all that was sent to it.
+func (e *Endpoint) lose(name string, err error) {
+	if e.phase != running && e.lost == nil {
+		e.lost = errno.IO.Wrap(fmt.Errorf("messages to %s may be lost: %w", name, err))
+	}
+}
+
+func (e *Endpoint) takeLoss() (err error) {
+	err, e.lost = e.lost, nil
+	return err
+}

@@ -1,0 +1,213 @@
+package engine
+
+import (
+	"errors"
+	"io"
+	"time"
+
+	"github.com/weft-fabric/weft/internal/buffer"
+	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/list"
+	"github.com/weft-fabric/weft/internal/loop"
+	"github.com/weft-fabric/weft/internal/transport"
+	"github.com/weft-fabric/weft/internal/wire"
+)
+
+type connState uint8
+
+const (
+	dialing     connState = iota // the request is unanswered, or about to be made
+	provisional                  // accepted, but the peer has the last word
+	open
+	closed
+)
+
+// A conn is one connection. It is the transport's handler.
+type conn struct {
+	w     *worker
+	ep    *Endpoint
+	peer  *peer // nil while provisional
+	link  transport.Conn
+	state connState
+	name  string // what was dialed, or what the caller calls itself
+
+	lender transport.Lender // link, if it is one
+	compat *wire.Compat     // set if the peer is C libfabric
+	takes  Flags            // the kinds of message that the peer receives
+
+	// Sending. The stream is out, then the rest of the current frame, then control.
+	out      buffer.Queue
+	current  *op // is writing the bytes of its buffer from at to its framed
+	at       int
+	control  buffer.Queue
+	written  uint64
+	blocked  bool // until the link is writable
+	mute     bool // no more frames may be added
+	bulkTurn bool
+	used     bool          // a message has been sent
+	sentPass uint64        // the worker's pass at the last write by a send, plus one
+	sentAt   time.Duration // its time, unless the worker was dozing
+
+	queued, staged, waiting, bulk list.List[op]
+
+	// Receiving.
+	frame    wire.Frame
+	partial  []byte   // the start of a header
+	filling  *inbound // whose payload is arriving; nil to skip it
+	left     int      // bytes of that payload to come
+	arriving list.List[inbound]
+	pulling  list.List[inbound]
+	matched  int // of those two lists, the messages that have a receive
+	stall
+
+	account
+	liveness
+	introduction
+	leaving bool // say Bye once drained
+
+	inEndpoint, inDirty, inHeld, inBacklog list.Node[conn]
+	retry                                  loop.Timer
+}
+
+func (e *Endpoint) newConn(state connState, name string) *conn {
+	c := &conn{w: e.w, ep: e, state: state, name: name}
+	e.conns.Push(&c.inEndpoint, c)
+	c.watch()
+	return c
+}
+
+func (c *conn) setLink(link transport.Conn) {
+	c.link = link
+	c.lender, _ = link.(transport.Lender)
+}
+
+// touch has c served before the lock is released.
+func (c *conn) touch() {
+	if c.state != closed {
+		c.w.dirty.Add(&c.inDirty, c)
+	}
+}
+
+// serve does what is due on a dirty connection.
+func (c *conn) serve() {
+	if c.link == nil && !c.retry.Running() {
+		c.redial()
+	}
+	if c.paused {
+		c.resume()
+	}
+	if !c.pulling.Empty() {
+		c.pull()
+	}
+	c.pump()
+}
+
+// Closed implements [transport.Handler].
+func (c *conn) Closed(err error) {
+	switch {
+	case c.state == dialing:
+		c.unanswered(err)
+	case !errors.Is(err, io.EOF):
+		c.end(err)
+	case c.compat != nil || c.leaving && c.mute && c.out.Len() == 0:
+		c.end(errno.Shutdown)
+	default:
+		c.end(errno.ConnReset.With("the peer went away without closing"))
+	}
+}
+
+// end closes c and fails whatever depends on it. Messages that have arrived
+// whole stay receivable.
+func (c *conn) end(err error) {
+	if c.state == closed {
+		return
+	}
+	was, e, w := c.state, c.ep, c.w
+	c.state = closed
+	if c.link != nil {
+		c.link.Close()
+	}
+	w.loop.Stop(&c.retry)
+	w.loop.Stop(&c.timer)
+	w.dirty.Drop(&c.inDirty)
+	w.backlog.Drop(&c.inBacklog)
+	if !errors.Is(err, errno.Shutdown) {
+		e.cfg.Log.Warn("connection failed", "peer", c.name, "error", err)
+		if c.used {
+			e.lose(c.name, err)
+		}
+	}
+	c.failSends(err)
+	for _, l := range []*list.List[inbound]{&c.arriving, &c.pulling} {
+		for m := range l.All {
+			m.abandon(err)
+		}
+	}
+	c.stash.Reset()
+	c.closeAccount()
+	if e.cfg.Connected {
+		e.disconnected(was, err)
+	} else {
+		e.forget(c, err)
+	}
+	if e.conns.Remove(&c.inEndpoint); e.conns.Empty() {
+		e.drained()
+	}
+}
+
+// failSends ends the sending half of c.
+func (c *conn) failSends(err error) {
+	c.mute = true
+	c.w.held.Drop(&c.inHeld)
+	c.out.Reset()
+	c.control.Reset()
+	if o := c.current; o != nil {
+		c.failSend(o, err)
+	}
+	for _, l := range []*list.List[op]{&c.waiting, &c.staged, &c.bulk, &c.queued} {
+		for o := range l.All {
+			c.failSend(o, err)
+		}
+	}
+}
+
+func (c *conn) failSend(o *op, err error) {
+	// From its header on, the peer may have matched it.
+	committed := o.stage != queued
+	if c.unlink(o); o.flags&Inject != 0 {
+		c.ep.lose(c.name, err)
+	}
+	o.fail(&Failure{Err: err, Name: c.name, Committed: committed})
+}
+
+// unlink takes the send o out of wherever its stage says it is.
+func (c *conn) unlink(o *op) {
+	if o.stage == writing {
+		c.current = nil
+	} else if l := c.listOf(o.stage); l != nil {
+		l.Remove(&o.node)
+	}
+	o.stage = loose
+}
+
+// place puts the loose send o in the list of stage s.
+func (c *conn) place(o *op, s stage) {
+	o.stage, o.conn = s, c
+	c.listOf(s).Push(&o.node, o)
+	c.watch()
+}
+
+func (c *conn) listOf(s stage) *list.List[op] {
+	switch s {
+	case queued:
+		return &c.queued
+	case staged:
+		return &c.staged
+	case waiting:
+		return &c.waiting
+	case bulk:
+		return &c.bulk
+	default:
+		return nil
+	}
+}

@@ -1,0 +1,221 @@
+package engine
+
+import (
+	"math"
+
+	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/list"
+	"github.com/weft-fabric/weft/internal/wire"
+)
+
+// headerCost covers an inbound, its slab slot and its share of a hash table.
+const headerCost = 448
+
+var (
+	// reserve is what a peer may have waiting even when the budget is spent.
+	reserve = wire.Credit{Headers: wire.InitialHeaders, Bytes: wire.InitialBytes}
+	// maxWindow is the most credit that one peer is given at a time.
+	maxWindow = wire.Credit{Headers: 4096, Bytes: 8 << 20}
+	// unlimited stands in for credit towards a peer that has no use for it.
+	unlimited = wire.Credit{Headers: math.MaxInt, Bytes: math.MaxInt}
+)
+
+func weight(c wire.Credit) int { return c.Headers*headerCost + c.Bytes }
+
+// A budget is an endpoint's memory for messages that have no receive. Credit
+// that has been granted counts as if it were used.
+//
+// Payloads stop at one floor, so that headers can still arrive and match.
+// Headers stop at a lower one, and what is under that pays for reserves.
+type budget struct {
+	free                     int
+	bytesFloor, headersFloor int
+	starved                  list.List[conn] // cannot send until room is made
+	rich                     list.List[conn] // hold credit beyond their reserve
+}
+
+func (b *budget) init(size int) {
+	b.free, b.bytesFloor, b.headersFloor = size, size/8*3, size/8
+}
+
+// refund returns n bytes to b. The starved are served only once that is worth
+// a frame to each.
+func (b *budget) refund(n int) {
+	b.free += n
+	if !b.starved.Empty() && b.free-b.headersFloor >= b.headersFloor/8 {
+		for !b.starved.Empty() {
+			b.starved.Pop().wantGrant()
+		}
+	}
+}
+
+// An account is one connection's credit in both directions.
+type account struct {
+	credit wire.Credit // ours to spend
+
+	granted wire.Credit // the peer's to spend
+	held    wire.Credit // taken up by its messages
+	window  wire.Credit // what granted is topped up to; it doubles with use
+	low     wire.Credit // when to top it up
+	needy   bool        // a grant is due
+
+	inStarved, inRich list.Node[conn]
+}
+
+func (c *conn) openAccount() {
+	if c.compat != nil {
+		c.credit = unlimited
+		return
+	}
+	c.credit, c.granted, c.window = reserve, reserve, reserve
+	c.ep.budget.free -= weight(reserve)
+	c.setLow()
+}
+
+func (c *conn) closeAccount() {
+	b := &c.ep.budget
+	b.starved.Drop(&c.inStarved)
+	b.rich.Drop(&c.inRich)
+	b.refund(weight(c.granted))
+	c.granted = wire.Credit{}
+}
+
+func (c *conn) setLow() {
+	c.low = wire.Credit{Headers: c.granted.Headers / 2, Bytes: c.granted.Bytes / 2}
+}
+
+// pay spends our credit on a message that brings size bytes unasked.
+func (c *conn) pay(size int) {
+	if c.used = true; c.compat == nil {
+		c.credit.Headers--
+		c.credit.Bytes -= wire.Cost(size)
+	}
+}
+
+// charge spends the peer's credit on the message whose header is f.
+func (c *conn) charge(f *wire.Frame) error {
+	cost := wire.Cost(f.Size)
+	if c.granted.Headers == 0 || cost > c.granted.Bytes {
+		return errno.Protocol.With("a message without credit")
+	}
+	c.granted.Headers--
+	c.granted.Bytes -= cost
+	c.ep.budget.free += headerCost + cost
+	if f.Flags&wire.Short != 0 {
+		c.window.Bytes = max(c.window.Bytes, 2*min(f.Length, c.w.traits.Eager))
+		c.low.Bytes = math.MaxInt
+	}
+	if c.granted.Headers <= c.low.Headers || c.granted.Bytes < c.low.Bytes {
+		c.wantGrant()
+	}
+	return nil
+}
+
+func (c *conn) wantGrant() {
+	c.needy = c.compat == nil
+	c.touch()
+}
+
+// hold counts memory for one of the peer's messages.
+func (c *conn) hold(n wire.Credit) {
+	c.held.Headers += n.Headers
+	c.held.Bytes += n.Bytes
+	c.ep.budget.free -= weight(n)
+}
+
+func (c *conn) unhold(n wire.Credit) {
+	c.held.Headers -= n.Headers
+	c.held.Bytes -= n.Bytes
+	b := &c.ep.budget
+	if b.refund(weight(n)); c.held.Headers < reserve.Headers && b.starved.Has(&c.inStarved) {
+		b.starved.Remove(&c.inStarved)
+		c.wantGrant()
+	}
+}
+
+// hasRoom reports whether a payload of n bytes can be kept without credit.
+func (c *conn) hasRoom(n int) bool {
+	b := &c.ep.budget
+	if c.held.Headers <= reserve.Headers && n <= reserve.Bytes-c.held.Bytes-c.granted.Bytes {
+		return true
+	}
+	if wire.Cost(n) == 0 {
+		return b.free >= b.headersFloor
+	}
+	return n <= b.free-b.bytesFloor
+}
+
+// grant tops up whichever of the peer's credits is low.
+func (c *conn) grant() {
+	b := &c.ep.budget
+	c.needy = false
+	var (
+		more  wire.Credit
+		tight bool
+	)
+	// share returns how much to add: what the window lacks, as far as a quarter of
+	// what is to spare allows, and in any case what is left of the reserve.
+	share := func(window, granted, spare, reserved int) int {
+		tight = tight || spare/4 < window-granted
+		return max(min(window-granted, spare/4), reserved-granted, 0)
+	}
+	if c.granted.Headers <= c.low.Headers {
+		c.window.Headers = min(2*c.window.Headers, maxWindow.Headers)
+		more.Headers = share(c.window.Headers, c.granted.Headers, (b.free-b.headersFloor)/headerCost, reserve.Headers-c.held.Headers)
+		c.granted.Headers += more.Headers
+		c.low.Headers = c.granted.Headers / 2
+	}
+	if c.granted.Bytes < c.low.Bytes {
+		c.window.Bytes = min(2*c.window.Bytes, maxWindow.Bytes)
+		more.Bytes = share(c.window.Bytes, c.granted.Bytes, b.free-b.bytesFloor, reserve.Bytes-c.held.Bytes)
+		c.granted.Bytes += more.Bytes
+		c.low.Bytes = c.granted.Bytes / 2
+	}
+	b.free -= weight(more)
+	if more != (wire.Credit{}) {
+		c.emit(&wire.Frame{Kind: wire.Grant, Credit: more})
+	}
+	if c.granted.Headers == 0 {
+		b.starved.Add(&c.inStarved, c)
+	}
+	if b.rich.Drop(&c.inRich); tight {
+		b.recall()
+	}
+	if c.granted.Headers > reserve.Headers || c.granted.Bytes > reserve.Bytes {
+		b.rich.Push(&c.inRich, c)
+	}
+}
+
+// recall asks back the credit of the peer that has gone longest without a grant.
+func (b *budget) recall() {
+	if c := b.rich.Pop(); c != nil {
+		c.window = reserve
+		c.emit(&wire.Frame{Kind: wire.Recall})
+	}
+}
+
+func (c *conn) creditFrame(f *wire.Frame) error {
+	n := f.Credit
+	switch {
+	case f.Kind == wire.Grant && max(c.credit.Headers, c.credit.Bytes) <= math.MaxInt32:
+		c.credit.Headers += n.Headers
+		c.credit.Bytes += n.Bytes
+		c.touch()
+	case f.Kind == wire.Recall:
+		n = wire.Credit{Headers: max(c.credit.Headers-reserve.Headers, 0), Bytes: max(c.credit.Bytes-reserve.Bytes, 0)}
+		c.credit.Headers -= n.Headers
+		c.credit.Bytes -= n.Bytes
+		c.emit(&wire.Frame{Kind: wire.Return, Credit: n})
+	case f.Kind == wire.Return && n.Headers <= c.granted.Headers && n.Bytes <= c.granted.Bytes:
+		c.granted.Headers -= n.Headers
+		c.granted.Bytes -= n.Bytes
+		c.setLow()
+		b := &c.ep.budget
+		if b.refund(weight(n)); !b.starved.Empty() {
+			b.recall()
+		}
+	default:
+		return errno.Protocol.With("more credit than there can be")
+	}
+	return nil
+}

@@ -1,0 +1,230 @@
+package engine
+
+import (
+	"log/slog"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/weft-fabric/weft/internal/engine/match"
+	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/list"
+	"github.com/weft-fabric/weft/internal/transport"
+)
+
+// Config describes an endpoint. The caller has filled in every default.
+type Config struct {
+	Open      transport.Opener
+	Transport transport.Config
+	Name      string // to bind to
+	Advertise string // to give out instead, if not empty
+
+	Connected bool // MSG rather than RDM
+	// Caps holds Msg, Tagged, Send, Recv and MultiRecv as far as they are offered.
+	Caps      Flags
+	Directed  bool
+	SourceErr bool
+
+	Tx, Rx     Limits
+	InjectSize int
+	Budget     int // bytes for messages that no receive has matched
+
+	PeerTimeout time.Duration // zero for none
+	Linger      time.Duration
+	Log         *slog.Logger
+}
+
+// Limits describe one direction.
+type Limits struct {
+	Size     int
+	IOVLimit int
+	Defaults Flags
+}
+
+// A side is one direction of an endpoint.
+type side struct {
+	Limits
+	allowed   Flags // none while the endpoint takes no requests
+	room      int
+	cq        *CQ
+	sink      *sink
+	selective bool
+}
+
+type phase uint8
+
+const (
+	running  phase = iota
+	draining       // by Shutdown: no new sends or peers
+	closing
+)
+
+// An Endpoint is a MSG or RDM endpoint.
+type Endpoint struct {
+	cfg Config
+
+	// setup guards the bindings and the name until Enable, and closed.
+	// It is taken before the worker's lock.
+	setup   sync.Mutex
+	closed  bool
+	enabled atomic.Bool // w and the bindings no longer change
+	av      *AV
+	notify  func(Event)
+
+	// The rest is guarded by the lock of w.
+	w      *worker
+	id     uint64
+	name   string
+	phase  phase
+	tx, rx side
+	conns  list.List[conn]
+
+	matchers     [2]match.Matcher // untagged, tagged
+	claims       map[uint64]*inbound
+	minMultiRecv int
+	budget       budget
+
+	directory        // RDM
+	lobby     *lobby // RDM
+	only      *peer  // MSG
+	ended     error  // why a MSG endpoint's connection is over
+
+	drainers []*op // wait for conns to be empty
+	lost     error // why Close cannot vouch for what was sent
+}
+
+var (
+	errNotEnabled = errno.BadState.With("the endpoint is not enabled")
+	errEnabled    = errno.BadState.With("the endpoint is enabled already")
+	errClosed     = errno.BadState.With("the endpoint is closed")
+	errDraining   = errno.BadState.With("the endpoint is shut down")
+)
+
+const defaultMinMultiRecv = 64
+
+// NewEndpoint returns an endpoint that is yet to be bound and enabled.
+func NewEndpoint(cfg *Config) *Endpoint {
+	e := &Endpoint{cfg: *cfg, id: randomID(), name: cfg.Name, minMultiRecv: defaultMinMultiRecv}
+	e.tx = side{Limits: cfg.Tx, room: cfg.Tx.Size}
+	e.rx = side{Limits: cfg.Rx, room: cfg.Rx.Size}
+	e.budget.init(cfg.Budget)
+	return e
+}
+
+func randomID() uint64 { return max(rand.Uint64(), 1) }
+
+// configure runs change if e is still being set up. It needs no lock.
+func (e *Endpoint) configure(change func() error) error {
+	e.setup.Lock()
+	defer e.setup.Unlock()
+	switch {
+	case e.closed:
+		return errClosed
+	case e.enabled.Load():
+		return errEnabled
+	}
+	return change()
+}
+
+// inspect runs f under whichever lock guards e at present.
+func (e *Endpoint) inspect(f func()) {
+	if !e.enabled.Load() {
+		e.setup.Lock()
+		defer e.setup.Unlock()
+	}
+	if e.enabled.Load() {
+		e.w.lock()
+		defer e.w.unlock()
+	}
+	f()
+}
+
+// BindCQ sends the entries of the directions in dirs, Send or Recv, to q.
+func (e *Endpoint) BindCQ(q *CQ, dirs Flags, selective bool) error {
+	return e.configure(func() error {
+		var sides []*side
+		if dirs&Send != 0 {
+			sides = append(sides, &e.tx)
+		}
+		if dirs&Recv != 0 {
+			sides = append(sides, &e.rx)
+		}
+		for _, s := range sides {
+			if s.cq != nil {
+				return errno.Invalid.With("that direction has a completion queue already")
+			}
+		}
+		if err := q.bind(len(sides)); err != nil {
+			return err
+		}
+		for _, s := range sides {
+			s.cq, s.selective = q, selective
+		}
+		return nil
+	})
+}
+
+// BindAV makes v the source of an RDM endpoint's handles.
+func (e *Endpoint) BindAV(v *AV) error {
+	return e.configure(func() error {
+		switch {
+		case e.cfg.Connected:
+			return errno.Invalid.With("a MSG endpoint takes no address vector")
+		case e.av != nil:
+			return errno.Invalid.With("the endpoint has an address vector already")
+		}
+		err := v.bind()
+		if err == nil {
+			e.av = v
+		}
+		return err
+	})
+}
+
+// BindEvents has notify called, under the worker's lock, with each event.
+func (e *Endpoint) BindEvents(notify func(Event)) error {
+	return e.configure(func() error {
+		if e.notify != nil {
+			return errHasEvents
+		}
+		e.notify = notify
+		return nil
+	})
+}
+
+// SetName sets the name that e will bind to.
+func (e *Endpoint) SetName(name string) error {
+	return e.configure(func() error {
+		e.name = name
+		return nil
+	})
+}
+
+// Name returns e's own name, which may be incomplete until it is in use.
+func (e *Endpoint) Name() (name string) {
+	e.inspect(func() { name = e.name })
+	return name
+}
+
+// Room returns how many more sends and receives can be posted.
+func (e *Endpoint) Room() (sends, recvs int) {
+	e.inspect(func() { sends, recvs = e.tx.room, e.rx.room })
+	return sends, recvs
+}
+
+// SetMinMultiRecv sets the space below which a multi-receive buffer is released.
+func (e *Endpoint) SetMinMultiRecv(n int) { e.inspect(func() { e.minMultiRecv = n }) }
+
+// MinMultiRecv returns what SetMinMultiRecv set.
+func (e *Endpoint) MinMultiRecv() (n int) {
+	e.inspect(func() { n = e.minMultiRecv })
+	return n
+}
+
+// Poke makes one pass of progress.
+func (e *Endpoint) Poke() {
+	if e.enabled.Load() {
+		e.w.poke()
+	}
+}

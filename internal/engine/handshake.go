@@ -1,0 +1,141 @@
+package engine
+
+import (
+	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/transport"
+	"github.com/weft-fabric/weft/internal/wire"
+)
+
+// readHello gathers a Hello in *text. Once it is whole, it returns the rest of b.
+func readHello(h *wire.Hello, text *[]byte, b []byte) (rest []byte, whole bool, err error) {
+	had := len(*text)
+	*text = append(*text, b[:min(len(b), wire.MaxHello-had)]...)
+	n, err := wire.ParseHello(h, *text)
+	if n == 0 {
+		return nil, false, err
+	}
+	*text = nil
+	return b[n-had:], true, nil
+}
+
+// hello returns what e says of itself to a peer of the given version.
+func (e *Endpoint) hello(step wire.Step, version uint8, private []byte) *wire.Hello {
+	h := &wire.Hello{Step: step, Version: min(version, wire.Version), RDM: !e.cfg.Connected, ID: e.id, Private: private}
+	if e.cfg.Caps&(Recv|Msg) == Recv|Msg {
+		h.Services |= wire.TakesUntagged
+	}
+	if e.cfg.Caps&(Recv|Tagged) == Recv|Tagged {
+		h.Services |= wire.TakesTagged
+	}
+	return h
+}
+
+// objection returns why a Weft peer's request cannot be served by a listener of
+// the given type, if it cannot.
+func objection(request *wire.Hello, rdm bool) (wire.Reason, bool) {
+	switch {
+	case request.Version == 0:
+		return 0, false
+	case request.RDM != rdm:
+		return wire.WrongType, true
+	}
+	return wire.NoContext, request.Context != 0
+}
+
+func (c *conn) say(h *wire.Hello) {
+	c.out.Append(wire.AppendHello(nil, h))
+	c.touch()
+}
+
+// dial makes c's link and sends the request.
+func (c *conn) dial(local string, private []byte) error {
+	link, err := c.w.transport.Dial(c.name, local, &c.ep.cfg.Transport, c)
+	if err != nil {
+		return err
+	}
+	c.setLink(link)
+	c.w.armed = false
+	c.say(c.ep.hello(wire.Request, wire.Version, private))
+	return nil
+}
+
+// adopt makes a connection of a caller's detached link. It closes the link if it fails.
+func (e *Endpoint) adopt(link transport.Conn, request *wire.Hello, name string) (*conn, error) {
+	c := e.newConn(provisional, name)
+	c.setLink(link)
+	c.w.armed = false
+	err := e.w.transport.Adopt(link, c)
+	if err == nil {
+		err = c.agree(request)
+	} else {
+		c.link = nil
+	}
+	if err != nil {
+		c.end(err)
+	}
+	return c, err
+}
+
+// agree settles the framing, given the peer's Hello.
+func (c *conn) agree(h *wire.Hello) error {
+	switch {
+	case h.Version == 0 && c.socket() == nil:
+		return errno.Protocol.With("the peer is not Weft")
+	case h.Step == wire.Accept && h.Version > wire.Version:
+		return errno.Protocol.With("the peer chose a version that was not offered")
+	case h.Version == 0:
+		c.compat = wire.NewCompat(h.BigEndian)
+		// C's MSG endpoints do not expect tagged frames, and crash on them.
+		if c.takes = Msg; !c.ep.cfg.Connected {
+			c.takes |= Tagged
+		}
+	}
+	if h.Services&wire.TakesUntagged != 0 {
+		c.takes |= Msg
+	}
+	if h.Services&wire.TakesTagged != 0 {
+		c.takes |= Tagged
+	}
+	return nil
+}
+
+// start opens c for messages.
+func (c *conn) start() {
+	c.state, c.silent = open, 0
+	c.openAccount()
+	c.touch()
+	c.ep.cfg.Log.Debug("connected", "peer", c.name, "libfabric", c.compat != nil)
+}
+
+// readAnswer handles the answer to c's request, and returns what follows it in b.
+func (c *conn) readAnswer(b []byte) ([]byte, error) {
+	var h wire.Hello
+	rest, whole, err := readHello(&h, &c.partial, b)
+	switch {
+	case !whole:
+		return nil, err
+	case h.Step == wire.Request:
+		return nil, errno.Protocol.With("a request in answer to a request")
+	case h.Step == wire.Reject && c.ep.cfg.Connected:
+		return nil, &rejection{h.Reason, h.Private}
+	case h.Step == wire.Reject:
+		return nil, c.rejected(&h)
+	}
+	if err := c.agree(&h); err != nil {
+		return nil, err
+	}
+	if c.ep.cfg.Connected {
+		c.ep.connected(c, h.Private)
+		return rest, nil
+	}
+	return rest, c.accepted(&h)
+}
+
+// A rejection is a listener's refusal.
+type rejection struct {
+	reason wire.Reason
+	data   []byte
+}
+
+func (r *rejection) Error() string { return errno.ConnRefused.Error() + ": " + r.reason.String() }
+func (*rejection) Unwrap() error   { return errno.ConnRefused }

@@ -1,0 +1,287 @@
+package engine
+
+import (
+	"github.com/weft-fabric/weft/internal/buffer"
+	"github.com/weft-fabric/weft/internal/engine/match"
+	"github.com/weft-fabric/weft/internal/list"
+	"github.com/weft-fabric/weft/internal/transport"
+	"github.com/weft-fabric/weft/internal/wire"
+)
+
+// An envelope is what a message says of itself.
+type envelope struct {
+	flags  Flags // its kind, and RemoteData
+	tag    uint64
+	data   uint64
+	length int
+}
+
+type inboundNode = list.Node[inbound]
+
+// An inbound is a message that could not be delivered as its header arrived:
+// it has no receive yet, or not all of its bytes. Its bytes pass in order, into
+// its store and, from the match on, into the receive.
+type inbound struct {
+	envelope
+	waiter match.Message // holds its id, also when it is not queued
+	node   inboundNode   // in one of conn's lists until it is whole
+	conn   *conn
+	from   *peer
+	sender uint64 // the sender's id for it
+	loan   transport.Loan
+
+	got, want int // bytes that have passed, and bytes agreed on so far
+	recv      *op
+	err       error // why a claimed message will never be whole
+
+	offer, wantAck bool
+	lent           bool
+	undecided      bool // the sender waits to hear whether more is wanted
+	cleared        bool // more has been asked for
+	pulling        bool
+	whole          bool // nothing more will come
+
+	// At most one of these holds, and none once it has a receive.
+	queued, claimed, dropped bool
+
+	store *buffer.Buffer
+	small [wire.FreeBytes]byte // the store, if it is enough
+}
+
+// track makes a record of the message whose header is f, for the receive o or none.
+func (c *conn) track(f *wire.Frame, env *envelope, o *op) {
+	m, id := c.w.messages.get()
+	m.envelope, m.waiter.ID, m.conn, m.from = *env, id, c, c.peer
+	m.sender, m.want, m.wantAck = f.ID, f.Size, f.Flags&wire.WantAck != 0
+	m.offer = f.Kind == wire.Offer
+	m.undecided = m.offer
+	if f.Flags&wire.Direct != 0 && c.lender != nil {
+		m.lent, m.loan = true, transport.Loan{Addr: f.Addr, Guard: f.Guard}
+	}
+	c.peer.refs++
+	c.hold(wire.Credit{Headers: 1})
+	c.arriving.Push(&m.node, m)
+	c.watch()
+	switch {
+	case o == nil && c.compat != nil && c.ep.phase == closing:
+		m.drop() // a stall would keep us from the peer's confirmation
+	case o == nil:
+		m.shelve(f.Flags&wire.Short != 0)
+		m.enqueue()
+	case o.probe:
+		m.shelve(f.Flags&wire.Short != 0)
+		o.probed(m)
+	default:
+		m.attach(o)
+	}
+	c.expect(m, f.Size)
+}
+
+// shelve finds a place for the bytes of a message that has no receive.
+func (m *inbound) shelve(short bool) {
+	c := m.conn
+	switch {
+	case c.compat != nil && !c.hasRoom(m.want):
+		c.stalled = m
+		return
+	case short && m.length <= c.w.traits.Eager && m.want < m.length && c.hasRoom(m.length):
+		// The sender only lacked credit. It must not have to wait for a receive
+		// because of how its message and our grant happened to cross.
+		m.clear(m.want, m.length)
+	}
+	m.allocate()
+}
+
+func (m *inbound) allocate() {
+	if m.want > len(m.small) {
+		m.store = buffer.Get(m.want)
+		m.conn.hold(wire.Credit{Bytes: cap(m.store.B)})
+	}
+}
+
+func (m *inbound) stored() []byte {
+	if m.store != nil {
+		return m.store.B
+	}
+	return m.small[:]
+}
+
+func (m *inbound) releaseStore() {
+	if m.store != nil {
+		m.conn.unhold(wire.Credit{Bytes: cap(m.store.B)})
+		m.store.Release()
+		m.store = nil
+	}
+}
+
+// window returns the place of at most the next n bytes, if they have one.
+func (m *inbound) window(n int) []byte {
+	switch {
+	case m.recv != nil:
+		return m.recv.buf.span(m.got, m.got+n)
+	case m.store != nil:
+		return m.store.B[m.got : m.got+n]
+	}
+	return nil
+}
+
+// write puts the next bytes in their place.
+func (m *inbound) write(b []byte) {
+	if m.recv != nil {
+		m.recv.buf.write(m.got, b)
+	} else if !m.dropped {
+		copy(m.stored()[m.got:], b)
+	}
+}
+
+func (m *inbound) enqueue() {
+	kind := kindIndex(m.flags)
+	m.queued, m.waiter.Tag, m.waiter.From = true, m.tag, &m.from.sources[kind]
+	m.conn.ep.matchers[kind].Queue(&m.waiter)
+}
+
+func (m *inbound) dequeue() {
+	if m.queued {
+		m.queued = false
+		m.conn.ep.matchers[kindIndex(m.flags)].Dequeue(&m.waiter)
+	}
+}
+
+// deliver gives a message that has waited to the receive o.
+func (m *inbound) deliver(o *op) {
+	m.dequeue()
+	switch {
+	case o.probe:
+		o.probed(m)
+	case m.err != nil:
+		o.received(&m.envelope, m.from, m.err)
+		m.free()
+	default:
+		o.buf.write(0, m.stored()[:m.got])
+		m.releaseStore()
+		m.attach(o)
+		m.review()
+	}
+}
+
+// attach makes o the destination of the bytes to come, and asks for them.
+func (m *inbound) attach(o *op) {
+	c := m.conn
+	m.recv, m.claimed = o, false
+	o.message, o.stage = m, matched
+	c.matched++
+	c.unstall(m)
+	if !m.undecided {
+		return
+	}
+	switch need := min(m.length, o.buf.len); {
+	case c.compat != nil:
+		m.clear(0, m.length)
+	case need <= m.want:
+		m.undecided = false
+	case m.lent:
+		m.undecided, m.want = false, need
+		c.startPull(m)
+	default:
+		m.clear(m.want, need)
+	}
+}
+
+// clear asks the sender for the bytes between two offsets.
+func (m *inbound) clear(from, to int) {
+	// C sends a frame even for nothing, and m must last until it comes.
+	m.undecided, m.cleared, m.want = to == 0, true, to
+	m.conn.emit(&wire.Frame{Kind: wire.Clear, ID: m.sender, Reply: m.waiter.ID, Offset: from, Length: to})
+}
+
+// review acts on m if all of its bytes have passed.
+func (m *inbound) review() {
+	c := m.conn
+	if !m.whole {
+		if m.undecided || m.got < m.want {
+			return
+		}
+		if m.wantAck || m.offer && !m.cleared {
+			c.emit(&wire.Frame{Kind: wire.Done, ID: m.sender})
+		}
+		m.stop()
+	}
+	if o := m.recv; o != nil {
+		o.received(&m.envelope, m.from, nil)
+		m.free()
+	} else if m.dropped {
+		m.free()
+	}
+}
+
+// stop makes the connection forget that m is arriving.
+func (m *inbound) stop() {
+	c := m.conn
+	if m.whole {
+		return
+	}
+	if m.whole = true; m.pulling {
+		c.pulling.Remove(&m.node)
+	} else {
+		c.arriving.Remove(&m.node)
+	}
+	if c.filling == m {
+		c.filling = nil
+	}
+	if c.leaving {
+		c.touch()
+	}
+}
+
+// drop discards a message that is not queued, with whatever is still to come.
+func (m *inbound) drop() {
+	c := m.conn
+	switch {
+	case m.whole:
+	case c.compat != nil:
+		// C cannot be told to stop, and wants its answers in order.
+		m.detach()
+		m.claimed, m.dropped = false, true
+		m.releaseStore()
+		if c.unstall(m); m.undecided && !m.cleared {
+			m.clear(0, m.length)
+		}
+		return
+	case m.offer || m.wantAck:
+		c.emit(&wire.Frame{Kind: wire.Done, ID: m.sender})
+	}
+	m.free()
+}
+
+// abandon gives up on a message whose remaining bytes will never come.
+func (m *inbound) abandon(err error) {
+	if m.claimed {
+		m.stop()
+		m.err = err
+		return
+	}
+	if m.recv != nil {
+		m.recv.received(&m.envelope, m.from, err)
+	}
+	m.free()
+}
+
+func (m *inbound) detach() {
+	if m.recv != nil {
+		m.recv = nil
+		m.conn.matched--
+	}
+}
+
+func (m *inbound) free() {
+	c := m.conn
+	m.dequeue()
+	m.stop()
+	m.detach()
+	m.releaseStore()
+	c.unstall(m)
+	c.unhold(wire.Credit{Headers: 1})
+	c.ep.unref(m.from)
+	c.w.messages.put(m.waiter.ID)
+	*m = inbound{}
+}

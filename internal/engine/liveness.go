@@ -1,0 +1,87 @@
+package engine
+
+import (
+	"fmt"
+
+	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/loop"
+	"github.com/weft-fabric/weft/internal/wire"
+)
+
+const (
+	// checks is how often a connection is looked at within the peer timeout.
+	// Silence is counted in checks, not read off the clock, so time that this
+	// process spent stopped counts as one at most.
+	checks = 8
+	// pingAfter is the number of silent checks after which the peer is prompted.
+	pingAfter = 2
+)
+
+// liveness finds out that a peer is dead. It costs nothing while nothing waits.
+type liveness struct {
+	timer   loop.Timer
+	onTimer func() // check, bound once
+	heard   bool
+	silent  int
+}
+
+// watch is called when something starts to wait on the peer.
+func (c *conn) watch() {
+	if !c.timer.Running() {
+		c.startTimer()
+	}
+}
+
+func (c *conn) startTimer() {
+	if timeout := c.ep.cfg.PeerTimeout; timeout > 0 && c.state != closed {
+		if c.onTimer == nil {
+			c.onTimer = c.check
+		}
+		c.w.loop.After(&c.timer, timeout/checks, c.onTimer)
+	}
+}
+
+func (c *conn) waitedOn() bool {
+	return c.state != open || !c.idle() || c.blocked || !c.arriving.Empty() || c.leaving ||
+		c.peer.conn == c && c.peer.directed > 0 || c.superseded
+}
+
+// idle reports whether no transfer that has been agreed on is under way.
+func (c *conn) idle() bool {
+	return c.queued.Empty() && c.waiting.Empty() && c.bulk.Empty() && c.current == nil && c.matched == 0
+}
+
+func (c *conn) check() {
+	heard, timeout := c.heard, c.ep.cfg.PeerTimeout
+	c.heard = false
+	switch {
+	case !c.waitedOn():
+		c.silent = 0
+		return
+	case c.state == open && heard:
+		// On a slow link, the sender's ping may be far behind what we are reading.
+		if c.silent = 0; !c.arriving.Empty() && c.compat == nil && !c.blocked {
+			c.emit(&wire.Frame{Kind: wire.Pong})
+		}
+	case c.state != open || c.compat == nil:
+		if c.silent++; c.silent >= pingAfter && c.state == open {
+			c.emit(&wire.Frame{Kind: wire.Ping})
+		}
+	case !c.socket().Answering(timeout):
+		// A C peer may simply not be making progress, so only its kernel counts.
+		c.silent = checks
+	}
+	if c.silent < checks {
+		c.startTimer()
+		return
+	}
+	err := errno.TimedOut.With(fmt.Sprintf("no answer from the peer for %v", timeout))
+	if !c.paused {
+		c.end(err)
+	} else if !c.mute {
+		// What it sent before it went is still to be read.
+		err = errno.ConnReset.With("the peer has gone")
+		c.failSends(err)
+		c.ep.release(c, err)
+	}
+}

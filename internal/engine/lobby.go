@@ -1,0 +1,133 @@
+package engine
+
+import (
+	"cmp"
+	"log/slog"
+	"time"
+
+	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/list"
+	"github.com/weft-fabric/weft/internal/loop"
+	"github.com/weft-fabric/weft/internal/transport"
+	"github.com/weft-fabric/weft/internal/wire"
+)
+
+const (
+	// maxCallers bounds the connections that have not said who they are.
+	// The oldest makes way, so silent ones cannot keep a real one out.
+	maxCallers = 1024
+	// callerTimeout is how long they may take when there is no peer timeout.
+	callerTimeout = 30 * time.Second
+)
+
+// A lobby is a listener, and the connections whose requests are still to come.
+type lobby struct {
+	w        *worker
+	listener transport.Listener
+	timeout  time.Duration
+	log      *slog.Logger
+	admit    func(transport.Conn, *wire.Hello) // takes over a detached connection
+	callers  list.List[caller]
+	count    int
+	closed   bool
+}
+
+// A caller is the handler of a connection in the lobby.
+type caller struct {
+	lobby *lobby
+	link  transport.Conn
+	node  list.Node[caller]
+	timer loop.Timer
+	text  []byte
+	whole bool
+}
+
+func newLobby(w *worker, name string, cfg *Config) (*lobby, error) {
+	listener, err := w.transport.Bind(name, &cfg.Transport)
+	if err != nil {
+		return nil, err
+	}
+	return &lobby{w: w, listener: listener, timeout: cmp.Or(cfg.PeerTimeout, callerTimeout), log: cfg.Log}, nil
+}
+
+func (l *lobby) open(admit func(transport.Conn, *wire.Hello)) error {
+	l.admit = admit
+	return l.listener.Listen(func(link transport.Conn) transport.Handler {
+		if l.count == maxCallers {
+			l.callers.First().Closed(errno.Busy.With("too many callers"))
+		}
+		c := &caller{lobby: l, link: link}
+		l.callers.Push(&c.node, c)
+		l.count++
+		l.w.loop.After(&c.timer, l.timeout, func() { c.Closed(errno.TimedOut) })
+		return c
+	})
+}
+
+func (l *lobby) close() {
+	if l.closed {
+		return
+	}
+	l.closed = true
+	l.listener.Close()
+	for c := range l.callers.All {
+		c.leave()
+		c.link.Close()
+	}
+}
+
+// leave reports false if c has left already.
+func (c *caller) leave() bool {
+	l := c.lobby
+	if !l.callers.Has(&c.node) {
+		return false
+	}
+	l.callers.Remove(&c.node)
+	l.count--
+	l.w.loop.Stop(&c.timer)
+	return true
+}
+
+func (c *caller) Receive(b []byte) {
+	hello := new(wire.Hello)
+	rest, whole, err := readHello(hello, &c.text, b)
+	switch {
+	case err != nil:
+		c.Closed(err)
+	case c.whole || len(rest) > 0 || whole && hello.Step != wire.Request:
+		c.Closed(errno.Protocol.With("something other than one request"))
+	case whole:
+		// The connection may go to another worker, so the transport must be done with it.
+		c.whole = true
+		c.lobby.w.loop.Post(func() {
+			if c.leave() {
+				c.link.Detach()
+				c.lobby.admit(c.link, hello)
+			}
+		})
+	}
+}
+
+func (c *caller) Closed(err error) {
+	_, remote := c.link.Names()
+	c.lobby.log.Info("caller dropped", "peer", remote, "error", err)
+	c.leave()
+	c.link.Close()
+}
+
+func (*caller) Window() []byte { return nil }
+func (*caller) Filled(int)     {}
+func (*caller) Writable()      {}
+
+// reject answers a detached connection with h and closes it. A new connection
+// always has room for that much.
+func (w *worker) reject(link transport.Conn, h *wire.Hello) {
+	if w.transport.Adopt(link, deaf{}) == nil {
+		h.Step = wire.Reject
+		link.Write(wire.AppendHello(nil, h), nil)
+		link.Close()
+	}
+}
+
+// deaf is the handler of a connection that is closed before it can have events.
+type deaf struct{ transport.Handler }

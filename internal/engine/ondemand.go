@@ -1,0 +1,293 @@
+package engine
+
+import (
+	"errors"
+	"io"
+	"net/netip"
+	"time"
+
+	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/transport"
+	"github.com/weft-fabric/weft/internal/wire"
+)
+
+// Two RDM endpoints keep one connection between them, whichever names they know
+// each other by. Of two Weft endpoints, the one with the higher id decides which:
+// its accept is final, and so is the Confirm that it sends when it has dialed.
+// C libfabric has rules of its own, in admitC.
+
+// maxRetries bounds the dials after the first. With the wait doubling from a
+// millisecond, they take two seconds.
+const maxRetries = 11
+
+// An identity is a Weft endpoint's id, or the name by which C knows an endpoint.
+type identity struct {
+	id   uint64
+	name string
+}
+
+// An introduction is what the RDM handshake has established.
+type introduction struct {
+	identity   identity
+	nonce      uint64 // names the connection to both sides
+	pid        uint32 // a C peer's
+	seenAs     string // the caller's source address, with the port that it listens on
+	stale      uint64 // the nonce of a connection that only the peer still has
+	retries    int
+	superseded bool // another endpoint has taken the peer's name
+}
+
+func port(name string) uint16 {
+	addr, _ := netip.ParseAddrPort(name)
+	return addr.Port()
+}
+
+func withPort(name string, port uint16) string {
+	addr, err := netip.ParseAddrPort(name)
+	if err != nil {
+		return name
+	}
+	return netip.AddrPortFrom(addr.Addr(), port).String()
+}
+
+func (e *Endpoint) card() wire.Card {
+	// C treats the pid as opaque, and a random one survives containers that repeat pids.
+	return wire.Card{Version: wire.CardRendezvous, Port: port(e.name), PID: uint32(e.id>>32) | 1}
+}
+
+func (c *conn) redial() {
+	e := c.ep
+	c.nonce = randomID()
+	card := e.card()
+	card.Nonce, card.Stale, card.Name = c.nonce, c.stale, e.name[:min(len(e.name), wire.MaxName)]
+	if err := c.dial(e.lobby.listener.Origin(), card.Bytes()); err != nil {
+		c.end(err)
+	}
+}
+
+// unanswered handles a link that closed during the dial. An RDM peer may close
+// it because its own dial is to win.
+func (c *conn) unanswered(err error) {
+	if errors.Is(err, io.EOF) || errno.Of(err) == errno.ConnReset {
+		err = errno.ConnRefused.With("the listener hung up")
+		if !c.ep.cfg.Connected {
+			err = c.tryAgain(err)
+		}
+	}
+	if err != nil {
+		c.end(err)
+	}
+}
+
+// tryAgain dials again shortly, unless the peer's own dial arrives first.
+// It returns err if it has tried enough.
+func (c *conn) tryAgain(err error) error {
+	if c.retries == maxRetries {
+		return err
+	}
+	c.link.Close()
+	c.link, c.partial, c.blocked = nil, nil, false
+	c.out.Reset()
+	c.w.loop.After(&c.retry, time.Millisecond<<c.retries, c.touch)
+	c.retries++
+	return nil
+}
+
+// rejected handles an RDM listener's refusal.
+func (c *conn) rejected(h *wire.Hello) error {
+	e, refusal := c.ep, &rejection{reason: h.Reason}
+	known := identity{id: h.ID}
+	if h.Version == 0 {
+		_, known.name = c.link.Names()
+	} else {
+		card, err := wire.ParseCard(h)
+		if h.Reason != wire.Duplicate || err != nil {
+			return refusal
+		}
+		c.stale = card.Nonce
+		for other := range e.conns.All {
+			if other.nonce == card.Nonce {
+				c.stale = 0
+			}
+		}
+	}
+	if winner := e.byIdentity[known]; winner != nil && c.stale == 0 {
+		c.yield(winner)
+		return nil
+	}
+	return c.tryAgain(refusal)
+}
+
+// accepted handles an RDM listener's acceptance.
+func (c *conn) accepted(h *wire.Hello) error {
+	e := c.ep
+	card, err := wire.ParseCard(h)
+	if err != nil {
+		return err
+	}
+	c.identity, c.pid = identity{id: h.ID}, card.PID
+	if h.Version == 0 {
+		_, c.identity.name = c.link.Names()
+	} else if h.ID <= e.id {
+		if winner := e.byIdentity[c.identity]; winner != nil {
+			c.yield(winner)
+			return nil
+		}
+		c.emit(&wire.Frame{Kind: wire.Confirm})
+	}
+	e.establish(c)
+	return nil
+}
+
+// yield ends the dial c, and hands its sends to a connection to the same endpoint.
+func (c *conn) yield(winner *conn) {
+	for o := range c.queued.All {
+		c.unlink(o)
+		winner.place(o, queued)
+	}
+	winner.touch()
+	winner.watch()
+	c.ep.merge(c.peer, winner.peer)
+	c.peer.conn = winner
+	c.end(errno.Shutdown)
+}
+
+// admit handles a caller's request.
+func (e *Endpoint) admit(link transport.Conn, h *wire.Hello) {
+	refuse := func(reason wire.Reason, private []byte) {
+		answer := e.hello(wire.Reject, h.Version, private)
+		answer.Reason = reason
+		e.w.reject(link, answer)
+	}
+	_, remote := link.Names()
+	if reason, ok := objection(h, true); ok {
+		e.cfg.Log.Warn("request refused", "peer", remote, "reason", reason)
+		refuse(reason, nil)
+		return
+	}
+	theirs, err := wire.ParseCard(h)
+	if err != nil {
+		e.cfg.Log.Warn("request refused", "peer", remote, "reason", err)
+		refuse(wire.WrongType, nil)
+		return
+	}
+	ours, seenAs := e.card(), withPort(remote, theirs.Port)
+	ours.Version, ours.Port = 0, theirs.Port
+	if theirs.Version > 0 && !h.BigEndian {
+		ours.Version = wire.CardAgreed
+	}
+	who, name := identity{id: h.ID}, theirs.Name
+	if h.Version == 0 {
+		who.name, name = seenAs, seenAs
+		if ours.Features = theirs.Features & wire.CardFirewall; !e.admitC(link, who, theirs.PID) {
+			refuse(wire.Duplicate, h.Private[:8])
+			return
+		}
+	} else if old := e.byIdentity[who]; old != nil && h.ID < e.id && old.nonce != theirs.Stale {
+		ours.Nonce = old.nonce
+		refuse(wire.Duplicate, ours.Bytes())
+		return
+	}
+	c, err := e.adopt(link, h, name)
+	if err != nil {
+		return
+	}
+	c.identity, c.nonce, c.pid, c.seenAs = who, theirs.Nonce, theirs.PID, seenAs
+	ours.Nonce = theirs.Nonce
+	if c.say(e.hello(wire.Accept, h.Version, ours.Bytes())); h.ID < e.id {
+		e.establish(c)
+		c.peer.firewalled = ours.Features != 0
+	}
+}
+
+// admitC applies C libfabric's rules: of two dials that cross, that from the
+// higher address survives, and only a new pid replaces a connection.
+func (e *Endpoint) admitC(link transport.Conn, who identity, pid uint32) bool {
+	if old := e.byIdentity[who]; old != nil {
+		return old.pid != pid
+	}
+	p := e.listed(who.name)
+	if p == nil || p.conn == nil || p.conn.state != dialing || p.conn.link == nil {
+		return true
+	}
+	local, _ := link.Names()
+	theirs, _ := netip.ParseAddrPort(who.name)
+	ours, _ := netip.ParseAddrPort(withPort(local, port(e.name)))
+	return theirs.Compare(ours) > 0
+}
+
+// establish opens c as the connection to its peer.
+func (e *Endpoint) establish(c *conn) {
+	c.start()
+	old := e.byIdentity[c.identity]
+	if c.identity.id == e.id && c.peer == nil {
+		// The receiving end of a connection to ourselves.
+		if old == nil {
+			c.end(errno.Shutdown)
+		} else {
+			c.join(old.peer)
+		}
+		return
+	}
+	switch {
+	case c.peer == nil && old != nil:
+		c.join(old.peer)
+	case c.peer == nil:
+		c.join(e.callerOf(c))
+	case old != nil && old.peer != c.peer:
+		e.release(old, errReplaced)
+		e.merge(old.peer, c.peer)
+	}
+	if old != nil {
+		old.end(errReplaced)
+	}
+	if e.byIdentity == nil {
+		e.byIdentity = map[identity]*conn{}
+	}
+	e.byIdentity[c.identity] = c
+	switch other := c.peer.conn; {
+	case other == nil || other == c:
+	case other.state == dialing:
+		other.yield(c)
+	default:
+		// It may have restarted, or share its name behind a NAT. A ping will tell.
+		e.release(other, errno.ConnReset.With("another endpoint has taken the peer's address"))
+		other.superseded = true
+		other.emit(&wire.Frame{Kind: wire.Ping})
+		other.watch()
+	}
+	c.peer.conn = c
+}
+
+var errReplaced = errno.ConnReset.With("the peer has connected afresh")
+
+// callerOf returns the peer that the accepted connection c is from.
+func (e *Endpoint) callerOf(c *conn) *peer {
+	if p := e.listed(c.name); p != nil {
+		return p
+	}
+	if p := e.listed(c.seenAs); p != nil && (p.conn == nil || p.conn.state == dialing) {
+		return p
+	}
+	p := &peer{name: c.name, seenAs: c.seenAs}
+	e.estrange(p)
+	return p
+}
+
+// release stops c from being its peer's connection.
+func (e *Endpoint) release(c *conn, err error) {
+	if p := c.peer; p != nil && p.conn == c {
+		p.conn = nil
+		e.failDirected(p, err)
+	}
+}
+
+// forget removes what refers to c, which has ended.
+func (e *Endpoint) forget(c *conn, err error) {
+	if e.byIdentity[c.identity] == c {
+		delete(e.byIdentity, c.identity)
+	}
+	if e.release(c, err); c.peer != nil {
+		e.unref(c.peer)
+	}
+}

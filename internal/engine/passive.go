@@ -1,0 +1,199 @@
+package engine
+
+import (
+	"cmp"
+	"sync"
+
+	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/transport"
+	"github.com/weft-fabric/weft/internal/wire"
+)
+
+// maxRequests bounds the requests that wait for the application's answer.
+const maxRequests = 4096
+
+var errAnswered = errno.Invalid.With("the request has been answered, or its listener closed")
+
+// A Passive listens for MSG connections.
+type Passive struct {
+	cfg Config
+	w   *worker
+
+	// The rest is guarded by the lock of w.
+	lobby     *lobby
+	notify    func(Event)
+	listening bool
+	closed    bool
+
+	mu       sync.Mutex // guards requests; no lock is taken under it
+	requests map[*ConnRequest]transport.Conn
+}
+
+// A ConnRequest is a connection that waits for the application's answer.
+// Nothing is read from it meanwhile.
+type ConnRequest struct {
+	Remote string
+
+	owner *Passive
+	hello *wire.Hello
+}
+
+// NewPassive reserves the name in cfg.
+func NewPassive(cfg *Config) (*Passive, error) {
+	w, err := newWorker(cfg.Open)
+	if err != nil {
+		return nil, err
+	}
+	p := &Passive{cfg: *cfg, w: w, requests: map[*ConnRequest]transport.Conn{}}
+	w.lock()
+	p.lobby, err = newLobby(w, cfg.Name, cfg)
+	if w.unlock(); err != nil {
+		w.release()
+		return nil, err
+	}
+	return p, nil
+}
+
+// configure runs change under the lock, if p is not listening yet.
+func (p *Passive) configure(change func() error) error {
+	p.w.lock()
+	defer p.w.unlock()
+	switch {
+	case p.closed:
+		return errClosed
+	case p.listening:
+		return errno.BadState.With("the endpoint is listening already")
+	case p.lobby.closed:
+		return errno.BadState.With("another endpoint has taken over the address")
+	}
+	return change()
+}
+
+// BindEvents has notify called, under the worker's lock, with each request.
+func (p *Passive) BindEvents(notify func(Event)) error {
+	return p.configure(func() error {
+		if p.notify != nil {
+			return errHasEvents
+		}
+		p.notify = notify
+		return nil
+	})
+}
+
+// SetName moves p to another name.
+func (p *Passive) SetName(name string) error {
+	return p.configure(func() error {
+		if name == p.lobby.listener.Name() {
+			return nil
+		}
+		l, err := newLobby(p.w, name, &p.cfg)
+		if err == nil {
+			p.lobby.close()
+			p.lobby = l
+		}
+		return err
+	})
+}
+
+// TakeOver makes p give up its name for e to use.
+func (e *Endpoint) TakeOver(p *Passive) error {
+	return e.configure(func() error {
+		return p.configure(func() error {
+			e.name = p.lobby.listener.Name()
+			p.lobby.close()
+			return nil
+		})
+	})
+}
+
+// Name returns what peers can dial.
+func (p *Passive) Name() string {
+	p.w.lock()
+	defer p.w.unlock()
+	return cmp.Or(p.cfg.Advertise, p.lobby.listener.Name())
+}
+
+// Listen starts to take requests.
+func (p *Passive) Listen() error {
+	return p.configure(func() error {
+		if p.notify == nil {
+			return errNoEvents
+		}
+		err := p.lobby.open(p.admit)
+		p.listening = err == nil
+		return err
+	})
+}
+
+func (p *Passive) admit(link transport.Conn, h *wire.Hello) {
+	r := &ConnRequest{owner: p, hello: h}
+	_, r.Remote = link.Names()
+	reason, refused := objection(h, false)
+	p.mu.Lock()
+	if !refused && len(p.requests) == maxRequests {
+		reason, refused = wire.Overload, true
+	} else if !refused {
+		p.requests[r] = link
+	}
+	p.mu.Unlock()
+	if refused {
+		p.cfg.Log.Warn("request refused", "peer", r.Remote, "reason", reason)
+		p.w.reject(link, r.refusal(reason, nil))
+		return
+	}
+	p.notify(Event{Kind: Requested, Request: r, Name: r.Remote, Data: h.Private})
+}
+
+func (r *ConnRequest) refusal(reason wire.Reason, data []byte) *wire.Hello {
+	return &wire.Hello{Version: min(r.hello.Version, wire.Version), Reason: reason, Private: data}
+}
+
+// Reject refuses r.
+func (r *ConnRequest) Reject(data []byte) error {
+	if err := checkConnData(data); err != nil {
+		return err
+	}
+	w := r.owner.w
+	w.lock()
+	defer w.unlock()
+	link := r.take()
+	if link == nil {
+		return errAnswered
+	}
+	w.reject(link, r.refusal(wire.Declined, data))
+	return nil
+}
+
+// take returns r's detached link to the first caller, and nil to the rest.
+func (r *ConnRequest) take() transport.Conn {
+	p := r.owner
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	link := p.requests[r]
+	delete(p.requests, r)
+	return link
+}
+
+// Poke makes one pass of progress.
+func (p *Passive) Poke() { p.w.poke() }
+
+// Close stops listening, and hangs up on the requests that nobody has taken.
+func (p *Passive) Close() error {
+	p.w.lock()
+	if p.closed {
+		p.w.unlock()
+		return errClosed
+	}
+	p.closed = true
+	p.lobby.close()
+	p.mu.Lock()
+	requests := p.requests
+	p.requests = nil
+	p.mu.Unlock()
+	p.w.unlock()
+	for _, link := range requests {
+		link.Close()
+	}
+	p.w.release()
+	return nil
+}

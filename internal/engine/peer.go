@@ -1,0 +1,256 @@
+package engine
+
+import (
+	"github.com/weft-fabric/weft/internal/engine/match"
+	"github.com/weft-fabric/weft/internal/errno"
+)
+
+// A peer is what a handle stands for. It outlives its connections.
+type peer struct {
+	conn    *conn // where sends go, if anywhere at present
+	sources [2]match.Source
+	name    string
+	addr    Addr   // in the address vector, or zero
+	alias   Addr   // its handle as a stranger, or zero
+	seenAs  string // where a stranger called from, which may be what gets inserted
+
+	refs       int   // connections and messages
+	directed   int   // posted receives that only it can satisfy
+	firewalled bool  // it has asked not to be dialed
+	merged     *peer // what it turned out to be
+}
+
+func (p *peer) root() *peer {
+	for p.merged != nil {
+		p = p.merged
+	}
+	return p
+}
+
+// A directory finds the peers and connections of an RDM endpoint.
+type directory struct {
+	routes     []*peer // by index in the address vector; made on first use
+	strangers  map[Addr]*peer
+	unlisted   map[string]*peer // strangers by the names under which they may be inserted
+	lastAlias  Addr
+	byIdentity map[identity]*conn // the open connections
+}
+
+var errLeft = errno.NotConnected.With("the peer has left")
+
+// peerAt returns the peer of a handle.
+func (e *Endpoint) peerAt(addr Addr) (*peer, error) {
+	if addr-1 < Addr(len(e.routes)) && e.routes[addr-1] != nil {
+		return e.routes[addr-1], nil
+	}
+	switch {
+	case addr&strangerBit != 0:
+		if p := e.strangers[addr]; p != nil {
+			return p, nil
+		}
+		return nil, errLeft
+	case addr == 0:
+		return nil, errno.Invalid.With("no peer is given")
+	case e.av == nil:
+		return nil, errno.BadState.With("no address vector is bound")
+	}
+	name, err := e.av.Lookup(addr)
+	if err != nil {
+		return nil, err
+	}
+	p := &peer{name: name, addr: addr}
+	e.route(addr, p)
+	return p, nil
+}
+
+func (e *Endpoint) route(addr Addr, p *peer) {
+	if more := int(addr) - len(e.routes); more > 0 {
+		e.routes = append(e.routes, make([]*peer, more)...)
+	}
+	e.routes[addr-1] = p
+}
+
+// connTo returns the connection for sends to a handle, and dials if there is none.
+func (e *Endpoint) connTo(addr Addr) (*conn, error) {
+	if e.cfg.Connected {
+		if c := e.only.conn; c != nil {
+			return c, nil
+		}
+		return nil, e.notConnected()
+	}
+	p, err := e.peerAt(addr)
+	switch {
+	case err != nil:
+		return nil, err
+	case p.conn != nil:
+		return p.conn, nil
+	case e.phase != running:
+		return nil, errDraining
+	case addr&strangerBit != 0:
+		return nil, errLeft
+	case p.firewalled:
+		return nil, errno.Unreachable.With("the peer is behind a firewall, and has to call first")
+	case p.addr != addr:
+		// Two names led to one endpoint last time. They need not now.
+		e.routes[addr-1] = nil
+		return e.connTo(addr)
+	}
+	c := e.newConn(dialing, p.name)
+	c.join(p)
+	p.conn = c
+	c.touch()
+	return c, nil
+}
+
+func (c *conn) join(p *peer) {
+	c.peer = p
+	p.refs++
+}
+
+// listed returns the peer that the address vector has under name, or nil.
+func (e *Endpoint) listed(name string) *peer {
+	if e.av == nil {
+		return nil
+	}
+	addr := e.av.find(name)
+	if addr == 0 {
+		return nil
+	}
+	p, _ := e.peerAt(addr)
+	return p
+}
+
+// estrange makes p known by a handle that lasts while it has connections or messages.
+func (e *Endpoint) estrange(p *peer) {
+	if e.strangers == nil {
+		e.strangers, e.unlisted = map[Addr]*peer{}, map[string]*peer{}
+	}
+	if p.addr = 0; p.alias == 0 {
+		e.lastAlias++
+		p.alias = e.lastAlias | strangerBit
+		e.strangers[p.alias] = p
+	}
+	e.unlisted[p.name] = p
+	if p.seenAs != "" && e.unlisted[p.seenAs] == nil {
+		e.unlisted[p.seenAs] = p
+	}
+}
+
+func (e *Endpoint) unlist(p *peer) {
+	for _, name := range []string{p.name, p.seenAs} {
+		if e.unlisted[name] == p {
+			delete(e.unlisted, name)
+		}
+	}
+}
+
+func (e *Endpoint) unref(p *peer) {
+	p = p.root()
+	if p.refs--; p.refs == 0 && p.alias != 0 {
+		delete(e.strangers, p.alias)
+		p.alias = 0
+		e.unlist(p)
+	}
+}
+
+// inserted adopts the stranger, if any, that has a name just inserted. It takes the lock.
+func (e *Endpoint) inserted(addr Addr, name string) {
+	e.w.lock()
+	defer e.w.unlock()
+	if p := e.unlisted[name]; p != nil && (int(addr) > len(e.routes) || e.routes[addr-1] == nil) {
+		e.unlist(p)
+		p.addr, p.name = addr, name
+		e.route(addr, p)
+	}
+}
+
+// removed forgets a handle. Its connection stays, as a stranger's. It takes the lock.
+func (e *Endpoint) removed(addr Addr) {
+	e.w.lock()
+	defer e.w.unlock()
+	if int(addr) > len(e.routes) || e.routes[addr-1] == nil {
+		return
+	}
+	p := e.routes[addr-1]
+	if e.routes[addr-1] = nil; p.addr != addr {
+		return
+	}
+	for i, other := range e.routes {
+		if other == p {
+			p.addr = Addr(i + 1)
+			if name, err := e.av.Lookup(p.addr); err == nil {
+				p.name = name
+			}
+			return
+		}
+	}
+	if e.failDirected(p, errno.Canceled.With("the peer was removed from the address vector")); p.refs > 0 {
+		e.estrange(p)
+	}
+}
+
+// failDirected ends the receives that only p can satisfy.
+func (e *Endpoint) failDirected(p *peer, err error) {
+	for kind := 0; kind < len(e.matchers) && p.directed > 0; kind++ {
+		for r := range e.matchers[kind].Receives {
+			if o := e.w.ops.at(r.ID); o.peer != nil && o.peer.root() == p {
+				o.withdraw(&Failure{Err: err, Name: p.name})
+			}
+		}
+	}
+}
+
+// merge makes p, which a handle led to, one with q, which it turned out to be.
+func (e *Endpoint) merge(p, q *peer) {
+	if p == q {
+		return
+	}
+	if q.addr == 0 && p.addr != 0 {
+		e.unlist(q)
+		q.addr, q.name = p.addr, p.name
+	}
+	for i, other := range e.routes {
+		if other == p {
+			e.routes[i] = q
+		}
+	}
+	e.unlist(p)
+	delete(e.strangers, p.alias)
+	for c := range e.conns.All {
+		if c.peer == p {
+			c.peer = q
+		}
+	}
+	q.refs, q.directed, p.merged = q.refs+p.refs, q.directed+p.directed, q
+	for kind := range e.matchers {
+		matcher := &e.matchers[kind]
+		matcher.Merge(&p.sources[kind], &q.sources[kind])
+		for waiter := range matcher.Messages {
+			if m := e.w.messages.at(waiter.ID); m.from.root() == q {
+				if o := e.receiveFor(&m.envelope, q); o != nil {
+					m.deliver(o)
+				}
+			}
+		}
+	}
+}
+
+// PeerName returns the name of a handle's peer or, on a MSG endpoint, of its only one.
+func (e *Endpoint) PeerName(addr Addr) (name string, err error) {
+	e.inspect(func() {
+		switch {
+		case e.cfg.Connected:
+			if err = e.notConnected(); e.only != nil && e.only.name != "" {
+				name, err = e.only.name, nil
+			}
+		case addr&strangerBit == 0 && e.av != nil:
+			name, err = e.av.Lookup(addr)
+		default:
+			var p *peer
+			if p, err = e.peerAt(addr); err == nil {
+				name = p.name
+			}
+		}
+	})
+	return name, err
+}

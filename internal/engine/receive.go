@@ -1,0 +1,202 @@
+package engine
+
+import (
+	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/wire"
+)
+
+// maxUnsent bounds the answers that pile up for a peer that asks but does not read.
+const maxUnsent = 32 << 20
+
+// Receive implements [transport.Handler]. The stream may be split anywhere.
+func (c *conn) Receive(b []byte) {
+	c.heard = true
+	link := c.link
+	for len(b) > 0 && c.state != closed && c.link == link {
+		var err error
+		switch {
+		case c.stalled != nil:
+			c.pause(b)
+			return
+		case c.left > 0:
+			n := min(len(b), c.left)
+			if c.filling != nil {
+				c.filling.write(b[:n])
+			}
+			b = b[n:]
+			c.Filled(n)
+		case c.state == dialing:
+			b, err = c.readAnswer(b)
+		default:
+			b, err = c.readFrame(b)
+		}
+		if err != nil {
+			c.end(err)
+		}
+	}
+	if c.stalled != nil && c.state != closed {
+		c.pause(nil)
+	}
+	if c.out.Len()+c.control.Len() > maxUnsent {
+		c.end(errno.Protocol.With("the peer does not read the answers that it asks for"))
+	}
+	if c.leaving {
+		c.touch()
+	}
+}
+
+// Window implements [transport.Handler].
+func (c *conn) Window() []byte {
+	if c.filling == nil {
+		return nil
+	}
+	return c.filling.window(c.left)
+}
+
+// Filled implements [transport.Handler].
+func (c *conn) Filled(n int) {
+	c.heard = true
+	c.left -= n
+	if m := c.filling; m != nil {
+		if m.got += n; c.left == 0 {
+			c.filling = nil
+			m.review()
+		}
+	}
+}
+
+// readFrame handles the header at the start of b and returns what follows it.
+func (c *conn) readFrame(b []byte) ([]byte, error) {
+	f, text, had := &c.frame, b, len(c.partial)
+	if had > 0 {
+		c.partial = append(c.partial, b[:min(len(b), wire.MaxHeader-had)]...)
+		text = c.partial
+	}
+	var (
+		n   int
+		err error
+	)
+	if c.compat == nil {
+		n, err = wire.Parse(f, text)
+	} else {
+		n, err = c.compat.Parse(f, text)
+	}
+	switch {
+	case err != nil:
+		return nil, err
+	case n == 0 && had == 0:
+		c.partial = append(c.partial, b...)
+		fallthrough
+	case n == 0:
+		return nil, nil
+	case had > 0:
+		c.partial = c.partial[:0]
+	}
+	b = b[n-had:]
+	if c.state == open && f.Kind <= wire.Offer {
+		return c.arrive(f, b)
+	}
+	return b, c.dispatch(f)
+}
+
+// dispatch handles a frame that does not begin a message.
+func (c *conn) dispatch(f *wire.Frame) error {
+	if (c.state == provisional) != (f.Kind == wire.Confirm) {
+		return errno.Protocol.With("a frame out of turn in the handshake")
+	}
+	switch f.Kind {
+	case wire.Data:
+		return c.moreData(f)
+	case wire.Clear, wire.Done:
+		return c.answered(f)
+	case wire.Abort:
+		c.withdrawn(f.ID)
+	case wire.Grant, wire.Recall, wire.Return:
+		return c.creditFrame(f)
+	case wire.Ping:
+		// To a Weft peer, whatever is waiting to be written will do as well.
+		if c.compat != nil || !c.blocked {
+			c.emit(&wire.Frame{Kind: wire.Pong})
+		}
+	case wire.Confirm:
+		c.ep.establish(c)
+	case wire.Bye:
+		return errno.Shutdown
+	default:
+	}
+	return nil
+}
+
+// arrive handles the header of a message, given the bytes that follow it, and
+// returns those that it has not used.
+func (c *conn) arrive(f *wire.Frame, b []byte) ([]byte, error) {
+	e := c.ep
+	env := envelope{flags: Msg, length: f.Size}
+	if f.Flags&wire.Tagged != 0 {
+		env.flags, env.tag = Tagged, f.Tag
+	}
+	if f.Flags&wire.HasData != 0 {
+		env.flags, env.data = env.flags|RemoteData, f.Data
+	}
+	if f.Kind == wire.Offer {
+		env.length = f.Length
+	}
+	if e.cfg.Caps&(Recv|env.flags&kindFlags) != Recv|env.flags&kindFlags {
+		return nil, errno.Protocol.With("a kind of message that this endpoint does not receive")
+	}
+	if c.compat == nil {
+		if err := c.charge(f); err != nil {
+			return nil, err
+		}
+	}
+	o := e.receiveFor(&env, c.peer)
+	if o == nil || o.probe || f.Kind == wire.Offer || len(b) < f.Size {
+		c.track(f, &env, o)
+		return b, nil
+	}
+	if f.Size <= len(o.buf.first) {
+		copy(o.buf.first, b[:f.Size])
+	} else {
+		o.buf.write(0, b[:f.Size])
+	}
+	if f.Flags&wire.WantAck != 0 {
+		c.emit(&wire.Frame{Kind: wire.Done, ID: f.ID})
+	}
+	o.received(&env, c.peer, nil)
+	return b[f.Size:], nil
+}
+
+// moreData handles the header of a chunk.
+func (c *conn) moreData(f *wire.Frame) error {
+	m, issued := c.w.messages.find(f.ID)
+	if m == nil && !issued || m != nil && (m.conn != c || !m.cleared || f.Size > m.want-m.got) {
+		return errno.Protocol.With("data that was not asked for")
+	}
+	if m != nil && c.compat != nil && f.Size != m.want {
+		return errno.Protocol.With("data of another length than was announced")
+	}
+	if m != nil { // else its receive was canceled since
+		m.undecided = false
+	}
+	c.expect(m, f.Size)
+	return nil
+}
+
+// expect directs the next size bytes to m.
+func (c *conn) expect(m *inbound, size int) {
+	if c.filling, c.left = m, size; size == 0 {
+		c.Filled(0)
+	}
+}
+
+// withdrawn handles the sender's Abort.
+func (c *conn) withdrawn(id uint64) {
+	for _, n := range [...]*inboundNode{c.arriving.Head(), c.pulling.Head()} {
+		for ; n != nil; n = n.Next() {
+			if m := n.Value; m.offer && m.sender == id {
+				m.abandon(errno.ConnAborted.With("the sender canceled"))
+				return
+			}
+		}
+	}
+}

@@ -1,0 +1,195 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/weft-fabric/weft/internal/buffer"
+	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/wire"
+)
+
+// burstGap is the longest pause between sends that still belong to one batch.
+const burstGap = 100 * time.Microsecond
+
+// PostSend starts a send whose outcome goes to the completion queue.
+func (e *Endpoint) PostSend(r *Request) error {
+	if !e.enabled.Load() {
+		return errNotEnabled
+	}
+	e.w.lock()
+	_, err := e.send(r, false)
+	if err != nil {
+		// Sends flagged More counted on this one to flush them.
+		e.w.releaseHeld()
+	}
+	e.w.unlock()
+	return err
+}
+
+// Send sends and waits for the outcome, which it returns unless it is success.
+func (e *Endpoint) Send(ctx context.Context, r *Request) *Failure {
+	if err := e.enter(ctx); err != nil {
+		return &Failure{Err: err}
+	}
+	o, err := e.send(r, true)
+	var result Entry
+	if err != nil {
+		result.Failure = &Failure{Err: err}
+	} else if o != nil {
+		e.complete(ctx, o, &result)
+	}
+	e.w.unlock()
+	return result.Failure
+}
+
+// enter takes the lock for a blocking call.
+func (e *Endpoint) enter(ctx context.Context) error {
+	if !e.enabled.Load() {
+		return errNotEnabled
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	e.w.lock()
+	return nil
+}
+
+// complete sees the blocking op o to its end.
+func (e *Endpoint) complete(ctx context.Context, o *op, result *Entry) {
+	if !e.w.await(ctx, o) {
+		o.abort(ctx.Err())
+	}
+	o.collect(result)
+}
+
+// send accepts r. It returns no op if the send is over already; one that is not
+// blocking may be, even so.
+func (e *Endpoint) send(r *Request, blocking bool) (*op, error) {
+	flags, ok := e.tx.admit(r)
+	if !ok {
+		return nil, e.refusal(&e.tx, r, flags)
+	}
+	flags |= Send
+	if flags&Inject != 0 && r.size() > e.cfg.InjectSize {
+		if r.Flags&Inject != 0 {
+			return nil, errno.MessageSize.With(fmt.Sprintf("%d bytes, and the inject size is %d", r.size(), e.cfg.InjectSize))
+		}
+		flags &^= Inject
+	}
+	if e.tx.room == 0 && !blocking {
+		return nil, errno.Again
+	}
+	c, err := e.connTo(r.Peer)
+	if err != nil {
+		return nil, err
+	}
+	if flags&ackFlags == 0 && len(r.Bufs) == 0 && c.takesNow(flags, len(r.Buf)) {
+		return c.sendNow(r, flags, blocking), nil
+	}
+	o := e.accept(&e.tx, r, flags, blocking)
+	o.data = r.Data
+	if o.buf.set(r); flags&Inject != 0 && !blocking {
+		o.keepCopy()
+	}
+	c.place(o, queued)
+	if !blocking && o.buf.len <= copyLimit && c.mayHold(flags) {
+		c.w.held.Add(&c.inHeld, c)
+	} else {
+		c.touch()
+	}
+	return o, nil
+}
+
+// keepCopy frees the caller's buffer.
+func (o *op) keepCopy() {
+	o.copied = buffer.Get(o.buf.len)
+	b := o.copied.B
+	for at := 0; at < len(b); {
+		at += copy(b[at:], o.buf.span(at, len(b)))
+	}
+	o.buf.reset()
+	o.buf.first, o.buf.len = b, len(b)
+}
+
+// takesNow reports whether a message can skip the queue.
+func (c *conn) takesNow(flags Flags, size int) bool {
+	return size <= copyLimit && c.takes&flags != 0 && c.credit.Headers > 0 && c.credit.Bytes >= wire.Cost(size) &&
+		c.queued.Empty() && c.current == nil && c.out.Len() < batchLimit
+}
+
+// sendNow is the fast path: a small message that is written whole needs no op.
+func (c *conn) sendNow(r *Request, flags Flags, blocking bool) *op {
+	e, body := c.ep, r.Buf
+	var head []byte
+	if c.compat == nil && flags&RemoteData == 0 {
+		head = wire.AppendMessage(c.w.head[:0], wireFlags(flags), len(body), r.Tag)
+	} else {
+		head = c.header(&wire.Frame{Kind: wire.Message, Flags: wireFlags(flags), Size: len(body), Tag: r.Tag, Data: r.Data})
+	}
+	c.pay(len(body))
+	hold := c.w.traits.Costly && !blocking && c.mayHold(flags)
+	if !hold && c.out.Len() == 0 {
+		n := c.link.Write(head, body)
+		if c.written += uint64(n); n == len(head)+len(body) {
+			if flags&Report != 0 && !blocking {
+				entry := e.tx.sink.push()
+				entry.Context, entry.Flags, entry.Len, entry.Tag = r.Context, flags&(kindFlags|Send), len(body), r.Tag
+			}
+			return nil
+		}
+		c.block()
+		fromHead := min(n, len(head))
+		head, body = head[fromHead:], body[n-fromHead:]
+	}
+	c.out.Append(head)
+	c.out.Append(body)
+	o := e.accept(&e.tx, r, flags, blocking)
+	o.buf.len = len(r.Buf)
+	c.stage(o)
+	if hold && c.out.Len() < batchLimit {
+		c.w.held.Add(&c.inHeld, c)
+	} else {
+		c.touch()
+	}
+	return o
+}
+
+// mayHold reports whether a send may wait for the next pass, to share a system
+// call with those that follow. One that is not flagged More may do so only if
+// its caller has a completion to come back for, and has just sent another.
+func (c *conn) mayHold(flags Flags) bool {
+	w := c.w
+	switch {
+	case !w.traits.Costly:
+		return false
+	case flags&More != 0:
+		return true
+	case flags&(Report|Inject) != Report:
+		return false
+	}
+	first := c.sentPass != w.passes+1
+	c.sentPass = w.passes + 1
+	if w.dozing.Load() || w.held.Has(&c.inHeld) {
+		return !first
+	}
+	// No pass is due, so only the clock can tell a batch from lone sends.
+	last := c.sentAt
+	c.sentAt = now()
+	return !first && c.sentAt-last < burstGap
+}
+
+func wireFlags(flags Flags) wire.Flags {
+	var f wire.Flags
+	if flags&Tagged != 0 {
+		f |= wire.Tagged
+	}
+	if flags&RemoteData != 0 {
+		f |= wire.HasData
+	}
+	if flags&ackFlags != 0 {
+		f |= wire.WantAck
+	}
+	return f
+}

@@ -1,0 +1,131 @@
+package engine
+
+import (
+	"context"
+	"runtime"
+	"time"
+
+	"github.com/weft-fabric/weft/internal/sys"
+)
+
+const (
+	// spinFor bounds a spin that finds no work. It outlasts a peer's wake-up, so
+	// that two sides that have both parked can get back to spinning.
+	spinFor = 150 * time.Microsecond
+	// yieldAfter is when a spinner starts to suspect that its peer wants this core.
+	yieldAfter = 20 * time.Microsecond
+	// clockEvery spaces out a spinner's looks at the clock and its context, in passes.
+	clockEvery = 32
+	maxBackoff = 63
+)
+
+var epoch = time.Now()
+
+// now reads the monotonic clock alone, at half the cost of time.Now.
+func now() time.Duration { return time.Since(epoch) }
+
+// A spinner is a worker's memory of whether spinning pays.
+type spinner struct {
+	spinning bool
+	woke     bool // a goroutine has been made runnable, and may need this thread
+	skip     int  // waits to come that park at once
+	backoff  int  // the next value of skip
+}
+
+// spin makes progress until *done, or for as long as that seems worthwhile.
+func (w *worker) spin(ctx context.Context, done *bool) {
+	if w.spinning || w.stopped {
+		return
+	}
+	w.attend()
+	if w.progress(); *done {
+		return
+	}
+	if w.skip > 0 {
+		w.skip--
+		return
+	}
+	if w.spinning = true; !w.dozing.Load() {
+		if w.disarm(); w.traits.Costly {
+			w.loop.SetGate(false)
+		}
+	}
+	w.spinUntil(ctx, done)
+	if w.spinning = false; *done {
+		w.backoff = 0
+	} else {
+		w.skip, w.backoff = w.backoff, min(2*w.backoff+1, maxBackoff)
+	}
+}
+
+func (w *worker) spinUntil(ctx context.Context, done *bool) {
+	var idleSince time.Duration
+	moved := true
+	for pass := 1; !*done && !w.stopped; pass++ {
+		if w.woke || w.wanted.Load() > 0 {
+			w.woke = false
+			w.mu.Unlock()
+			runtime.Gosched()
+			w.lock()
+			if *done || w.stopped {
+				return
+			}
+		}
+		if moved = w.progress() || moved; pass%clockEvery != 0 {
+			continue
+		}
+		t := now()
+		if moved {
+			idleSince, moved = t, false
+		}
+		if t-idleSince > spinFor || ctx.Err() != nil {
+			return
+		}
+		if t-idleSince > yieldAfter {
+			sys.Yield()
+		}
+	}
+}
+
+// addSleeper notes that someone sleeps until progress is made.
+func (w *worker) addSleeper() {
+	w.sleepers++
+	w.streak = 0
+	w.releaseHeld()
+}
+
+// rouse notes that a sleeper has been woken.
+func (w *worker) rouse() {
+	w.sleepers--
+	w.woke = true
+}
+
+// await waits for the blocking op o, and reports false if ctx ends first.
+// It releases the lock meanwhile.
+func (w *worker) await(ctx context.Context, o *op) bool {
+	if w.flush(); !o.done {
+		w.spin(ctx, &o.done)
+	}
+	if o.done {
+		return true
+	}
+	if o.wake == nil {
+		o.wake = make(chan struct{}, 1)
+	}
+	o.parked = true
+	w.addSleeper()
+	w.unlock()
+	select {
+	case <-o.wake:
+		w.lock()
+		return true
+	case <-ctx.Done():
+	}
+	if w.lock(); o.done {
+		<-o.wake
+		return true
+	}
+	o.parked = false
+	w.sleepers--
+	return false
+}

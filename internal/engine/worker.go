@@ -1,0 +1,148 @@
+package engine
+
+import (
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/weft-fabric/weft/internal/list"
+	"github.com/weft-fabric/weft/internal/loop"
+	"github.com/weft-fabric/weft/internal/transport"
+	"github.com/weft-fabric/weft/internal/wire"
+)
+
+// A worker is the unit of progress: one lock, one loop, one transport and one
+// background goroutine. It is in one of two modes.
+//
+// Watched: the goroutine sleeps on the loop. Whoever lets go of the lock leaves
+// the transport armed, so that any work wakes it.
+//
+// Dozing: callers poll so often that arming would only cost system calls. The
+// goroutine merely checks every dozeTick that they still do. A caller that
+// parks ends this mode at once.
+type worker struct {
+	mu     sync.Mutex
+	wanted atomic.Int32 // goroutines waiting for mu, to whom a spinner gives way
+	dozing atomic.Bool  // changes under mu
+	tick   atomic.Bool  // set by the dozing goroutine, and cleared by progress
+	users  atomic.Int32 // endpoints and queues
+	exited chan struct{}
+
+	// The rest is guarded by mu.
+	loop      *loop.Loop
+	transport transport.Transport
+	traits    transport.Traits
+	stopped   bool
+
+	passes  uint64
+	dirty   list.List[conn] // to be served before mu is released
+	held    list.List[conn] // have sends that wait for the next pass
+	backlog list.List[conn] // have more to do than one pass should
+
+	armed    bool
+	alarmAt  time.Time // no earlier than the alarm that is set; zero for none
+	sleepers int       // parked callers and armed queues
+	streak   int       // calls that made progress since one last parked
+	spinner
+
+	ops      slab[op]
+	messages slab[inbound]
+	head     [wire.MaxHeader]byte // for a header on its way out
+}
+
+// newWorker returns a running worker with one user. It needs no lock.
+func newWorker(open transport.Opener) (*worker, error) {
+	l, err := loop.New()
+	if err != nil {
+		return nil, err
+	}
+	w := &worker{loop: l, transport: open(l), exited: make(chan struct{})}
+	w.traits = w.transport.Traits()
+	w.users.Store(1)
+	go w.serve()
+	return w, nil
+}
+
+// release drops one user, and stops w after the last. The lock must not be held.
+func (w *worker) release() {
+	if w.users.Add(-1) > 0 {
+		return
+	}
+	w.lock()
+	w.stopped = true
+	w.dozing.Store(false)
+	w.loop.SetAlarm(time.Now())
+	w.mu.Unlock()
+	<-w.exited
+	w.transport.Close()
+	w.loop.Close()
+}
+
+func (w *worker) lock() {
+	if !w.mu.TryLock() {
+		w.wanted.Add(1)
+		w.mu.Lock()
+		w.wanted.Add(-1)
+	}
+}
+
+// unlock releases the lock, once someone is sure to see to what is left to do.
+func (w *worker) unlock() {
+	if !w.dirty.Empty() || w.sleepers > 0 || !w.dozing.Load() {
+		w.handOver()
+	}
+	w.mu.Unlock()
+}
+
+// progress makes one pass over all sources of work and reports whether any had some.
+func (w *worker) progress() bool {
+	w.passes++
+	if !w.held.Empty() {
+		w.releaseHeld()
+	}
+	busy := w.transport.Poll()
+	if w.tick.Load() {
+		w.tick.Store(false)
+		busy = w.sweep() || busy
+	}
+	for !w.backlog.Empty() {
+		w.backlog.Pop().touch()
+		busy = true
+	}
+	if !w.dirty.Empty() {
+		w.flush()
+	}
+	if busy {
+		w.armed = false
+	}
+	return busy
+}
+
+// sweep does the rare work that the transport's Poll may put off.
+func (w *worker) sweep() bool {
+	busy := w.loop.Poll()
+	w.loop.RunTimers()
+	return busy
+}
+
+// poke makes a thorough pass on behalf of an event queue. The lock must not be held.
+func (w *worker) poke() {
+	w.lock()
+	defer w.unlock()
+	if !w.stopped {
+		w.tick.Store(true)
+		w.progress()
+	}
+}
+
+func (w *worker) releaseHeld() {
+	for !w.held.Empty() {
+		w.held.Pop().pump()
+	}
+}
+
+func (w *worker) flush() {
+	for !w.dirty.Empty() {
+		w.dirty.Pop().serve()
+	}
+}

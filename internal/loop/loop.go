@@ -1,0 +1,74 @@
+// Package loop multiplexes what an engine waits for: descriptors, timers, and
+// calls from other goroutines.
+//
+// A Loop starts no goroutine. Its owner calls Poll and RunTimers under a lock
+// of its own, and all callbacks run inside those calls. Post, Wake, Sleep and
+// SetAlarm need no lock.
+package loop
+
+import (
+	"sync"
+	"sync/atomic"
+)
+
+// A Loop is a set of event sources.
+type Loop struct {
+	poller
+	timers timerHeap
+
+	posted atomic.Bool
+	mu     sync.Mutex // guards the fields below
+	inbox  []func()
+	closed bool
+}
+
+// New returns an empty loop with its gate open.
+func New() (*Loop, error) {
+	l := new(Loop)
+	if err := l.open(); err != nil {
+		return nil, err
+	}
+	return l, nil
+}
+
+// Post arranges for f to run in a later Poll. It reports false, and f never
+// runs, if the loop is closed.
+func (l *Loop) Post(f func()) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.closed {
+		return false
+	}
+	l.inbox = append(l.inbox, f)
+	if !l.posted.Swap(true) {
+		l.Wake()
+	}
+	return true
+}
+
+// Poll runs the callbacks of whatever is ready, without blocking, and reports
+// whether there was any.
+func (l *Loop) Poll() bool {
+	busy := l.poll()
+	if !l.posted.Load() {
+		return busy
+	}
+	l.mu.Lock()
+	inbox := l.inbox
+	l.inbox = nil
+	l.posted.Store(false)
+	l.mu.Unlock()
+	for _, f := range inbox {
+		f()
+	}
+	return true
+}
+
+// Close runs what has been posted and frees the loop. Sleep must have returned.
+func (l *Loop) Close() {
+	l.mu.Lock()
+	l.closed = true
+	l.mu.Unlock()
+	l.Poll()
+	l.close()
+}

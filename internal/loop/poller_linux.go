@@ -1,0 +1,185 @@
+//go:build !portable
+
+package loop
+
+import (
+	"os"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/weft-fabric/weft/internal/sys"
+)
+
+// A poller nests two epoll sets. The descriptors are in inner, which Poll asks
+// directly. Inner is the only member of gate, which Go's own poller watches on
+// behalf of Sleep. Closing the gate keeps traffic that a spinning caller will
+// see anyway from waking an idle thread of the runtime each time.
+type poller struct {
+	inner, gate, wake int
+	gateOpen          bool
+	file              *os.File // owns gate
+	raw               syscall.RawConn
+	watches           map[int32]*Watch
+	lastToken         int32
+	events            [64]unix.EpollEvent
+}
+
+// wakeToken marks the events of the eventfd.
+const wakeToken = 0
+
+// Events are the conditions of a descriptor.
+type Events uint32
+
+// The conditions. An error or hang-up is reported as both.
+const (
+	Readable Events = unix.EPOLLIN
+	Writable Events = unix.EPOLLOUT
+)
+
+// A Watch reports the conditions of one descriptor for as long as they hold.
+type Watch struct {
+	FD    int
+	Ready func(Events)
+
+	events Events
+	token  int32
+}
+
+func (p *poller) open() (err error) {
+	p.inner, p.gate, p.wake = -1, -1, -1
+	p.watches = map[int32]*Watch{}
+	defer func() {
+		if err != nil {
+			p.close()
+		}
+	}()
+	if p.inner, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err != nil {
+		return os.NewSyscallError("epoll_create1", err)
+	}
+	if p.gate, err = unix.EpollCreate1(unix.EPOLL_CLOEXEC); err != nil {
+		return os.NewSyscallError("epoll_create1", err)
+	}
+	if p.wake, err = unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK); err != nil {
+		return os.NewSyscallError("eventfd", err)
+	}
+	if err = control(p.inner, unix.EPOLL_CTL_ADD, p.wake, Readable, wakeToken); err != nil {
+		return err
+	}
+	if err = control(p.gate, unix.EPOLL_CTL_ADD, p.inner, Readable, 0); err != nil {
+		return err
+	}
+	if err = unix.SetNonblock(p.gate, true); err != nil {
+		return os.NewSyscallError("fcntl", err)
+	}
+	p.gateOpen = true
+	p.file = os.NewFile(uintptr(p.gate), "epoll")
+	if p.raw, err = p.file.SyscallConn(); err != nil {
+		return err
+	}
+	// This fails if the runtime could not add the gate to its poller.
+	return p.file.SetReadDeadline(time.Time{})
+}
+
+func (p *poller) close() {
+	if p.file != nil {
+		_ = p.file.Close()
+	} else {
+		sys.Close(p.gate)
+	}
+	sys.Close(p.inner)
+	sys.Close(p.wake)
+}
+
+func control(epoll, op, fd int, events Events, token int32) error {
+	event := unix.EpollEvent{Events: uint32(events), Fd: token}
+	return os.NewSyscallError("epoll_ctl", unix.EpollCtl(epoll, op, fd, &event))
+}
+
+// Watch sets the conditions that w reports. With none, w leaves the loop, as it
+// must before its descriptor is closed.
+func (l *Loop) Watch(w *Watch, events Events) error {
+	op := unix.EPOLL_CTL_MOD
+	switch {
+	case events == w.events:
+		return nil
+	case events == 0:
+		op = unix.EPOLL_CTL_DEL
+		delete(l.watches, w.token)
+	case w.events == 0:
+		// A fresh token keeps an event already fetched for a closed descriptor
+		// from reaching the next owner of its number.
+		op = unix.EPOLL_CTL_ADD
+		for l.lastToken++; l.lastToken == wakeToken || l.watches[l.lastToken] != nil; {
+			l.lastToken++
+		}
+		w.token = l.lastToken
+	}
+	if err := control(l.inner, op, w.FD, events, w.token); err != nil && events != 0 {
+		return err
+	}
+	if w.events = events; events != 0 {
+		l.watches[w.token] = w
+	}
+	return nil
+}
+
+// Unwatch takes w out of the loop.
+func (l *Loop) Unwatch(w *Watch) { _ = l.Watch(w, 0) }
+
+func (p *poller) poll() bool {
+	n := sys.EpollPoll(p.inner, p.events[:])
+	for i := range n {
+		event := &p.events[i]
+		if event.Fd == wakeToken {
+			var count [8]byte
+			_, _ = unix.Read(p.wake, count[:])
+		} else if w := p.watches[event.Fd]; w != nil {
+			events := Events(event.Events)
+			if events&(unix.EPOLLERR|unix.EPOLLHUP) != 0 {
+				events |= Readable | Writable
+			}
+			w.Ready(events & w.events)
+		}
+	}
+	return n > 0
+}
+
+// Wake makes the loop ready, so that Sleep calls its function again.
+func (p *poller) Wake() {
+	one := [8]byte{1}
+	_, _ = unix.Write(p.wake, one[:])
+}
+
+// SetGate says whether readiness reaches Sleep. What became ready while the
+// gate was closed is reported when it opens.
+func (p *poller) SetGate(open bool) {
+	if open == p.gateOpen {
+		return
+	}
+	var events Events
+	if p.gateOpen = open; open {
+		events = Readable
+	}
+	// Changing a member allocates nothing and cannot fail.
+	_ = control(p.gate, unix.EPOLL_CTL_MOD, p.inner, events, 0)
+}
+
+// A Sleeper blocks a goroutine on a loop.
+type Sleeper struct {
+	raw  syscall.RawConn
+	step func(uintptr) bool
+}
+
+// NewSleeper returns a Sleeper that calls step whenever l may have become
+// ready. Step must poll until nothing is ready, or close the gate.
+func (l *Loop) NewSleeper(step func()) Sleeper {
+	return Sleeper{l.raw, func(uintptr) bool { step(); return false }}
+}
+
+// Sleep calls step at once and then on readiness, until the alarm is due.
+func (s Sleeper) Sleep() { _ = s.raw.Read(s.step) }
+
+// SetAlarm sets when Sleep returns; the zero time means never.
+func (p *poller) SetAlarm(t time.Time) { _ = p.file.SetReadDeadline(t) }

@@ -1,0 +1,32 @@
+package sys
+
+import (
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// View returns the start of b as a T, which must be free of pointers and no
+// more strictly aligned than b.
+func View[T any](b []byte) *T {
+	var zero *T
+	return (*T)(unsafe.Pointer(unsafe.SliceData(b[:unsafe.Sizeof(*zero)])))
+}
+
+// Address returns where p is, for another process to read. The caller keeps p
+// reachable from the heap, where the runtime does not move it.
+func Address[T any](p *T) uint64 { return uint64(uintptr(unsafe.Pointer(p))) }
+
+// ReadProcess fills dst from address addr of process pid, and after that reads
+// the word at address guard, which it returns.
+func ReadProcess(pid int, dst []byte, addr, guard uint64) (uint64, unix.Errno) {
+	var word uint64
+	local := [2]unix.Iovec{iovec(dst), iovec(unsafe.Slice((*byte)(unsafe.Pointer(&word)), 8))}
+	remote := [2]unix.RemoteIovec{{Base: uintptr(addr), Len: len(dst)}, {Base: uintptr(guard), Len: 8}}
+	n, _, err := unix.RawSyscall6(unix.SYS_PROCESS_VM_READV, uintptr(pid),
+		uintptr(unsafe.Pointer(&local)), 2, uintptr(unsafe.Pointer(&remote)), 2, 0)
+	if err == 0 && int(n) != len(dst)+8 {
+		err = unix.EFAULT
+	}
+	return word, err
+}

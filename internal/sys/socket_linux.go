@@ -1,0 +1,61 @@
+package sys
+
+import (
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// Close closes fd unless it is negative.
+func Close(fd int) {
+	if fd >= 0 {
+		_ = unix.Close(fd)
+	}
+}
+
+// EpollPoll fetches the events that are ready and returns their number.
+func EpollPoll(epoll int, events []unix.EpollEvent) int {
+	n, _, err := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT, uintptr(epoll),
+		uintptr(unsafe.Pointer(unsafe.SliceData(events))), uintptr(len(events)), 0, 0, 0)
+	if err != 0 {
+		return 0
+	}
+	return int(n)
+}
+
+// Send writes a prefix of b to a socket. It raises no signal.
+func Send(fd int, b []byte) (int, unix.Errno) {
+	n, _, err := unix.RawSyscall6(unix.SYS_SENDTO, uintptr(fd),
+		uintptr(unsafe.Pointer(unsafe.SliceData(b))), uintptr(len(b)), unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL, 0, 0)
+	return int(n), err
+}
+
+// Recv reads from a socket.
+func Recv(fd int, b []byte) (int, unix.Errno) {
+	n, _, err := unix.RawSyscall6(unix.SYS_RECVFROM, uintptr(fd),
+		uintptr(unsafe.Pointer(unsafe.SliceData(b))), uintptr(len(b)), unix.MSG_DONTWAIT, 0, 0)
+	return int(n), err
+}
+
+// Send2 is Send for a followed by b.
+func Send2(fd int, a, b []byte) (int, unix.Errno) {
+	return transfer(unix.SYS_SENDMSG, fd, a, b, unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL)
+}
+
+// Recv2 is Recv into a and, once that is full, b.
+func Recv2(fd int, a, b []byte) (int, unix.Errno) {
+	return transfer(unix.SYS_RECVMSG, fd, a, b, unix.MSG_DONTWAIT)
+}
+
+func transfer(call uintptr, fd int, a, b []byte, flags uintptr) (int, unix.Errno) {
+	iov := [2]unix.Iovec{iovec(a), iovec(b)}
+	msg := unix.Msghdr{Iov: &iov[0], Iovlen: 2}
+	n, _, err := unix.RawSyscall(call, uintptr(fd), uintptr(unsafe.Pointer(&msg)), flags)
+	return int(n), err
+}
+
+func iovec(b []byte) unix.Iovec {
+	v := unix.Iovec{Base: unsafe.SliceData(b)}
+	v.SetLen(len(b))
+	return v
+}

@@ -1,0 +1,2 @@
+// Package accept takes connections from a listening socket on a loop.
+package accept

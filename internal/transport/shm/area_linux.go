@@ -1,0 +1,37 @@
+//go:build !portable
+
+package shm
+
+// An area is a circular buffer for pieces too long for a slot. Both sides
+// place pieces by the same rule, so a slot need not say where its piece starts.
+type area struct {
+	mem   []byte
+	at    int    // where the last piece ended
+	total uint32 // bytes passed so far, padding included
+}
+
+// footprint returns how far a piece of n bytes advances the area. A piece
+// starts on a cache line and never wraps.
+func (a *area) footprint(n int) int {
+	n = (n + line - 1) &^ (line - 1)
+	if a.at+n > len(a.mem) {
+		return len(a.mem) - a.at + n
+	}
+	return n
+}
+
+// fits reports whether n bytes can follow, given how much the reader has taken.
+func (a *area) fits(n int, taken uint32) bool {
+	return int(a.total-taken)+a.footprint(n) <= len(a.mem)
+}
+
+// next returns the place of a piece of n bytes, at most the area's size.
+func (a *area) next(n int) []byte {
+	step := a.footprint(n)
+	a.total += uint32(step)
+	start := a.at
+	if a.at += step; a.at > len(a.mem) {
+		start, a.at = 0, a.at-len(a.mem)
+	}
+	return a.mem[start : start+n]
+}

@@ -1,0 +1,142 @@
+//go:build !portable
+
+package shm
+
+import (
+	"io"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/weft-fabric/weft/internal/loop"
+	"github.com/weft-fabric/weft/internal/sys"
+	"github.com/weft-fabric/weft/internal/transport"
+)
+
+type conn struct {
+	t *Transport // nil when detached or closed
+	h transport.Handler
+	r reader
+	w writer
+
+	hot    bool // in the transport's poll set
+	active bool // has had traffic since the last cooling
+
+	mem           []byte // the segment; nil until it has been passed
+	watch         loop.Watch
+	timer         loop.Timer // retries the dial, then watches the bulk area
+	local, remote string
+	lender
+}
+
+func newConn(t *Transport, fd int) *conn {
+	c := &conn{t: t}
+	c.watch = loop.Watch{FD: fd, Ready: c.ready}
+	return c
+}
+
+// start puts the segment to use. Side 0 is the dialer.
+func (c *conn) start(mem []byte, side int) {
+	seg := sys.View[segment](mem)
+	c.mem = mem
+	areas := func(i int) [3]area {
+		return [3]area{inSmall: {mem: seg.rings[i].small[:]}, inBulk: {mem: seg.bulk[i][:]}}
+	}
+	c.w = writer{ring: &seg.rings[side], areas: areas(side)}
+	c.r = reader{ring: &seg.rings[1-side], areas: areas(1 - side)}
+	c.startLending()
+	c.t.heat(c)
+}
+
+// poll is c's share of the transport's Poll.
+func (c *conn) poll() bool {
+	busy := c.read()
+	if c.w.blocked && c.t != nil && c.w.behind() {
+		c.w.blocked, busy = false, true
+		c.h.Writable()
+	}
+	return busy
+}
+
+// arm asks the peer for the doorbell, then looks again: the peer publishes
+// before it reads the flag, so one side always sees the other.
+func (c *conn) arm() (idle bool) {
+	c.r.ring.readerAsleep.Store(1)
+	if c.w.blocked {
+		if c.w.ring.writerAsleep.Store(1); c.w.behind() {
+			return false
+		}
+	}
+	_, _, ready := c.r.peek()
+	return !ready
+}
+
+func (c *conn) disarm() {
+	for _, asleep := range [...]*atomic.Uint32{&c.r.ring.readerAsleep, &c.w.ring.writerAsleep} {
+		if asleep.Load() != 0 {
+			asleep.Store(0)
+		}
+	}
+}
+
+// rouse rings the doorbell if the peer has asked for it by the given flag.
+func (c *conn) rouse(asleep *atomic.Uint32) {
+	if asleep.Load() != 0 {
+		c.ring(asleep)
+	}
+}
+
+func (c *conn) ring(asleep *atomic.Uint32) {
+	if asleep.Swap(0) != 0 {
+		// A full socket wakes the peer as well, and a broken one is seen by ready.
+		_, _ = sys.Send(c.watch.FD, []byte{0})
+	}
+}
+
+// ready handles the socket: the segment, a doorbell, or the peer's end.
+func (c *conn) ready(loop.Events) {
+	if c.mem == nil {
+		c.receiveSegment()
+		return
+	}
+	var bells [64]byte
+	n, err := sys.Recv(c.watch.FD, bells[:])
+	if err == unix.EAGAIN || err == unix.EINTR {
+		return
+	}
+	if err == 0 && n > 0 {
+		c.t.heat(c)
+		return
+	}
+	// The ring may hold the peer's last words.
+	if c.read(); c.t != nil {
+		c.h.Closed(io.EOF)
+	}
+}
+
+func (c *conn) Names() (local, remote string) { return c.local, c.remote }
+
+func (c *conn) Detach() {
+	t := c.t
+	if t == nil {
+		return
+	}
+	t.loop.Unwatch(&c.watch)
+	t.loop.Stop(&c.timer)
+	t.chill(c)
+	c.dropBulk()
+	c.t, c.h = nil, nil
+}
+
+func (c *conn) Close() {
+	t := c.t
+	c.Detach()
+	c.Revoke()
+	sys.Close(c.watch.FD)
+	mem := c.mem
+	c.watch.FD, c.mem = -1, nil
+	// A handler may still be looking at a piece.
+	if mem != nil && (t == nil || !t.loop.Post(func() { _ = unix.Munmap(mem) })) {
+		_ = unix.Munmap(mem)
+	}
+}

@@ -1,0 +1,135 @@
+//go:build !portable
+
+package shm
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/loop"
+	"github.com/weft-fabric/weft/internal/sys"
+	"github.com/weft-fabric/weft/internal/transport"
+	"github.com/weft-fabric/weft/internal/transport/accept"
+)
+
+const maxName = 64
+
+func freshName() string { return fmt.Sprintf("%d-%012x", os.Getpid(), rand.Uint64()>>16) }
+
+// socket opens one that keeps message boundaries, so the preamble arrives whole.
+func socket() (int, error) {
+	fd, err := unix.Socket(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0)
+	return fd, os.NewSyscallError("socket", err)
+}
+
+// withSockaddr calls use with the socket address of a name.
+func withSockaddr(dir, name string, use func(unix.Sockaddr) error) error {
+	if dir == "" {
+		return use(&unix.SockaddrUnix{Name: "@weft/" + name})
+	}
+	path := filepath.Join(dir, name+".sock")
+	if len(path) >= len(unix.RawSockaddrUnix{}.Path) {
+		fd, err := unix.Open(dir, unix.O_PATH|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
+		if err != nil {
+			return err
+		}
+		defer sys.Close(fd)
+		path = fmt.Sprintf("/proc/self/fd/%d/%s.sock", fd, name)
+	}
+	return use(&unix.SockaddrUnix{Name: path})
+}
+
+type listener struct {
+	t      *Transport
+	name   string
+	socket *accept.Socket
+	claim  *claim // nil in the abstract namespace, where names die with their owner
+}
+
+// Bind implements [transport.Transport].
+func (t *Transport) Bind(name string, cfg *transport.Config) (transport.Listener, error) {
+	if name == "" {
+		name = freshName()
+	}
+	fd, err := socket()
+	if err != nil {
+		return nil, err
+	}
+	l := &listener{t: t, name: name, socket: accept.New(t.loop, fd)}
+	if cfg.Dir != "" {
+		l.claim, err = claimName(filepath.Join(cfg.Dir, name))
+	}
+	if err == nil {
+		err = os.NewSyscallError("bind", withSockaddr(cfg.Dir, name, func(sa unix.Sockaddr) error { return unix.Bind(fd, sa) }))
+	}
+	if err != nil {
+		l.Close()
+		return nil, err
+	}
+	return l, nil
+}
+
+func (l *listener) Name() string   { return l.name }
+func (l *listener) Origin() string { return l.name }
+
+func (l *listener) Listen(handler func(transport.Conn) transport.Handler) error {
+	return l.socket.Listen(func(fd int, _ unix.Sockaddr) {
+		c := newConn(l.t, fd)
+		if c.identify() != nil || l.t.loop.Watch(&c.watch, loop.Readable) != nil {
+			sys.Close(fd)
+			return
+		}
+		c.local = l.name
+		c.h = handler(c)
+	})
+}
+
+func (l *listener) Close() {
+	l.socket.Close()
+	if l.claim != nil {
+		l.claim.release()
+	}
+}
+
+// A claim is the lock that makes a socket file ours. The kernel drops it when
+// its holder dies, so a socket file without one is stale.
+type claim struct {
+	stem string
+	lock *os.File
+}
+
+func claimName(stem string) (*claim, error) {
+	// An owner on its way out may remove the file between our open and lock.
+	for range 100 {
+		lock, err := os.OpenFile(stem+".lock", os.O_RDWR|os.O_CREATE|unix.O_NOFOLLOW, 0o600)
+		if err != nil {
+			return nil, err
+		}
+		if err := unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
+			_ = lock.Close()
+			if errors.Is(err, unix.EWOULDBLOCK) {
+				break
+			}
+			return nil, os.NewSyscallError("flock", err)
+		}
+		held, _ := lock.Stat()
+		if named, err := os.Stat(lock.Name()); err == nil && os.SameFile(held, named) {
+			_ = os.Remove(stem + ".sock")
+			return &claim{stem, lock}, nil
+		}
+		_ = lock.Close()
+	}
+	return nil, errno.AddrInUse.With("a live endpoint holds " + stem + ".lock")
+}
+
+func (c *claim) release() {
+	_ = os.Remove(c.stem + ".sock")
+	_ = os.Remove(c.lock.Name())
+	_ = c.lock.Close()
+}

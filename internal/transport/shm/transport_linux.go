@@ -1,0 +1,123 @@
+//go:build !portable
+
+package shm
+
+import (
+	"slices"
+
+	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/loop"
+	"github.com/weft-fabric/weft/internal/transport"
+)
+
+const (
+	// epollEvery spaces out, in passes, the one system call of a spinning reader.
+	epollEvery = 2048
+	// keepHot is how many idle rings stay in the poll set. The rest ring the doorbell.
+	keepHot = 8
+)
+
+// A Transport is the set of rings on one loop.
+type Transport struct {
+	loop      *loop.Loop
+	hot       []*conn // the poll set
+	passes    uint
+	bulkUsers int
+}
+
+// Opener returns what opens the transport, or nil if this system has none.
+func Opener() transport.Opener {
+	return func(l *loop.Loop) transport.Transport { return &Transport{loop: l} }
+}
+
+// Traits implements [transport.Transport].
+func (*Transport) Traits() transport.Traits {
+	return transport.Traits{Eager: 64 << 10, Chunk: 1 << 20, Durable: true}
+}
+
+// Poll implements [transport.Transport].
+func (t *Transport) Poll() bool {
+	busy := false
+	// Handlers change the set. A ring that is skipped for it is seen next time.
+	for i := 0; i < len(t.hot); i++ {
+		c := t.hot[i]
+		if _, _, ready := c.r.peek(); (ready || c.w.blocked) && c.poll() {
+			c.active, busy = true, true
+		}
+	}
+	if t.passes += uint(len(t.hot)/keepHot) + 1; t.passes >= epollEvery || len(t.hot) == 0 {
+		t.passes = 0
+		t.cool()
+		return t.loop.Poll() || busy
+	}
+	return busy
+}
+
+// heat puts c in the poll set.
+func (t *Transport) heat(c *conn) {
+	if c.active = true; !c.hot {
+		c.hot = true
+		t.hot = append(t.hot, c)
+	}
+}
+
+// chill takes c out of the poll set.
+func (t *Transport) chill(c *conn) {
+	if c.hot {
+		c.hot = false
+		i := slices.Index(t.hot, c)
+		t.hot = slices.Delete(t.hot, i, i+1)
+	}
+}
+
+// cool drops the oldest rings that have been idle since the last time.
+func (t *Transport) cool() {
+	surplus := len(t.hot) - keepHot
+	t.hot = slices.DeleteFunc(t.hot, func(c *conn) bool {
+		if surplus > 0 && !c.active && c.arm() {
+			surplus--
+			c.hot = false
+		}
+		c.active = false
+		return !c.hot
+	})
+}
+
+// Arm implements [transport.Transport].
+func (t *Transport) Arm() bool {
+	if len(t.hot) > keepHot {
+		t.cool()
+	}
+	for _, c := range t.hot {
+		if !c.arm() {
+			return false
+		}
+	}
+	return true
+}
+
+// Disarm implements [transport.Transport].
+func (t *Transport) Disarm() {
+	for _, c := range t.hot {
+		c.disarm()
+	}
+}
+
+// Adopt implements [transport.Transport].
+func (t *Transport) Adopt(link transport.Conn, h transport.Handler) error {
+	c, ok := link.(*conn)
+	if !ok {
+		link.Close()
+		return errno.Invalid.With("the connection is of another provider")
+	}
+	if err := t.loop.Watch(&c.watch, loop.Readable); err != nil {
+		c.Close()
+		return err
+	}
+	c.t, c.h = t, h
+	t.heat(c)
+	return nil
+}
+
+// Close implements [transport.Transport].
+func (*Transport) Close() {}

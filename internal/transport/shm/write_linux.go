@@ -1,0 +1,125 @@
+//go:build !portable
+
+package shm
+
+import (
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/weft-fabric/weft/internal/sys"
+)
+
+const (
+	smallPiece = 1 << 10
+	// bulkPiece is small enough for the reader to copy one piece out while the
+	// writer copies the next in.
+	bulkPiece = 32 << 10
+
+	// maxBulk bounds the bulk areas that one transport keeps resident. Other
+	// connections make do with their small area.
+	maxBulk  = 64
+	bulkIdle = time.Second
+
+	// prefetchAhead is how many slots early their cache lines are claimed.
+	prefetchAhead = 4
+)
+
+// A writer is our view of the ring that we fill.
+type writer struct {
+	ring    *ring
+	slots   uint32    // filled so far
+	areas   [3]area   // by place
+	taken   [3]uint32 // the reader's counts, when last looked at
+	blocked bool      // the last Write was short
+
+	hasBulk  bool
+	bulkMark uint32 // the bulk area's total when last checked for use
+}
+
+// refresh looks at the reader's counts, and reports whether they have moved.
+func (w *writer) refresh() bool {
+	was := w.taken
+	for i := range w.taken {
+		w.taken[i] = w.ring.taken[i].Load()
+	}
+	return w.taken != was
+}
+
+// behind reports whether the reader has moved since refresh.
+func (w *writer) behind() bool {
+	return w.ring.taken[inSlot].Load() != w.taken[inSlot]
+}
+
+func (w *writer) hasRoom(place, n int) bool {
+	return w.slots-w.taken[inSlot] < slotCount && (place == inSlot || w.areas[place].fits(n, w.taken[place]))
+}
+
+func (c *conn) Write(head, body []byte) int {
+	w := &c.w
+	if w.ring == nil {
+		return 0
+	}
+	total := len(head) + len(body)
+	for left := total; left > 0; {
+		place, n := inSlot, left
+		switch {
+		case left <= inlineSize:
+		case left > smallPiece && c.claimBulk():
+			place, n = inBulk, min(left, bulkPiece)
+		default:
+			place, n = inSmall, min(left, smallPiece)
+		}
+		if !w.hasRoom(place, n) && (!w.refresh() || !w.hasRoom(place, n)) {
+			w.blocked = true
+			c.t.heat(c)
+			return total - left
+		}
+		s := &w.ring.slots[w.slots%slotCount]
+		dst := s.inline[:]
+		if place != inSlot {
+			dst = w.areas[place].next(n)
+		}
+		fromHead := copy(dst, head)
+		head, body = head[fromHead:], body[copy(dst[fromHead:], body):]
+		left -= n
+		w.slots++
+		if w.slots+prefetchAhead-w.taken[inSlot] < slotCount {
+			sys.PrefetchWrite(&w.ring.slots[(w.slots+prefetchAhead)%slotCount].word)
+		}
+		s.word.Store(uint64(w.slots)<<32 | uint64(place)<<placeShift | uint64(n))
+		c.rouse(&w.ring.readerAsleep)
+	}
+	return total
+}
+
+// claimBulk reports whether c may use its bulk area.
+func (c *conn) claimBulk() bool {
+	t := c.t
+	if !c.w.hasBulk && t.bulkUsers < maxBulk {
+		c.w.hasBulk = true
+		t.bulkUsers++
+		t.loop.After(&c.timer, bulkIdle, c.checkBulk)
+	}
+	return c.w.hasBulk
+}
+
+// checkBulk gives the bulk area's pages back once it has been idle for a while.
+func (c *conn) checkBulk() {
+	w := &c.w
+	bulk := &w.areas[inBulk]
+	if bulk.total != w.bulkMark || w.ring.taken[inBulk].Load() != bulk.total {
+		w.bulkMark = bulk.total
+		c.t.loop.After(&c.timer, bulkIdle, c.checkBulk)
+		return
+	}
+	_ = unix.Madvise(bulk.mem, unix.MADV_REMOVE)
+	c.dropBulk()
+}
+
+func (c *conn) dropBulk() {
+	if c.w.hasBulk {
+		c.w.hasBulk = false
+		c.t.bulkUsers--
+	}
+}

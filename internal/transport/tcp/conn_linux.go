@@ -1,0 +1,199 @@
+//go:build !portable
+
+package tcp
+
+import (
+	"io"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/weft-fabric/weft/internal/loop"
+	"github.com/weft-fabric/weft/internal/sys"
+	"github.com/weft-fabric/weft/internal/transport"
+)
+
+const (
+	// minWindow is the size from which reading in place beats a second copy.
+	minWindow = 8 << 10
+	// pastWindow is how much to read beyond a window: enough for the next
+	// header, and little of the large payload that tends to follow it.
+	pastWindow = 512
+)
+
+type conn struct {
+	t             *Transport // nil when detached or closed
+	h             transport.Handler
+	watch         loop.Watch
+	local, remote string
+
+	dial      *dial // set until connected
+	blocked   bool  // the last Write was short
+	paused    bool
+	keepalive bool
+	broken    error // why writing failed; reported once reading has ended too
+}
+
+func newConn(t *Transport, fd int) *conn {
+	c := &conn{t: t}
+	c.watch = loop.Watch{FD: fd, Ready: c.ready}
+	return c
+}
+
+// listen asks the loop for the events that c now needs.
+func (c *conn) listen() error {
+	var events loop.Events
+	if !c.paused {
+		events |= loop.Readable
+	}
+	if c.blocked {
+		events |= loop.Writable
+	}
+	return c.t.loop.Watch(&c.watch, events)
+}
+
+func (c *conn) relisten() {
+	if err := c.listen(); err != nil {
+		c.t.loop.Post(func() {
+			if c.t != nil {
+				c.h.Closed(err)
+			}
+		})
+	}
+}
+
+func (c *conn) ready(events loop.Events) {
+	if c.dial != nil {
+		c.dialed()
+		return
+	}
+	if t := c.t; events&loop.Readable != 0 {
+		if t.hot != c && t.hot != nil {
+			t.crowded = crowdedFor
+		}
+		t.hot = c
+		c.read()
+	}
+	if events&loop.Writable != 0 && c.t != nil {
+		c.blocked = false
+		if c.h.Writable(); c.t != nil {
+			c.relisten()
+		}
+	}
+}
+
+// read makes one system call and reports whether it brought anything.
+func (c *conn) read() bool {
+	var (
+		n      int
+		err    unix.Errno
+		in     = c.t.in[:]
+		window = c.h.Window()
+	)
+	if len(window) < minWindow {
+		window = nil
+		n, err = sys.Recv(c.watch.FD, in)
+	} else {
+		n, err = sys.Recv2(c.watch.FD, window, in[:pastWindow])
+	}
+	switch {
+	case err == unix.EAGAIN || err == unix.EINTR:
+		return false
+	case err != 0:
+		c.h.Closed(os.NewSyscallError("read", err))
+	case n == 0 && c.broken != nil:
+		c.h.Closed(c.broken)
+	case n == 0:
+		c.h.Closed(io.EOF)
+	case window == nil:
+		c.h.Receive(in[:n])
+	default:
+		if c.h.Filled(min(n, len(window))); n > len(window) && c.t != nil {
+			c.h.Receive(in[:n-len(window)])
+		}
+	}
+	return true
+}
+
+func (c *conn) Write(head, body []byte) int {
+	if c.dial != nil || c.blocked || c.broken != nil {
+		return 0
+	}
+	var (
+		n     int
+		err   unix.Errno
+		total = len(head) + len(body)
+	)
+	switch {
+	case len(body) == 0:
+		n, err = sys.Send(c.watch.FD, head)
+	case total <= len(c.t.out):
+		n, err = sys.Send(c.watch.FD, append(append(c.t.out[:0], head...), body...))
+	default:
+		n, err = sys.Send2(c.watch.FD, head, body)
+	}
+	if err != 0 {
+		if n = 0; err != unix.EAGAIN && err != unix.EINTR {
+			// What the peer sent earlier can still be read, and the end follows it.
+			c.broken = os.NewSyscallError("write", err)
+			_ = unix.Shutdown(c.watch.FD, unix.SHUT_RDWR)
+			return 0
+		}
+	}
+	if n < total {
+		c.blocked = true
+		c.relisten()
+	}
+	return n
+}
+
+func (c *conn) Names() (local, remote string) { return c.local, c.remote }
+
+func (c *conn) Pause(paused bool) {
+	if c.paused = paused; c.t.hot == c {
+		c.t.hot = nil
+	}
+	c.relisten()
+}
+
+func (c *conn) CloseWrite() { _ = unix.Shutdown(c.watch.FD, unix.SHUT_WR) }
+
+func (c *conn) Answering(timeout time.Duration) bool {
+	fd := c.watch.FD
+	if !c.keepalive {
+		// Probes give an idle kernel something to answer.
+		c.keepalive = true
+		every := min(max(int(timeout/4/time.Second), 1), 3600)
+		_ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_KEEPIDLE, every)
+		_ = unix.SetsockoptInt(fd, unix.IPPROTO_TCP, unix.TCP_KEEPINTVL, every)
+		_ = unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_KEEPALIVE, 1)
+	}
+	info, err := unix.GetsockoptTCPInfo(fd, unix.IPPROTO_TCP, unix.TCP_INFO)
+	if err != nil || c.broken != nil || info.State == unix.BPF_TCP_CLOSE || info.State == unix.BPF_TCP_CLOSE_WAIT && c.paused {
+		return false
+	}
+	// A full window is probed ever more rarely, so one open probe proves nothing.
+	unanswered := info.Retransmits > 0 || info.Probes > 1
+	return !unanswered || time.Duration(info.Last_ack_recv)*time.Millisecond < timeout
+}
+
+func (c *conn) Detach() {
+	if c.t == nil {
+		return
+	}
+	if c.t.hot == c {
+		c.t.hot = nil
+	}
+	c.t.loop.Unwatch(&c.watch)
+	c.t, c.h = nil, nil
+}
+
+func (c *conn) Close() {
+	if c.dial != nil && c.dial.cancel != nil {
+		c.dial.cancel()
+	}
+	c.Detach()
+	sys.Close(c.watch.FD)
+	c.watch.FD = -1
+}

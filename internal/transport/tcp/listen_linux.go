@@ -1,0 +1,78 @@
+//go:build !portable
+
+package tcp
+
+import (
+	"errors"
+	"net/netip"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/weft-fabric/weft/internal/sys"
+	"github.com/weft-fabric/weft/internal/transport"
+	"github.com/weft-fabric/weft/internal/transport/accept"
+)
+
+type listener struct {
+	binding
+	t      *Transport
+	socket *accept.Socket
+}
+
+// Bind implements [transport.Transport].
+func (t *Transport) Bind(name string, cfg *transport.Config) (transport.Listener, error) {
+	asked, err := parseLocal(name)
+	if err != nil {
+		return nil, err
+	}
+	ip := asked.Addr()
+	if !ip.IsValid() {
+		ip = netip.IPv6Unspecified()
+	}
+	fd, err := socket(ip)
+	if errors.Is(err, unix.EAFNOSUPPORT) && !asked.Addr().IsValid() {
+		ip = netip.IPv4Unspecified()
+		fd, err = socket(ip)
+	}
+	if err != nil {
+		return nil, err
+	}
+	l := &listener{t: t, socket: accept.New(t.loop, fd)}
+	err = bindPort(netip.AddrPortFrom(ip, asked.Port()), cfg, func(addr netip.AddrPort) error {
+		return bindAlone(fd, addr)
+	})
+	if err == nil {
+		l.binding, err = newBinding(asked.Addr(), localAddr(fd).Port(), cfg)
+	}
+	if err != nil {
+		l.Close()
+		return nil, err
+	}
+	return l, nil
+}
+
+// bindAlone binds past connections that linger on the port, but then keeps
+// others off it: two sockets that both allow reuse can bind the same port as
+// long as neither listens.
+func bindAlone(fd int, addr netip.AddrPort) error {
+	if err := bind(fd, addr); err != nil {
+		return err
+	}
+	reuse(fd, false)
+	return nil
+}
+
+func (l *listener) Listen(handler func(transport.Conn) transport.Handler) error {
+	reuse(l.socket.FD(), true)
+	return l.socket.Listen(func(fd int, from unix.Sockaddr) {
+		c := newConn(l.t, fd)
+		if c.listen() != nil {
+			sys.Close(fd)
+			return
+		}
+		c.local, c.remote = localAddr(fd).String(), addrPort(from).String()
+		c.h = handler(c)
+	})
+}
+
+func (l *listener) Close() { l.socket.Close() }

@@ -1,0 +1,132 @@
+//go:build !linux || portable
+
+package tcp
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/netip"
+	"sync/atomic"
+	"time"
+
+	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/loop"
+	"github.com/weft-fabric/weft/internal/transport"
+)
+
+// A Transport is the set of connections on one loop. Goroutines do their I/O
+// and post the results.
+type Transport struct{ loop *loop.Loop }
+
+// Open is a [transport.Opener].
+func Open(l *loop.Loop) transport.Transport { return &Transport{l} }
+
+// Poll implements [transport.Transport].
+func (t *Transport) Poll() bool { return t.loop.Poll() }
+
+// Adopt implements [transport.Transport].
+func (t *Transport) Adopt(link transport.Conn, h transport.Handler) error {
+	c, ok := link.(*conn)
+	if !ok {
+		link.Close()
+		return errno.Invalid.With("the connection is of another provider")
+	}
+	c.attach(t, h)
+	return nil
+}
+
+// Dial implements [transport.Transport].
+func (t *Transport) Dial(name, local string, _ *transport.Config, h transport.Handler) (transport.Conn, error) {
+	from, err := parseLocal(local)
+	if err != nil {
+		return nil, err
+	}
+	c := newConn()
+	c.attach(t, h)
+	go func() { c.run(dial(c.ctx, name, from)) }()
+	return c, nil
+}
+
+func dial(ctx context.Context, name string, from netip.AddrPort) (*net.TCPConn, error) {
+	addrs, err := resolve(ctx, name)
+	for _, to := range addrs {
+		to = target(to)
+		local, ok := source(from, to.Addr())
+		if !ok {
+			local = netip.AddrPort{}
+		}
+		var sock *net.TCPConn
+		if sock, err = new(net.Dialer).DialTCP(ctx, "tcp", local, to); err == nil {
+			return sock, nil
+		}
+	}
+	return nil, err
+}
+
+type listener struct {
+	binding
+	t      *Transport
+	socket *net.TCPListener
+	closed atomic.Bool
+}
+
+// Bind implements [transport.Transport]. Package net cannot bind without
+// listening, so callers wait in the backlog until Listen.
+func (t *Transport) Bind(name string, cfg *transport.Config) (transport.Listener, error) {
+	asked, err := parseLocal(name)
+	if err != nil {
+		return nil, err
+	}
+	l := &listener{t: t}
+	err = bindPort(asked, cfg, func(addr netip.AddrPort) (err error) {
+		l.socket, err = net.ListenTCP("tcp", net.TCPAddrFromAddrPort(addr))
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	if l.binding, err = newBinding(asked.Addr(), addrPort(l.socket.Addr()).Port(), cfg); err != nil {
+		l.Close()
+		return nil, err
+	}
+	return l, nil
+}
+
+func (l *listener) Listen(handler func(transport.Conn) transport.Handler) error {
+	go func() {
+		for {
+			sock, err := l.socket.AcceptTCP()
+			if errors.Is(err, net.ErrClosed) {
+				return
+			}
+			if err != nil {
+				time.Sleep(50 * time.Millisecond) // out of descriptors, most likely
+			} else if !l.t.loop.Post(func() { l.take(sock, handler) }) {
+				_ = sock.Close()
+			}
+		}
+	}()
+	return nil
+}
+
+func (l *listener) take(sock *net.TCPConn, handler func(transport.Conn) transport.Handler) {
+	if l.closed.Load() {
+		_ = sock.Close()
+		return
+	}
+	c := newConn()
+	c.attach(l.t, handler(c))
+	go c.run(sock, nil)
+}
+
+func (l *listener) Close() {
+	l.closed.Store(true)
+	_ = l.socket.Close()
+}
+
+func addrPort(addr net.Addr) netip.AddrPort {
+	tcp, _ := addr.(*net.TCPAddr)
+	ap := tcp.AddrPort()
+	return netip.AddrPortFrom(ap.Addr().Unmap(), ap.Port())
+}

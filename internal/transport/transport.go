@@ -1,0 +1,111 @@
+// Package transport is the contract between the engine and what moves its bytes.
+//
+// A transport makes reliable, ordered byte streams and knows nothing of what is
+// in them. One instance serves one loop. Everything is called under the lock of
+// that loop's owner and must not block. Handlers are called only from
+// Transport.Poll and from the loop's callbacks, and may call any method here
+// except those of Transport that drive progress.
+package transport
+
+import "github.com/weft-fabric/weft/internal/loop"
+
+// An Opener makes a transport that runs on l.
+type Opener func(l *loop.Loop) Transport
+
+// A Transport makes connections and drives them.
+type Transport interface {
+	// Traits returns the same value every time.
+	Traits() Traits
+
+	// Bind reserves a name, or picks one if it is empty or incomplete.
+	Bind(name string, cfg *Config) (Listener, error)
+
+	// Dial starts a connection from the name local, which may be empty. Write
+	// takes nothing until it is made; if it cannot be, the handler is told Closed.
+	Dial(name, local string, cfg *Config, h Handler) (Conn, error)
+
+	// Adopt takes over a connection that another instance has detached.
+	// On failure it closes the connection.
+	Adopt(c Conn, h Handler) error
+
+	// Poll does a bounded amount of work and reports whether it found any. It is
+	// the inner loop of a spinning caller. It polls the loop as often as it sees
+	// fit, but at least once in a few thousand calls.
+	Poll() bool
+
+	// Arm promises that the loop will become ready when there is more work.
+	// It reports false if there is some already.
+	Arm() bool
+
+	// Disarm says that Poll is being called again, so peers need not signal.
+	Disarm()
+
+	// Close frees the transport, whose connections and listeners are closed.
+	Close()
+}
+
+// Traits tell the engine how to use a transport well.
+type Traits struct {
+	Eager int // the longest message to send unasked
+	Chunk int // the longest payload to put in one frame
+
+	// Costly means that each Write is a system call and that arrivals make the
+	// loop ready whether armed or not.
+	Costly bool
+	// Durable means that what Write has taken stays readable after Close.
+	Durable bool
+}
+
+// Config holds the settings of one endpoint.
+type Config struct {
+	PortLow, PortHigh uint16 // the ports to pick from, if not zero
+	Interface         string // whose address a wildcard listener reports
+	Dir               string // where names are kept as files, if not empty
+}
+
+// A Listener holds a name.
+type Listener interface {
+	// Name returns what peers can dial.
+	Name() string
+	// Origin returns the local name for dials on behalf of this listener.
+	Origin() string
+	// Listen starts passing connections to accept, which returns their handler.
+	Listen(accept func(Conn) Handler) error
+	Close()
+}
+
+// A Conn is one stream in each direction.
+type Conn interface {
+	// Write takes a prefix of head and then body, keeps neither, and returns its
+	// length. After a short count the handler is told Writable or Closed.
+	Write(head, body []byte) int
+
+	// Names returns the names of both ends, as far as they are known.
+	Names() (local, remote string)
+
+	// Detach takes an accepted connection out of its transport. It can then be
+	// adopted or closed, from any goroutine.
+	Detach()
+
+	// Close ends the connection and all calls to its handler.
+	Close()
+}
+
+// A Handler receives the events of one connection.
+type Handler interface {
+	// Receive consumes the next bytes. They are valid during the call, even
+	// after Close, and the peer may be able to change them.
+	Receive(b []byte)
+
+	// Window returns the final place of the next bytes, if it is known. The
+	// transport may put them there and call Filled instead of Receive.
+	Window() []byte
+	Filled(n int)
+
+	// Writable says that Write may take more.
+	Writable()
+
+	// Closed comes after the last bytes received. The error is io.EOF if the
+	// peer ended the stream in good order. The handler closes the connection.
+	Closed(err error)
+}

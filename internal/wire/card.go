@@ -1,0 +1,61 @@
+package wire
+
+import (
+	"bytes"
+	"encoding/binary"
+
+	"github.com/weft-fabric/weft/internal/errno"
+)
+
+// Values of Card.Version and Card.Features.
+const (
+	CardRendezvous = 0x01 // the requester can receive C's rendezvous
+	CardAgreed     = 0x81 // and so can the acceptor
+	CardFirewall   = 0x01 // the requester cannot be dialed
+)
+
+const (
+	cardSize     = 8
+	weftCardSize = cardSize + 16
+	// MaxName bounds Card.Name.
+	MaxName = MaxPrivate - weftCardSize
+)
+
+// A Card is the private data with which RDM endpoints introduce themselves.
+type Card struct {
+	Version  uint8
+	Features uint8
+	Port     uint16 // where the requester listens
+	PID      uint32 // tells a restarted endpoint from its earlier self
+
+	// Only Weft peers send the rest.
+	Nonce uint64 // names this connection or, in a Duplicate reject, the one that exists
+	Stale uint64 // names a connection that the requester no longer has
+	Name  string // the sender's own address
+}
+
+// Bytes returns c as private data. Weft's fields are left out if Nonce is zero.
+func (c *Card) Bytes() []byte {
+	b := binary.BigEndian.AppendUint16([]byte{c.Version, c.Features}, c.Port)
+	b = binary.BigEndian.AppendUint32(b, c.PID)
+	if c.Nonce == 0 {
+		return b
+	}
+	return append(le.AppendUint64(le.AppendUint64(b, c.Nonce), c.Stale), c.Name...)
+}
+
+// ParseCard reads the private data of h.
+func ParseCard(h *Hello) (Card, error) {
+	b := h.Private
+	switch {
+	case len(b) < cardSize || h.Version != 0 && len(b) < weftCardSize:
+		return Card{}, errno.Protocol.With("the peer is not an RDM endpoint")
+	case h.Version == 0 && bytes.HasPrefix(b, []byte{1, 2, 4, 3}) && len(b) > cardSize:
+		return Card{}, errno.Protocol.With("the peer speaks ofi_rxm, not the tcp provider's own protocol")
+	}
+	c := Card{Version: b[0], Features: b[1], Port: binary.BigEndian.Uint16(b[2:]), PID: binary.BigEndian.Uint32(b[4:])}
+	if h.Version != 0 {
+		c.Nonce, c.Stale, c.Name = le.Uint64(b[8:]), le.Uint64(b[16:]), string(b[weftCardSize:])
+	}
+	return c, nil
+}

@@ -1,0 +1,185 @@
+package wire
+
+import (
+	"encoding/binary"
+
+	"github.com/weft-fabric/weft/internal/errno"
+)
+
+// The frames of C libfabric's tcp provider.
+const (
+	compatVersion = 3
+
+	opMessage      = 0
+	opTagged       = 1
+	opReadRequest  = 2
+	opReadResponse = 3
+	opRTS          = 5
+	opCTS          = 6
+	opData         = 7
+
+	ackMark = 2 // as the op data of opMessage
+
+	compatHasData = 0x0001
+	compatAck     = 0x0004
+	compatCommit  = 0x0008
+)
+
+type byteOrder interface {
+	binary.ByteOrder
+	binary.AppendByteOrder
+}
+
+// Compat is the framing of one connection to C libfabric. C's replies name no
+// operation, so Compat remembers what was asked and presents them as Weft's.
+//
+// It can append Message, Clear, Done and Pong. It parses to Message, Offer,
+// Data, Done and Ping.
+type Compat struct {
+	order    byteOrder
+	sequence uint8
+	unacked  []uint64         // sends that wait for Done, oldest at next
+	next     int              // index into unacked
+	cleared  map[uint8]uint64 // C's rendezvous id to the Reply of our Clear
+}
+
+// NewCompat returns the framing for a peer of the given byte order.
+func NewCompat(bigEndian bool) *Compat {
+	c := &Compat{order: binary.LittleEndian, cleared: map[uint8]uint64{}}
+	if bigEndian {
+		c.order = binary.BigEndian
+	}
+	return c
+}
+
+// Append appends the header f. Headers must be sent in the order appended.
+func (c *Compat) Append(b []byte, f *Frame) []byte {
+	switch f.Kind {
+	case Message:
+		return c.appendMessage(b, f)
+	case Clear:
+		c.cleared[uint8(f.ID)] = f.Reply
+		return c.appendBase(b, opCTS, uint8(f.ID), 0, 0, 0)
+	case Done:
+		return c.appendBase(b, opMessage, ackMark, 0, 0, 0)
+	case Pong:
+		return c.appendBase(b, opReadResponse, 0, 0, 0, 0)
+	default:
+		return b
+	}
+}
+
+func (c *Compat) appendBase(b []byte, op, opData uint8, flags uint16, words, payload int) []byte {
+	header := baseSize + 8*words
+	b = c.order.AppendUint16(append(b, compatVersion, op), flags)
+	b = append(b, opData, 0, uint8(header), c.sequence)
+	c.sequence++
+	return c.order.AppendUint64(b, uint64(header)+uint64(payload))
+}
+
+func (c *Compat) appendMessage(b []byte, f *Frame) []byte {
+	var (
+		op    uint8 = opMessage
+		flags uint16
+		space [2]uint64
+		words = space[:0]
+	)
+	if f.Flags&HasData != 0 {
+		flags, words = compatHasData, append(words, f.Data)
+	}
+	if f.Flags&Tagged != 0 {
+		op, words = opTagged, append(words, f.Tag)
+	}
+	if f.Flags&WantAck != 0 {
+		flags |= compatAck
+		if c.next > len(c.unacked)/2 {
+			c.unacked, c.next = append(c.unacked[:0], c.unacked[c.next:]...), 0
+		}
+		c.unacked = append(c.unacked, f.ID)
+	}
+	b = c.appendBase(b, op, 0, flags, len(words), f.Size)
+	for _, w := range words {
+		b = c.order.AppendUint64(b, w)
+	}
+	return b
+}
+
+// Parse reads a header from the start of b.
+func (c *Compat) Parse(f *Frame, b []byte) (int, error) {
+	if len(b) < baseSize {
+		return 0, nil
+	}
+	header := int(b[6])
+	if header < baseSize || header > MaxHeader {
+		return 0, violation("header length", uint64(header))
+	}
+	if len(b) < header {
+		return 0, nil
+	}
+	r := reader{b: b[:header], at: 8, order: c.order}
+	*f = Frame{Size: r.size() - header}
+	if f.Size < 0 {
+		return 0, violation("frame size", c.order.Uint64(b[8:]))
+	}
+	if err := c.parseOp(f, &r); err != nil {
+		return 0, err
+	}
+	if r.at > header {
+		return 0, violation("header too short for op", uint64(b[1]))
+	}
+	if r.err != nil {
+		return 0, r.err
+	}
+	return header, nil
+}
+
+func (c *Compat) parseOp(f *Frame, r *reader) error {
+	op, opData, segments := r.b[1], r.b[4], r.b[5]
+	switch {
+	case op == opMessage && opData == ackMark:
+		if c.next == len(c.unacked) {
+			return errno.Protocol.With("an acknowledgement that nothing waits for")
+		}
+		f.Kind, f.ID = Done, c.unacked[c.next]
+		c.next++
+	case op == opMessage, op == opTagged:
+		f.Kind = Message
+		c.parseMessage(f, r, op == opTagged)
+		return nil
+	case op == opRTS:
+		f.Kind, f.ID = Offer, uint64(opData)
+		c.parseMessage(f, r, true)
+		f.Length = r.size()
+	case op == opData:
+		reply, ok := c.cleared[opData]
+		if !ok {
+			return violation("data for idle rendezvous", uint64(opData))
+		}
+		delete(c.cleared, opData)
+		f.Kind, f.ID = Data, reply
+		return nil
+	case op == opReadRequest && segments == 0:
+		f.Kind = Ping
+	default:
+		return violation("unexpected op", uint64(op))
+	}
+	if f.Size != 0 {
+		return violation("payload on op", uint64(op))
+	}
+	return nil
+}
+
+func (c *Compat) parseMessage(f *Frame, r *reader, tagged bool) {
+	flags := c.order.Uint16(r.b[2:])
+	if flags&(compatAck|compatCommit) != 0 {
+		f.Flags |= WantAck
+	}
+	if flags&compatHasData != 0 {
+		f.Flags |= HasData
+		f.Data = r.word()
+	}
+	if tagged {
+		f.Flags |= Tagged
+		f.Tag = r.word()
+	}
+}

@@ -1,0 +1,98 @@
+// Package wire encodes and parses what peers exchange: the handshake, Weft's
+// own frames, and those of C libfabric's tcp provider. It does no I/O.
+// docs/wire.md specifies the formats.
+//
+// Parsers take whatever prefix of the stream has arrived. They return the
+// number of bytes used, which is zero if they need more.
+package wire
+
+import (
+	"fmt"
+
+	"github.com/weft-fabric/weft/internal/errno"
+)
+
+// A Kind says what a frame is for.
+type Kind uint8
+
+// The kinds of frame, with the fields of [Frame] that each uses.
+const (
+	Message Kind = iota + 1 // a whole message: Tag, Data, ID, payload
+	Offer                   // the start of a message: Tag, Data, ID, Length, Addr, Guard, payload
+	Clear                   // asks for bytes Offset to Length of send ID, addressed to Reply
+	Data                    // more of the message that a Clear named Reply: ID, payload
+	Done                    // send ID has arrived, or no more of it is wanted
+	Abort                   // send ID is withdrawn
+	Grant                   // gives Credit
+	Recall                  // asks for unused credit
+	Return                  // gives Credit back
+	Ping                    // asks for a Pong
+	Pong                    // shows that the engine runs
+	Confirm                 // makes a provisional connection final
+	Bye                     // nothing follows
+	kinds
+)
+
+// Flags qualify a Message or an Offer.
+type Flags uint8
+
+// The flags.
+const (
+	Tagged  Flags = 1 << iota // matched by Tag
+	HasData                   // Data is present
+	WantAck                   // the sender waits for Done
+	Short                     // the sender lacked credit for the payload
+	Direct                    // the receiver may read the message at Addr
+
+	knownFlags = 1<<iota - 1
+)
+
+// Credit is permission to send messages that nothing may be waiting for.
+type Credit struct {
+	Headers int
+	Bytes   int
+}
+
+// Terms of credit that both sides assume.
+const (
+	FreeBytes      = 64      // a payload up to this size is covered by its header's credit
+	InitialHeaders = 32      // credit that a new connection starts with
+	InitialBytes   = 8 << 10 // likewise
+)
+
+// Cost returns the byte credit that a payload of n bytes uses.
+func Cost(n int) int {
+	if n <= FreeBytes {
+		return 0
+	}
+	return n
+}
+
+const (
+	// MaxHeader bounds the header of a frame in either framing.
+	MaxHeader = 120
+	// MaxPayload bounds the payload of a frame in Weft's framing.
+	MaxPayload = 1 << 20
+)
+
+// A Frame is a header in either framing. Size bytes of payload follow it.
+// Parsing sets the fields that the kind and flags call for, and may leave
+// stale values in the rest.
+type Frame struct {
+	Kind   Kind
+	Flags  Flags
+	Size   int
+	Tag    uint64
+	Data   uint64
+	ID     uint64
+	Reply  uint64
+	Offset int
+	Length int
+	Addr   uint64
+	Guard  uint64
+	Credit Credit
+}
+
+func violation(what string, value uint64) error {
+	return errno.Protocol.With(fmt.Sprintf("%s %d", what, value))
+}

@@ -1,0 +1,118 @@
+package wire
+
+import (
+	"encoding/binary"
+	"math"
+)
+
+// baseSize is the header that every Weft frame has: kind, flags, two spare
+// bytes, payload size, and a first word whose meaning depends on the kind.
+const baseSize = 16
+
+var le = binary.LittleEndian
+
+// AppendMessage appends the header of a Message that has no optional words.
+func AppendMessage(b []byte, flags Flags, size int, tag uint64) []byte {
+	return appendBase(b, Message, flags, size, tag)
+}
+
+func appendBase(b []byte, kind Kind, flags Flags, size int, word uint64) []byte {
+	b = le.AppendUint64(b, uint64(kind)|uint64(flags)<<8|uint64(size)<<32)
+	return le.AppendUint64(b, word)
+}
+
+// Append appends the header f in Weft's framing.
+func Append(b []byte, f *Frame) []byte {
+	switch f.Kind {
+	case Message, Offer:
+		b = appendBase(b, f.Kind, f.Flags, f.Size, f.Tag)
+		if f.Flags&HasData != 0 {
+			b = le.AppendUint64(b, f.Data)
+		}
+		if f.Kind == Offer || f.Flags&WantAck != 0 {
+			b = le.AppendUint64(b, f.ID)
+		}
+		if f.Kind == Offer {
+			b = le.AppendUint64(b, uint64(f.Length))
+		}
+		if f.Flags&Direct != 0 {
+			b = le.AppendUint64(le.AppendUint64(b, f.Addr), f.Guard)
+		}
+		return b
+	case Clear:
+		b = le.AppendUint64(appendBase(b, Clear, 0, 0, f.ID), f.Reply)
+		return le.AppendUint64(le.AppendUint64(b, uint64(f.Offset)), uint64(f.Length))
+	case Grant, Return:
+		return appendBase(b, f.Kind, 0, 0, uint64(f.Credit.Headers)|uint64(f.Credit.Bytes)<<32)
+	default:
+		return appendBase(b, f.Kind, 0, f.Size, f.ID)
+	}
+}
+
+// Parse reads a header in Weft's framing from the start of b.
+func Parse(f *Frame, b []byte) (int, error) {
+	if len(b) < baseSize {
+		return 0, nil
+	}
+	head, word := le.Uint64(b), le.Uint64(b[8:])
+	f.Kind, f.Flags, f.Size = Kind(head), Flags(head>>8), int(head>>32)
+	if head>>32 > MaxPayload {
+		return 0, violation("payload size", head>>32)
+	}
+	if uint32(head)&^(uint32(Tagged)<<8) == uint32(Message) {
+		f.Tag = word
+		return baseSize, nil
+	}
+	r := reader{b: b, at: baseSize, order: le}
+	switch {
+	case f.Kind == 0 || f.Kind >= kinds:
+		return 0, violation("frame kind", uint64(f.Kind))
+	case uint32(head)>>8&^uint32(f.Kind.flags()) != 0:
+		return 0, violation("frame flags", uint64(uint32(head)>>8))
+	case f.Kind == Message || f.Kind == Offer:
+		f.Tag = word
+		r.message(f)
+	case f.Kind == Data:
+		f.ID = word
+	case f.Size != 0:
+		return 0, violation("payload on frame kind", uint64(f.Kind))
+	case f.Kind == Clear:
+		f.ID, f.Reply, f.Offset, f.Length = word, r.word(), r.size(), r.size()
+	case f.Kind == Grant || f.Kind == Return:
+		f.Credit = Credit{Headers: int(word & math.MaxInt32), Bytes: int(word >> 32 & math.MaxInt32)}
+	default:
+		f.ID = word
+	}
+	return r.end()
+}
+
+// flags returns those that a frame of kind k may carry.
+func (k Kind) flags() Flags {
+	switch k {
+	case Message:
+		return Tagged | HasData | WantAck
+	case Offer:
+		return knownFlags
+	default:
+		return 0
+	}
+}
+
+func (r *reader) message(f *Frame) {
+	if f.Flags&HasData != 0 {
+		f.Data = r.word()
+	}
+	if f.Kind == Offer || f.Flags&WantAck != 0 {
+		f.ID = r.word()
+	}
+	if f.Kind == Offer {
+		if f.Length = r.size(); f.Length < f.Size {
+			r.err = violation("offer shorter than its payload: length", uint64(f.Length))
+		}
+	}
+	if f.Flags&Direct != 0 {
+		if f.Addr, f.Guard = r.word(), r.word(); f.Size != 0 {
+			r.err = violation("direct offer with payload of size", uint64(f.Size))
+		}
+	}
+}

@@ -1,0 +1,101 @@
+package weft
+
+import (
+	"fmt"
+
+	"github.com/weft-fabric/weft/internal/engine"
+	"github.com/weft-fabric/weft/internal/errno"
+)
+
+// An Op describes a send or a receive. The Op and its Bufs slice can be reused
+// as soon as the call returns. The bytes cannot, until the operation has ended.
+type Op struct {
+	Buf  []byte   // the message, or the room for it
+	Bufs [][]byte // instead of Buf: its pieces, as many as the iov limit allows
+
+	// Peer is where a send goes. On a receive it is the only sender to match, or
+	// AnyPeer. A directed receive connects to its peer, and fails if that is gone.
+	Peer Peer
+
+	Tag    uint64 // needs the flag Tagged; untagged and tagged messages never match each other
+	Ignore uint64 // the bits of Tag that a receive does not compare
+	Data   uint64 // goes to the receiver's completion, given the flag RemoteData
+
+	// Context comes back in the completion, and names the operation to Cancel.
+	Context uint64
+
+	// Flags with nothing but Tagged, RemoteData and More gain the endpoint's
+	// default flags.
+	Flags Flags
+}
+
+func (op *Op) request() engine.Request {
+	return engine.Request{
+		Buf: op.Buf, Bufs: op.Bufs, Peer: engine.Addr(op.Peer),
+		Tag: op.Tag, Ignore: op.Ignore, Data: op.Data, Context: op.Context, Flags: engine.Flags(op.Flags),
+	}
+}
+
+// PostSend starts a send. If it returns nil, the send will end in exactly one
+// completion, unless it succeeds with its completion suppressed. It returns
+// [ErrAgain] if the transmit queue is full.
+//
+// A send normally succeeds once its buffer is free and the message has left.
+// With [TransmitComplete] or [DeliveryComplete] it waits until the peer has it.
+// One longer than the provider's eager limit also waits for a matching receive.
+//
+// Sends posted back to back may be held to share a system call, until the
+// completion queue is next polled. The first is not, nor one that is injected or
+// has no completion to report, unless it is flagged [More].
+func (ep *Endpoint) PostSend(op *Op) error {
+	r := op.request()
+	if err := ep.engine.PostSend(&r); err != nil {
+		return opError("send", Address{}, err)
+	}
+	return nil
+}
+
+// PostRecv starts a receive, as PostSend does a send. It takes the earliest
+// waiting message that it matches, or else the next to arrive. A message longer
+// than the buffer fills it and ends the receive with [ErrTruncated].
+//
+// With [Peek] it only reports on a waiting message, or fails with [ErrNoMessage].
+// Peek|[Discard] drops that message. Peek|[Claim] sets it aside for a receive
+// with the same Context and the flag Claim, or Claim|Discard.
+//
+// With [MultiRecv] the buffer takes messages end to end, until less than
+// [Endpoint.MinMultiRecv] is left or the next does not fit.
+func (ep *Endpoint) PostRecv(op *Op) error {
+	r := op.request()
+	if err := ep.engine.PostRecv(&r); err != nil {
+		return opError("receive", Address{}, err)
+	}
+	return nil
+}
+
+// Cancel ends one posted operation that has the given context, with [ErrCanceled].
+// A canceled receive has consumed nothing. A canceled send says in
+// [Error.Committed] whether it may have arrived.
+//
+// Cancel returns [ErrNoEntry] if it is too late: the operation has ended, is a
+// receive that has matched, or is a send that has been injected or copied out.
+func (ep *Endpoint) Cancel(context uint64) error {
+	return opError("cancel", Address{}, ep.engine.Cancel(context))
+}
+
+// Room returns how many more sends and receives can be posted before [ErrAgain].
+// Blocking calls take none of it.
+func (ep *Endpoint) Room() (sends, recvs int) { return ep.engine.Room() }
+
+// MinMultiRecv returns the room below which a multi-receive buffer is released.
+// It starts at 64 bytes.
+func (ep *Endpoint) MinMultiRecv() int { return ep.engine.MinMultiRecv() }
+
+// SetMinMultiRecv changes MinMultiRecv.
+func (ep *Endpoint) SetMinMultiRecv(n int) error {
+	if n < 0 {
+		return opError("set option", Address{}, errno.Invalid.With(fmt.Sprintf("a minimum of %d bytes", n)))
+	}
+	ep.engine.SetMinMultiRecv(n)
+	return nil
+}
