@@ -1,0 +1,205 @@
+//go:build unix
+
+package suite
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"slices"
+	"testing"
+
+	"github.com/weft-fabric/weft"
+)
+
+// Tags that no numbered message has.
+const (
+	faultGreeting = 1<<63 + iota
+	faultLast
+	faultNever
+)
+
+// faultUntimed leaves a node no timer that could hide a hang by ending it.
+var faultUntimed = setup{config: weft.Config{PeerTimeout: -1}}
+
+// faultKinds returns the kinds for heavy tests, to which IPv6 would add nothing.
+func faultKinds(t *testing.T) (kinds []kind) {
+	for _, f := range fabrics {
+		if f.name != "tcp6" && slices.Contains(weft.Providers(), parse(t, f.address).Provider()) {
+			kinds = append(kinds, kind{f, weft.RDM}, kind{f, weft.MSG})
+		}
+	}
+	return kinds
+}
+
+func faultName(k kind) string {
+	if k.typ == weft.RDM {
+		return k.name + "/rdm"
+	}
+	return k.name + "/msg"
+}
+
+// faultEachKind runs test on those of faultKinds that have one of the types, if any are given.
+func faultEachKind(t *testing.T, test func(*testing.T, kind), types ...weft.EndpointType) {
+	for _, k := range faultKinds(t) {
+		if len(types) == 0 || slices.Contains(types, k.typ) {
+			t.Run(faultName(k), func(t *testing.T) { test(t, k) })
+		}
+	}
+}
+
+// faultEager returns the longest message that is sent without waiting for a receive.
+func faultEager(k kind) int {
+	if k.name == "shm" {
+		return 64 << 10
+	}
+	return 256 << 10
+}
+
+// faultScale returns full or, under the race detector, reduced.
+func faultScale(full, reduced int) int {
+	if faultRace {
+		return reduced
+	}
+	return full
+}
+
+// link returns a node that is connected to the one that link returns at p's other end.
+func (p *childPipe) link(k kind, s setup) *node {
+	p.t.Helper()
+	n := k.open(p.t, s)
+	p.connect(k, n)
+	return n
+}
+
+// connect is link for a node that is open already.
+func (p *childPipe) connect(k kind, n *node) {
+	t := p.t
+	t.Helper()
+	switch {
+	case k.typ == weft.RDM:
+		childTell(p, n.Addr())
+		n.peer = must(n.Peer(childHear[string](p)))(t)
+	case p.inChild:
+		listener, eq := k.listen(t, setup{})
+		childTell(p, listener.Addr())
+		check(t, n.Accept(awaitEvent(t, eq, weft.EventRequest).Request, nil))
+	default:
+		check(t, n.Connect(childHear[weft.Address](p), nil))
+	}
+	if k.typ == weft.MSG {
+		awaitEvent(t, n.eq, weft.EventConnected)
+	}
+	check(t, n.Send(bounded(t), n.peer, faultGreeting, nil))
+	must(n.Recv(bounded(t), n.peer, faultGreeting, nil))(t)
+}
+
+// A faultServer is an RDM endpoint, or a passive endpoint that is listening.
+type faultServer struct {
+	addr   weft.Address
+	accept func() *node // returns the endpoint that the next client talks to
+}
+
+func faultListen(t *testing.T, k kind, s setup) faultServer {
+	t.Helper()
+	if k.typ == weft.RDM {
+		n := k.open(t, s)
+		return faultServer{n.Addr(), func() *node { return n }}
+	}
+	listener, eq := k.listen(t, s)
+	return faultServer{listener.Addr(), func() *node {
+		n := k.open(t, setup{config: s.config})
+		check(t, n.Accept(awaitEvent(t, eq, weft.EventRequest).Request, nil))
+		return n
+	}}
+}
+
+// faultDial returns a node whose peer is the server at addr. It waits for no answer.
+func faultDial(t *testing.T, k kind, s setup, addr weft.Address) *node {
+	t.Helper()
+	n := k.open(t, s)
+	if k.typ == weft.RDM {
+		n.peer = must(n.Peer(addr.String()))(t)
+	} else {
+		check(t, n.Connect(addr, nil))
+	}
+	return n
+}
+
+// faultSocketDir is t.TempDir with a path that is short enough for a socket.
+func faultSocketDir(t *testing.T) string {
+	dir := must(os.MkdirTemp("", "weft"))(t)
+	t.Cleanup(func() { check(t, os.RemoveAll(dir)) })
+	return dir
+}
+
+// faultPattern is a quicker payload, for large sizes. Its period is a prime, so
+// that a misplaced chunk shows.
+func faultPattern(seed uint64, size int) []byte {
+	const period = 4099
+	return bytes.Repeat(payload(seed, min(size, period)), size/period+1)[:size]
+}
+
+// faultScatter cuts b into three uneven pieces.
+func faultScatter(b []byte) [][]byte {
+	return [][]byte{b[:len(b)/7], b[len(b)/7 : len(b)/2], b[len(b)/2:]}
+}
+
+// faultAwaitOffer waits until a message with the tag is waiting at n.
+func faultAwaitOffer(t *testing.T, n *node, tag uint64) {
+	t.Helper()
+	eventually(t, "the message is on offer", func() bool { return faultWaiting(t, n, tag) })
+}
+
+func faultWaiting(t *testing.T, n *node, tag uint64) bool {
+	t.Helper()
+	_, err := n.RecvOp(t.Context(), &weft.Op{Tag: tag, Flags: weft.Tagged | weft.Peek})
+	if err != nil {
+		wantError(t, err, weft.ErrNoMessage)
+	}
+	return err == nil
+}
+
+// faultServesNewcomer checks that the RDM node n can trade messages of every
+// protocol with a peer that it has not met.
+func faultServesNewcomer(t *testing.T, k kind, n *node) {
+	t.Helper()
+	other := faultDial(t, k, setup{}, n.Addr())
+	for _, size := range []int{0, 100, faultEager(k), 1 << 20} {
+		want, got := faultPattern(9, size), make([]byte, size)
+		check(t, other.PostSend(&weft.Op{Buf: want, Peer: other.peer, Tag: faultGreeting, Flags: weft.Tagged}))
+		from := must(n.Recv(bounded(t), weft.AnyPeer, faultGreeting, got))(t).From
+		check(t, other.reap(t, 1)[0].Err)
+		echo := make([]byte, size)
+		check(t, other.PostRecv(&weft.Op{Buf: echo, Tag: faultGreeting, Flags: weft.Tagged}))
+		check(t, n.Send(bounded(t), from, faultGreeting, got))
+		if check(t, other.reap(t, 1)[0].Err); !bytes.Equal(echo, want) {
+			t.Fatalf("a newcomer's %d bytes came back changed", size)
+		}
+	}
+	check(t, other.Close())
+}
+
+// A faultOutcome is how an operation ended, in a form that can cross a childPipe.
+type faultOutcome struct {
+	Code      weft.Errno // zero for success
+	Committed bool
+	Text      string
+}
+
+func faultOutcomeOf(t *testing.T, err error) faultOutcome {
+	t.Helper()
+	if err == nil {
+		return faultOutcome{Text: "success"}
+	}
+	e, ok := errors.AsType[*weft.Error](err)
+	if !ok || e.Code == 0 {
+		t.Fatalf("the error %q has no class or context", err)
+	}
+	return faultOutcome{e.Code, e.Committed, err.Error()}
+}
+
+func (o faultOutcome) ok() bool { return o.Code == 0 }
+
+// effective reports whether the operation had, or may have had, an effect.
+func (o faultOutcome) effective() bool { return o.ok() || o.Committed }
