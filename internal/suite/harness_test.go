@@ -5,11 +5,14 @@ import (
 	"errors"
 	"io"
 	"math/rand/v2"
+	"net"
 	"slices"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/weft-fabric/weft"
+	"github.com/weft-fabric/weft/internal/testenv"
 )
 
 // patience bounds every wait. No test depends on its value unless it hangs.
@@ -30,11 +33,25 @@ var fabrics = []fabric{
 func eachFabric(t *testing.T, test func(*testing.T, fabric)) {
 	t.Helper()
 	for _, f := range fabrics {
-		if slices.Contains(weft.Providers(), parse(t, f.address).Provider()) {
-			t.Run(f.name, func(t *testing.T) { test(t, f) })
-		}
+		f.run(t, test)
 	}
 }
+
+// run runs test on f, if this system has its provider.
+func (f fabric) run(t *testing.T, test func(*testing.T, fabric)) {
+	t.Helper()
+	if slices.Contains(weft.Providers(), parse(t, f.address).Provider()) {
+		t.Run(f.name, func(t *testing.T) {
+			testenv.Need(t, f.name != "tcp6" || hasIPv6(), "needs IPv6 on loopback")
+			test(t, f)
+		})
+	}
+}
+
+var hasIPv6 = sync.OnceValue(func() bool {
+	l, err := net.ListenTCP("tcp6", &net.TCPAddr{IP: net.IPv6loopback})
+	return err == nil && l.Close() == nil
+})
 
 // A kind is an endpoint type on a fabric.
 type kind struct {
