@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -152,8 +151,8 @@ func parseNamed(flag, text string, v encoding.TextUnmarshaler) error {
 // asHosts, a bare word is a host even if the provider has names of its own.
 func (o *infoOptions) addresses(provider string, asHosts bool) (src, dest weft.Address, err error) {
 	port := strings.TrimSpace(o.port)
-	if _, err := strconv.ParseUint(cmp.Or(port, "0"), 10, 16); err != nil {
-		return src, dest, fmt.Errorf("--port: %q is not a number from 0 to 65535", o.port)
+	if _, err := parsePort("--port", port); err != nil {
+		return src, dest, err
 	}
 	srcPort := port
 	if o.node != "" {

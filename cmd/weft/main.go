@@ -18,6 +18,9 @@ import (
 	"github.com/weft-fabric/weft"
 )
 
+// statusInterrupted is what shells report for a command ended by Ctrl-C.
+const statusInterrupted = 130
+
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal kills, should cleaning up hang
@@ -32,16 +35,22 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(newInfoCommand())
+	root.AddCommand(newInfoCommand(), newBenchCommand())
 	root.SetArgs(append([]string{}, args...)) // cobra takes nil to mean os.Args
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	if err := root.ExecuteContext(ctx); err != nil {
-		_, _ = fmt.Fprintln(stderr, "weft:", explain(err))
+	switch err := root.ExecuteContext(ctx); {
+	case err == nil:
+		return 0
+	case ctx.Err() != nil:
+		return statusInterrupted
+	default:
+		complain(stderr, err)
 		return 1
 	}
-	return 0
 }
+
+func complain(stderr io.Writer, err error) { _, _ = fmt.Fprintln(stderr, "weft:", explain(err)) }
 
 // explain words err for a person: on one line, except that each refused hint
 // gets its own.

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+
+	"github.com/weft-fabric/weft"
+	"github.com/weft-fabric/weft/cmd/weft/internal/bench"
+)
+
+// listen serves clients until it is interrupted.
+func (p *benchPlan) listen(ctx context.Context, stdout, stderr io.Writer) error {
+	var mu sync.Mutex
+	return p.serve(ctx, func(ep *weft.Endpoint) {
+		where, addr := "this host", ep.Addr().String()
+		if ep.Info().Caps&weft.CapRemoteComm != 0 {
+			where = "the other host"
+		}
+		if strings.Contains(addr, "[") {
+			addr = `"` + addr + `"` // or a shell takes it for a pattern
+		}
+		_, _ = fmt.Fprintf(stdout, "Listening. On %s, run: weft bench %s\n", where, addr)
+	}, func(err error) {
+		mu.Lock()
+		defer mu.Unlock()
+		complain(stderr, fmt.Errorf("a client's run failed: %w", err))
+	})
+}
+
+// serve opens an endpoint at each address, announces them, and serves until ctx
+// ends or one of them fails.
+func (p *benchPlan) serve(ctx context.Context, announce func(*weft.Endpoint), failed func(error)) error {
+	if err := p.pin(serverSide); err != nil {
+		return err
+	}
+	var endpoints []*weft.Endpoint
+	for _, addr := range p.addrs {
+		ep, err := openListener(addr)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = ep.Close() }() // a client notices what it has lost
+		endpoints = append(endpoints, ep)
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var wg sync.WaitGroup
+	errs := make([]error, len(endpoints))
+	for i, ep := range endpoints {
+		announce(ep)
+		wg.Go(func() {
+			defer cancel()
+			errs[i] = bench.Serve(ctx, ep, failed)
+		})
+	}
+	wg.Wait()
+	return errors.Join(errs...)
+}
+
+// openListener opens an endpoint at addr, which may hold a host's name.
+func openListener(addr weft.Address) (*weft.Endpoint, error) {
+	info := bench.Hints()
+	info.Src = addr
+	// Discovery would narrow a wildcard to one interface.
+	_, numeric := info.Src.AddrPort()
+	if !numeric && !strings.Contains(info.Src.String(), "://:") {
+		infos, err := weft.GetInfo(info)
+		if err != nil {
+			return nil, err
+		}
+		info.Src = infos[0].Src
+	}
+	return weft.OpenEndpoint(info, nil)
+}

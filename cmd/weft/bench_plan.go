@@ -1,0 +1,154 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/weft-fabric/weft"
+	"github.com/weft-fabric/weft/cmd/weft/internal/affinity"
+	"github.com/weft-fabric/weft/cmd/weft/internal/bench"
+	"github.com/weft-fabric/weft/cmd/weft/internal/units"
+)
+
+// A benchPlan is a command line of "weft bench", understood.
+type benchPlan struct {
+	tests []*bench.Test
+	sizes []int // nil for each test's own
+	count int   // 0 to go by time
+	cpus  []int // nil, or one for each side
+
+	host      string
+	maybeTest bool           // the host stands where a test could
+	addrs     []weft.Address // where the server is or will be, one for each provider
+}
+
+// The indices of benchPlan.cpus.
+const (
+	clientSide = iota
+	serverSide
+)
+
+func (o *benchOptions) plan(args []string) (p *benchPlan, err error) {
+	p = new(benchPlan)
+	if err := p.readArgs(args); err != nil {
+		return nil, err
+	}
+	if o.sizes != "" {
+		if p.sizes, err = units.ParseSizes(o.sizes, bench.MaxSize); err != nil {
+			return nil, fmt.Errorf("--size: %w", err)
+		}
+	}
+	if o.count != "" {
+		if p.count, err = units.ParseCount(o.count, bench.MaxCount); err != nil {
+			return nil, fmt.Errorf("--iterations: %w", err)
+		}
+	}
+	if p.cpus, err = parseCPUs(o.cpus); err != nil {
+		return nil, err
+	}
+	p.addrs, err = o.addresses(p.host)
+	return p, err
+}
+
+// readArgs takes tests and a host, in either order.
+func (p *benchPlan) readArgs(args []string) error {
+	for _, arg := range args {
+		var tests []*bench.Test
+		for name := range strings.SplitSeq(arg, ",") {
+			tests = append(tests, bench.Lookup(name))
+		}
+		switch {
+		case !slices.Contains(tests, nil):
+			p.tests = append(p.tests, tests...)
+		case p.host != "" || len(tests) > 1 || strings.TrimSpace(arg) == "":
+			return fmt.Errorf("unknown test %q (known: %s)", cmp.Or(p.host, arg), testNames())
+		default:
+			p.host = strings.TrimSpace(arg)
+		}
+	}
+	if p.tests == nil {
+		p.tests, p.maybeTest = bench.Tests, p.host != "" && !strings.ContainsAny(p.host, ".:")
+	}
+	return nil
+}
+
+// addresses returns the server's address on each provider that is to be used.
+func (o *benchOptions) addresses(host string) ([]weft.Address, error) {
+	hints := bench.Hints()
+	hints.Provider = o.provider
+	switch {
+	case hasScheme(host):
+		addr, err := hostAddress("", host, benchPort)
+		if err != nil {
+			return nil, err
+		}
+		if hints.Provider = cmp.Or(o.provider, addr.Provider()); o.provider != "" {
+			hints.Dest = addr // so that discovery refuses a contradiction
+		}
+		_, err = weft.GetInfo(hints)
+		return []weft.Address{addr}, err
+	case o.listen && strings.Trim(host, "0123456789") == "":
+		host = ":" + host
+	case host == "":
+		host = "127.0.0.1:0"
+	case !o.listen && o.provider == "":
+		// Even localhost may be a tunnel's end, so what stays on this host has to
+		// be asked for.
+		remote := hints
+		remote.Caps |= weft.CapRemoteComm
+		if _, err := weft.GetInfo(remote); err == nil {
+			hints = remote
+		}
+	}
+	infos, err := weft.GetInfo(hints)
+	if err != nil {
+		return nil, err
+	}
+	var addrs []weft.Address
+	var refusal error
+	for _, provider := range providersOf(infos) {
+		if addr, err := hostAddress(provider, host, benchPort); err != nil {
+			refusal = cmp.Or(refusal, err)
+		} else {
+			addrs = append(addrs, addr)
+		}
+	}
+	if addrs == nil {
+		return nil, refusal
+	}
+	return addrs, nil
+}
+
+// parseCPUs reads the client's CPU and the server's, or one for both.
+func parseCPUs(text string) ([]int, error) {
+	if text == "" {
+		return nil, nil
+	}
+	first, second, two := strings.Cut(text, ",")
+	if !two {
+		second = first
+	}
+	var cpus []int
+	for _, word := range []string{first, second} {
+		cpu, err := strconv.ParseUint(strings.TrimSpace(word), 10, 16)
+		if err != nil {
+			return nil, fmt.Errorf("--cpus: %q is not one or two CPU numbers, such as 0,1", text)
+		}
+		cpus = append(cpus, int(cpu))
+	}
+	return cpus, nil
+}
+
+// pin moves this process to one side's CPU, if there is one.
+func (p *benchPlan) pin(side int) error {
+	if p.cpus == nil {
+		return nil
+	}
+	if err := affinity.Pin(p.cpus[side]); err != nil {
+		return fmt.Errorf("--cpus: %w", err)
+	}
+	return nil
+}

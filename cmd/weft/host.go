@@ -1,0 +1,39 @@
+package main
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/weft-fabric/weft"
+)
+
+// hostAddress returns the provider's address of a host as it was typed, with
+// port if it has none. A scheme in the text overrides the provider.
+func hostAddress(provider, text string, port uint16) (weft.Address, error) {
+	a, err := weft.ParseAddress(text)
+	if err != nil {
+		return a, err
+	}
+	if hasScheme(text) {
+		provider = a.Provider()
+	}
+	_, name, _ := strings.Cut(a.String(), "://")
+	// A port of 0 that was spelled out asks for a free one.
+	if host, portless := strings.CutSuffix(name, ":0"); portless && !strings.HasSuffix(strings.TrimSpace(text), ":0") {
+		name = host + ":" + strconv.Itoa(int(port))
+	}
+	return weft.ParseAddress(provider + "://" + name)
+}
+
+// parsePort reads a flag's port, which is 0 if it was not given.
+func parsePort(flag, text string) (uint16, error) {
+	if text == "" {
+		return 0, nil
+	}
+	port, err := strconv.ParseUint(strings.TrimSpace(text), 10, 16)
+	if err != nil {
+		return 0, fmt.Errorf("%s: %q is not a number from 0 to 65535", flag, text)
+	}
+	return uint16(port), nil
+}

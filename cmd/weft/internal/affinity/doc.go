@@ -1,0 +1,2 @@
+// Package affinity pins the running process to a CPU.
+package affinity

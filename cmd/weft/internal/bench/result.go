@@ -1,0 +1,59 @@
+package bench
+
+import (
+	"math"
+	"time"
+)
+
+// A Result is the outcome of a run. It has either a Latency or a Throughput.
+type Result struct {
+	Test     string `json:"test"`
+	Provider string `json:"provider"`
+	Size     int    `json:"size"`
+	Count    int    `json:"count"`
+	*Latency
+	*Throughput
+	// AllocsPerMsg counts the allocations of both processes, to three decimals.
+	AllocsPerMsg float64 `json:"allocs_per_msg"`
+}
+
+// A Latency describes half a round trip, in microseconds.
+type Latency struct {
+	Mean float64 `json:"usec"`
+	P50  float64 `json:"p50_usec"`
+	P99  float64 `json:"p99_usec"`
+}
+
+// A Throughput describes one direction. A megabyte is 10^6 bytes.
+type Throughput struct {
+	MsgsPerSec float64 `json:"msgs_per_sec"`
+	MBPerSec   float64 `json:"mb_per_sec"`
+}
+
+// A measurement is what a pass yields.
+type measurement struct {
+	count   int
+	elapsed time.Duration
+	laps    *laps
+	allocs  uint64
+}
+
+func (m *measurement) result(test *Test, provider string, size int) Result {
+	r := Result{Test: test.Name, Provider: provider, Size: size, Count: m.count}
+	messages := float64(m.count)
+	if test.echo {
+		half := func(d time.Duration) float64 { return float64(d) / float64(2*time.Microsecond) }
+		r.Latency = &Latency{round(half(m.elapsed)/messages, 4), half(m.laps.percentile(50)), half(m.laps.percentile(99))}
+		messages *= 2
+	} else {
+		rate := messages / m.elapsed.Seconds()
+		r.Throughput = &Throughput{round(rate, 3), round(rate*float64(size)/1e6, 6)}
+	}
+	r.AllocsPerMsg = round(float64(m.allocs)/messages, 3)
+	return r
+}
+
+func round(x float64, decimals int) float64 {
+	scale := math.Pow10(decimals)
+	return math.Round(x*scale) / scale
+}
