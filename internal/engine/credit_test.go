@@ -1,0 +1,21 @@
+package engine
+
+import (
+	"slices"
+	"testing"
+	"unsafe"
+
+	"github.com/weft-fabric/weft/internal/engine/match"
+	"github.com/weft-fabric/weft/internal/list"
+)
+
+func TestHeaderCostCoversInbound(t *testing.T) {
+	// Growing from nothing rounds up to the allocator's size class, as new does.
+	object := cap(slices.Grow([]byte(nil), int(unsafe.Sizeof(inbound{}))))
+	// A slab and a table that have just doubled have two places for each message.
+	slot := 2 * int(unsafe.Sizeof(slabSlot[inbound]{}))
+	bucket := 2 * int(unsafe.Sizeof(list.List[match.Message]{}))
+	if sum := object + slot + bucket; sum > headerCost {
+		t.Errorf("an inbound takes %d+%d+%d = %d bytes, and headerCost is %d", object, slot, bucket, sum, headerCost)
+	}
+}

@@ -1,0 +1,74 @@
+//go:build !portable
+
+package shm
+
+import (
+	"errors"
+	"testing"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/sys"
+)
+
+// The figures are those of docs/wire.md. Changing one calls for a new version in the preamble.
+func TestLayout(t *testing.T) {
+	var (
+		seg *segment
+		r   *ring
+		s   *slot
+	)
+	for _, test := range []struct {
+		name      string
+		got, want uintptr
+	}{
+		{"slot size", unsafe.Sizeof(*s), 64},
+		{"slot word", unsafe.Offsetof(s.word), 0},
+		{"inline bytes", unsafe.Offsetof(s.inline), 8},
+		{"taken", unsafe.Offsetof(r.taken), 0},
+		{"reader asleep", unsafe.Offsetof(r.readerAsleep), 128},
+		{"writer asleep", unsafe.Offsetof(r.writerAsleep), 256},
+		{"guard", unsafe.Offsetof(r.guard), 264},
+		{"slots", unsafe.Offsetof(r.slots), 384},
+		{"small area", unsafe.Offsetof(r.small), 8576},
+		{"ring size", unsafe.Sizeof(*r), 13696},
+		{"rings", unsafe.Offsetof(seg.rings), 0},
+		{"bulk areas", unsafe.Offsetof(seg.bulk), 65536},
+		{"bulk area size", unsafe.Sizeof(seg.bulk[0]), 524288},
+		{"segment size", unsafe.Sizeof(*seg), 1114112},
+		{"file size", segmentSize, 1114112},
+		{"longest small piece", smallPiece, 1024},
+		{"longest bulk piece", bulkPiece, 32768},
+		{"version", uintptr(preamble[7]), 1},
+	} {
+		if test.got != test.want {
+			t.Errorf("%s: %d, want %d", test.name, test.got, test.want)
+		}
+	}
+}
+
+func TestUnfitSegmentIsRefused(t *testing.T) {
+	for name, test := range map[string]struct {
+		size  int64
+		seals int
+	}{
+		"unsealed":   {segmentSize, 0},
+		"shrinkable": {segmentSize, seals &^ unix.F_SEAL_SHRINK},
+		"short":      {segmentSize - 4096, seals},
+	} {
+		fd, err := unix.MemfdCreate(name, unix.MFD_CLOEXEC|unix.MFD_ALLOW_SEALING)
+		if err != nil {
+			t.Fatal(err)
+		}
+		t.Cleanup(func() { sys.Close(fd) })
+		sizeErr := unix.Ftruncate(fd, test.size)
+		if _, err := unix.FcntlInt(uintptr(fd), unix.F_ADD_SEALS, test.seals); err != nil || sizeErr != nil {
+			t.Fatal(sizeErr, err)
+		}
+		if _, err := mapSegment(fd); !errors.Is(err, errno.Protocol) {
+			t.Errorf("%s: got %v, want a protocol error", name, err)
+		}
+	}
+}

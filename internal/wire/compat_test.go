@@ -1,0 +1,158 @@
+package wire
+
+import (
+	"errors"
+	"testing"
+
+	"github.com/weft-fabric/weft/internal/errno"
+)
+
+// expecting returns a parser for which each frame is the first, with send 77
+// unacknowledged and rendezvous 1 cleared as 88.
+func expecting(bigEndian bool) parser[Frame] {
+	return func(f *Frame, b []byte) (int, error) {
+		c := NewCompat(bigEndian)
+		c.Append(nil, &Frame{Kind: Message, Flags: WantAck, ID: 77})
+		c.Append(nil, &Frame{Kind: Clear, ID: 1, Reply: 88})
+		return c.Parse(f, b)
+	}
+}
+
+const capturedAck = "03 00 00 00 02 00 10 00 10 00*7"
+
+// The captures are of fi_pingpong 2.6.0 on x86-64.
+var compatFrames = []struct {
+	name, hex string
+	bigEndian bool
+	frame     Frame
+}{
+	{"captured ping", "03 01 00 00 00 00 18 00 1c 00*7 d2 04 00*6", false, Frame{Kind: Message, Flags: Tagged, Size: 4, Tag: 1234}},
+	{"captured fin", "03 01 04 00 00 00 18 00 1c 00*7 d2 04 00*6", false, Frame{Kind: Message, Flags: Tagged | WantAck, Size: 4, Tag: 1234}},
+	{"captured ack", capturedAck, false, Frame{Kind: Done, ID: 77}},
+	{"captured RTS", "03 05 00 00 01 00 20 00 20 00*7 d2 04 00*6 20 4e 00*6", false, Frame{Kind: Offer, Flags: Tagged, ID: 1, Tag: 1234, Length: 20000}},
+	{"captured data", "03 07 00 00 01 00 10 00 30 4e 00*6", false, Frame{Kind: Data, ID: 88, Size: 20000}},
+	{"untagged with data", "03 00 0100 00 00 18 00 19 00*7 0d 00*7", false, Frame{Kind: Message, Flags: HasData, Size: 1, Data: 13}},
+	{"commit flag", "03 00 0800 00 00 10 00 10 00*7", false, Frame{Kind: Message, Flags: WantAck}},
+	{"stale bytes and unknown flags", "09 00 00ff 00 c3 10 5a 10 00*7", false, Frame{Kind: Message}},
+	{"surplus words", "03 01 0000 00 00 78 00 7a 00*7 0c 00*7 ff*96", false, Frame{Kind: Message, Flags: Tagged, Size: 2, Tag: 12}},
+	{"data has no data word", "03 07 0500 01 00 10 00 11 00*7", false, Frame{Kind: Data, ID: 88, Size: 1}},
+	{"heartbeat", "03 02 0000 00 00 10 00 10 00*7", false, Frame{Kind: Ping}},
+	{"big-endian message", "03 01 0005 00 00 20 00 00*7 24 00*7 0d 00*7 0c", true, Frame{Kind: Message, Flags: Tagged | HasData | WantAck, Size: 4, Data: 13, Tag: 12}},
+	{"big-endian RTS", "03 05 0001 fe 00 28 00 00*7 28 00*7 0d 00*7 0c 00*6 4e20", true, Frame{Kind: Offer, Flags: Tagged | HasData, ID: 254, Data: 13, Tag: 12, Length: 20000}},
+	{"big-endian ack", "03 00 0000 02 00 10 00 00*7 10", true, Frame{Kind: Done, ID: 77}},
+}
+
+var badCompatFrames = []badInput{
+	{"03 00 0000 00 00 0f 00 10 00*7", "header length 15"},
+	{"03 00 0000 00 00 79 00 79 00*7", "header length 121"},
+	{"03 00 0000 00 00 10 00 0f 00*7", "frame size 15"},
+	{"03 00 0000 00 00 10 00 ff*8", "frame size"},
+	{"03 01 0000 00 00 10 00 20 00*7 00*16", "header too short"},
+	{"03 00 0100 00 00 17 00 17 00*7 00*7", "header too short"},
+	{"03 05 0000 01 00 18 00 18 00*7 00*8", "header too short"},
+	{"03 05 0000 01 00 20 00 20 00*7 00*8 ff*8", "length"},
+	{"03 05 0000 01 00 20 00 21 00*7 00*16", "payload on op 5"},
+	{"03 00 0000 02 00 10 00 11 00*7", "payload on op 0"},
+	{"03 02 0000 00 00 10 00 11 00*7", "payload on op 2"},
+	{"03 07 0000 02 00 10 00 10 00*7", "idle rendezvous 2"},
+	{"03 02 0000 00 01 28 00 28 00*7 00*24", "unexpected op 2"},
+	{"03 03 0000 00 00 10 00 10 00*7", "unexpected op 3"},
+	{"03 04 0000 00 01 28 00 28 00*7 00*24", "unexpected op 4"},
+	{"03 06 0000 01 00 10 00 10 00*7", "unexpected op 6"},
+	{"03 08 0000 00 00 10 00 10 00*7", "unexpected op 8"},
+}
+
+func TestCompatParse(t *testing.T) {
+	for _, test := range compatFrames {
+		t.Run(test.name, func(t *testing.T) { wantParse(t, expecting(test.bigEndian), unhex(t, test.hex), test.frame) })
+	}
+}
+
+func TestCompatViolations(t *testing.T) { wantViolations(t, expecting(false), badCompatFrames) }
+
+func TestCompatAppend(t *testing.T) {
+	ping := Frame{Kind: Message, Flags: Tagged, Size: 4, Tag: 1234}
+	fin := Frame{Kind: Message, Flags: Tagged | WantAck, Size: 4, Tag: 1234}
+	full := Frame{Kind: Message, Flags: Tagged | HasData | WantAck, Size: 4, Data: 13, Tag: 12}
+	for _, test := range []struct {
+		name      string
+		bigEndian bool
+		frames    []Frame
+		hex       string
+	}{
+		{"captured exchange", false, []Frame{ping, fin, {Kind: Done}}, `
+			03 01 00 00 00 00 18 00 1c 00*7 d2 04 00*6
+			03 01 04 00 00 00 18 01 1c 00*7 d2 04 00*6
+			03 00 00 00 02 00 10 02 10 00*7`},
+		{"captured CTS", false, []Frame{{Kind: Pong}, {Kind: Clear, ID: 1}}, `
+			03 03 00 00 00 00 10 00 10 00*7
+			03 06 00 00 01 00 10 01 10 00*7`},
+		{"data before tag", false, []Frame{full}, "03 01 0500 00 00 20 00 24 00*7 0d 00*7 0c 00*7"},
+		{"big-endian", true, []Frame{full}, "03 01 0005 00 00 20 00 00*7 24 00*7 0d 00*7 0c"},
+		{"Weft's own kinds", false, []Frame{{Kind: Ping}, {Kind: Abort}, {Kind: Grant}, {Kind: Bye}, {Kind: Message}}, "03 00*5 10 00 10 00*7"},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			var b []byte
+			c := NewCompat(test.bigEndian)
+			for _, f := range test.frames {
+				b = c.Append(b, &f)
+			}
+			wantBytes(t, b, unhex(t, test.hex))
+		})
+	}
+}
+
+func TestCompatAcksNameSendsInOrder(t *testing.T) {
+	c, ack := NewCompat(false), unhex(t, capturedAck)
+	var sent, acked uint64
+	// The backlog grows and then drains, through many compactions and a wrap of the sequence byte.
+	for round := range 41 {
+		for range 40 - round {
+			sent++
+			c.Append(nil, &Frame{Kind: Message})
+			if b := c.Append(nil, &Frame{Kind: Message, Flags: WantAck, ID: sent}); b[7] != byte(2*sent-1) {
+				t.Fatalf("frame %d has sequence byte %d", 2*sent-1, b[7])
+			}
+		}
+		for range round {
+			var f Frame
+			acked++
+			if _, err := c.Parse(&f, ack); err != nil || f.ID != acked {
+				t.Fatalf("got id %d, %v; want %d", f.ID, err, acked)
+			}
+		}
+	}
+	wantViolations(t, c.Parse, []badInput{{capturedAck, "nothing waits for"}})
+}
+
+func TestCompatRendezvousEndsWithItsData(t *testing.T) {
+	c, data := NewCompat(false), unhex(t, "03 07 0000 09 00 10 00 10 00*7")
+	for reply := range uint64(3) {
+		var f Frame
+		c.Append(nil, &Frame{Kind: Clear, ID: 9, Reply: reply})
+		if _, err := c.Parse(&f, data); err != nil || f.ID != reply {
+			t.Fatalf("got id %d, %v; want %d", f.ID, err, reply)
+		}
+		if _, err := c.Parse(&f, data); !errors.Is(err, errno.Protocol) {
+			t.Fatalf("a second data frame: %v", err)
+		}
+	}
+}
+
+func FuzzCompatParse(f *testing.F) {
+	for _, test := range compatFrames {
+		f.Add(test.bigEndian, unhex(f, test.hex))
+	}
+	for _, test := range badCompatFrames {
+		f.Add(false, unhex(f, test.hex))
+	}
+	f.Fuzz(func(t *testing.T, bigEndian bool, b []byte) {
+		frame, ok := parseFuzzed(t, expecting(bigEndian), b, MaxHeader)
+		if ok && (frame.Size < 0 || frame.Length < 0 || frame.Size > 0 && frame.Kind != Message && frame.Kind != Data) {
+			t.Fatalf("out of range: %+v", frame)
+		}
+		if ok && frame.Kind == Message {
+			wantParse(t, expecting(bigEndian), NewCompat(bigEndian).Append(nil, &frame), frame)
+		}
+	})
+}

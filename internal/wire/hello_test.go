@@ -1,0 +1,79 @@
+package wire
+
+import "testing"
+
+var hellos = []struct {
+	name, hex string
+	hello     Hello
+}{
+	{"captured request", "03 00 00 08 00*20 01 00*7 01 00 a8 43 00 00 2d b0", Hello{Private: []byte{1, 0, 0xa8, 0x43, 0, 0, 0x2d, 0xb0}}},
+	{"captured accept", "03 01 00 08 00*20 01 00*7 81 00 a8 43 11 22 33 44", Hello{Step: Accept, Private: []byte{0x81, 0, 0xa8, 0x43, 0x11, 0x22, 0x33, 0x44}}},
+	{"reject", "03 06 00 02 00*28 6e 6f", Hello{Step: Reject, Private: []byte("no")}},
+	{"most private data", "03 00 01 00 00*20 01 00*7 00*256", Hello{Private: make([]byte, MaxPrivate)}},
+	{
+		"Weft request", "03 00 00 00 57454654 01 01 00 00 0300 0201 8877665544332211 01 00*7",
+		Hello{Version: 1, RDM: true, Services: TakesUntagged | TakesTagged, Context: 0x102, ID: 0x1122334455667788},
+	},
+	{"Weft accept", "03 01 00 01 57454654 01 00 00 00 0200 0000 09 00*7 01 00*7 78", Hello{Step: Accept, Version: 1, Services: TakesTagged, ID: 9, Private: []byte("x")}},
+	{"newer Weft", "03 00 00 00 57454654 07 00*15 01 00*7", Hello{Version: 7}},
+	{"declined", "03 06 00 00 57454654 01 00 00 00*21", Hello{Step: Reject, Version: 1, Reason: Declined}},
+	{"wrong type", "03 06 00 00 57454654 01 00 01 00*21", Hello{Step: Reject, Version: 1, Reason: WrongType}},
+	{"no context", "03 06 00 00 57454654 01 00 02 00*21", Hello{Step: Reject, Version: 1, Reason: NoContext}},
+	{"duplicate", "03 06 00 00 57454654 01 00 03 00*21", Hello{Step: Reject, Version: 1, Reason: Duplicate}},
+	{"overload", "03 06 00 00 57454654 01 00 04 00*21", Hello{Step: Reject, Version: 1, Reason: Overload}},
+}
+
+var badHellos = []badInput{
+	{"47", "handshake version 71"}, // known from the first byte
+	{"02 00*31", "handshake version 2"},
+	{"03 02 00*30", "handshake type 2"},
+	{"03 00 01 01 00*28", "private data length 257"},
+}
+
+func TestHelloBytes(t *testing.T) {
+	for _, test := range hellos {
+		t.Run(test.name, func(t *testing.T) {
+			b := unhex(t, test.hex)
+			wantBytes(t, AppendHello([]byte{0xaa}, &test.hello), append([]byte{0xaa}, b...))
+			wantParse(t, ParseHello, b, test.hello)
+		})
+	}
+}
+
+func TestHelloFromOthers(t *testing.T) {
+	for text, want := range map[string]Hello{
+		"03 00 00 00 00*20 00*7 01":             {BigEndian: true},
+		"03 01 00 00 00*20 00*7 01":             {Step: Accept, BigEndian: true},
+		"03 00 00 00 ff*20 01 00*7":             {},
+		"03 00 00 00 57454654 00 ff*15 01 00*7": {},
+	} {
+		wantParse(t, ParseHello, unhex(t, text), want)
+	}
+}
+
+func TestHelloCopiesPrivateData(t *testing.T) {
+	var h Hello
+	b := AppendHello(nil, &Hello{Private: []byte("mine")})
+	if _, err := ParseHello(&h, b); err != nil {
+		t.Fatal(err)
+	}
+	clear(b)
+	wantBytes(t, h.Private, []byte("mine"))
+}
+
+func TestHelloViolations(t *testing.T) { wantViolations(t, ParseHello, badHellos) }
+
+func FuzzParseHello(f *testing.F) {
+	for _, test := range hellos {
+		f.Add(unhex(f, test.hex))
+	}
+	for _, test := range badHellos {
+		f.Add(unhex(f, test.hex))
+	}
+	f.Fuzz(func(t *testing.T, b []byte) {
+		if h, ok := parseFuzzed(t, ParseHello, b, MaxHello); ok {
+			h.BigEndian = false // Weft always sends the little-endian probe
+			wantParse(t, ParseHello, AppendHello(nil, &h), h)
+		}
+	})
+}

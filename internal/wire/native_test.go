@@ -1,0 +1,123 @@
+package wire
+
+import (
+	"math"
+	"testing"
+)
+
+var frames = []struct {
+	name, hex string
+	frame     Frame
+}{
+	{"empty message", "01 00*15", Frame{Kind: Message}},
+	{"tagged message", "01 01 0000 00001000 8877665544332211", Frame{Kind: Message, Flags: Tagged, Size: MaxPayload, Tag: 0x1122334455667788}},
+	{"message with data", "01 02 0000 05000000 00*8 0d 00*7", Frame{Kind: Message, Flags: HasData, Size: 5, Data: 13}},
+	{"message with ack", "01 04 0000 05000000 00*8 0e 00*7", Frame{Kind: Message, Flags: WantAck, Size: 5, ID: 14}},
+	{"message with all", "01 07 0000 05000000 0c 00*7 0d 00*7 0e 00*7", Frame{Kind: Message, Flags: Tagged | HasData | WantAck, Size: 5, Tag: 12, Data: 13, ID: 14}},
+	{"offer", "02 01 0000 00010000 0c 00*7 0e 00*7 00000040 00*4", Frame{Kind: Offer, Flags: Tagged, Size: 256, Tag: 12, ID: 14, Length: 1 << 30}},
+	{"short offer", "02 08 00*14 0e 00*7 41 00*7", Frame{Kind: Offer, Flags: Short, ID: 14, Length: 65}},
+	{
+		"direct offer", "02 17 00*6 0c 00*7 0d 00*7 0e 00*7 0f 00*7 10 00*7 11 00*7",
+		Frame{Kind: Offer, Flags: Tagged | HasData | WantAck | Direct, Tag: 12, Data: 13, ID: 14, Length: 15, Addr: 16, Guard: 17},
+	},
+	{"clear", "03 00*7 0e 00*7 12 00*7 13 00*7 14 00*7", Frame{Kind: Clear, ID: 14, Reply: 18, Offset: 19, Length: 20}},
+	{"data", "04 00 0000 03020100 12 00*7", Frame{Kind: Data, Size: 0x10203, ID: 18}},
+	{"done", "05 00*7 0e 00*7", Frame{Kind: Done, ID: 14}},
+	{"abort", "06 00*7 0e 00*7", Frame{Kind: Abort, ID: 14}},
+	{"grant", "07 00*7 20000000 00200000", Frame{Kind: Grant, Credit: Credit{Headers: InitialHeaders, Bytes: InitialBytes}}},
+	{"recall", "08 00*15", Frame{Kind: Recall}},
+	{"return", "09 00*7 01000000 ffffff7f", Frame{Kind: Return, Credit: Credit{Headers: 1, Bytes: math.MaxInt32}}},
+	{"ping", "0a 00*15", Frame{Kind: Ping}},
+	{"pong", "0b 00*15", Frame{Kind: Pong}},
+	{"confirm", "0c 00*15", Frame{Kind: Confirm}},
+	{"bye", "0d 00*15", Frame{Kind: Bye}},
+}
+
+var badFrames = []badInput{
+	{"00*16", "frame kind 0"},
+	{"0e 00*15", "frame kind 14"},
+	{"01 00 0000 01001000 00*8", "payload size 1048577"},
+	{"04 00 0000 ffffffff 00*8", "payload size"},
+	{"01 08 00*14", "frame flags"},
+	{"01 10 00*30", "frame flags"},
+	{"02 20 00*30", "frame flags"},
+	{"05 01 00*14", "frame flags"},
+	{"01 00 0100 00*12", "frame flags"},
+	{"01 01 0080 00*12", "frame flags"},
+	{"03 00 0000 01000000 00*32", "payload on frame kind 3"},
+	{"0d 00 0000 01000000 00*8", "payload on frame kind 13"},
+	{"02 00 0000 02000000 00*16 01 00*7", "shorter than its payload"},
+	{"02 00*23 00*7 80", "length"},
+	{"02 10 0000 01000000 00*16 01 00*23", "direct offer with payload"},
+	{"03 00*23 ff*8 00*8", "length"},
+	{"03 00*31 ff*8", "length"},
+}
+
+func TestFrameBytes(t *testing.T) {
+	seen := map[Kind]bool{}
+	for _, test := range frames {
+		f := test.frame
+		seen[f.Kind] = true
+		t.Run(test.name, func(t *testing.T) {
+			b := unhex(t, test.hex)
+			wantBytes(t, Append([]byte{0xaa}, &f), append([]byte{0xaa}, b...))
+			wantParse(t, Parse, b, f)
+			if f.Kind == Message && len(b) == baseSize {
+				wantBytes(t, AppendMessage(nil, f.Flags, f.Size, f.Tag), b)
+			}
+		})
+	}
+	if len(seen) != int(kinds)-1 {
+		t.Errorf("only %d of %d kinds have golden bytes", len(seen), kinds-1)
+	}
+}
+
+func TestRoundTripOfEveryFlag(t *testing.T) {
+	for _, kind := range []Kind{Message, Offer} {
+		for flags := range kind.flags() + 1 {
+			f := Frame{Kind: kind, Flags: flags, Size: 3, Tag: math.MaxUint64}
+			if flags&HasData != 0 {
+				f.Data = 1<<63 | 1
+			}
+			if kind == Offer || flags&WantAck != 0 {
+				f.ID = 1<<62 | 2
+			}
+			if kind == Offer {
+				f.Length = math.MaxInt
+			}
+			if flags&Direct != 0 {
+				f.Size, f.Addr, f.Guard = 0, 1<<61|3, 1<<60|4
+			}
+			wantParse(t, Parse, Append(nil, &f), f)
+		}
+	}
+}
+
+func TestFrameViolations(t *testing.T) { wantViolations(t, Parse, badFrames) }
+
+func TestCost(t *testing.T) {
+	for size, want := range map[int]int{0: 0, 64: 0, 65: 65, MaxPayload: MaxPayload} {
+		if got := Cost(size); got != want {
+			t.Errorf("Cost(%d) = %d, want %d", size, got, want)
+		}
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	for _, test := range frames {
+		f.Add(unhex(f, test.hex))
+	}
+	for _, test := range badFrames {
+		f.Add(unhex(f, test.hex))
+	}
+	f.Fuzz(func(t *testing.T, b []byte) {
+		frame, ok := parseFuzzed(t, Parse, b, MaxHeader)
+		if !ok {
+			return
+		}
+		if frame.Size > MaxPayload || min(frame.Size, frame.Offset, frame.Length, frame.Credit.Headers, frame.Credit.Bytes) < 0 {
+			t.Fatalf("out of range: %+v", frame)
+		}
+		wantParse(t, Parse, Append(nil, &frame), frame)
+	})
+}
