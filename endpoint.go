@@ -173,7 +173,8 @@ func (ep *Endpoint) PeerAddr(peer Peer) (Address, error) {
 
 // Shutdown ends ep's traffic in good order. It refuses new peers and sends, lets
 // the transfers under way finish, and waits until each peer has confirmed or ctx
-// ends. Messages that have arrived can be received until Close, which must follow.
+// ends. Messages that have arrived can be received, and receives from any peer
+// stay posted, until Close, which must follow.
 func (ep *Endpoint) Shutdown(ctx context.Context) error {
 	return opError("shut down", Address{}, ep.engine.Shutdown(ctx))
 }

@@ -24,7 +24,7 @@ const (
 	Discard          Flags = 1 << 58 // with Peek or Claim: drop the message
 	Claim            Flags = 1 << 59 // with Peek: reserve the message; alone: receive the one reserved
 	Selective        Flags = 1 << 61 // in a binding: only operations flagged Report report success
-	Silent           Flags = 1 << 62 // report no success, whatever the binding; Inject|Silent is fi_inject
+	Silent           Flags = 1 << 62 // report no success, whatever the binding; errors still show
 )
 
 var flagNames = names.Table[Flags]{

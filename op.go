@@ -64,7 +64,12 @@ func (ep *Endpoint) PostSend(op *Op) error {
 // with the same Context and the flag Claim, or Claim|Discard.
 //
 // With [MultiRecv] the buffer takes messages end to end, until less than
-// [Endpoint.MinMultiRecv] is left or the next does not fit.
+// [Endpoint.MinMultiRecv] is left or the next does not fit. One longer than the
+// whole buffer is truncated. A long message may complete after later ones.
+//
+// With [CapSourceErr], a message from a sender that is not in the address vector
+// is received, but completes with [ErrAddrNotAvail] and the address to insert in
+// [Error.Addr]. The blocking calls give such a sender a handle instead.
 func (ep *Endpoint) PostRecv(op *Op) error {
 	r := op.request()
 	if err := ep.engine.PostRecv(&r); err != nil {

@@ -59,7 +59,8 @@ func OpenEndpoint(info Info, cfg *Config) (ep *Endpoint, err error) {
 	return ep, ep.Enable()
 }
 
-// Peer returns the handle of an address, by inserting it in ep's address vector.
+// Peer returns the handle of an address, by inserting it in ep's address vector,
+// where each call counts as one [AddressVector.Insert].
 // An address without a scheme is taken to be of ep's provider. Nothing is
 // connected until the first operation.
 func (ep *Endpoint) Peer(address string) (Peer, error) {

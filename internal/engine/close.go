@@ -115,7 +115,8 @@ func (c *conn) hangUp() {
 // awaitDrained waits until e has no connection, and reports false if ctx ends first.
 func (e *Endpoint) awaitDrained(ctx context.Context) bool {
 	for c := range e.conns.All {
-		if c.state != open && c.queued.Empty() {
+		// A provisional connection stays, since the peer may have sent on it already.
+		if c.state == dialing && c.queued.Empty() {
 			c.end(errno.Shutdown)
 		}
 	}

@@ -69,7 +69,7 @@ func (s *slab[T]) find(id uint64) (object *T, issued bool) {
 
 // live yields the objects in use. The loop body may get and put.
 func (s *slab[T]) live(yield func(*T) bool) {
-	for i := 0; i < len(s.slots); i++ {
+	for i := 0; i < len(s.slots); i++ { //nolint:intrange // the slots may grow
 		if slot := s.slots[i]; slot.generation%2 == 1 && !yield(slot.object) {
 			return
 		}

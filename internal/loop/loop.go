@@ -15,6 +15,7 @@ import (
 type Loop struct {
 	poller
 	timers timerHeap
+	spare  []func() // an emptied inbox, to be used again
 
 	posted atomic.Bool
 	mu     sync.Mutex // guards the fields below
@@ -55,12 +56,14 @@ func (l *Loop) Poll() bool {
 	}
 	l.mu.Lock()
 	inbox := l.inbox
-	l.inbox = nil
+	l.inbox, l.spare = l.spare, nil
 	l.posted.Store(false)
 	l.mu.Unlock()
 	for _, f := range inbox {
 		f()
 	}
+	clear(inbox)
+	l.spare = inbox[:0]
 	return true
 }
 

@@ -161,6 +161,10 @@ func (p *poller) SetGate(open bool) {
 	var events Events
 	if p.gateOpen = open; open {
 		events = Readable
+		// Go's poller sees only edges, and the kernel makes none for a member that
+		// is still on the gate's ready list from before. This takes it off.
+		var none [1]unix.EpollEvent
+		sys.EpollPoll(p.gate, none[:])
 	}
 	// Changing a member allocates nothing and cannot fail.
 	_ = control(p.gate, unix.EPOLL_CTL_MOD, p.inner, events, 0)

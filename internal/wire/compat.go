@@ -16,7 +16,7 @@ const (
 	opReadResponse = 3
 	opRTS          = 5
 	opCTS          = 6
-	opData         = 7
+	opRendezvous   = 7
 
 	ackMark = 2 // as the op data of opMessage
 
@@ -150,7 +150,7 @@ func (c *Compat) parseOp(f *Frame, r *reader) error {
 		f.Kind, f.ID = Offer, uint64(opData)
 		c.parseMessage(f, r, true)
 		f.Length = r.size()
-	case op == opData:
+	case op == opRendezvous:
 		reply, ok := c.cleared[opData]
 		if !ok {
 			return violation("data for idle rendezvous", uint64(opData))

@@ -38,8 +38,8 @@ func (*Transport) Traits() transport.Traits {
 // Poll implements [transport.Transport].
 func (t *Transport) Poll() bool {
 	busy := false
-	// Handlers change the set. A ring that is skipped for it is seen next time.
-	for i := 0; i < len(t.hot); i++ {
+	// A ring that is skipped because the set has changed is seen next time.
+	for i := 0; i < len(t.hot); i++ { //nolint:intrange // handlers change the set
 		c := t.hot[i]
 		if _, _, ready := c.r.peek(); (ready || c.w.blocked) && c.poll() {
 			c.active, busy = true, true

@@ -28,6 +28,7 @@ type conn struct {
 	changed       sync.Cond
 	t             *Transport // nil when detached or closed
 	h             transport.Handler
+	deliverToT    func()       // deliver, bound once to t
 	sock          *net.TCPConn // nil until connected
 	local, remote string
 	in            []byte // read and not yet handled
@@ -54,7 +55,7 @@ func (c *conn) update(change func()) {
 	change()
 	c.changed.Broadcast()
 	if t := c.t; t != nil && (c.writable() || !c.paused && (c.in != nil || c.ended != nil)) {
-		t.loop.Post(func() { c.deliver(t) })
+		t.loop.Post(c.deliverToT)
 	}
 }
 
@@ -63,7 +64,7 @@ func (c *conn) writable() bool {
 }
 
 func (c *conn) attach(t *Transport, h transport.Handler) {
-	c.update(func() { c.t, c.h = t, h })
+	c.update(func() { c.t, c.h, c.deliverToT = t, h, func() { c.deliver(t) } })
 }
 
 // deliver gives the handler one event, unless c has left t since it was posted.
@@ -163,10 +164,17 @@ func (c *conn) Names() (local, remote string) {
 }
 
 // Answering leaves a silent peer to the keepalive that package net turns on.
+// While c is paused no read can tell of the end, so the kernel is asked.
 func (c *conn) Answering(time.Duration) bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return !c.broken
+	gone := c.broken
+	if c.paused && !gone {
+		if raw, err := c.sock.SyscallConn(); err == nil {
+			_ = raw.Control(func(fd uintptr) { gone = hungUp(fd) })
+		}
+	}
+	return !gone
 }
 
 func (c *conn) Pause(paused bool) { c.update(func() { c.paused = paused }) }
