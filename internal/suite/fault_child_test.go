@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -53,7 +54,7 @@ func spawn(t *testing.T, body func(parent *childPipe)) *child {
 	check(t, err)
 	c := &child{childPipe: childOpenPipe(t, closing(t, in), closing(t, out))}
 	pattern := "^" + strings.ReplaceAll(regexp.QuoteMeta(t.Name()), "/", "$/^") + "$"
-	c.cmd = exec.Command(must(os.Executable())(t), "-test.v", "-test.run="+pattern)
+	c.cmd = exec.Command(must(os.Executable())(t), "-test.v", "-test.short="+strconv.FormatBool(testing.Short()), "-test.run="+pattern)
 	c.cmd.Env = append(os.Environ(), childVar+"=1", "GORACE=halt_on_error=1")
 	c.cmd.ExtraFiles = []*os.File{childIn, childOut}
 	c.cmd.Stdout, c.cmd.Stderr, c.cmd.SysProcAttr = &c.output, &c.output, childAttr()

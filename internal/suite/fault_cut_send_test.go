@@ -96,6 +96,42 @@ func TestInterruptedSendFreesItsBufferAndReportsItsFate(t *testing.T) {
 	})
 }
 
+// The receiver matches while news of the cancel is stuck behind another
+// transfer, so that on shm only the revoked loan keeps it from pulling.
+func TestCanceledSendIsNotDeliveredAheadOfItsWithdrawal(t *testing.T) {
+	faultEachKind(t, func(t *testing.T, k kind) {
+		buf, ahead := faultPattern(0, 300<<10), faultPattern(1, 16<<20)
+		c := spawn(t, func(parent *childPipe) {
+			n := parent.link(k, setup{})
+			faultAwaitOffer(t, n, faultVictim)
+			check(t, n.PostRecv(&weft.Op{Buf: make([]byte, len(ahead)), Tag: 1, Flags: weft.Tagged}))
+			childStopSelf(t)
+			parent.await()
+			check(t, n.PostRecv(&weft.Op{Buf: make([]byte, len(buf)), Tag: faultVictim, Context: 1, Flags: weft.Tagged}))
+			must(n.Recv(bounded(t), n.peer, faultLast, nil))(t)
+			_ = n.Cancel(1) // it has ended already if it matched
+			for _, done := range n.reap(t, 2) {
+				if done.Context == 0 && !bytes.Equal(done.Buf, ahead) || done.Context == 1 && done.Err == nil {
+					t.Fatalf("receive %d ended with %d bytes and error %v", done.Context, done.Len, done.Err)
+				}
+			}
+			parent.proceed()
+		})
+		n := c.link(k, setup{})
+		check(t, n.PostSend(&weft.Op{Bufs: faultScatter(ahead), Peer: n.peer, Tag: 1, Context: 1, Flags: weft.Tagged | weft.Silent}))
+		check(t, n.PostSend(&weft.Op{Buf: buf, Peer: n.peer, Tag: faultVictim, Context: faultVictim, Flags: weft.Tagged}))
+		c.awaitStop()
+		n.cq.Poll(nil) // fills the link
+		check(t, n.Cancel(faultVictim))
+		wantError(t, n.reap(t, 1)[0].Err, weft.ErrCanceled)
+		faultScribble(buf)
+		c.proceed()
+		c.resume()
+		check(t, n.Send(bounded(t), n.peer, faultLast, nil))
+		c.await()
+	})
+}
+
 // faultCutMessages returns the messages by tag: the victim, a large one that
 // follows it, and those that go before it.
 func faultCutMessages(cut faultCut) [][]byte {

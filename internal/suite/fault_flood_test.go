@@ -126,8 +126,8 @@ func (f *faultFlood) run(t *testing.T, k kind, budget, limit int) {
 	if checkHeap(); k.typ == weft.RDM {
 		faultServesNewcomer(t, k, n)
 	}
-	const parts = 4
 	next, total := make([]uint32, f.processes*f.each), f.processes*f.each*f.count
+	parts := 4 + total/2_000_000 // each has its own patience
 	for part := range parts {
 		f.receive(t, n, buffers, next, total*(part+1)/parts-total*part/parts)
 		checkHeap()

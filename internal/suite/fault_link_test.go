@@ -92,6 +92,9 @@ func (p *childPipe) connect(k kind, n *node) {
 	}
 	check(t, n.Send(bounded(t), n.peer, faultGreeting, nil))
 	must(n.Recv(bounded(t), n.peer, faultGreeting, nil))(t)
+	// Neither side may be stopped while the other still needs something of it.
+	p.proceed()
+	p.await()
 }
 
 // A faultServer is an RDM endpoint, or a passive endpoint that is listening.
