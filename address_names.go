@@ -9,7 +9,7 @@ import (
 )
 
 func (p *provider) owns(a Address) error {
-	if a.provider != p.name {
+	if !p.takes(a) {
 		return errno.Invalid.With(fmt.Sprintf("%q is not a %s address", a, p.name))
 	}
 	return nil

@@ -15,17 +15,18 @@ import (
 //
 //	tcp://192.0.2.1:7000  tcp://[fe80::1%eth0]:7000  tcp://node2:7000
 //	tcp://:7000           every interface
+//	auto://node2:7000     as for tcp; each of the two can use the addresses of the other
 //	shm://name            1 to 64 of A-Z a-z 0-9 . _ - with no leading dot
 //	shm://:7000           the name "7000"; so is shm://localhost:7000
 //	shm://                a name of Weft's choosing
 //
-// Text without a scheme is for tcp, and a missing port is 0, which leaves the
+// Text without a scheme is for auto, and a missing port is 0, which leaves the
 // choice to Weft. libfabric's schemes fi_sockaddr, fi_sockaddr_in,
 // fi_sockaddr_in6 and fi_shm are understood too. Stray spaces, a trailing
 // slash and the case of schemes and host names do not matter.
 //
 // ParseAddress resolves no names. Its errors match [ErrInvalid].
-func ParseAddress(s string) (Address, error) { return parseAddress(s, "tcp") }
+func ParseAddress(s string) (Address, error) { return parseAddress(s, "auto") }
 
 // parseAddress is ParseAddress with a choice of provider for text that has no
 // scheme.

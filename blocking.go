@@ -12,19 +12,22 @@ import (
 // If ctx ends first, the send is canceled, and [Error.Committed] says whether the
 // message may arrive all the same. Either way buf is free when Send returns.
 func (ep *Endpoint) Send(ctx context.Context, to Peer, tag uint64, buf []byte) error {
-	return ep.send(ctx, &engine.Request{Buf: buf, Peer: engine.Addr(to), Tag: tag, Flags: engine.Tagged})
+	return ep.send(ctx, &engine.Request{Buf: buf, Peer: engine.Addr(to), Tag: tag, Flags: engine.Tagged, Defaults: engine.Flags(ep.txFlags)})
 }
 
 // SendOp is the blocking form of [Endpoint.PostSend], for what Send cannot say.
 // It makes no completion.
 func (ep *Endpoint) SendOp(ctx context.Context, op *Op) error {
-	r := op.request()
+	if err := op.immediate(); err != nil {
+		return opError("send", Address{}, err)
+	}
+	r := op.request(ep.txFlags)
 	return ep.send(ctx, &r)
 }
 
 func (ep *Endpoint) send(ctx context.Context, r *engine.Request) error {
 	if failure := ep.engine.Send(ctx, r); failure != nil {
-		return ep.provider.failure(Send, failure)
+		return ep.provider.failure("send", failure)
 	}
 	return nil
 }
@@ -48,7 +51,10 @@ func (ep *Endpoint) RecvOp(ctx context.Context, op *Op) (Message, error) {
 	if op.Flags&Claim != 0 {
 		return Message{}, opError("receive", Address{}, errno.Invalid.With("a blocking call claims by Probe"))
 	}
-	r := op.request()
+	if err := op.immediate(); err != nil {
+		return Message{}, opError("receive", Address{}, err)
+	}
+	r := op.request(0)
 	return ep.recv(ctx, &r)
 }
 
@@ -56,7 +62,7 @@ func (ep *Endpoint) recv(ctx context.Context, r *engine.Request) (msg Message, e
 	var entry engine.Entry
 	ep.engine.Recv(ctx, r, &entry)
 	msg.set(&entry)
-	return msg, ep.provider.failure(Recv, entry.Failure)
+	return msg, ep.provider.failure("receive", entry.Failure)
 }
 
 // A Pending is a message that [Endpoint.Probe] has set aside. It takes up room
@@ -74,7 +80,7 @@ func (ep *Endpoint) Probe(ctx context.Context, from Peer, tag, ignore uint64) (P
 	var entry engine.Entry
 	ep.engine.Probe(ctx, &engine.Request{Peer: engine.Addr(from), Tag: tag, Ignore: ignore, Flags: engine.Tagged}, &entry)
 	if entry.Failure != nil {
-		return Pending{}, ep.provider.failure(Recv, entry.Failure)
+		return Pending{}, ep.provider.failure("receive", entry.Failure)
 	}
 	p := Pending{ep: ep, claim: entry.Context}
 	p.set(&entry)

@@ -27,7 +27,9 @@ type Message struct {
 }
 
 // A Completion is the outcome of a posted operation. For a send, Flags has Send
-// and the Message gives only its Tag and, on success, its Len.
+// and the Message gives only its Tag and, on success, its Len. An access has RMA
+// or Atomic, and Read or Write. One of a peer's that brought RemoteData has
+// RemoteRead or RemoteWrite instead, no context, and its From, Len and Data.
 //
 // A multi-receive buffer yields one for each message, all with its context.
 // The last has the flag MultiRecv, and the buffer is then the caller's again.
@@ -78,7 +80,7 @@ func (q *CompletionQueue) export(dst []Completion, entries []engine.Entry) []Com
 		entry, c := &entries[i], &dst[i]
 		c.Context, c.Err = entry.Context, nil
 		if c.set(entry); entry.Failure != nil {
-			c.Err = q.domain.provider.failure(Flags(entry.Flags), entry.Failure)
+			c.Err = q.domain.provider.failure(c.Flags.operation(), entry.Failure)
 		}
 	}
 	return dst[len(entries):]
@@ -92,14 +94,25 @@ func (m *Message) set(entry *engine.Entry) {
 	}
 }
 
-// failure returns the error of a send or receive, as its flags say, or nil.
-func (p *provider) failure(flags Flags, f *engine.Failure) error {
+// operation names what a completion with the flags f is of.
+func (f Flags) operation() string {
+	switch {
+	case f&Atomic != 0:
+		return "atomic"
+	case f&Write != 0:
+		return "write"
+	case f&Read != 0:
+		return "read"
+	case f&Send != 0:
+		return "send"
+	}
+	return "receive"
+}
+
+// failure returns the error of an operation, or nil.
+func (p *provider) failure(op string, f *engine.Failure) error {
 	if f == nil {
 		return nil
-	}
-	op := "receive"
-	if flags&Send != 0 {
-		op = "send"
 	}
 	err := opError(op, p.address(f.Name), f.Err)
 	if e, ok := err.(*Error); ok { //nolint:errorlint // it was made just above

@@ -58,11 +58,12 @@ func (c *Config) engineConfig(info *Info) (*engine.Config, error) {
 	cfg := &engine.Config{
 		Open:        p.open,
 		Connected:   info.Endpoint.Type == MSG,
-		Caps:        engine.Flags(info.Caps & (CapMsg | CapTagged | CapSend | CapRecv | CapMultiRecv)),
+		Caps:        engineCaps(info.Caps),
+		Ordered:     info.Tx.MsgOrder&^freeOrder != 0,
 		Directed:    info.Caps&CapDirectedRecv != 0,
 		SourceErr:   info.Caps&CapSourceErr != 0,
-		Tx:          engine.Limits{Size: info.Tx.Size, IOVLimit: info.Tx.IOVLimit, Defaults: engine.Flags(info.Tx.OpFlags)},
-		Rx:          engine.Limits{Size: info.Rx.Size, IOVLimit: info.Rx.IOVLimit, Defaults: engine.Flags(info.Rx.OpFlags)},
+		Tx:          engine.Limits{Size: info.Tx.Size, IOVLimit: info.Tx.IOVLimit},
+		Rx:          engine.Limits{Size: info.Rx.Size, IOVLimit: info.Rx.IOVLimit},
 		InjectSize:  info.Tx.InjectSize,
 		Budget:      info.Rx.TotalBufferedRecv,
 		PeerTimeout: max(cmp.Or(c.PeerTimeout, env.peerTimeout, defaultPeerTimeout), 0),
@@ -86,6 +87,10 @@ func (c *Config) engineConfig(info *Info) (*engine.Config, error) {
 	}
 	cfg.Name, err = p.localName(info.Src)
 	return cfg, err
+}
+
+func engineCaps(caps Caps) engine.Flags {
+	return engine.Flags(caps & (CapMsg | CapTagged | messageModifiers | memoryCaps | memoryModifiers | CapMultiRecv))
 }
 
 func (env *environment) logger() *slog.Logger {

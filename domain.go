@@ -1,8 +1,10 @@
 package weft
 
 import (
+	"cmp"
 	"sync"
 
+	"github.com/weft-fabric/weft/internal/engine"
 	"github.com/weft-fabric/weft/internal/errno"
 )
 
@@ -11,6 +13,7 @@ import (
 type Domain struct {
 	provider *provider
 	users    usage
+	regions  engine.Regions
 }
 
 // OpenDomain opens the domain that info describes. Info may come from [GetInfo],
@@ -25,6 +28,28 @@ func OpenDomain(info Info) (*Domain, error) {
 
 // Close closes d. It fails with [ErrBusy] while anything made from d is open.
 func (d *Domain) Close() error { return opError("close domain", Address{}, d.users.close()) }
+
+// complete is Info.complete for an object of d.
+func (d *Domain) complete(info Info) (Info, error) {
+	if info.Provider = cmp.Or(info.Provider, d.provider.name); lookupProvider(info.Provider) != d.provider {
+		return info, errno.Invalid.With("the domain is of provider " + d.provider.name + ", not " + info.Provider)
+	}
+	return info.complete()
+}
+
+// adopt counts in an endpoint of some kind, and returns its description.
+func (d *Domain) adopt(info Info, cfg *Config) (Info, *engine.Config, error) {
+	info, err := d.complete(info)
+	if err != nil {
+		return info, nil, err
+	}
+	config, err := cfg.engineConfig(&info)
+	if err != nil {
+		return info, nil, err
+	}
+	config.Regions = &d.regions
+	return info, config, d.users.add()
+}
 
 // A usage counts the objects that depend on another.
 type usage struct {

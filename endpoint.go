@@ -1,7 +1,6 @@
 package weft
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -11,7 +10,7 @@ import (
 	"github.com/weft-fabric/weft/internal/errno"
 )
 
-// An Endpoint sends and receives messages.
+// An Endpoint sends and receives messages, and accesses its peers' memory.
 //
 // An RDM endpoint has an address and talks to any number of peers, connecting
 // to each on first use. A MSG endpoint is one connection, made by
@@ -20,17 +19,25 @@ import (
 // [Open] returns one that is ready. One from [Domain.NewEndpoint] is first bound
 // to its queues and then enabled.
 type Endpoint struct {
-	engine   *engine.Endpoint
+	engine           *engine.Endpoint
+	txFlags, rxFlags Flags  // defaults
+	alias            *usage // set if it is one, and closed with it
+	*endpoint
+}
+
+// An endpoint is what an Endpoint and its aliases have in common.
+type endpoint struct {
 	domain   *Domain
 	provider *provider
 	info     Info
+	aliases  usage
 
-	mu     sync.Mutex // guards the rest
-	av     *AddressVector
-	cq     *CompletionQueue
-	eq     *EventQueue
-	owned  []io.Closer // what Open made, in the order to close it
-	closed bool
+	mu    sync.Mutex // guards the rest
+	av    *AddressVector
+	cq    *CompletionQueue
+	eq    *EventQueue
+	uses  []*usage    // of the objects that stay open for it
+	owned []io.Closer // what Open made, in the order to close it
 }
 
 var (
@@ -41,30 +48,28 @@ var (
 // NewEndpoint returns an endpoint that has the attributes of info, and the
 // provider's defaults for those that are unset. It will be named info.Src.
 func (d *Domain) NewEndpoint(info Info, cfg *Config) (*Endpoint, error) {
-	ep, err := d.newEndpoint(info, cfg)
-	return ep, opError("open endpoint", info.Src, err)
+	complete, config, err := d.adopt(info, cfg)
+	if err != nil {
+		return nil, opError("open endpoint", info.Src, err)
+	}
+	return d.wrap(engine.NewEndpoint(config), complete, &d.users), nil
 }
 
-func (d *Domain) newEndpoint(info Info, cfg *Config) (*Endpoint, error) {
-	if info.Provider = cmp.Or(info.Provider, d.provider.name); lookupProvider(info.Provider) != d.provider {
-		return nil, errno.Invalid.With("the domain is of provider " + d.provider.name + ", not " + info.Provider)
-	}
-	info, err := info.complete()
-	if err != nil {
-		return nil, err
-	}
-	config, err := cfg.engineConfig(&info)
-	if err != nil {
-		return nil, err
-	}
-	if err := d.users.add(); err != nil {
-		return nil, err
-	}
-	return &Endpoint{engine: engine.NewEndpoint(config), domain: d, provider: d.provider, info: info}, nil
+// wrap returns the endpoint for e, which parent has been told of.
+func (d *Domain) wrap(e *engine.Endpoint, info Info, parent *usage) *Endpoint {
+	common := &endpoint{domain: d, provider: d.provider, info: info, uses: []*usage{parent}}
+	return &Endpoint{engine: e, txFlags: info.Tx.OpFlags, rxFlags: info.Rx.OpFlags, endpoint: common}
 }
 
 // Info returns the attributes that ep has.
-func (ep *Endpoint) Info() Info { return ep.info }
+func (ep *Endpoint) Info() Info {
+	info := ep.info
+	info.Tx.OpFlags, info.Rx.OpFlags = ep.txFlags, ep.rxFlags
+	return info
+}
+
+// Domain returns the domain that ep belongs to, in which its regions are registered.
+func (ep *Endpoint) Domain() *Domain { return ep.domain }
 
 // BindCompletionQueue sends the completions of one direction or both to q.
 // The flags are [Send], [Recv] or both. With [Selective] as well, only those
@@ -185,19 +190,21 @@ func (ep *Endpoint) Shutdown(ctx context.Context) error {
 // Messages that were injected or reported sent are first got to their peers,
 // which takes at most [Config.Linger]. If a peer has not confirmed by then,
 // Close returns [ErrIO] to tell of possible loss; ep is closed all the same.
+// It fails with [ErrBusy], and does nothing, while ep has an alias.
 func (ep *Endpoint) Close() error {
-	ep.mu.Lock()
-	already := ep.closed
-	ep.closed = true
-	ep.mu.Unlock()
-	if already {
-		return opError("close", Address{}, errObjectClosed)
+	if ep.alias != nil {
+		return ep.closeAlias()
+	}
+	if err := ep.aliases.close(); err != nil {
+		return opError("close", Address{}, err)
 	}
 	err := opError("close", Address{}, ep.engine.Close())
 	ep.mu.Lock()
 	defer ep.mu.Unlock()
 	ep.eq.unbind(ep.engine)
-	ep.domain.users.done()
+	for _, users := range ep.uses {
+		users.done()
+	}
 	for _, object := range ep.owned {
 		err = errors.Join(err, object.Close())
 	}

@@ -17,7 +17,8 @@ const (
 	ErrIO           = Errno(errno.IO)           // FI_EIO: a failure of no other class, or possible loss on Close
 	ErrAgain        = Errno(errno.Again)        // FI_EAGAIN: the queue is full; poll, then post again
 	ErrNoMemory     = Errno(errno.NoMemory)     // FI_ENOMEM
-	ErrAccess       = Errno(errno.Access)       // FI_EACCES
+	ErrAccess       = Errno(errno.Access)       // FI_EACCES: a region or a peer does not allow it
+	ErrRange        = Errno(errno.Fault)        // FI_EFAULT: an access reaches outside its region
 	ErrBusy         = Errno(errno.Busy)         // FI_EBUSY: another object still uses this one
 	ErrInvalid      = Errno(errno.Invalid)      // FI_EINVAL
 	ErrTooManyFiles = Errno(errno.TooManyFiles) // FI_EMFILE
@@ -39,6 +40,7 @@ const (
 	ErrCanceled     = Errno(errno.Canceled)     // FI_ECANCELED: by Cancel, Close or a context
 	ErrBadState     = Errno(errno.BadState)     // FI_EOPBADSTATE: a call out of order, or after Close
 	ErrTruncated    = Errno(errno.Truncated)    // FI_ETRUNC: the message was longer than the buffer
+	ErrNoKey        = Errno(errno.NoKey)        // FI_ENOKEY: no region has the key, or the one asked for is taken
 )
 
 func (e Errno) Error() string { return errno.Code(e).Error() }

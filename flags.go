@@ -9,13 +9,20 @@ type Flags uint64
 // The flags. All but Selective and Silent have libfabric's values.
 const (
 	Msg              Flags = 1 << 1  // in a completion: an untagged message
+	RMA              Flags = 1 << 2  // in a completion: a read or write
 	Tagged           Flags = 1 << 3  // match by tag; in a completion: a tagged message
+	Atomic           Flags = 1 << 4  // in a completion: an atomic operation
+	Read             Flags = 1 << 8  // in a completion or binding: an access that returns bytes
+	Write            Flags = 1 << 9  // in a completion or binding: an access that does not
 	Recv             Flags = 1 << 10 // in a completion: a receive; in a binding: the receive direction
 	Send             Flags = 1 << 11 // in a completion: a send; in a binding: the transmit direction
+	RemoteRead       Flags = 1 << 12 // a peer's Read, or the right to one
+	RemoteWrite      Flags = 1 << 13 // a peer's Write, or the right to one
 	MultiRecv        Flags = 1 << 16 // the buffer takes many messages; in a completion: it is released
 	RemoteData       Flags = 1 << 17 // the message carries data for the receiver's completion
 	More             Flags = 1 << 18 // another operation follows at once, so this one may wait for it
 	Peek             Flags = 1 << 19 // look for a matching message without receiving it
+	Fence            Flags = 1 << 21 // this and later operations to the peer wait until all earlier ones have ended
 	Report           Flags = 1 << 24 // report success even under selective completion
 	Inject           Flags = 1 << 25 // the buffer is the caller's again when the call returns
 	InjectComplete   Flags = 1 << 26 // complete once the buffer may be reused
@@ -32,6 +39,13 @@ var flagNames = names.Table[Flags]{
 	Set:  true,
 	Names: map[Flags]string{
 		Msg:              "FI_MSG",
+		RMA:              "FI_RMA",
+		Atomic:           "FI_ATOMIC",
+		Read:             "FI_READ",
+		Write:            "FI_WRITE",
+		RemoteRead:       "FI_REMOTE_READ",
+		RemoteWrite:      "FI_REMOTE_WRITE",
+		Fence:            "FI_FENCE",
 		Tagged:           "FI_TAGGED",
 		Recv:             "FI_RECV",
 		Send:             "FI_SEND",

@@ -24,8 +24,8 @@ func (p *provider) negotiate(hints Info) (grants []Info, why []Mismatch) {
 		types = append(types, offer.Endpoint.Type)
 	}
 	grantOneOf(&n, "endpoint.type", hints.Endpoint.Type, 0, types...)
-	n.address("src", hints.Src)
-	n.address("dest", hints.Dest)
+	n.address(p, "src", hints.Src)
+	n.address(p, "dest", hints.Dest)
 	format := grantOneOf(&n, "addr_format", hints.AddrFormat, p.formatFor(hints), p.formats...)
 	if n.refusals != nil {
 		return nil, n.refusals
@@ -81,7 +81,7 @@ func (n *negotiation) info(hints, offer Info) Info {
 		Dest:     hints.Dest,
 		Tx:       n.tx(hints.Tx, offer.Tx, caps),
 		Rx:       n.rx(hints.Rx, offer.Rx, caps),
-		Endpoint: n.endpoint(hints.Endpoint, offer.Endpoint),
+		Endpoint: n.endpoint(hints.Endpoint, offer.Endpoint, offer.Domain),
 		Domain:   n.domain(hints.Domain, offer.Domain, caps),
 	}
 }
@@ -90,7 +90,7 @@ func (n *negotiation) tx(hints, offer TxAttr, caps Caps) TxAttr {
 	return TxAttr{
 		Caps:        n.partCaps("tx.caps", hints.Caps, caps, txSideCaps),
 		OpFlags:     hints.OpFlags & grantSet(n, "tx.op_flags", hints.OpFlags, offer.OpFlags),
-		MsgOrder:    grantSet(n, "tx.msg_order", hints.MsgOrder, offer.MsgOrder),
+		MsgOrder:    n.order("tx.msg_order", hints.MsgOrder, offer.MsgOrder),
 		CompOrder:   grantSet(n, "tx.comp_order", hints.CompOrder, offer.CompOrder),
 		InjectSize:  n.limit("tx.inject_size", hints.InjectSize, offer.InjectSize),
 		Size:        n.size("tx.size", hints.Size, offer.Size, maxQueueSize),
@@ -104,7 +104,7 @@ func (n *negotiation) rx(hints, offer RxAttr, caps Caps) RxAttr {
 	return RxAttr{
 		Caps:              n.partCaps("rx.caps", hints.Caps, caps, rxSideCaps),
 		OpFlags:           hints.OpFlags & grantSet(n, "rx.op_flags", hints.OpFlags, offer.OpFlags),
-		MsgOrder:          grantSet(n, "rx.msg_order", hints.MsgOrder, offer.MsgOrder),
+		MsgOrder:          n.order("rx.msg_order", hints.MsgOrder, offer.MsgOrder),
 		CompOrder:         grantSet(n, "rx.comp_order", hints.CompOrder, offer.CompOrder),
 		Size:              n.size("rx.size", hints.Size, offer.Size, maxQueueSize),
 		IOVLimit:          n.size("rx.iov_limit", hints.IOVLimit, offer.IOVLimit, offer.IOVLimit),
@@ -112,7 +112,7 @@ func (n *negotiation) rx(hints, offer RxAttr, caps Caps) RxAttr {
 	}
 }
 
-func (n *negotiation) endpoint(hints, offer EndpointAttr) EndpointAttr {
+func (n *negotiation) endpoint(hints, offer EndpointAttr, domain DomainAttr) EndpointAttr {
 	return EndpointAttr{
 		Type:            offer.Type,
 		Protocol:        grantOneOf(n, "endpoint.protocol", hints.Protocol, offer.Protocol, offer.Protocol),
@@ -122,8 +122,8 @@ func (n *negotiation) endpoint(hints, offer EndpointAttr) EndpointAttr {
 		MaxOrderWARSize: n.limit("endpoint.max_order_war_size", hints.MaxOrderWARSize, offer.MaxOrderWARSize),
 		MaxOrderWAWSize: n.limit("endpoint.max_order_waw_size", hints.MaxOrderWAWSize, offer.MaxOrderWAWSize),
 		TagBits:         n.limit("endpoint.tag_bits", hints.TagBits, offer.TagBits),
-		TxContexts:      n.limit("endpoint.tx_contexts", hints.TxContexts, offer.TxContexts),
-		RxContexts:      n.limit("endpoint.rx_contexts", hints.RxContexts, offer.RxContexts),
+		TxContexts:      n.size("endpoint.tx_contexts", hints.TxContexts, offer.TxContexts, domain.MaxEndpointTx),
+		RxContexts:      n.size("endpoint.rx_contexts", hints.RxContexts, offer.RxContexts, domain.MaxEndpointRx),
 	}
 }
 
@@ -157,9 +157,14 @@ func (n *negotiation) domain(hints, offer DomainAttr, caps Caps) DomainAttr {
 	}
 }
 
-// address refuses an address of another provider.
-func (n *negotiation) address(field string, a Address) {
-	if a != (Address{}) && a.provider != n.provider {
+// order grants the orders that are asked for, and those that cost nothing.
+func (n *negotiation) order(field string, asked, offered Order) Order {
+	return grantSet(n, field, asked, offered) & (asked | freeOrder)
+}
+
+// address refuses an address that p cannot use.
+func (n *negotiation) address(p *provider, field string, a Address) {
+	if a != (Address{}) && !p.takes(a) {
 		n.refuse(field, a.String(), n.provider+":// addresses")
 	}
 }

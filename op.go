@@ -7,7 +7,7 @@ import (
 	"github.com/weft-fabric/weft/internal/errno"
 )
 
-// An Op describes a send or a receive. The Op and its Bufs slice can be reused
+// An Op describes an operation. The Op and its Bufs slice can be reused
 // as soon as the call returns. The bytes cannot, until the operation has ended.
 type Op struct {
 	Buf  []byte   // the message, or the room for it
@@ -24,15 +24,22 @@ type Op struct {
 	// Context comes back in the completion, and names the operation to Cancel.
 	Context uint64
 
-	// Flags with nothing but Tagged, RemoteData and More gain the endpoint's
+	// Flags with nothing but Tagged, RemoteData, More and Fence gain the endpoint's
 	// default flags.
 	Flags Flags
+
+	// Trigger, if not nil, holds a posted operation back until that counter's
+	// value is at least Threshold. Those with lower thresholds start first, and
+	// equal ones in the order posted.
+	Trigger   *Counter
+	Threshold uint64
 }
 
-func (op *Op) request() engine.Request {
+func (op *Op) request(defaults Flags) engine.Request {
 	return engine.Request{
 		Buf: op.Buf, Bufs: op.Bufs, Peer: engine.Addr(op.Peer),
-		Tag: op.Tag, Ignore: op.Ignore, Data: op.Data, Context: op.Context, Flags: engine.Flags(op.Flags),
+		Tag: op.Tag, Ignore: op.Ignore, Data: op.Data, Context: op.Context,
+		Flags: engine.Flags(op.Flags), Defaults: engine.Flags(defaults),
 	}
 }
 
@@ -48,7 +55,10 @@ func (op *Op) request() engine.Request {
 // completion queue is next polled. The first is not, nor one that is injected or
 // has no completion to report, unless it is flagged [More].
 func (ep *Endpoint) PostSend(op *Op) error {
-	r := op.request()
+	r := op.request(ep.txFlags)
+	if op.Trigger != nil {
+		return opError("send", Address{}, ep.later(op, engine.Deferred{Request: r}))
+	}
 	if err := ep.engine.PostSend(&r); err != nil {
 		return opError("send", Address{}, err)
 	}
@@ -71,7 +81,10 @@ func (ep *Endpoint) PostSend(op *Op) error {
 // is received, but completes with [ErrAddrNotAvail] and the address to insert in
 // [Error.Addr]. The blocking calls give such a sender a handle instead.
 func (ep *Endpoint) PostRecv(op *Op) error {
-	r := op.request()
+	r := op.request(ep.rxFlags)
+	if op.Trigger != nil {
+		return opError("receive", Address{}, ep.later(op, engine.Deferred{Request: r, Recv: true}))
+	}
 	if err := ep.engine.PostRecv(&r); err != nil {
 		return opError("receive", Address{}, err)
 	}
@@ -83,7 +96,7 @@ func (ep *Endpoint) PostRecv(op *Op) error {
 // [Error.Committed] whether it may have arrived.
 //
 // Cancel returns [ErrNoEntry] if it is too late: the operation has ended, is a
-// receive that has matched, or is a send that has been injected or copied out.
+// receive or read whose bytes are arriving, or has been injected or copied out.
 func (ep *Endpoint) Cancel(context uint64) error {
 	return opError("cancel", Address{}, ep.engine.Cancel(context))
 }

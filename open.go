@@ -8,8 +8,9 @@ import (
 )
 
 // Open returns an RDM endpoint that listens at address and is ready for use.
-// The address names the provider, as in "tcp://:7000" or "shm://name"; see
-// [ParseAddress]. With a port or name left out, as in "tcp://", one is picked.
+// The address may name a provider, as in "tcp://:7000" or "shm://name". The
+// default, as in ":7000", is auto: shared memory to peers on this host, and tcp
+// to the rest. With a port or name left out, as in "auto://", one is picked.
 func Open(address string) (*Endpoint, error) {
 	addr, err := ParseAddress(address)
 	if err != nil {
@@ -22,7 +23,8 @@ func Open(address string) (*Endpoint, error) {
 // and settings.
 //
 // The endpoint comes with a domain, an address vector and one completion queue
-// of its own, which it closes with itself.
+// of its own, which it closes with itself. Regions and counters made from that
+// domain are the caller's to close, before or after.
 func OpenEndpoint(info Info, cfg *Config) (ep *Endpoint, err error) {
 	if info.Endpoint.Type == MSG {
 		return nil, opError("open", info.Src, errno.Invalid.With("a MSG endpoint comes from a Domain"))
@@ -42,10 +44,11 @@ func OpenEndpoint(info Info, cfg *Config) (ep *Endpoint, err error) {
 	if err != nil {
 		return nil, err
 	}
-	// A new domain is open, so it makes these without fail.
+	// A new domain is open, so it makes these without fail. It holds nothing that
+	// needs closing.
 	av, _ := domain.NewAddressVector()
 	cq, _ := domain.NewCompletionQueue()
-	made = append(made, domain, av, cq)
+	made = append(made, av, cq)
 	if ep, err = domain.NewEndpoint(info, cfg); err != nil {
 		return nil, err
 	}

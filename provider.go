@@ -6,13 +6,16 @@ import (
 	"strings"
 
 	"github.com/weft-fabric/weft/internal/transport"
+	"github.com/weft-fabric/weft/internal/transport/auto"
 	"github.com/weft-fabric/weft/internal/transport/shm"
 	"github.com/weft-fabric/weft/internal/transport/tcp"
+	"github.com/weft-fabric/weft/internal/wire"
 )
 
 // A provider is one transport, and what discovery knows of it.
 type provider struct {
 	name    string
+	kin     []string         // other providers whose addresses it takes
 	open    transport.Opener // nil if this system lacks it
 	formats []AddrFormat     // the default first
 
@@ -36,17 +39,8 @@ type placement struct {
 
 // providers lists every provider in the order of GetInfo's results.
 var providers = []*provider{
-	{
-		name:    "tcp",
-		open:    tcp.Open,
-		formats: []AddrFormat{FormatSockaddrIP, FormatSockaddr, FormatSockaddrIn, FormatSockaddrIn6},
-		offers: []Info{
-			engineOffer(RDM, ProtoXNet, CapLocalComm|CapRemoteComm, ""),
-			engineOffer(MSG, ProtoSockTCP, CapLocalComm|CapRemoteComm, ""),
-		},
-		parseName: parseIPName,
-		locate:    locateIP,
-	},
+	ipProvider("auto", auto.Open, FormatStr),
+	ipProvider("tcp", tcp.Open, FormatSockaddrIP, FormatSockaddr, FormatSockaddrIn, FormatSockaddrIn6),
 	{
 		name:    "shm",
 		open:    shm.Opener(),
@@ -60,6 +54,35 @@ var providers = []*provider{
 	},
 }
 
+// ipProvider returns a provider whose listeners speak the tcp provider's wire.
+func ipProvider(name string, open transport.Opener, formats ...AddrFormat) *provider {
+	return &provider{
+		name:    name,
+		kin:     []string{"auto", "tcp"},
+		open:    open,
+		formats: formats,
+		offers: []Info{
+			engineOffer(RDM, ProtoXNet, CapLocalComm|CapRemoteComm, ""),
+			engineOffer(MSG, ProtoSockTCP, CapLocalComm|CapRemoteComm, ""),
+		},
+		parseName: parseIPName,
+		locate:    locateIP,
+	}
+}
+
+// takes reports whether p can bind to or reach a.
+func (p *provider) takes(a Address) bool {
+	return a.provider == p.name || slices.Contains(p.kin, a.provider)
+}
+
+// The message orders. Those that are not free make operations wait for each
+// other, so an endpoint keeps them only if asked.
+const (
+	freeOrder = OrderSAS | OrderAtomicRAR | OrderAtomicRAW | OrderAtomicWAR | OrderAtomicWAW
+	fullOrder = freeOrder | OrderRAR | OrderRAW | OrderRAS | OrderWAR | OrderWAW | OrderWAS | OrderSAR | OrderSAW |
+		OrderRMARAR | OrderRMARAW | OrderRMAWAR | OrderRMAWAW
+)
+
 // Bounds on the sizes that a hint may move away from their defaults.
 const (
 	maxQueueSize    = 1 << 20
@@ -69,23 +92,27 @@ const (
 // engineOffer returns what the engine makes of a reliable transport. The
 // network names its fabric and domain, and is empty if they vary by interface.
 func engineOffer(typ EndpointType, protocol Protocol, reach Caps, network string) Info {
-	caps := CapMsg | CapTagged | CapSend | CapRecv | CapMultiRecv | reach
+	caps := CapMsg | CapTagged | messageModifiers | memoryCaps | memoryModifiers |
+		CapMultiRecv | CapTaggedMultiRecv | CapRMAEvent | CapTrigger | CapFence | reach
+	contexts := 1
 	if typ == RDM {
-		caps |= CapDirectedRecv | CapSource | CapSourceErr
+		caps |= CapDirectedRecv | CapSource | CapSourceErr | CapNamedRxCtx
+		contexts = maxContexts
 	}
 	return Info{
 		Fabric: network,
 		Caps:   caps,
 		Tx: TxAttr{
-			OpFlags:    Report | Inject | InjectComplete | TransmitComplete | DeliveryComplete,
-			MsgOrder:   OrderSAS,
-			InjectSize: 4096,
-			Size:       1024,
-			IOVLimit:   16,
+			OpFlags:     Report | Inject | InjectComplete | TransmitComplete | DeliveryComplete,
+			MsgOrder:    fullOrder,
+			InjectSize:  4096,
+			Size:        1024,
+			IOVLimit:    16,
+			RMAIOVLimit: wire.MaxSegments,
 		},
 		Rx: RxAttr{
 			OpFlags:           Report | MultiRecv,
-			MsgOrder:          OrderSAS,
+			MsgOrder:          fullOrder,
 			Size:              1024,
 			IOVLimit:          16,
 			TotalBufferedRecv: 64 << 20,
@@ -95,6 +122,9 @@ func engineOffer(typ EndpointType, protocol Protocol, reach Caps, network string
 			Protocol:        protocol,
 			ProtocolVersion: 1,
 			MaxMsgSize:      math.MaxInt,
+			MaxOrderRAWSize: math.MaxInt,
+			MaxOrderWARSize: math.MaxInt,
+			MaxOrderWAWSize: math.MaxInt,
 			TagBits:         64,
 			TxContexts:      1,
 			RxContexts:      1,
@@ -106,13 +136,19 @@ func engineOffer(typ EndpointType, protocol Protocol, reach Caps, network string
 			DataProgress:     ProgressAuto,
 			ResourceMgmt:     RMEnabled,
 			AVType:           AVTable,
+			MRKeySize:        8,
+			MRIOVLimit:       1,
 			CQDataSize:       8,
 			Endpoints:        math.MaxInt,
 			CompletionQueues: math.MaxInt,
+			Counters:         math.MaxInt,
+			Regions:          math.MaxInt,
 			TxContexts:       math.MaxInt,
 			RxContexts:       math.MaxInt,
-			MaxEndpointTx:    1,
-			MaxEndpointRx:    1,
+			MaxEndpointTx:    contexts,
+			MaxEndpointRx:    contexts,
+			MaxSharedTx:      math.MaxInt,
+			MaxSharedRx:      math.MaxInt,
 		},
 	}
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"runtime"
 	"time"
 )
@@ -10,6 +11,8 @@ const (
 	dozeTick = time.Millisecond
 	// dozeStreak is how many calls in a row must make progress before dozing pays.
 	dozeStreak = 16
+	// yieldEvery spaces out the turns that a busy goroutine gives to others.
+	yieldEvery = 32
 )
 
 // serve is the background goroutine.
@@ -39,7 +42,7 @@ func (w *worker) serve() {
 // step makes progress in the background until there is none to make.
 // The lock must not be held.
 func (w *worker) step() {
-	for !w.dozing.Load() {
+	for round := 1; !w.dozing.Load(); round++ {
 		w.lock()
 		idle := w.stopped || w.dozing.Load()
 		if !idle && w.spinning {
@@ -52,11 +55,16 @@ func (w *worker) step() {
 			return
 		}
 		busy := w.sweep()
-		if !w.progress() && !busy && w.arm() {
+		if busy = w.progress() || busy; w.served {
+			// Nobody else waits for a peer's accesses, and more tend to follow.
+			w.served, busy = false, true
+			w.spinOn(context.Background(), func() bool { return w.served || w.woke || w.wanted.Load() > 0 })
+		}
+		if !busy && w.arm() {
 			w.unlock()
 			return
 		}
-		yield := w.woke || w.wanted.Load() > 0
+		yield := w.woke || w.wanted.Load() > 0 || round%yieldEvery == 0
 		w.woke = false
 		w.mu.Unlock()
 		if yield {

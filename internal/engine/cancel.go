@@ -17,7 +17,7 @@ func (e *Endpoint) Cancel(context uint64) error {
 		return errClosed
 	}
 	for o := range e.w.ops.live {
-		if o.ep == e && o.context == context && !o.blocking && o.stage != matched && o.cancelable() {
+		if o.ep == e && o.context == context && !o.blocking && !o.serving && o.stage != matched && o.cancelable() {
 			o.abort(errno.Canceled)
 			return nil
 		}
@@ -33,7 +33,14 @@ func (o *op) cancelable() bool {
 
 // abort ends o at once, whatever its stage and whatever the peer does.
 func (o *op) abort(err error) {
+	if o.serving {
+		o.stopServing(err)
+		return
+	}
 	switch o.stage {
+	case deferred:
+		o.deferred.Counter.removeTrigger(o.ep.w, o.id)
+		o.fail(&Failure{Err: err})
 	case posted:
 		o.withdraw(&Failure{Err: err})
 	case matched:

@@ -9,10 +9,7 @@ import (
 // admit returns the flags that r takes effect with, or false if refusal has
 // something to say about it.
 func (s *side) admit(r *Request) (Flags, bool) {
-	flags := r.Flags
-	if flags&^shapeFlags == 0 {
-		flags |= s.Defaults
-	}
+	flags := r.flags()
 	if flags&Tagged == 0 {
 		if flags |= Msg; r.Tag|r.Ignore != 0 {
 			return flags, false
@@ -23,12 +20,7 @@ func (s *side) admit(r *Request) (Flags, bool) {
 	if flags&^s.allowed != 0 || len(r.Bufs) > 0 && (len(r.Bufs) > s.IOVLimit || r.Buf != nil) {
 		return flags, false
 	}
-	if flags&Silent != 0 {
-		flags &^= Report
-	} else if !s.selective {
-		flags |= Report
-	}
-	return flags, true
+	return s.reporting(flags), true
 }
 
 // refusal says why side s did not admit r, which would have had the given flags.
@@ -42,6 +34,8 @@ func (e *Endpoint) refusal(s *side, r *Request, flags Flags) error {
 		return errClosed
 	case e.phase == draining && s == &e.tx:
 		return errDraining
+	case e.sharedRx != nil && s == &e.rx:
+		return errno.NoSys.With("the endpoint receives through a shared context")
 	case flags&^known != 0 || flags&kindFlags == kindFlags:
 		return errno.Invalid.With(fmt.Sprintf("flags %#x make no sense on a %s", uint64(r.Flags), what))
 	case s.allowed == 0:
@@ -54,9 +48,25 @@ func (e *Endpoint) refusal(s *side, r *Request, flags Flags) error {
 		return errno.NoSys.With("the endpoint lacks the capability for multi-receive buffers")
 	case flags&Tagged == 0 && r.Tag|r.Ignore != 0:
 		return errno.Invalid.With("a tag or mask without the flag Tagged")
-	case r.Buf != nil:
-		return errno.Invalid.With("both Buf and Bufs are set")
 	default:
-		return errno.Invalid.With(fmt.Sprintf("%d buffers, and the limit is %d", len(r.Bufs), s.IOVLimit))
+		return bufsRefusal(s, r)
 	}
+}
+
+func bufsRefusal(s *side, r *Request) error {
+	if r.Buf != nil {
+		return errno.Invalid.With("both Buf and Bufs are set")
+	}
+	return errno.Invalid.With(fmt.Sprintf("%d buffers, and the limit is %d", len(r.Bufs), s.IOVLimit))
+}
+
+// checkInject refuses to inject too much, unless that was only the default.
+func (e *Endpoint) checkInject(r *Request, flags Flags) (Flags, error) {
+	switch {
+	case flags&Inject == 0 || r.size() <= e.cfg.InjectSize:
+		return flags, nil
+	case r.Flags&Inject == 0:
+		return flags &^ Inject, nil
+	}
+	return 0, errno.MessageSize.With(fmt.Sprintf("%d bytes, and the inject size is %d", r.size(), e.cfg.InjectSize))
 }

@@ -27,7 +27,7 @@ func checkSpecial(r *Request, flags Flags, how call) error {
 
 // peek reports on the first waiting message that pattern accepts.
 func (e *Endpoint) peek(r *Request, flags Flags, how call, pattern *match.Pattern) (*op, error) {
-	if flags&Claim != 0 && how == postedCall && e.claims[r.Context] != nil {
+	if flags&Claim != 0 && how == postedCall && e.claims[r.Context] != 0 {
 		return nil, errno.Invalid.With("that context has claimed a message already")
 	}
 	o := e.accept(&e.rx, r, flags, how != postedCall)
@@ -51,6 +51,7 @@ func (e *Endpoint) peek(r *Request, flags Flags, how call, pattern *match.Patter
 
 // peeked ends o with a description of m.
 func (o *op) peeked(m *inbound) {
+	o.arrivedAt(m.from.ep)
 	if entry := o.entry(false); entry != nil {
 		o.describe(entry, &m.envelope, m.from.root())
 	}
@@ -65,24 +66,23 @@ func (o *op) probed(m *inbound) {
 		o.context = m.waiter.ID
 	} else {
 		if e.claims == nil {
-			e.claims = map[uint64]*inbound{}
+			e.claims = map[uint64]uint64{}
 		}
-		e.claims[o.context] = m
+		e.claims[o.context] = m.waiter.ID
 	}
 	o.peeked(m)
 }
 
 // redeem receives or discards a claimed message.
 func (e *Endpoint) redeem(r *Request, flags Flags, how call) (*op, error) {
-	m := e.claims[r.Context]
-	if how != postedCall {
-		m, _ = e.w.messages.find(r.Context)
-	}
-	if m == nil || !m.claimed || m.conn.ep != e {
-		return nil, errNoClaim
-	}
+	id := r.Context
 	if how == postedCall {
+		id = e.claims[r.Context]
 		delete(e.claims, r.Context)
+	}
+	m, _ := e.w.messages.find(id)
+	if m == nil || !m.claimed || m.conn.ep.inbox != e.inbox {
+		return nil, errNoClaim
 	}
 	o := e.accept(&e.rx, r, flags&^kindFlags|m.flags&kindFlags, how != postedCall)
 	if flags&Discard != 0 {

@@ -41,7 +41,15 @@ func (e *Endpoint) Close() error {
 	var err error
 	if e.enabled.Load() {
 		err = e.disable()
+		for _, c := range e.counters {
+			if c != nil {
+				c.feed(e.w, -1)
+			}
+		}
 		e.w.release()
+	}
+	for _, c := range e.counters {
+		_ = c.use(-1)
 	}
 	if e.av != nil {
 		e.av.unbind(e)
@@ -83,7 +91,7 @@ func (e *Endpoint) disable() error {
 			m.free()
 		}
 	}
-	e.claims, e.directory = nil, directory{}
+	e.directory = directory{}
 	return e.takeLoss()
 }
 
@@ -92,6 +100,8 @@ func (e *Endpoint) leave(p phase) {
 	e.phase, e.tx.allowed = p, 0
 	if e.lobby != nil {
 		e.lobby.close()
+	} else if seat := e.seat(); seat != nil {
+		seat.CompareAndSwap(e, nil)
 	}
 	for c := range e.conns.All {
 		c.leaving = true
@@ -103,7 +113,7 @@ func (e *Endpoint) leave(p phase) {
 // hangUp ends the stream, all of which has been written.
 func (c *conn) hangUp() {
 	switch {
-	case c.w.traits.Durable:
+	case c.traits.Durable:
 		c.end(errno.Shutdown)
 	case c.compat != nil:
 		c.socket().CloseWrite()
@@ -116,7 +126,7 @@ func (c *conn) hangUp() {
 func (e *Endpoint) awaitDrained(ctx context.Context) bool {
 	for c := range e.conns.All {
 		// A provisional connection stays, since the peer may have sent on it already.
-		if c.state == dialing && c.queued.Empty() {
+		if c.state == dialing && !c.unbegun() {
 			c.end(errno.Shutdown)
 		}
 	}

@@ -31,9 +31,10 @@ type conn struct {
 	state connState
 	name  string // what was dialed, or what the caller calls itself
 
+	traits transport.Traits
 	lender transport.Lender // link, if it is one
 	compat *wire.Compat     // set if the peer is C libfabric
-	takes  Flags            // the kinds of message that the peer receives
+	takes  Flags            // the services that the peer offers
 
 	// Sending. The stream is out, then the rest of the current frame, then control.
 	out      buffer.Queue
@@ -48,7 +49,8 @@ type conn struct {
 	sentPass uint64        // the worker's pass at the last write by a send, plus one
 	sentAt   time.Duration // its time, unless the worker was dozing
 
-	queued, staged, waiting, bulk list.List[op]
+	staged, waiting, bulk list.List[op]
+	sequence
 
 	// Receiving.
 	frame    wire.Frame
@@ -58,12 +60,15 @@ type conn struct {
 	arriving list.List[inbound]
 	pulling  list.List[inbound]
 	matched  int // of those two lists, the messages that have a receive
+	serving  int // the peer's accesses
 	stall
 
 	account
 	liveness
 	introduction
-	leaving bool // say Bye once drained
+	detour
+	private []byte // of a MSG endpoint's request
+	leaving bool   // say Bye once drained
 
 	inEndpoint, inDirty, inHeld, inBacklog list.Node[conn]
 	retry                                  loop.Timer
@@ -77,7 +82,8 @@ func (e *Endpoint) newConn(state connState, name string) *conn {
 }
 
 func (c *conn) setLink(link transport.Conn) {
-	c.link = link
+	c.link, c.traits = link, link.Traits()
+	c.w.costly = c.w.costly || c.traits.Costly
 	c.lender, _ = link.(transport.Lender)
 }
 
@@ -91,7 +97,9 @@ func (c *conn) touch() {
 // serve does what is due on a dirty connection.
 func (c *conn) serve() {
 	if c.link == nil && !c.retry.Running() {
-		c.redial()
+		if err := c.dial(); err != nil {
+			c.end(err)
+		}
 	}
 	if c.paused {
 		c.resume()
@@ -164,7 +172,7 @@ func (c *conn) failSends(err error) {
 	if o := c.current; o != nil {
 		c.failSend(o, err)
 	}
-	for _, l := range []*list.List[op]{&c.waiting, &c.staged, &c.bulk, &c.queued} {
+	for _, l := range []*list.List[op]{&c.waiting, &c.staged, &c.bulk, &c.answers, &c.accesses, &c.queued} {
 		for o := range l.All {
 			c.failSend(o, err)
 		}
@@ -173,7 +181,7 @@ func (c *conn) failSends(err error) {
 
 func (c *conn) failSend(o *op, err error) {
 	// From its header on, the peer may have matched it.
-	committed := o.stage != queued
+	committed := o.stage >= writing
 	if c.unlink(o); o.flags&Inject != 0 {
 		c.ep.lose(c.name, err)
 	}
@@ -185,14 +193,18 @@ func (c *conn) unlink(o *op) {
 	if o.stage == writing {
 		c.current = nil
 	} else if l := c.listOf(o.stage); l != nil {
-		l.Remove(&o.node)
+		if l.Remove(&o.node); o.stage < writing && o.flags&Fence != 0 {
+			c.fences--
+		}
 	}
 	o.stage = loose
 }
 
 // place puts the loose send o in the list of stage s.
 func (c *conn) place(o *op, s stage) {
-	o.stage, o.conn = s, c
+	if o.stage, o.conn = s, c; s < writing && o.flags&Fence != 0 {
+		c.fences++
+	}
 	c.listOf(s).Push(&o.node, o)
 	c.watch()
 }
@@ -201,6 +213,10 @@ func (c *conn) listOf(s stage) *list.List[op] {
 	switch s {
 	case queued:
 		return &c.queued
+	case accessing:
+		return &c.accesses
+	case answering:
+		return &c.answers
 	case staged:
 		return &c.staged
 	case waiting:

@@ -3,6 +3,7 @@ package engine
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/wire"
@@ -49,7 +50,8 @@ func (e *Endpoint) Connect(name string, data []byte) error {
 		c := e.newConn(dialing, name)
 		c.join(e.only)
 		e.only.conn, e.only.name = c, name
-		if err := c.dial(e.name, data); err != nil {
+		e.origin, c.private = e.name, slices.Clone(data)
+		if err := c.dial(); err != nil {
 			if code := errno.Of(err); code != errno.ConnRefused && code != errno.Unreachable {
 				// The fault is ours, and the caller may mend it and try again.
 				e.w.loop.Stop(&c.timer)
@@ -72,7 +74,7 @@ func (e *Endpoint) Accept(r *ConnRequest, data []byte) error {
 		if link == nil {
 			return errAnswered
 		}
-		e.only.name = r.Remote
+		e.name, e.only.name = r.Local, r.Remote
 		c, err := e.adopt(link, r.hello, r.Remote)
 		if err == nil {
 			c.join(e.only)
@@ -107,8 +109,13 @@ func (e *Endpoint) link(data []byte, step func() error) error {
 }
 
 func (e *Endpoint) connected(c *conn, data []byte) {
+	dialed := c.state == dialing
 	c.start()
-	e.name, e.only.name = c.link.Names()
+	if c.private = nil; c.near != "" {
+		e.name = c.farLocal
+	} else if dialed {
+		e.name, e.only.name = c.link.Names()
+	}
 	e.notify(Event{Kind: Connected, Name: e.only.name, Data: data})
 }
 

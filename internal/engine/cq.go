@@ -132,7 +132,7 @@ func (q *CQ) Wait(ctx context.Context, limit int, use func([]Entry)) (int, error
 			s.w.passes++
 			s.w.releaseHeld()
 		} else {
-			s.w.spin(ctx, &s.ready)
+			s.w.spin(ctx, func() bool { return s.ready })
 		}
 		n, s.old = s.take(limit, use), 0
 		s.w.unlock()

@@ -102,7 +102,7 @@ func (c *conn) charge(f *wire.Frame) error {
 	c.granted.Bytes -= cost
 	c.ep.budget.free += headerCost + cost
 	if f.Flags&wire.Short != 0 {
-		c.window.Bytes = max(c.window.Bytes, 2*min(f.Length, c.w.traits.Eager))
+		c.window.Bytes = max(c.window.Bytes, 2*min(f.Length, c.traits.Eager))
 		c.low.Bytes = math.MaxInt
 	}
 	if c.granted.Headers <= c.low.Headers || c.granted.Bytes < c.low.Bytes {

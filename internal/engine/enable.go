@@ -17,7 +17,7 @@ func (e *Endpoint) Enable() error {
 		return errClosed
 	case e.enabled.Load():
 		return nil
-	case caps&Send != 0 && e.tx.cq == nil:
+	case caps&(Send|Read|Write) != 0 && e.tx.cq == nil:
 		return errno.BadState.With("no completion queue is bound for sends")
 	case caps&Recv != 0 && e.rx.cq == nil:
 		return errno.BadState.With("no completion queue is bound for receives")
@@ -30,8 +30,8 @@ func (e *Endpoint) Enable() error {
 	}
 	e.w = w
 	if e.cfg.Connected {
-		e.only = new(peer)
-	} else if err := e.listen(); err != nil {
+		e.only = &peer{ep: e}
+	} else if err := e.bindName(); err != nil {
 		w.release()
 		return err
 	}
@@ -40,11 +40,24 @@ func (e *Endpoint) Enable() error {
 			s.sink = s.cq.sinkFor(w)
 		}
 	}
+	for _, c := range e.counters {
+		if c != nil {
+			c.feed(w, 1)
+		}
+	}
+	if e.av != nil {
+		e.av.subscribe(e)
+	}
 	w.lock()
+	if e.lobby != nil {
+		e.lobby.admitTo(e.admit)
+	} else if seat := e.seat(); seat != nil {
+		seat.Store(e)
+	}
 	if caps&Send != 0 {
 		e.tx.allowed = sendFlags &^ (kindFlags &^ caps)
 	}
-	if caps&Recv != 0 {
+	if caps&Recv != 0 && e.sharedRx == nil {
 		e.rx.allowed = recvFlags &^ ((kindFlags | MultiRecv) &^ caps)
 	}
 	e.enabled.Store(true)
@@ -55,6 +68,10 @@ func (e *Endpoint) Enable() error {
 // joinWorker returns the worker of e's queues, so that polling one of them takes
 // one lock however many endpoints it serves.
 func (e *Endpoint) joinWorker() (*worker, error) {
+	if rx := e.sharedRx; rx != nil {
+		rx.w.users.Add(1)
+		return rx.w, nil
+	}
 	for _, q := range []*CQ{e.rx.cq, e.tx.cq} {
 		if q == nil {
 			continue
@@ -67,22 +84,16 @@ func (e *Endpoint) joinWorker() (*worker, error) {
 	return newWorker(e.cfg.Open)
 }
 
-// listen opens an RDM endpoint to callers. Until it has operations, what they
-// send needs no queue.
-func (e *Endpoint) listen() error {
+// bindName makes an RDM endpoint listen, unless something does that for it.
+// Callers are kept waiting until it is ready.
+func (e *Endpoint) bindName() (err error) {
+	if e.scalable != nil || e.isSharedRx {
+		return nil
+	}
 	e.w.lock()
 	defer e.w.unlock()
-	l, err := newLobby(e.w, e.name, &e.cfg)
-	if err != nil {
-		return err
+	if e.lobby, err = openLobby(e.w, e.name, &e.cfg, nil); err == nil {
+		e.name, e.origin = cmp.Or(e.cfg.Advertise, e.lobby.listener.Name()), e.lobby.listener.Origin()
 	}
-	if err := l.open(e.admit); err != nil {
-		l.close()
-		return err
-	}
-	e.lobby, e.name = l, cmp.Or(e.cfg.Advertise, l.listener.Name())
-	if e.av != nil {
-		e.av.subscribe(e)
-	}
-	return nil
+	return err
 }

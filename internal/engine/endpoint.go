@@ -1,13 +1,13 @@
 package engine
 
 import (
+	"cmp"
 	"log/slog"
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/weft-fabric/weft/internal/engine/match"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/list"
 	"github.com/weft-fabric/weft/internal/transport"
@@ -21,10 +21,12 @@ type Config struct {
 	Advertise string // to give out instead, if not empty
 
 	Connected bool // MSG rather than RDM
-	// Caps holds Msg, Tagged, Send, Recv and MultiRecv as far as they are offered.
+	// Caps holds the kinds of operation, their directions and MultiRecv.
 	Caps      Flags
 	Directed  bool
 	SourceErr bool
+	Ordered   bool // accesses keep their place among all operations to a peer
+	Regions   *Regions
 
 	Tx, Rx     Limits
 	InjectSize int
@@ -33,23 +35,6 @@ type Config struct {
 	PeerTimeout time.Duration // zero for none
 	Linger      time.Duration
 	Log         *slog.Logger
-}
-
-// Limits describe one direction.
-type Limits struct {
-	Size     int
-	IOVLimit int
-	Defaults Flags
-}
-
-// A side is one direction of an endpoint.
-type side struct {
-	Limits
-	allowed   Flags // none while the endpoint takes no requests
-	room      int
-	cq        *CQ
-	sink      *sink
-	selective bool
 }
 
 type phase uint8
@@ -66,24 +51,30 @@ type Endpoint struct {
 
 	// setup guards the bindings and the name until Enable, and closed.
 	// It is taken before the worker's lock.
-	setup   sync.Mutex
-	closed  bool
-	enabled atomic.Bool // w and the bindings no longer change
-	av      *AV
-	notify  func(Event)
+	setup      sync.Mutex
+	closed     bool
+	enabled    atomic.Bool // w and the bindings no longer change
+	av         *AV
+	notify     func(Event)
+	counters   [len(counterEvents)]*Counter
+	counted    Flags // the events that have one
+	sharedRx   *Endpoint
+	isSharedRx bool
+	scalable   *Scalable // what e is a context of
+	context    uint16
 
 	// The rest is guarded by the lock of w.
 	w      *worker
 	id     uint64
 	name   string
+	origin string // the local name for an RDM endpoint's dials
+	posts  uint64
 	phase  phase
 	tx, rx side
 	conns  list.List[conn]
 
-	matchers     [2]match.Matcher // untagged, tagged
-	claims       map[uint64]*inbound
-	minMultiRecv int
-	budget       budget
+	*inbox
+	budget budget
 
 	directory        // RDM
 	lobby     *lobby // RDM
@@ -105,9 +96,8 @@ const defaultMinMultiRecv = 64
 
 // NewEndpoint returns an endpoint that is yet to be bound and enabled.
 func NewEndpoint(cfg *Config) *Endpoint {
-	e := &Endpoint{cfg: *cfg, id: randomID(), name: cfg.Name, minMultiRecv: defaultMinMultiRecv}
-	e.tx = side{Limits: cfg.Tx, room: cfg.Tx.Size}
-	e.rx = side{Limits: cfg.Rx, room: cfg.Rx.Size}
+	e := &Endpoint{cfg: *cfg, id: randomID(), name: cfg.Name, inbox: &inbox{minMultiRecv: defaultMinMultiRecv}}
+	e.tx.Limits, e.rx.Limits = cfg.Tx, cfg.Rx
 	e.budget.init(cfg.Budget)
 	return e
 }
@@ -196,6 +186,9 @@ func (e *Endpoint) BindEvents(notify func(Event)) error {
 // SetName sets the name that e will bind to.
 func (e *Endpoint) SetName(name string) error {
 	return e.configure(func() error {
+		if e.scalable != nil {
+			return errContextName
+		}
 		e.name = name
 		return nil
 	})
@@ -209,16 +202,18 @@ func (e *Endpoint) Name() (name string) {
 
 // Room returns how many more sends and receives can be posted.
 func (e *Endpoint) Room() (sends, recvs int) {
-	e.inspect(func() { sends, recvs = e.tx.room, e.rx.room })
+	e.inspect(func() { sends, recvs = e.tx.room(), e.rx.room() })
 	return sends, recvs
 }
 
 // SetMinMultiRecv sets the space below which a multi-receive buffer is released.
-func (e *Endpoint) SetMinMultiRecv(n int) { e.inspect(func() { e.minMultiRecv = n }) }
+func (e *Endpoint) SetMinMultiRecv(n int) {
+	cmp.Or(e.sharedRx, e).inspect(func() { e.minMultiRecv = n })
+}
 
 // MinMultiRecv returns what SetMinMultiRecv set.
 func (e *Endpoint) MinMultiRecv() (n int) {
-	e.inspect(func() { n = e.minMultiRecv })
+	cmp.Or(e.sharedRx, e).inspect(func() { n = e.minMultiRecv })
 	return n
 }
 

@@ -18,28 +18,43 @@ func readHello(h *wire.Hello, text *[]byte, b []byte) (rest []byte, whole bool, 
 	return b[n-had:], true, nil
 }
 
+// services relates a target's capabilities to what its peers may then ask.
+var services = [...]struct {
+	bit         wire.Services
+	caps, takes Flags
+}{
+	{wire.TakesUntagged, Recv | Msg, Msg},
+	{wire.TakesTagged, Recv | Tagged, Tagged},
+	{wire.TakesRMA, RMA, RMA},
+	{wire.TakesAtomics, Atomic, Atomic},
+	{wire.TakesReads, RemoteRead, Read},
+	{wire.TakesWrites, RemoteWrite, Write},
+}
+
 // hello returns what e says of itself to a peer of the given version.
 func (e *Endpoint) hello(step wire.Step, version uint8, private []byte) *wire.Hello {
 	h := &wire.Hello{Step: step, Version: min(version, wire.Version), RDM: !e.cfg.Connected, ID: e.id, Private: private}
-	if e.cfg.Caps&(Recv|Msg) == Recv|Msg {
-		h.Services |= wire.TakesUntagged
+	for _, s := range services {
+		if e.cfg.Caps&s.caps == s.caps {
+			h.Services |= s.bit
+		}
 	}
-	if e.cfg.Caps&(Recv|Tagged) == Recv|Tagged {
-		h.Services |= wire.TakesTagged
+	if step == wire.Accept {
+		h.Host = e.w.host()
 	}
 	return h
 }
 
 // objection returns why a Weft peer's request cannot be served by a listener of
-// the given type, if it cannot.
-func objection(request *wire.Hello, rdm bool) (wire.Reason, bool) {
+// the given type and context, if it cannot.
+func objection(request *wire.Hello, rdm bool, context uint16) (wire.Reason, bool) {
 	switch {
 	case request.Version == 0:
 		return 0, false
 	case request.RDM != rdm:
 		return wire.WrongType, true
 	}
-	return wire.NoContext, request.Context != 0
+	return wire.NoContext, request.Context != context
 }
 
 func (c *conn) say(h *wire.Hello) {
@@ -48,15 +63,40 @@ func (c *conn) say(h *wire.Hello) {
 }
 
 // dial makes c's link and sends the request.
-func (c *conn) dial(local string, private []byte) error {
-	link, err := c.w.transport.Dial(c.name, local, &c.ep.cfg.Transport, c)
-	if err != nil {
+func (c *conn) dial() error {
+	e, t := c.ep, c.w.transport
+	var (
+		link transport.Conn
+		err  error
+	)
+	if chooser, ok := t.(transport.Chooser); ok && c.near != "" {
+		if link, err = chooser.DialNear(c.near, c.farLocal, &e.cfg.Transport, c); err != nil {
+			c.goFar(err)
+			return nil
+		}
+	} else if link, err = t.Dial(c.name, e.origin, &e.cfg.Transport, c); err != nil {
 		return err
 	}
 	c.setLink(link)
 	c.w.armed = false
-	c.say(c.ep.hello(wire.Request, wire.Version, private))
+	h := e.hello(wire.Request, wire.Version, c.private)
+	if !e.cfg.Connected {
+		h.Context, h.Private = c.peer.context, c.introduce()
+	}
+	if c.asksNear() {
+		h.Host = c.w.host()
+	}
+	c.say(h)
 	return nil
+}
+
+// dropLink returns a dial to its start.
+func (c *conn) dropLink() {
+	if c.link != nil {
+		c.link.Close()
+	}
+	c.link, c.partial, c.blocked = nil, nil, false
+	c.out.Reset()
 }
 
 // adopt makes a connection of a caller's detached link. It closes the link if it fails.
@@ -86,16 +126,16 @@ func (c *conn) agree(h *wire.Hello) error {
 	case h.Version == 0:
 		c.compat = wire.NewCompat(h.BigEndian)
 		// C's MSG endpoints do not expect tagged frames, and crash on them.
-		if c.takes = Msg; !c.ep.cfg.Connected {
+		if c.takes = Msg | RMA | Read | Write; !c.ep.cfg.Connected {
 			c.takes |= Tagged
 		}
 	}
-	if h.Services&wire.TakesUntagged != 0 {
-		c.takes |= Msg
+	for _, s := range services {
+		if h.Services&s.bit != 0 {
+			c.takes |= s.takes
+		}
 	}
-	if h.Services&wire.TakesTagged != 0 {
-		c.takes |= Tagged
-	}
+	c.explainPath(h)
 	return nil
 }
 
@@ -116,6 +156,8 @@ func (c *conn) readAnswer(b []byte) ([]byte, error) {
 		return nil, err
 	case h.Step == wire.Request:
 		return nil, errno.Protocol.With("a request in answer to a request")
+	case h.Step == wire.Reject && h.Reason == wire.Nearer:
+		return nil, c.goNear(string(h.Private))
 	case h.Step == wire.Reject && c.ep.cfg.Connected:
 		return nil, &rejection{h.Reason, h.Private}
 	case h.Step == wire.Reject:

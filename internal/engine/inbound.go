@@ -56,7 +56,7 @@ func (c *conn) track(f *wire.Frame, env *envelope, o *op) {
 	m.offer = f.Kind == wire.Offer
 	m.undecided = m.offer
 	if f.Flags&wire.Direct != 0 && c.lender != nil {
-		m.lent, m.loan = true, transport.Loan{Addr: f.Addr, Guard: f.Guard}
+		m.lent, m.loan = true, transport.Loan{Addr: f.Addr, Guard: f.Guard, Block: f.Block}
 	}
 	c.peer.refs++
 	c.hold(wire.Credit{Headers: 1})
@@ -84,7 +84,7 @@ func (m *inbound) shelve(short bool) {
 	case c.compat != nil && !c.hasRoom(m.want):
 		c.stalled = m
 		return
-	case short && m.length <= c.w.traits.Eager && m.want < m.length && c.hasRoom(m.length):
+	case short && m.length <= c.traits.Eager && m.want < m.length && c.hasRoom(m.length):
 		// The sender only lacked credit. It must not have to wait for a receive
 		// because of how its message and our grant happened to cross.
 		m.clear(m.want, m.length)

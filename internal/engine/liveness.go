@@ -48,7 +48,7 @@ func (c *conn) waitedOn() bool {
 
 // idle reports whether no transfer that has been agreed on is under way.
 func (c *conn) idle() bool {
-	return c.queued.Empty() && c.waiting.Empty() && c.bulk.Empty() && c.current == nil && c.matched == 0
+	return !c.unbegun() && c.waiting.Empty() && c.bulk.Empty() && c.current == nil && c.matched == 0
 }
 
 func (c *conn) check() {

@@ -39,7 +39,7 @@ type caller struct {
 	node  list.Node[caller]
 	timer loop.Timer
 	text  []byte
-	whole bool
+	hello *wire.Hello // once it is whole
 }
 
 func newLobby(w *worker, name string, cfg *Config) (*lobby, error) {
@@ -48,6 +48,28 @@ func newLobby(w *worker, name string, cfg *Config) (*lobby, error) {
 		return nil, err
 	}
 	return &lobby{w: w, listener: listener, timeout: cmp.Or(cfg.PeerTimeout, callerTimeout), log: cfg.Log}, nil
+}
+
+// openLobby returns a lobby that is listening. Without admit, its callers wait for admitTo.
+func openLobby(w *worker, name string, cfg *Config, admit func(transport.Conn, *wire.Hello)) (*lobby, error) {
+	l, err := newLobby(w, name, cfg)
+	if err != nil {
+		return nil, err
+	}
+	if err := l.open(admit); err != nil {
+		l.close()
+		return nil, err
+	}
+	return l, nil
+}
+
+func (l *lobby) admitTo(admit func(transport.Conn, *wire.Hello)) {
+	l.admit = admit
+	for c := range l.callers.All {
+		if c.hello != nil {
+			l.w.loop.Post(c.proceed)
+		}
+	}
 }
 
 func (l *lobby) open(admit func(transport.Conn, *wire.Hello)) error {
@@ -94,17 +116,25 @@ func (c *caller) Receive(b []byte) {
 	switch {
 	case err != nil:
 		c.Closed(err)
-	case c.whole || len(rest) > 0 || whole && hello.Step != wire.Request:
+	case c.hello != nil || len(rest) > 0 || whole && hello.Step != wire.Request:
 		c.Closed(errno.Protocol.With("something other than one request"))
 	case whole:
 		// The connection may go to another worker, so the transport must be done with it.
-		c.whole = true
-		c.lobby.w.loop.Post(func() {
-			if c.leave() {
-				c.link.Detach()
-				c.lobby.admit(c.link, hello)
-			}
-		})
+		c.hello = hello
+		c.lobby.w.loop.Post(c.proceed)
+	}
+}
+
+func (c *caller) proceed() {
+	l := c.lobby
+	if l.admit == nil || !c.leave() {
+		return
+	}
+	c.link.Detach()
+	if near := l.suggestion(c.hello); near != "" {
+		l.w.reject(c.link, &wire.Hello{Version: wire.Version, Reason: wire.Nearer, Private: []byte(near)})
+	} else {
+		l.admit(c.link, c.hello)
 	}
 }
 

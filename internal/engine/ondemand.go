@@ -32,6 +32,7 @@ type introduction struct {
 	nonce      uint64 // names the connection to both sides
 	pid        uint32 // a C peer's
 	seenAs     string // the caller's source address, with the port that it listens on
+	context    uint16 // which of its endpoint's contexts the caller is
 	stale      uint64 // the nonce of a connection that only the peer still has
 	retries    int
 	superseded bool // another endpoint has taken the peer's name
@@ -55,19 +56,22 @@ func (e *Endpoint) card() wire.Card {
 	return wire.Card{Version: wire.CardRendezvous, Port: port(e.name), PID: uint32(e.id>>32) | 1}
 }
 
-func (c *conn) redial() {
+// introduce returns the private data for a new attempt at c.
+func (c *conn) introduce() []byte {
 	e := c.ep
 	c.nonce = randomID()
 	card := e.card()
-	card.Nonce, card.Stale, card.Name = c.nonce, c.stale, e.name[:min(len(e.name), wire.MaxName)]
-	if err := c.dial(e.lobby.listener.Origin(), card.Bytes()); err != nil {
-		c.end(err)
-	}
+	card.Nonce, card.Stale, card.Context, card.Name = c.nonce, c.stale, e.context, e.name[:min(len(e.name), wire.MaxName)]
+	return card.Bytes()
 }
 
 // unanswered handles a link that closed during the dial. An RDM peer may close
 // it because its own dial is to win.
 func (c *conn) unanswered(err error) {
+	if c.near != "" {
+		c.goFar(err)
+		return
+	}
 	if errors.Is(err, io.EOF) || errno.Of(err) == errno.ConnReset {
 		err = errno.ConnRefused.With("the listener hung up")
 		if !c.ep.cfg.Connected {
@@ -85,9 +89,7 @@ func (c *conn) tryAgain(err error) error {
 	if c.retries == maxRetries {
 		return err
 	}
-	c.link.Close()
-	c.link, c.partial, c.blocked = nil, nil, false
-	c.out.Reset()
+	c.dropLink()
 	c.w.loop.After(&c.retry, time.Millisecond<<c.retries, c.touch)
 	c.retries++
 	return nil
@@ -141,9 +143,10 @@ func (c *conn) accepted(h *wire.Hello) error {
 
 // yield ends the dial c, and hands its sends to a connection to the same endpoint.
 func (c *conn) yield(winner *conn) {
-	for o := range c.queued.All {
+	for o := c.oldest(); o != nil; o = c.oldest() {
+		stage := o.stage
 		c.unlink(o)
-		winner.place(o, queued)
+		winner.place(o, stage)
 	}
 	winner.touch()
 	winner.watch()
@@ -160,7 +163,7 @@ func (e *Endpoint) admit(link transport.Conn, h *wire.Hello) {
 		e.w.reject(link, answer)
 	}
 	_, remote := link.Names()
-	if reason, ok := objection(h, true); ok {
+	if reason, ok := objection(h, true, e.context); ok {
 		e.cfg.Log.Warn("request refused", "peer", remote, "reason", reason)
 		refuse(reason, nil)
 		return
@@ -192,7 +195,7 @@ func (e *Endpoint) admit(link transport.Conn, h *wire.Hello) {
 	if err != nil {
 		return
 	}
-	c.identity, c.nonce, c.pid, c.seenAs = who, theirs.Nonce, theirs.PID, seenAs
+	c.identity, c.nonce, c.pid, c.seenAs, c.context = who, theirs.Nonce, theirs.PID, seenAs, theirs.Context
 	ours.Nonce = theirs.Nonce
 	if c.say(e.hello(wire.Accept, h.Version, ours.Bytes())); h.ID < e.id {
 		e.establish(c)
@@ -206,7 +209,7 @@ func (e *Endpoint) admitC(link transport.Conn, who identity, pid uint32) bool {
 	if old := e.byIdentity[who]; old != nil {
 		return old.pid != pid
 	}
-	p := e.listed(who.name)
+	p := e.listed(who.name, 0)
 	if p == nil || p.conn == nil || p.conn.state != dialing || p.conn.link == nil {
 		return true
 	}
@@ -263,13 +266,13 @@ var errReplaced = errno.ConnReset.With("the peer has connected afresh")
 
 // callerOf returns the peer that the accepted connection c is from.
 func (e *Endpoint) callerOf(c *conn) *peer {
-	if p := e.listed(c.name); p != nil {
+	if p := e.listed(c.name, c.context); p != nil {
 		return p
 	}
-	if p := e.listed(c.seenAs); p != nil && (p.conn == nil || p.conn.state == dialing) {
+	if p := e.listed(c.seenAs, c.context); p != nil && (p.conn == nil || p.conn.state == dialing) {
 		return p
 	}
-	p := &peer{name: c.name, seenAs: c.seenAs}
+	p := &peer{ep: e, context: c.context, name: c.name, seenAs: c.seenAs}
 	e.estrange(p)
 	return p
 }

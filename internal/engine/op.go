@@ -4,20 +4,24 @@ import (
 	"github.com/weft-fabric/weft/internal/buffer"
 	"github.com/weft-fabric/weft/internal/engine/match"
 	"github.com/weft-fabric/weft/internal/list"
+	"github.com/weft-fabric/weft/internal/wire"
 )
 
 // A stage says where an op is, and so what has to be undone to cancel it.
 type stage uint8
 
 const (
-	loose stage = iota // nowhere, as when new or done
+	loose    stage = iota // nowhere, as when new or done
+	deferred              // until a counter reaches its threshold
 
 	// Sends. All but writing are named for the connection's list that they are in.
-	queued  // nothing has been sent
-	writing // a frame is being written from its buffer
-	staged  // the last of it has been copied, and waits to be written
-	waiting // for the receiver's Clear or Done
-	bulk    // cleared, and waits for its next turn
+	queued    // a message of which nothing has been sent
+	accessing // likewise an access
+	answering // likewise the answer to one
+	writing   // a frame is being written from its buffer
+	staged    // the last of it has been copied, and waits to be written
+	waiting   // for the receiver's Clear or Done
+	bulk      // cleared, and waits for its next turn
 
 	// Receives.
 	posted  // in the matcher
@@ -30,7 +34,8 @@ type op struct {
 	opState
 	buf    vector
 	result Entry         // of a blocking op
-	wake   chan struct{} // made when first needed, and kept
+	remote *remote       // made when first needed, and kept
+	wake   chan struct{} // likewise
 }
 
 // opState is the part of an op that each use starts afresh.
@@ -38,7 +43,7 @@ type opState struct {
 	ep      *Endpoint
 	id      uint64
 	context uint64
-	flags   Flags // with Send or Recv, and with Report if success makes an entry
+	flags   Flags // with one of counterEvents, and with Report if success makes an entry
 	stage   stage
 	peer    *peer          // a receive's, if it is directed
 	recv    match.Receive  // also holds a send's tag
@@ -47,13 +52,20 @@ type opState struct {
 	copied  *buffer.Buffer // holds an injected payload
 	message *inbound       // what a matched receive has consumed
 
+	via      *Endpoint // where that arrived, which a shared context's op completes on
+	deferred *Deferred
+
 	// A blocking op belongs to its caller, who frees it.
 	blocking, done, parked bool
+	serving                bool // it is a peer's access, and has no completion
 	probe                  bool // it claims its message instead of receiving it
 
 	// Sends.
 	offered, lent       bool
 	wantClear, wantDone bool
+	wantAnswer          bool
+	begun, barrier      bool   // how it counts in its connection's sequence
+	order               uint64 // of posting
 	data                uint64
 	framed, limit       int    // bytes given to frames so far, and bytes to be sent
 	reply               uint64 // the receiver's name for the message
@@ -62,12 +74,12 @@ type opState struct {
 	// Multi-receive buffers, of which framed bytes are used, and their parts.
 	whole   *op
 	parts   int
-	failure *Failure // why it was withdrawn
+	failure *Failure // why it was withdrawn, or an access refused
 }
 
 func (e *Endpoint) newOp(flags Flags, context uint64) *op {
 	o, id := e.w.ops.get()
-	o.ep, o.id, o.flags, o.context = e, id, flags, context
+	o.ep, o.via, o.id, o.flags, o.context = e, e, id, flags, context
 	return o
 }
 
@@ -76,39 +88,43 @@ func (e *Endpoint) accept(s *side, r *Request, flags Flags, blocking bool) *op {
 	o := e.newOp(flags, r.Context)
 	o.recv.Tag = r.Tag
 	if o.blocking = blocking; !blocking {
-		s.room--
+		s.take()
 	}
 	return o
 }
 
-func (o *op) side() *side {
-	if o.flags&Send != 0 {
-		return &o.ep.tx
+func (o *op) side() *side { return o.ep.side(o.flags) }
+
+func (e *Endpoint) side(flags Flags) *side {
+	if flags&Recv != 0 {
+		return &e.rx
 	}
-	return &o.ep.rx
+	return &e.tx
 }
 
 // entry returns a blank entry for o's outcome, or nil if nobody is to see it.
-func (o *op) entry(failed bool) *Entry {
+func (o *op) entry(always bool) *Entry {
 	var entry *Entry
 	switch {
 	case o.blocking:
 		entry = &o.result
-	case failed || o.flags&Report != 0:
-		entry = o.side().sink.push()
+	case o.flags&Report != 0 || always && !o.serving:
+		entry = o.via.side(o.flags).sink.push()
 	default:
 		return nil
 	}
-	entry.Context, entry.Flags = o.context, o.flags&(kindFlags|Send|Recv)
+	entry.Context, entry.Flags = o.context, o.flags&(serviceFlags|Send|Recv)
 	return entry
 }
 
 // finish ends o, whose entry has been filled in.
 func (o *op) finish() {
-	o.stage = loose
+	if o.stage = loose; o.begun {
+		o.conn.ended(o)
+	}
 	if !o.blocking {
-		if o.whole == nil {
-			o.side().room++
+		if o.whole == nil && !o.serving {
+			o.side().give()
 		}
 		o.free()
 		return
@@ -122,9 +138,11 @@ func (o *op) finish() {
 
 // fail ends o, which is in no list, without a message to tell of.
 func (o *op) fail(failure *Failure) {
-	entry := o.entry(true)
-	entry.Tag, entry.Failure = o.recv.Tag, failure
-	entry.Flags |= o.flags & MultiRecv
+	if entry := o.entry(true); entry != nil {
+		entry.Tag, entry.Failure = o.recv.Tag, failure
+		entry.Flags |= o.flags & MultiRecv
+	}
+	o.via.count(o.flags, true)
 	o.finish()
 }
 
@@ -137,6 +155,29 @@ func (o *op) collect(result *Entry) {
 func (o *op) free() {
 	o.ep.w.ops.put(o.id)
 	o.copied.Release()
-	o.buf.reset()
+	if o.buf.reset(); o.flags&(RMA|Atomic) != 0 && o.remote != nil {
+		o.remote.other.reset()
+	}
+	if o.serving {
+		o.ep.w.serving.Remove(&o.remote.inServing)
+		o.remote.regions = [wire.MaxSegments]*Region{}
+		o.conn.serving--
+	}
 	o.opState = opState{}
+}
+
+// useCopy makes o's buffer one of its own.
+func (o *op) useCopy(b *buffer.Buffer) {
+	o.copied.Release()
+	o.buf.reset()
+	o.copied, o.buf.first, o.buf.len = b, b.B, len(b.B)
+}
+
+// keepCopy frees the buffer that o was given.
+func (o *op) keepCopy() {
+	b := buffer.Get(o.buf.len)
+	for at := 0; at < len(b.B); {
+		at += copy(b.B[at:], o.buf.span(at, len(b.B)))
+	}
+	o.useCopy(b)
 }

@@ -32,7 +32,7 @@ type Passive struct {
 // A ConnRequest is a connection that waits for the application's answer.
 // Nothing is read from it meanwhile.
 type ConnRequest struct {
-	Remote string
+	Local, Remote string
 
 	owner *Passive
 	hello *wire.Hello
@@ -127,8 +127,11 @@ func (p *Passive) Listen() error {
 
 func (p *Passive) admit(link transport.Conn, h *wire.Hello) {
 	r := &ConnRequest{owner: p, hello: h}
-	_, r.Remote = link.Names()
-	reason, refused := objection(h, false)
+	r.Local, r.Remote = link.Names()
+	if near, ok := p.lobby.listener.(transport.NearListener); ok && r.Local == near.Near() {
+		r.Local = near.Name()
+	}
+	reason, refused := objection(h, false, 0)
 	p.mu.Lock()
 	if !refused && len(p.requests) == maxRequests {
 		reason, refused = wire.Overload, true

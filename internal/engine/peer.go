@@ -1,13 +1,17 @@
 package engine
 
 import (
+	"slices"
+
 	"github.com/weft-fabric/weft/internal/engine/match"
 	"github.com/weft-fabric/weft/internal/errno"
 )
 
 // A peer is what a handle stands for. It outlives its connections.
 type peer struct {
-	conn    *conn // where sends go, if anywhere at present
+	ep      *Endpoint
+	context uint16 // of its scalable endpoint
+	conn    *conn  // where sends go, if anywhere at present
 	sources [2]match.Source
 	name    string
 	addr    Addr   // in the address vector, or zero
@@ -17,6 +21,7 @@ type peer struct {
 	refs       int   // connections and messages
 	directed   int   // posted receives that only it can satisfy
 	firewalled bool  // it has asked not to be dialed
+	merges     int   // other peers that have turned out to be it
 	merged     *peer // what it turned out to be
 }
 
@@ -29,9 +34,9 @@ func (p *peer) root() *peer {
 
 // A directory finds the peers and connections of an RDM endpoint.
 type directory struct {
-	routes     []*peer // by index in the address vector; made on first use
+	routes
 	strangers  map[Addr]*peer
-	unlisted   map[string]*peer // strangers by the names under which they may be inserted
+	unlisted   map[string][]*peer // strangers by the names under which they may be inserted
 	lastAlias  Addr
 	byIdentity map[identity]*conn // the open connections
 }
@@ -40,8 +45,8 @@ var errLeft = errno.NotConnected.With("the peer has left")
 
 // peerAt returns the peer of a handle.
 func (e *Endpoint) peerAt(addr Addr) (*peer, error) {
-	if addr-1 < Addr(len(e.routes)) && e.routes[addr-1] != nil {
-		return e.routes[addr-1], nil
+	if p := e.routeOf(addr); p != nil {
+		return p, nil
 	}
 	switch {
 	case addr&strangerBit != 0:
@@ -54,20 +59,13 @@ func (e *Endpoint) peerAt(addr Addr) (*peer, error) {
 	case e.av == nil:
 		return nil, errno.BadState.With("no address vector is bound")
 	}
-	name, err := e.av.Lookup(addr)
+	name, err := e.av.Lookup(addr.entry())
 	if err != nil {
 		return nil, err
 	}
-	p := &peer{name: name, addr: addr}
+	p := &peer{ep: e, context: addr.context(), name: name, addr: addr}
 	e.route(addr, p)
 	return p, nil
-}
-
-func (e *Endpoint) route(addr Addr, p *peer) {
-	if more := int(addr) - len(e.routes); more > 0 {
-		e.routes = append(e.routes, make([]*peer, more)...)
-	}
-	e.routes[addr-1] = p
 }
 
 // connTo returns the connection for sends to a handle, and dials if there is none.
@@ -92,7 +90,7 @@ func (e *Endpoint) connTo(addr Addr) (*conn, error) {
 		return nil, errno.Unreachable.With("the peer is behind a firewall, and has to call first")
 	case p.addr != addr:
 		// Two names led to one endpoint last time. They need not now.
-		e.routes[addr-1] = nil
+		e.route(addr, nil)
 		return e.connTo(addr)
 	}
 	c := e.newConn(dialing, p.name)
@@ -108,7 +106,7 @@ func (c *conn) join(p *peer) {
 }
 
 // listed returns the peer that the address vector has under name, or nil.
-func (e *Endpoint) listed(name string) *peer {
+func (e *Endpoint) listed(name string, context uint16) *peer {
 	if e.av == nil {
 		return nil
 	}
@@ -116,29 +114,38 @@ func (e *Endpoint) listed(name string) *peer {
 	if addr == 0 {
 		return nil
 	}
-	p, _ := e.peerAt(addr)
+	p, _ := e.peerAt(addr.at(context))
 	return p
 }
 
 // estrange makes p known by a handle that lasts while it has connections or messages.
 func (e *Endpoint) estrange(p *peer) {
 	if e.strangers == nil {
-		e.strangers, e.unlisted = map[Addr]*peer{}, map[string]*peer{}
+		e.strangers, e.unlisted = map[Addr]*peer{}, map[string][]*peer{}
 	}
 	if p.addr = 0; p.alias == 0 {
 		e.lastAlias++
 		p.alias = e.lastAlias | strangerBit
 		e.strangers[p.alias] = p
 	}
-	e.unlisted[p.name] = p
-	if p.seenAs != "" && e.unlisted[p.seenAs] == nil {
-		e.unlisted[p.seenAs] = p
+	for _, name := range p.names() {
+		e.unlisted[name] = append(e.unlisted[name], p)
 	}
 }
 
+// names returns those under which the stranger p may be inserted.
+func (p *peer) names() []string {
+	if p.seenAs == "" || p.seenAs == p.name {
+		return []string{p.name}
+	}
+	return []string{p.name, p.seenAs}
+}
+
 func (e *Endpoint) unlist(p *peer) {
-	for _, name := range []string{p.name, p.seenAs} {
-		if e.unlisted[name] == p {
+	for _, name := range p.names() {
+		if rest := slices.DeleteFunc(e.unlisted[name], func(other *peer) bool { return other == p }); len(rest) > 0 {
+			e.unlisted[name] = rest
+		} else {
 			delete(e.unlisted, name)
 		}
 	}
@@ -153,35 +160,47 @@ func (e *Endpoint) unref(p *peer) {
 	}
 }
 
-// inserted adopts the stranger, if any, that has a name just inserted. It takes the lock.
-func (e *Endpoint) inserted(addr Addr, name string) {
+// inserted adopts the strangers that have a name just inserted: for each
+// context, the one that came last. It takes the lock.
+func (e *Endpoint) inserted(entry Addr, name string) {
 	e.w.lock()
 	defer e.w.unlock()
-	if p := e.unlisted[name]; p != nil && (int(addr) > len(e.routes) || e.routes[addr-1] == nil) {
-		e.unlist(p)
-		p.addr, p.name = addr, name
-		e.route(addr, p)
+	for _, p := range slices.Backward(slices.Clone(e.unlisted[name])) {
+		if addr := entry.at(p.context); e.routeOf(addr) == nil {
+			e.unlist(p)
+			p.addr, p.name = addr, name
+			e.route(addr, p)
+		}
 	}
 }
 
-// removed forgets a handle. Its connection stays, as a stranger's. It takes the lock.
-func (e *Endpoint) removed(addr Addr) {
+// removed forgets the handles of an entry. Their connections stay, as
+// strangers'. It takes the lock.
+func (e *Endpoint) removed(entry Addr) {
 	e.w.lock()
 	defer e.w.unlock()
-	if int(addr) > len(e.routes) || e.routes[addr-1] == nil {
+	e.unroute(entry)
+	for addr := range e.byContext {
+		if addr.entry() == entry {
+			e.unroute(addr)
+		}
+	}
+}
+
+func (e *Endpoint) unroute(addr Addr) {
+	p := e.routeOf(addr)
+	if p == nil {
 		return
 	}
-	p := e.routes[addr-1]
-	if e.routes[addr-1] = nil; p.addr != addr {
+	if e.route(addr, nil); p.addr != addr {
 		return
 	}
-	for i, other := range e.routes {
-		if other == p {
-			p.addr = Addr(i + 1)
-			if name, err := e.av.Lookup(p.addr); err == nil {
-				p.name = name
+	if p.merges > 0 {
+		for other := range e.routesTo(p) {
+			if name, err := e.av.Lookup(other.entry()); err == nil {
+				p.addr, p.name = other, name
+				return
 			}
-			return
 		}
 	}
 	if e.failDirected(p, errno.Canceled.With("the peer was removed from the address vector")); p.refs > 0 {
@@ -209,11 +228,10 @@ func (e *Endpoint) merge(p, q *peer) {
 		e.unlist(q)
 		q.addr, q.name = p.addr, p.name
 	}
-	for i, other := range e.routes {
-		if other == p {
-			e.routes[i] = q
-		}
+	for addr := range e.routesTo(p) {
+		e.route(addr, q)
 	}
+	q.merges++
 	e.unlist(p)
 	delete(e.strangers, p.alias)
 	for c := range e.conns.All {
@@ -244,7 +262,7 @@ func (e *Endpoint) PeerName(addr Addr) (name string, err error) {
 				name, err = e.only.name, nil
 			}
 		case addr&strangerBit == 0 && e.av != nil:
-			name, err = e.av.Lookup(addr)
+			name, err = e.av.Lookup(addr.entry())
 		default:
 			var p *peer
 			if p, err = e.peerAt(addr); err == nil {

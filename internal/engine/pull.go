@@ -11,7 +11,7 @@ func (c *conn) lend(o *op, f *wire.Frame) bool {
 	if ok {
 		o.lent = true
 		f.Flags |= wire.Direct
-		f.Addr, f.Guard = loan.Addr, loan.Guard
+		f.Addr, f.Guard, f.Block = loan.Addr, loan.Guard, loan.Block
 	}
 	return ok
 }

@@ -109,13 +109,15 @@ func (c *conn) dispatch(f *wire.Frame) error {
 		return c.moreData(f)
 	case wire.Clear, wire.Done:
 		return c.answered(f)
+	case wire.Refuse:
+		return c.refused(f)
 	case wire.Abort:
 		c.withdrawn(f.ID)
 	case wire.Grant, wire.Recall, wire.Return:
 		return c.creditFrame(f)
 	case wire.Ping:
-		// To a Weft peer, whatever is waiting to be written will do as well.
-		if c.compat != nil || !c.blocked {
+		// Whatever is waiting to be written will do as well.
+		if !c.blocked {
 			c.emit(&wire.Frame{Kind: wire.Pong})
 		}
 	case wire.Confirm:
@@ -130,7 +132,6 @@ func (c *conn) dispatch(f *wire.Frame) error {
 // arrive handles the header of a message, given the bytes that follow it, and
 // returns those that it has not used.
 func (c *conn) arrive(f *wire.Frame, b []byte) ([]byte, error) {
-	e := c.ep
 	env := envelope{flags: Msg, length: f.Size}
 	if f.Flags&wire.Tagged != 0 {
 		env.flags, env.tag = Tagged, f.Tag
@@ -141,15 +142,22 @@ func (c *conn) arrive(f *wire.Frame, b []byte) ([]byte, error) {
 	if f.Kind == wire.Offer {
 		env.length = f.Length
 	}
-	if e.cfg.Caps&(Recv|env.flags&kindFlags) != Recv|env.flags&kindFlags {
-		return nil, errno.Protocol.With("a kind of message that this endpoint does not receive")
+	var (
+		o   *op
+		err error
+	)
+	switch {
+	case f.Flags&wire.Answer != 0:
+		o, err = c.answerTo(f, env.length)
+	case f.Flags&wire.Remote != 0:
+		o, err = c.serveAccess(f, &env)
+	default:
+		o, err = c.match(f, &env)
 	}
-	if c.compat == nil {
-		if err := c.charge(f); err != nil {
-			return nil, err
-		}
+	if err != nil || o == nil && f.Flags&(wire.Answer|wire.Remote) != 0 {
+		c.expect(nil, f.Size)
+		return b, err
 	}
-	o := e.receiveFor(&env, c.peer)
 	if o == nil || o.probe || f.Kind == wire.Offer || len(b) < f.Size {
 		c.track(f, &env, o)
 		return b, nil
@@ -164,6 +172,19 @@ func (c *conn) arrive(f *wire.Frame, b []byte) ([]byte, error) {
 	}
 	o.received(&env, c.peer, nil)
 	return b[f.Size:], nil
+}
+
+// match returns the posted receive for the message whose header is f, or nil.
+func (c *conn) match(f *wire.Frame, env *envelope) (*op, error) {
+	if need := Recv | env.flags&kindFlags; c.ep.cfg.Caps&need != need {
+		return nil, errno.Protocol.With("a kind of message that this endpoint does not receive")
+	}
+	if c.compat == nil {
+		if err := c.charge(f); err != nil {
+			return nil, err
+		}
+	}
+	return c.ep.receiveFor(env, c.peer), nil
 }
 
 // moreData handles the header of a chunk.

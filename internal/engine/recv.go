@@ -59,9 +59,6 @@ func (e *Endpoint) recvBlocking(ctx context.Context, r *Request, how call, resul
 // recv accepts r. The op that it returns is of use only if it is blocking.
 func (e *Endpoint) recv(r *Request, how call) (*op, error) {
 	flags, ok := e.rx.admit(r)
-	if how != postedCall && r.Flags&MultiRecv == 0 {
-		flags &^= MultiRecv
-	}
 	if !ok {
 		return nil, e.refusal(&e.rx, r, flags)
 	}
@@ -71,7 +68,7 @@ func (e *Endpoint) recv(r *Request, how call) (*op, error) {
 			return nil, err
 		}
 	}
-	if e.rx.room == 0 && how == postedCall {
+	if how == postedCall && e.rx.full() {
 		return nil, errno.Again
 	}
 	if flags&(Peek|Claim) == Claim {
@@ -189,14 +186,18 @@ func (e *Endpoint) receiveFor(env *envelope, from *peer) *op {
 
 // received ends the receive o, which has consumed a message, in success or with err.
 func (o *op) received(env *envelope, from *peer, err error) {
-	from = from.root()
+	if from = from.root(); o.flags&Recv == 0 {
+		o.accessEnded(env, from, err)
+		return
+	}
+	o.arrivedAt(from.ep)
 	n, overflow := min(env.length, o.buf.len), 0
 	switch {
 	case err != nil:
 		n = 0
 	case n < env.length:
 		err, overflow = errno.Truncated, env.length-n
-	case from.addr == 0 && o.ep.cfg.SourceErr && !o.blocking:
+	case from.addr == 0 && from.ep.cfg.SourceErr && !o.blocking:
 		err = errNotInAV
 	}
 	whole := o.whole
@@ -216,6 +217,7 @@ func (o *op) received(env *envelope, from *peer, err error) {
 			entry.Failure = &Failure{Err: err, Name: from.name, Committed: true, Overflow: overflow}
 		}
 	}
+	o.via.count(o.flags, err != nil)
 	if o.finish(); whole != nil {
 		whole.finishIfUnused(releases)
 	}

@@ -2,10 +2,8 @@ package engine
 
 import (
 	"context"
-	"fmt"
 	"time"
 
-	"github.com/weft-fabric/weft/internal/buffer"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/wire"
 )
@@ -71,21 +69,18 @@ func (e *Endpoint) send(r *Request, blocking bool) (*op, error) {
 	if !ok {
 		return nil, e.refusal(&e.tx, r, flags)
 	}
-	flags |= Send
-	if flags&Inject != 0 && r.size() > e.cfg.InjectSize {
-		if r.Flags&Inject != 0 {
-			return nil, errno.MessageSize.With(fmt.Sprintf("%d bytes, and the inject size is %d", r.size(), e.cfg.InjectSize))
-		}
-		flags &^= Inject
+	flags, err := e.checkInject(r, flags|Send)
+	if err != nil {
+		return nil, err
 	}
-	if e.tx.room == 0 && !blocking {
+	if !blocking && e.tx.full() {
 		return nil, errno.Again
 	}
 	c, err := e.connTo(r.Peer)
 	if err != nil {
 		return nil, err
 	}
-	if flags&ackFlags == 0 && len(r.Bufs) == 0 && c.takesNow(flags, len(r.Buf)) {
+	if flags&(ackFlags|Fence) == 0 && len(r.Bufs) == 0 && c.takesNow(flags, len(r.Buf)) {
 		return c.sendNow(r, flags, blocking), nil
 	}
 	o := e.accept(&e.tx, r, flags, blocking)
@@ -93,30 +88,14 @@ func (e *Endpoint) send(r *Request, blocking bool) (*op, error) {
 	if o.buf.set(r); flags&Inject != 0 && !blocking {
 		o.keepCopy()
 	}
-	c.place(o, queued)
-	if !blocking && o.buf.len <= copyLimit && c.mayHold(flags) {
-		c.w.held.Add(&c.inHeld, c)
-	} else {
-		c.touch()
-	}
+	c.enqueue(o, queued)
 	return o, nil
-}
-
-// keepCopy frees the caller's buffer.
-func (o *op) keepCopy() {
-	o.copied = buffer.Get(o.buf.len)
-	b := o.copied.B
-	for at := 0; at < len(b); {
-		at += copy(b[at:], o.buf.span(at, len(b)))
-	}
-	o.buf.reset()
-	o.buf.first, o.buf.len = b, len(b)
 }
 
 // takesNow reports whether a message can skip the queue.
 func (c *conn) takesNow(flags Flags, size int) bool {
 	return size <= copyLimit && c.takes&flags != 0 && c.credit.Headers > 0 && c.credit.Bytes >= wire.Cost(size) &&
-		c.queued.Empty() && c.current == nil && c.out.Len() < batchLimit
+		c.queued.Empty() && c.accesses.Empty() && c.barriers == 0 && c.current == nil && c.out.Len() < batchLimit
 }
 
 // sendNow is the fast path: a small message that is written whole needs no op.
@@ -129,7 +108,7 @@ func (c *conn) sendNow(r *Request, flags Flags, blocking bool) *op {
 		head = c.header(&wire.Frame{Kind: wire.Message, Flags: wireFlags(flags), Size: len(body), Tag: r.Tag, Data: r.Data})
 	}
 	c.pay(len(body))
-	hold := c.w.traits.Costly && !blocking && c.mayHold(flags)
+	hold := c.traits.Costly && !blocking && c.mayHold(flags)
 	if !hold && c.out.Len() == 0 {
 		n := c.link.Write(head, body)
 		if c.written += uint64(n); n == len(head)+len(body) {
@@ -137,6 +116,7 @@ func (c *conn) sendNow(r *Request, flags Flags, blocking bool) *op {
 				entry := e.tx.sink.push()
 				entry.Context, entry.Flags, entry.Len, entry.Tag = r.Context, flags&(kindFlags|Send), len(body), r.Tag
 			}
+			e.count(flags, false)
 			return nil
 		}
 		c.block()
@@ -162,7 +142,7 @@ func (c *conn) sendNow(r *Request, flags Flags, blocking bool) *op {
 func (c *conn) mayHold(flags Flags) bool {
 	w := c.w
 	switch {
-	case !w.traits.Costly:
+	case !c.traits.Costly:
 		return false
 	case flags&More != 0:
 		return true

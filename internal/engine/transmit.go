@@ -115,15 +115,19 @@ func (c *conn) compose() {
 	// Chunks and new messages take turns, so that neither starves the other.
 	if !c.bulkTurn || c.bulk.Empty() {
 		c.bulkTurn = true
-		for c.current == nil && c.out.Len() < batchLimit && !c.queued.Empty() && c.credit.Headers > 0 {
-			c.begin(c.queued.First())
+		for c.current == nil && c.out.Len() < batchLimit {
+			o := c.next()
+			if o == nil {
+				break
+			}
+			c.begin(o)
 		}
 	}
 	if c.current == nil && !c.bulk.Empty() {
 		c.bulkTurn = false
 		o := c.bulk.First()
 		c.unlink(o)
-		c.frameOut(o, &wire.Frame{Kind: wire.Data, ID: o.reply, Size: min(o.limit-o.framed, c.w.traits.Chunk)})
+		c.frameOut(o, &wire.Frame{Kind: wire.Data, ID: o.reply, Size: min(o.limit-o.framed, c.traits.Chunk)})
 	}
 	if c.leaving && c.idle() {
 		c.emit(&wire.Frame{Kind: wire.Bye})
@@ -133,31 +137,52 @@ func (c *conn) compose() {
 
 // begin sends the first frame of o: all of it, or an offer.
 func (c *conn) begin(o *op) {
-	if c.takes&o.flags == 0 {
-		c.failSend(o, errno.NotSupported.With("it does not receive this kind of message"))
+	if !o.serving && o.flags&serviceFlags&^c.takes != 0 {
+		c.failSend(o, errno.NotSupported.With("its endpoint lacks the capability"))
 		return
 	}
-	c.unlink(o)
-	size, eager := o.buf.len, c.w.traits.Eager
-	f := wire.Frame{Kind: wire.Message, Flags: wireFlags(o.flags), Size: size, Tag: o.recv.Tag, Data: o.data, ID: o.id}
-	if c.compat == nil && (size > eager || wire.Cost(size) > c.credit.Bytes) {
-		f.Kind, f.Size, f.Length = wire.Offer, 0, size
-		o.offered, o.wantClear = true, true
-		switch {
-		case size <= eager:
-			f.Flags |= wire.Short
-		case c.lend(o, &f):
-		case !c.waiting.Empty() || !c.bulk.Empty():
-			// Other transfers fill the time until the receiver answers.
-		case c.credit.Bytes < eager:
-			f.Flags |= wire.Short
-		default:
-			f.Size = eager
+	f := wire.Frame{Kind: wire.Message, Flags: wireFlags(o.flags), Size: o.buf.len, Tag: o.recv.Tag, Data: o.data, ID: o.id}
+	allowance := c.traits.Eager
+	switch o.stage {
+	case answering:
+		f.Flags, f.Tag = wire.Answer, o.remote.requester
+	case accessing:
+		// Every access is answered, since that is how its failure is told.
+		f.Flags, f.Access = f.Flags&^wire.WantAck|wire.Remote, &o.remote.Access
+		if o.wantAnswer = o.flags&Read != 0; !o.wantAnswer {
+			f.Flags |= wire.WantAck
 		}
+	default:
+		allowance = min(allowance, max(c.credit.Bytes, wire.FreeBytes))
 	}
-	o.wantDone, o.limit = o.flags&ackFlags != 0, f.Size
-	c.pay(f.Size)
+	if c.compat == nil && f.Size > allowance {
+		c.offer(o, &f, allowance)
+	}
+	if o.stage == queued {
+		c.pay(f.Size)
+	}
+	if c.unlink(o); !o.serving {
+		c.began(o)
+	}
+	o.wantDone, o.limit = f.Flags&wire.WantAck != 0, f.Size
 	c.frameOut(o, &f)
+}
+
+// offer turns f into an offer, since only allowance bytes of it may go unasked.
+func (c *conn) offer(o *op, f *wire.Frame, allowance int) {
+	f.Kind, f.Size, f.Length = wire.Offer, 0, f.Size
+	o.offered, o.wantClear = true, true
+	switch eager := c.traits.Eager; {
+	case f.Length <= eager:
+		f.Flags |= wire.Short
+	case c.lend(o, f):
+	case !c.waiting.Empty() || !c.bulk.Empty():
+		// Other transfers fill the time until the receiver answers.
+	case allowance < eager:
+		f.Flags |= wire.Short
+	default:
+		f.Size = eager
+	}
 }
 
 // frameOut sends f with the next bytes of o as its payload.
@@ -184,12 +209,12 @@ func (c *conn) copyOut(o *op) {
 // settle decides what is next for the loose send o, between two of its frames.
 func (c *conn) settle(o *op) {
 	switch {
-	case o.framed < o.limit && o.framed%bulkQuantum >= c.w.traits.Chunk:
+	case o.framed < o.limit && o.framed%bulkQuantum >= c.traits.Chunk:
 		o.stage = bulk
 		c.bulk.PushFront(&o.node, o)
 	case o.framed < o.limit:
 		c.place(o, bulk)
-	case o.wantClear || o.wantDone:
+	case o.wantClear || o.wantDone || o.wantAnswer:
 		c.place(o, waiting)
 	case c.out.Len() > 0:
 		c.stage(o)
@@ -204,32 +229,52 @@ func (c *conn) stage(o *op) {
 	c.place(o, staged)
 }
 
-// sent ends the send o in success.
+// sent ends the send or access o, in success unless it has been refused.
 func (o *op) sent() {
+	if o.failure != nil {
+		o.fail(o.failure)
+		return
+	}
 	if entry := o.entry(false); entry != nil {
 		entry.Len, entry.Tag = o.buf.len, o.recv.Tag
 	}
+	o.ep.count(o.flags, false)
 	o.finish()
+}
+
+// asked returns the op that the peer refers to, or nil if it has been canceled since.
+func (c *conn) asked(id uint64) (*op, error) {
+	o, issued := c.w.ops.find(id)
+	switch {
+	case o == nil && issued, o != nil && o.done:
+		return nil, nil
+	case o == nil || o.conn != c || o.stage < writing || o.stage > bulk:
+		return nil, errno.Protocol.With("an answer to nothing that was sent")
+	}
+	return o, nil
+}
+
+// stopSending ends o as soon as no frame of it is being written.
+func (c *conn) stopSending(o *op) {
+	o.wantClear, o.wantDone, o.wantAnswer, o.limit = false, false, false, o.framed
+	if o.stage == waiting || o.stage == bulk {
+		c.unlink(o)
+		o.sent()
+	}
 }
 
 // answered handles the receiver's Clear or Done.
 func (c *conn) answered(f *wire.Frame) error {
-	o, issued := c.w.ops.find(f.ID)
+	o, err := c.asked(f.ID)
 	switch {
-	case o == nil && issued, o != nil && o.done:
-		return nil // canceled since
-	case o == nil || o.conn != c || !o.wantClear && !o.wantDone && !o.offered:
-		return errno.Protocol.With("an answer to nothing that was sent")
-	case f.Kind == wire.Done:
-		o.wantClear, o.wantDone, o.limit = false, false, o.framed
-		if o.stage == waiting || o.stage == bulk {
-			c.unlink(o)
-			o.sent()
-		}
+	case o == nil:
+		return err
+	case f.Kind == wire.Done && (o.wantDone || o.offered):
+		c.stopSending(o)
 		return nil
 	case !o.wantClear || f.Offset < o.framed || f.Offset >= f.Length || f.Length > o.buf.len ||
 		o.stage == writing && f.Offset != o.framed:
-		return errno.Protocol.With("a request for bytes that were not offered")
+		return errno.Protocol.With("an answer that does not fit what was sent")
 	}
 	o.wantClear, o.reply, o.framed, o.limit = false, f.Reply, f.Offset, f.Length
 	if o.stage == waiting {

@@ -18,13 +18,17 @@ func (r *Request) size() int {
 func (v *vector) set(r *Request) {
 	v.first, v.len = r.Buf, len(r.Buf)
 	for _, b := range r.Bufs {
-		if v.len == 0 {
-			v.first = b
-		} else if len(b) > 0 {
-			v.rest = append(v.rest, b)
-		}
-		v.len += len(b)
+		v.add(b)
 	}
+}
+
+func (v *vector) add(b []byte) {
+	if v.len == 0 {
+		v.first = b
+	} else if len(b) > 0 {
+		v.rest = append(v.rest, b)
+	}
+	v.len += len(b)
 }
 
 func (v *vector) reset() {

@@ -32,42 +32,46 @@ type spinner struct {
 	backoff  int  // the next value of skip
 }
 
-// spin makes progress until *done, or for as long as that seems worthwhile.
-func (w *worker) spin(ctx context.Context, done *bool) {
+// spin makes progress until done, or for as long as that seems worthwhile.
+func (w *worker) spin(ctx context.Context, done func() bool) {
 	if w.spinning || w.stopped {
 		return
 	}
 	w.attend()
-	if w.progress(); *done {
-		return
+	if w.progress(); !done() {
+		w.spinOn(ctx, done)
 	}
+}
+
+// spinOn is spin after its first pass.
+func (w *worker) spinOn(ctx context.Context, done func() bool) {
 	if w.skip > 0 {
 		w.skip--
 		return
 	}
 	if w.spinning = true; !w.dozing.Load() {
-		if w.disarm(); w.traits.Costly {
+		if w.disarm(); w.costly {
 			w.loop.SetGate(false)
 		}
 	}
 	w.spinUntil(ctx, done)
-	if w.spinning = false; *done {
+	if w.spinning = false; done() {
 		w.backoff = 0
 	} else {
 		w.skip, w.backoff = w.backoff, min(2*w.backoff+1, maxBackoff)
 	}
 }
 
-func (w *worker) spinUntil(ctx context.Context, done *bool) {
+func (w *worker) spinUntil(ctx context.Context, done func() bool) {
 	var idleSince time.Duration
 	moved := true
-	for pass := 1; !*done && !w.stopped; pass++ {
+	for pass := 1; !done() && !w.stopped; pass++ {
 		if w.woke || w.wanted.Load() > 0 {
 			w.woke = false
 			w.mu.Unlock()
 			runtime.Gosched()
 			w.lock()
-			if *done || w.stopped {
+			if done() || w.stopped {
 				return
 			}
 		}
@@ -103,8 +107,11 @@ func (w *worker) rouse() {
 // await waits for the blocking op o, and reports false if ctx ends first.
 // It releases the lock meanwhile.
 func (w *worker) await(ctx context.Context, o *op) bool {
-	if w.flush(); !o.done {
-		w.spin(ctx, &o.done)
+	if o.done {
+		return true
+	}
+	if w.flush(); !o.done && ctx.Err() == nil {
+		w.spin(ctx, func() bool { return o.done })
 	}
 	if o.done {
 		return true

@@ -31,7 +31,7 @@ type worker struct {
 	// The rest is guarded by mu.
 	loop      *loop.Loop
 	transport transport.Transport
-	traits    transport.Traits
+	costly    bool // some connection has that trait
 	stopped   bool
 
 	passes  uint64
@@ -45,9 +45,14 @@ type worker struct {
 	streak   int       // calls that made progress since one last parked
 	spinner
 
+	regions map[uint64]*Region // those that have been used, by key
+	serving list.List[op]      // the accesses of peers
+	served  bool               // one has arrived since the goroutine last looked
+
 	ops      slab[op]
 	messages slab[inbound]
 	head     [wire.MaxHeader]byte // for a header on its way out
+	nextStep Step
 }
 
 // newWorker returns a running worker with one user. It needs no lock.
@@ -57,7 +62,6 @@ func newWorker(open transport.Opener) (*worker, error) {
 		return nil, err
 	}
 	w := &worker{loop: l, transport: open(l), exited: make(chan struct{})}
-	w.traits = w.transport.Traits()
 	w.users.Store(1)
 	go w.serve()
 	return w, nil
@@ -70,6 +74,7 @@ func (w *worker) release() {
 	}
 	w.lock()
 	w.stopped = true
+	w.forgetRegions()
 	w.dozing.Store(false)
 	w.loop.SetAlarm(time.Now())
 	w.mu.Unlock()

@@ -19,6 +19,7 @@ const (
 	Again        Code = 11
 	NoMemory     Code = 12
 	Access       Code = 13
+	Fault        Code = 14
 	Busy         Code = 16
 	Invalid      Code = 22
 	TooManyFiles Code = 24
@@ -40,6 +41,7 @@ const (
 	Canceled     Code = 125
 	BadState     Code = 258
 	Truncated    Code = 265
+	NoKey        Code = 266
 )
 
 var texts = map[Code]string{
@@ -48,6 +50,8 @@ var texts = map[Code]string{
 	Again:        "try again",
 	NoMemory:     "out of memory",
 	Access:       "permission denied",
+	Fault:        "range outside the region",
+	NoKey:        "no such key",
 	Busy:         "object in use",
 	Invalid:      "invalid argument",
 	TooManyFiles: "too many open files",

@@ -27,6 +27,7 @@ var fabrics = []fabric{
 	{"tcp", "tcp://127.0.0.1:0"},
 	{"tcp6", "tcp://[::1]:0"},
 	{"shm", "shm://"},
+	{"auto", "auto://127.0.0.1:0"},
 }
 
 // eachFabric runs test on every fabric that this system has.

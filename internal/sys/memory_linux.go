@@ -6,17 +6,6 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// View returns the start of b as a T, which must be free of pointers and no
-// more strictly aligned than b.
-func View[T any](b []byte) *T {
-	var zero *T
-	return (*T)(unsafe.Pointer(unsafe.SliceData(b[:unsafe.Sizeof(*zero)])))
-}
-
-// Address returns where p is, for another process to read. The caller keeps p
-// reachable from the heap, where the runtime does not move it.
-func Address[T any](p *T) uint64 { return uint64(uintptr(unsafe.Pointer(p))) }
-
 // ReadProcess fills dst from address addr of process pid, and after that reads
 // the word at address guard, which it returns.
 func ReadProcess(pid int, dst []byte, addr, guard uint64) (uint64, unix.Errno) {

@@ -1,6 +1,7 @@
 package sys
 
 import (
+	"os"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -58,4 +59,26 @@ func iovec(b []byte) unix.Iovec {
 	v := unix.Iovec{Base: unsafe.SliceData(b)}
 	v.SetLen(len(b))
 	return v
+}
+
+// SendFD sends one packet on a Unix socket, with the descriptor passed.
+func SendFD(fd int, b []byte, passed int) error {
+	return os.NewSyscallError("sendmsg", unix.Sendmsg(fd, b, unix.UnixRights(passed), nil, unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL))
+}
+
+// RecvFD reads one packet from a Unix socket, and the descriptor that came with
+// it, or -1. The kernel closes any further ones.
+func RecvFD(fd int, b []byte) (n, passed int, err unix.Errno) {
+	var control struct {
+		unix.Cmsghdr
+		fd int32
+	}
+	iov := iovec(b)
+	msg := unix.Msghdr{Iov: &iov, Iovlen: 1, Control: (*byte)(unsafe.Pointer(&control))}
+	msg.SetControllen(unix.CmsgLen(4))
+	r, _, err := unix.RawSyscall(unix.SYS_RECVMSG, uintptr(fd), uintptr(unsafe.Pointer(&msg)), unix.MSG_DONTWAIT|unix.MSG_CMSG_CLOEXEC)
+	if err != 0 || msg.Controllen == 0 || control.Level != unix.SOL_SOCKET || control.Type != unix.SCM_RIGHTS {
+		return int(r), -1, err
+	}
+	return int(r), int(control.fd), 0
 }

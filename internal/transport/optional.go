@@ -22,6 +22,7 @@ type Socket interface {
 type Loan struct {
 	Addr  uint64
 	Guard uint64
+	Block uint64 // the allocation that holds it, if the peer can map that
 }
 
 // A Lender is a Conn whose peer can copy straight out of this process.
@@ -37,6 +38,25 @@ type Lender interface {
 	Revoke()
 
 	// Pull fills dst from the given offset of a buffer that the peer has lent.
-	// If it declines, dst holds arbitrary bytes.
+	// If it declines it may have changed dst, but leaves nothing there that was
+	// read after the loan was revoked.
 	Pull(dst []byte, loan Loan, offset int) bool
+}
+
+// A Chooser is a Transport with a faster way to peers on the same host.
+type Chooser interface {
+	Transport
+
+	// Host returns a hash, not zero, that is the same throughout this host.
+	Host() uint16
+
+	// DialNear is Dial for what a NearListener's Near returned. The peer is told
+	// that local is this end's name.
+	DialNear(name, local string, cfg *Config, h Handler) (Conn, error)
+}
+
+// A NearListener is a Listener that has a second name for DialNear.
+type NearListener interface {
+	Listener
+	Near() string
 }

@@ -14,9 +14,6 @@ type Opener func(l *loop.Loop) Transport
 
 // A Transport makes connections and drives them.
 type Transport interface {
-	// Traits returns the same value every time.
-	Traits() Traits
-
 	// Bind reserves a name, or picks one if it is empty or incomplete.
 	Bind(name string, cfg *Config) (Listener, error)
 
@@ -44,10 +41,11 @@ type Transport interface {
 	Close()
 }
 
-// Traits tell the engine how to use a transport well.
+// Traits tell the engine how to use a connection well.
 type Traits struct {
-	Eager int // the longest message to send unasked
-	Chunk int // the longest payload to put in one frame
+	Name  string // its transport's
+	Eager int    // the longest message to send unasked
+	Chunk int    // the longest payload to put in one frame
 
 	// Costly means that each Write is a system call and that arrivals make the
 	// loop ready whether armed or not.
@@ -76,6 +74,9 @@ type Listener interface {
 
 // A Conn is one stream in each direction.
 type Conn interface {
+	// Traits returns the same value every time.
+	Traits() Traits
+
 	// Write takes a prefix of head and then body, keeps neither, and returns its
 	// length. After a short count the handler is told Writable or Closed.
 	Write(head, body []byte) int

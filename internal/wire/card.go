@@ -16,7 +16,7 @@ const (
 
 const (
 	cardSize     = 8
-	weftCardSize = cardSize + 16
+	weftCardSize = cardSize + 18
 	// MaxName bounds Card.Name.
 	MaxName = MaxPrivate - weftCardSize
 )
@@ -29,9 +29,10 @@ type Card struct {
 	PID      uint32 // tells a restarted endpoint from its earlier self
 
 	// Only Weft peers send the rest.
-	Nonce uint64 // names this connection or, in a Duplicate reject, the one that exists
-	Stale uint64 // names a connection that the requester no longer has
-	Name  string // the sender's own address
+	Nonce   uint64 // names this connection or, in a Duplicate reject, the one that exists
+	Stale   uint64 // names a connection that the requester no longer has
+	Context uint16 // which of its endpoint's contexts the sender is
+	Name    string // the sender's own address
 }
 
 // Bytes returns c as private data. Weft's fields are left out if Nonce is zero.
@@ -41,7 +42,8 @@ func (c *Card) Bytes() []byte {
 	if c.Nonce == 0 {
 		return b
 	}
-	return append(le.AppendUint64(le.AppendUint64(b, c.Nonce), c.Stale), c.Name...)
+	b = le.AppendUint64(le.AppendUint64(b, c.Nonce), c.Stale)
+	return append(le.AppendUint16(b, c.Context), c.Name...)
 }
 
 // ParseCard reads the private data of h.
@@ -55,7 +57,7 @@ func ParseCard(h *Hello) (Card, error) {
 	}
 	c := Card{Version: b[0], Features: b[1], Port: binary.BigEndian.Uint16(b[2:]), PID: binary.BigEndian.Uint32(b[4:])}
 	if h.Version != 0 {
-		c.Nonce, c.Stale, c.Name = le.Uint64(b[8:]), le.Uint64(b[16:]), string(b[weftCardSize:])
+		c.Nonce, c.Stale, c.Context, c.Name = le.Uint64(b[8:]), le.Uint64(b[16:]), le.Uint16(b[24:]), string(b[weftCardSize:])
 	}
 	return c, nil
 }

@@ -8,12 +8,14 @@ import (
 
 // The frames of C libfabric's tcp provider.
 const (
-	compatVersion = 3
+	compatVersion   = 3
+	compatMaxHeader = 120
 
 	opMessage      = 0
 	opTagged       = 1
 	opReadRequest  = 2
 	opReadResponse = 3
+	opWrite        = 4
 	opRTS          = 5
 	opCTS          = 6
 	opRendezvous   = 7
@@ -33,14 +35,34 @@ type byteOrder interface {
 // Compat is the framing of one connection to C libfabric. C's replies name no
 // operation, so Compat remembers what was asked and presents them as Weft's.
 //
-// It can append Message, Clear, Done and Pong. It parses to Message, Offer,
-// Data, Done and Ping.
+// It can append Message, Clear and Done, and parses to Message, Offer, Data and
+// Done. Of the accesses it has Write and Read.
 type Compat struct {
 	order    byteOrder
 	sequence uint8
-	unacked  []uint64         // sends that wait for Done, oldest at next
-	next     int              // index into unacked
+	unacked  fifo             // the ids that wait for Done
+	reads    fifo             // the ids that wait for an Answer
 	cleared  map[uint8]uint64 // C's rendezvous id to the Reply of our Clear
+}
+
+type fifo struct {
+	ids  []uint64
+	next int
+}
+
+func (q *fifo) push(id uint64) {
+	if q.next > len(q.ids)/2 {
+		q.ids, q.next = append(q.ids[:0], q.ids[q.next:]...), 0
+	}
+	q.ids = append(q.ids, id)
+}
+
+func (q *fifo) pop() (uint64, error) {
+	if q.next == len(q.ids) {
+		return 0, errno.Protocol.With("an answer that nothing waits for")
+	}
+	q.next++
+	return q.ids[q.next-1], nil
 }
 
 // NewCompat returns the framing for a peer of the given byte order.
@@ -62,8 +84,6 @@ func (c *Compat) Append(b []byte, f *Frame) []byte {
 		return c.appendBase(b, opCTS, uint8(f.ID), 0, 0, 0)
 	case Done:
 		return c.appendBase(b, opMessage, ackMark, 0, 0, 0)
-	case Pong:
-		return c.appendBase(b, opReadResponse, 0, 0, 0, 0)
 	default:
 		return b
 	}
@@ -79,27 +99,37 @@ func (c *Compat) appendBase(b []byte, op, opData uint8, flags uint16, words, pay
 
 func (c *Compat) appendMessage(b []byte, f *Frame) []byte {
 	var (
-		op    uint8 = opMessage
-		flags uint16
-		space [2]uint64
-		words = space[:0]
+		op       uint8 = opMessage
+		flags    uint16
+		space    [2]uint64
+		words    = space[:0]
+		segments int
 	)
 	if f.Flags&HasData != 0 {
 		flags, words = compatHasData, append(words, f.Data)
 	}
-	if f.Flags&Tagged != 0 {
-		op, words = opTagged, append(words, f.Tag)
-	}
 	if f.Flags&WantAck != 0 {
 		flags |= compatAck
-		if c.next > len(c.unacked)/2 {
-			c.unacked, c.next = append(c.unacked[:0], c.unacked[c.next:]...), 0
-		}
-		c.unacked = append(c.unacked, f.ID)
+		c.unacked.push(f.ID)
 	}
-	b = c.appendBase(b, op, 0, flags, len(words), f.Size)
+	switch {
+	case f.Flags&Tagged != 0:
+		op, words = opTagged, append(words, f.Tag)
+	case f.Flags&Answer != 0:
+		op = opReadResponse
+	case f.Flags&Remote != 0 && f.Access.Verb == Read:
+		op, segments = opReadRequest, f.Access.Count
+		c.reads.push(f.ID)
+	case f.Flags&Remote != 0:
+		op, segments = opWrite, f.Access.Count
+	}
+	b = c.appendBase(b, op, 0, flags, len(words)+3*segments, f.Size)
+	b[len(b)-baseSize+5] = uint8(segments)
 	for _, w := range words {
 		b = c.order.AppendUint64(b, w)
+	}
+	if segments > 0 {
+		b = f.Access.appendSegments(b, c.order)
 	}
 	return b
 }
@@ -110,14 +140,14 @@ func (c *Compat) Parse(f *Frame, b []byte) (int, error) {
 		return 0, nil
 	}
 	header := int(b[6])
-	if header < baseSize || header > MaxHeader {
+	if header < baseSize || header > compatMaxHeader {
 		return 0, violation("header length", uint64(header))
 	}
 	if len(b) < header {
 		return 0, nil
 	}
 	r := reader{b: b[:header], at: 8, order: c.order}
-	*f = Frame{Size: r.size() - header}
+	*f = Frame{Size: r.size() - header, Access: f.Access}
 	if f.Size < 0 {
 		return 0, violation("frame size", c.order.Uint64(b[8:]))
 	}
@@ -133,15 +163,12 @@ func (c *Compat) Parse(f *Frame, b []byte) (int, error) {
 	return header, nil
 }
 
-func (c *Compat) parseOp(f *Frame, r *reader) error {
+func (c *Compat) parseOp(f *Frame, r *reader) (err error) {
 	op, opData, segments := r.b[1], r.b[4], r.b[5]
 	switch {
 	case op == opMessage && opData == ackMark:
-		if c.next == len(c.unacked) {
-			return errno.Protocol.With("an acknowledgement that nothing waits for")
-		}
-		f.Kind, f.ID = Done, c.unacked[c.next]
-		c.next++
+		f.Kind = Done
+		f.ID, err = c.unacked.pop()
 	case op == opMessage, op == opTagged:
 		f.Kind = Message
 		c.parseMessage(f, r, op == opTagged)
@@ -158,15 +185,25 @@ func (c *Compat) parseOp(f *Frame, r *reader) error {
 		delete(c.cleared, opData)
 		f.Kind, f.ID = Data, reply
 		return nil
-	case op == opReadRequest && segments == 0:
-		f.Kind = Ping
+	case op == opReadRequest:
+		f.Kind, f.Flags = Message, Remote
+		r.access(f, (&Access{Verb: Read, Count: int(segments)}).word())
+	case op == opReadResponse:
+		f.Kind, f.Flags = Message, Answer
+		f.Tag, err = c.reads.pop()
+		return err
+	case op == opWrite:
+		f.Kind, f.Flags = Message, Remote
+		c.parseMessage(f, r, false)
+		r.access(f, (&Access{Verb: Write, Count: int(segments)}).word())
+		return nil
 	default:
 		return violation("unexpected op", uint64(op))
 	}
 	if f.Size != 0 {
 		return violation("payload on op", uint64(op))
 	}
-	return nil
+	return err
 }
 
 func (c *Compat) parseMessage(f *Frame, r *reader, tagged bool) {

@@ -18,7 +18,7 @@ type Kind uint8
 // The kinds of frame, with the fields of [Frame] that each uses.
 const (
 	Message Kind = iota + 1 // a whole message: Tag, Data, ID, payload
-	Offer                   // the start of a message: Tag, Data, ID, Length, Addr, Guard, payload
+	Offer                   // the start of a message: Tag, Data, ID, Length, Addr, Guard, Block, payload
 	Clear                   // asks for bytes Offset to Length of send ID, addressed to Reply
 	Data                    // more of the message that a Clear named Reply: ID, payload
 	Done                    // send ID has arrived, or no more of it is wanted
@@ -30,6 +30,7 @@ const (
 	Pong                    // shows that the engine runs
 	Confirm                 // makes a provisional connection final
 	Bye                     // nothing follows
+	Refuse                  // access ID has failed with Code
 	kinds
 )
 
@@ -43,6 +44,8 @@ const (
 	WantAck                   // the sender waits for Done
 	Short                     // the sender lacked credit for the payload
 	Direct                    // the receiver may read the message at Addr
+	Remote                    // matched by Access
+	Answer                    // matched by Tag, which is the ID of a Read or Fetch
 
 	knownFlags = 1<<iota - 1
 )
@@ -70,7 +73,7 @@ func Cost(n int) int {
 
 const (
 	// MaxHeader bounds the header of a frame in either framing.
-	MaxHeader = 120
+	MaxHeader = 160
 	// MaxPayload bounds the payload of a frame in Weft's framing.
 	MaxPayload = 1 << 20
 )
@@ -90,7 +93,10 @@ type Frame struct {
 	Length int
 	Addr   uint64
 	Guard  uint64
+	Block  uint64
 	Credit Credit
+	Code   errno.Code
+	Access *Access // made by parsing if nil, and then reused
 }
 
 func violation(what string, value uint64) error {

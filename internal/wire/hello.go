@@ -38,6 +38,7 @@ const (
 	NoContext               // the endpoint has no such receive context
 	Duplicate               // the two endpoints have a connection already
 	Overload                // too many requests are waiting
+	Nearer                  // ask again at the shm name in the private data
 )
 
 func (r Reason) String() string {
@@ -56,12 +57,16 @@ func (r Reason) String() string {
 }
 
 // Services are the operations of which an endpoint can be the target.
-type Services uint16
+type Services uint8
 
 // The services.
 const (
 	TakesUntagged Services = 1 << iota
 	TakesTagged
+	TakesRMA
+	TakesAtomics
+	TakesReads  // whether by RMA or by atomics that fetch
+	TakesWrites // likewise, by those that do not
 )
 
 // A Hello is the one control message that each side of a connection sends.
@@ -78,6 +83,7 @@ type Hello struct {
 	RDM      bool
 	Reason   Reason
 	Services Services
+	Host     uint16 // a hash of the sender's host, if it would rather use shared memory
 	Context  uint16 // the receive context wanted
 	ID       uint64 // the sending endpoint's identity
 }
@@ -93,7 +99,8 @@ func AppendHello(b []byte, h *Hello) []byte {
 		if h.RDM {
 			head[9] = 1
 		}
-		le.PutUint16(head[12:], uint16(h.Services))
+		head[11] = byte(h.Services)
+		le.PutUint16(head[12:], h.Host)
 		le.PutUint16(head[14:], h.Context)
 		le.PutUint64(head[16:], h.ID)
 	}
@@ -126,7 +133,7 @@ func ParseHello(h *Hello, b []byte) (int, error) {
 	}
 	if string(b[4:8]) == magic && b[8] != 0 {
 		h.Version, h.RDM, h.Reason = b[8], b[9]&1 != 0, Reason(b[10])
-		h.Services, h.Context, h.ID = Services(le.Uint16(b[12:])), le.Uint16(b[14:]), le.Uint64(b[16:])
+		h.Services, h.Host, h.Context, h.ID = Services(b[11]), le.Uint16(b[12:]), le.Uint16(b[14:]), le.Uint64(b[16:])
 	}
 	return helloSize + private, nil
 }

@@ -3,6 +3,8 @@ package wire
 import (
 	"encoding/binary"
 	"math"
+
+	"github.com/weft-fabric/weft/internal/errno"
 )
 
 // baseSize is the header that every Weft frame has: kind, flags, two spare
@@ -25,20 +27,9 @@ func appendBase(b []byte, kind Kind, flags Flags, size int, word uint64) []byte 
 func Append(b []byte, f *Frame) []byte {
 	switch f.Kind {
 	case Message, Offer:
-		b = appendBase(b, f.Kind, f.Flags, f.Size, f.Tag)
-		if f.Flags&HasData != 0 {
-			b = le.AppendUint64(b, f.Data)
-		}
-		if f.Kind == Offer || f.Flags&WantAck != 0 {
-			b = le.AppendUint64(b, f.ID)
-		}
-		if f.Kind == Offer {
-			b = le.AppendUint64(b, uint64(f.Length))
-		}
-		if f.Flags&Direct != 0 {
-			b = le.AppendUint64(le.AppendUint64(b, f.Addr), f.Guard)
-		}
-		return b
+		return appendMessage(b, f)
+	case Refuse:
+		return le.AppendUint64(appendBase(b, Refuse, 0, 0, f.ID), uint64(f.Code))
 	case Clear:
 		b = le.AppendUint64(appendBase(b, Clear, 0, 0, f.ID), f.Reply)
 		return le.AppendUint64(le.AppendUint64(b, uint64(f.Offset)), uint64(f.Length))
@@ -48,6 +39,32 @@ func Append(b []byte, f *Frame) []byte {
 		return appendBase(b, f.Kind, 0, f.Size, f.ID)
 	}
 }
+
+func appendMessage(b []byte, f *Frame) []byte {
+	word := f.Tag
+	if f.Flags&Remote != 0 {
+		word = f.Access.word()
+	}
+	b = appendBase(b, f.Kind, f.Flags, f.Size, word)
+	if f.Flags&HasData != 0 {
+		b = le.AppendUint64(b, f.Data)
+	}
+	if f.hasID() {
+		b = le.AppendUint64(b, f.ID)
+	}
+	if f.Kind == Offer {
+		b = le.AppendUint64(b, uint64(f.Length))
+	}
+	if f.Flags&Direct != 0 {
+		b = le.AppendUint64(le.AppendUint64(le.AppendUint64(b, f.Addr), f.Guard), f.Block)
+	}
+	if f.Flags&Remote != 0 {
+		b = f.Access.appendSegments(b, le)
+	}
+	return b
+}
+
+func (f *Frame) hasID() bool { return f.Kind == Offer || f.Flags&(WantAck|Remote) != 0 }
 
 // Parse reads a header in Weft's framing from the start of b.
 func Parse(f *Frame, b []byte) (int, error) {
@@ -78,6 +95,8 @@ func Parse(f *Frame, b []byte) (int, error) {
 		return 0, violation("payload on frame kind", uint64(f.Kind))
 	case f.Kind == Clear:
 		f.ID, f.Reply, f.Offset, f.Length = word, r.word(), r.size(), r.size()
+	case f.Kind == Refuse:
+		f.ID, f.Code = word, errno.Code(r.size())
 	case f.Kind == Grant || f.Kind == Return:
 		f.Credit = Credit{Headers: int(word & math.MaxInt32), Bytes: int(word >> 32 & math.MaxInt32)}
 	default:
@@ -90,7 +109,7 @@ func Parse(f *Frame, b []byte) (int, error) {
 func (k Kind) flags() Flags {
 	switch k {
 	case Message:
-		return Tagged | HasData | WantAck
+		return Tagged | HasData | WantAck | Remote | Answer
 	case Offer:
 		return knownFlags
 	default:
@@ -102,7 +121,7 @@ func (r *reader) message(f *Frame) {
 	if f.Flags&HasData != 0 {
 		f.Data = r.word()
 	}
-	if f.Kind == Offer || f.Flags&WantAck != 0 {
+	if f.hasID() {
 		f.ID = r.word()
 	}
 	if f.Kind == Offer {
@@ -111,8 +130,14 @@ func (r *reader) message(f *Frame) {
 		}
 	}
 	if f.Flags&Direct != 0 {
-		if f.Addr, f.Guard = r.word(), r.word(); f.Size != 0 {
+		if f.Addr, f.Guard, f.Block = r.word(), r.word(), r.word(); f.Size != 0 {
 			r.err = violation("direct offer with payload of size", uint64(f.Size))
 		}
+	}
+	if f.Flags&Remote != 0 {
+		r.access(f, f.Tag)
+	}
+	if matchedBy := f.Flags & (Tagged | Remote | Answer); matchedBy&(matchedBy-1) != 0 {
+		r.err = violation("frame flags", uint64(f.Flags))
 	}
 }

@@ -89,29 +89,41 @@ func (c *conn) rouse(asleep *atomic.Uint32) {
 func (c *conn) ring(asleep *atomic.Uint32) {
 	if asleep.Swap(0) != 0 {
 		// A full socket wakes the peer as well, and a broken one is seen by ready.
-		_, _ = sys.Send(c.watch.FD, []byte{0})
+		_, _ = sys.Send(c.watch.FD, []byte{packetBell})
 	}
 }
 
-// ready handles the socket: the segment, a doorbell, or the peer's end.
+// ready handles the socket: the segment, a later packet, or the peer's end.
 func (c *conn) ready(loop.Events) {
 	if c.mem == nil {
-		c.receiveSegment()
+		if err := c.receiveSegment(); err != nil {
+			c.h.Closed(err)
+		}
 		return
 	}
-	var bells [64]byte
-	n, err := sys.Recv(c.watch.FD, bells[:])
-	if err == unix.EAGAIN || err == unix.EINTR {
-		return
-	}
-	if err == 0 && n > 0 {
-		c.t.heat(c)
+	if err := c.readPacket(); err == 0 || err == unix.EAGAIN || err == unix.EINTR {
 		return
 	}
 	// The ring may hold the peer's last words.
 	if c.read(); c.t != nil {
 		c.h.Closed(io.EOF)
 	}
+}
+
+func (c *conn) readPacket() unix.Errno {
+	var packet [blockPacketSize]byte
+	n, fd, err := sys.RecvFD(c.watch.FD, packet[:])
+	defer sys.Close(fd)
+	switch {
+	case err != 0:
+		return err
+	case n == 0:
+		return unix.EPIPE
+	case n == blockPacketSize:
+		c.handleBlock(packet[:], fd)
+	}
+	c.t.heat(c)
+	return 0
 }
 
 func (c *conn) Names() (local, remote string) { return c.local, c.remote }
@@ -123,6 +135,7 @@ func (c *conn) Detach() {
 	}
 	t.loop.Unwatch(&c.watch)
 	t.loop.Stop(&c.timer)
+	t.loop.Stop(&c.retrying)
 	t.chill(c)
 	c.dropBulk()
 	c.t, c.h = nil, nil
@@ -132,11 +145,12 @@ func (c *conn) Close() {
 	t := c.t
 	c.Detach()
 	c.Revoke()
+	c.dropBlocks()
 	sys.Close(c.watch.FD)
 	mem := c.mem
 	c.watch.FD, c.mem = -1, nil
 	// A handler may still be looking at a piece.
-	if mem != nil && (t == nil || !t.loop.Post(func() { _ = unix.Munmap(mem) })) {
-		_ = unix.Munmap(mem)
+	if mem != nil && (t == nil || !t.loop.Post(func() { sys.Unmap(mem) })) {
+		sys.Unmap(mem)
 	}
 }

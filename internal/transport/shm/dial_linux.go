@@ -5,6 +5,7 @@ package shm
 import (
 	"errors"
 	"os"
+	"strconv"
 	"strings"
 	"time"
 
@@ -25,6 +26,9 @@ const redial = 5 * time.Millisecond
 
 // Dial implements [transport.Transport].
 func (t *Transport) Dial(name, local string, cfg *transport.Config, h transport.Handler) (transport.Conn, error) {
+	if !validName(name) {
+		return nil, errno.Invalid.With(strconv.Quote(name) + " is not a name of shared memory")
+	}
 	fd, err := socket()
 	if err != nil {
 		return nil, err
@@ -84,51 +88,40 @@ func (c *conn) identify() error {
 }
 
 func (c *conn) sendSegment() error {
-	fd, err := createSegment()
+	fd, mem, err := sys.NewShared(segmentSize, true)
 	if err != nil {
 		return err
 	}
 	defer sys.Close(fd)
-	mem, err := mapSegment(fd)
-	if err != nil {
-		return err
-	}
 	c.start(mem, 0)
-	err = unix.Sendmsg(c.watch.FD, []byte(preamble+c.local), unix.UnixRights(fd), nil, unix.MSG_NOSIGNAL)
-	return os.NewSyscallError("sendmsg", err)
+	return sys.SendFD(c.watch.FD, []byte(preamble+c.local), fd)
 }
 
-func (c *conn) receiveSegment() {
+func (c *conn) receiveSegment() error {
 	var text [len(preamble) + maxName]byte
-	control := make([]byte, unix.CmsgSpace(4))
-	n, controlLen, flags, _, err := unix.Recvmsg(c.watch.FD, text[:], control, unix.MSG_CMSG_CLOEXEC|unix.MSG_DONTWAIT)
-	if errors.Is(err, unix.EAGAIN) {
-		return
-	}
-	if err != nil {
-		c.h.Closed(os.NewSyscallError("recvmsg", err))
-		return
-	}
-	var fds []int
-	if messages, err := unix.ParseSocketControlMessage(control[:controlLen]); err == nil && len(messages) > 0 {
-		fds, _ = unix.ParseUnixRights(&messages[0])
-	}
-	for _, fd := range fds {
-		defer sys.Close(fd)
+	n, fd, code := sys.RecvFD(c.watch.FD, text[:])
+	defer sys.Close(fd)
+	switch {
+	case code == unix.EAGAIN:
+		return nil
+	case code != 0:
+		return os.NewSyscallError("recvmsg", code)
 	}
 	name, ok := strings.CutPrefix(string(text[:n]), preamble)
 	switch {
-	case ok && len(fds) == 0 && flags&unix.MSG_CTRUNC != 0:
-		c.h.Closed(errno.TooManyFiles)
-	case !ok || len(fds) != 1:
-		c.h.Closed(errno.Protocol.With("the caller passed no shared memory of this version"))
-	default:
-		mem, err := mapSegment(fds[0])
-		if err != nil {
-			c.h.Closed(err)
-			return
-		}
+	case !ok:
+		return errno.Protocol.With("the caller does not speak this version")
+	case fd < 0:
+		return errno.TooManyFiles.With("the caller's shared memory did not arrive")
+	}
+	mem, err := sys.MapShared(fd, unix.PROT_READ|unix.PROT_WRITE)
+	if err == nil && len(mem) != segmentSize {
+		sys.Unmap(mem)
+		err = errno.Protocol.With("the caller's shared memory is of the wrong size")
+	}
+	if err == nil {
 		c.remote = name
 		c.start(mem, 1)
 	}
+	return err
 }

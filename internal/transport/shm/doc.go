@@ -7,3 +7,6 @@
 // The peer can write to all of the shared memory at any time, so whatever is
 // read from it is read once and checked before use.
 package shm
+
+// Name is that of the transport in its traits.
+const Name = "shm"

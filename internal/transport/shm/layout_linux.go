@@ -3,14 +3,8 @@
 package shm
 
 import (
-	"os"
 	"structs"
 	"sync/atomic"
-
-	"golang.org/x/sys/unix"
-
-	"github.com/weft-fabric/weft/internal/errno"
-	"github.com/weft-fabric/weft/internal/sys"
 )
 
 const (
@@ -51,8 +45,9 @@ type ring struct {
 	_            [2*line - 4]byte
 	writerAsleep atomic.Uint32 // ring the doorbell after making room
 	_            [4]byte
-	guard        atomic.Uint64 // the address of the writer's guard word
-	_            [2*line - 16]byte
+	guardAddr    atomic.Uint64 // where the writer's private copy of guard is
+	guard        atomic.Uint64 // what the writer's standing loans carry
+	_            [2*line - 24]byte
 
 	slots [slotCount]slot
 	small [smallSize]byte
@@ -68,36 +63,3 @@ type segment struct {
 }
 
 const segmentSize = 64<<10 + 2*bulkSize
-
-// seals keep a peer from shrinking the file, which would crash us on access.
-const seals = unix.F_SEAL_SHRINK | unix.F_SEAL_GROW | unix.F_SEAL_SEAL
-
-func createSegment() (int, error) {
-	fd, err := unix.MemfdCreate("weft", unix.MFD_CLOEXEC|unix.MFD_ALLOW_SEALING)
-	if err != nil {
-		return -1, os.NewSyscallError("memfd_create", err)
-	}
-	if err = unix.Ftruncate(fd, segmentSize); err == nil {
-		_, err = unix.FcntlInt(uintptr(fd), unix.F_ADD_SEALS, seals)
-	}
-	if err != nil {
-		sys.Close(fd)
-		return -1, os.NewSyscallError("memfd", err)
-	}
-	return fd, nil
-}
-
-func mapSegment(fd int) ([]byte, error) {
-	var (
-		stat unix.Stat_t
-		fs   unix.Statfs_t
-	)
-	sealed, err := unix.FcntlInt(uintptr(fd), unix.F_GET_SEALS, 0)
-	if err != nil || sealed&seals != seals ||
-		unix.Fstat(fd, &stat) != nil || stat.Size != segmentSize ||
-		unix.Fstatfs(fd, &fs) != nil || fs.Type != unix.TMPFS_MAGIC {
-		return nil, errno.Protocol.With("the peer's shared memory is not a sealed memfd of the right size")
-	}
-	mem, err := unix.Mmap(fd, 0, segmentSize, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
-	return mem, os.NewSyscallError("mmap", err)
-}

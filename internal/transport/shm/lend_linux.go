@@ -12,35 +12,56 @@ import (
 	"github.com/weft-fabric/weft/internal/transport"
 )
 
-// A lender lets the peer copy with process_vm_readv.
+// A lender lets the peer copy from this process: out of a mapping if the buffer
+// lies in an arena block, and else with process_vm_readv.
 //
-// Each loan carries the value of the guard, a word of the lender's private
-// memory. The borrower reads that word after the bytes, in the same system
-// call. If it still has that value, the loan stood throughout and the process
-// is the one that made it, not a later owner of its pid.
+// Each loan carries the value of the guard, which changes when loans are
+// revoked. The borrower reads the guard after the bytes, and if it still has
+// that value, the loan stood throughout. With process_vm_readv it reads the
+// lender's private copy in the same call, which also shows that the process is
+// the one that made the loan and not a later owner of its pid.
 type lender struct {
 	guard atomic.Uint64
 	pid   int // the peer's; zero if its memory cannot be read
+	blocks
 }
 
 func (c *conn) startLending() {
 	c.Revoke()
-	c.w.ring.guard.Store(sys.Address(&c.guard))
+	c.w.ring.guardAddr.Store(sys.Address(&c.guard))
 }
 
 func (c *conn) Lend(b []byte) (transport.Loan, bool) {
-	return transport.Loan{Addr: sys.Address(&b[0]), Guard: c.guard.Load()}, true
+	return transport.Loan{Addr: sys.Address(&b[0]), Guard: c.guard.Load(), Block: c.share(b)}, true
 }
 
-func (c *conn) Revoke() { c.guard.Store(rand.Uint64()) }
+func (c *conn) Revoke() {
+	guard := rand.Uint64()
+	if c.guard.Store(guard); c.mem != nil {
+		c.w.ring.guard.Store(guard)
+	}
+}
 
 func (c *conn) Pull(dst []byte, loan transport.Loan, offset int) bool {
-	if c.pid == 0 {
+	addr := loan.Addr + uint64(offset)
+	var guard uint64
+	if src := c.mapped(loan.Block, addr, len(dst)); src != nil {
+		copy(dst, src)
+		// Being a write too, this cannot be done before the copy's reads.
+		guard = c.r.ring.guard.Or(0)
+	} else if c.pid == 0 {
 		return false
+	} else {
+		var err unix.Errno
+		if guard, err = sys.ReadProcess(c.pid, dst, addr, c.r.ring.guardAddr.Load()); err == unix.EFAULT {
+			guard = ^loan.Guard
+		} else if err != 0 {
+			c.pid = 0
+			return false
+		}
 	}
-	guard, err := sys.ReadProcess(c.pid, dst, loan.Addr+uint64(offset), c.r.ring.guard.Load())
-	if err != 0 && err != unix.EFAULT {
-		c.pid = 0
+	if guard != loan.Guard {
+		clear(dst) // it was read after the lender had the buffer back
 	}
-	return err == 0 && guard == loan.Guard
+	return guard == loan.Guard
 }

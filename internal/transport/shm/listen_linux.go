@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -19,6 +20,11 @@ import (
 )
 
 const maxName = 64
+
+// validName keeps a name that a peer has suggested from reaching outside the directory.
+func validName(name string) bool {
+	return name != "" && len(name) <= maxName && !strings.ContainsAny(name, "/\x00")
+}
 
 func freshName() string { return fmt.Sprintf("%d-%012x", os.Getpid(), rand.Uint64()>>16) }
 

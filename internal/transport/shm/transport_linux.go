@@ -30,9 +30,8 @@ func Opener() transport.Opener {
 	return func(l *loop.Loop) transport.Transport { return &Transport{loop: l} }
 }
 
-// Traits implements [transport.Transport].
-func (*Transport) Traits() transport.Traits {
-	return transport.Traits{Eager: 64 << 10, Chunk: 1 << 20, Durable: true}
+func (*conn) Traits() transport.Traits {
+	return transport.Traits{Name: Name, Eager: 64 << 10, Chunk: 1 << 20, Durable: true}
 }
 
 // Poll implements [transport.Transport].

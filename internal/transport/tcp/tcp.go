@@ -17,9 +17,8 @@ import (
 	"github.com/weft-fabric/weft/internal/transport"
 )
 
-// Traits implements [transport.Transport].
-func (*Transport) Traits() transport.Traits {
-	return transport.Traits{Eager: 256 << 10, Chunk: 1 << 20, Costly: true}
+func (*conn) Traits() transport.Traits {
+	return transport.Traits{Name: "tcp", Eager: 256 << 10, Chunk: 1 << 20, Costly: true}
 }
 
 // Arm implements [transport.Transport]. Sockets are always armed.

@@ -1,0 +1,104 @@
+package weft
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/weft-fabric/weft/internal/atomics"
+	"github.com/weft-fabric/weft/internal/engine"
+	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/sys"
+	"github.com/weft-fabric/weft/internal/wire"
+)
+
+// An Update is an atomic operation on a vector of a peer's elements, each of
+// which is changed atomically by itself. [NewUpdate] makes one from typed slices.
+//
+// Elements must be aligned as Go aligns their type. Those of 32 and 64 bits that
+// are aligned to their size are atomic against package sync/atomic in the peer's
+// process too; the rest only against other updates served by that process.
+// Updates from one endpoint to another apply in the order posted.
+type Update struct {
+	Op   AtomicOp
+	Type Datatype
+
+	// The vectors, in the byte order of this host, and all of one length.
+	Operand []byte // unless Op is AtomicRead
+	Compare []byte // only for the comparing operations
+	Old     []byte // receives the values from before, unless it is nil
+}
+
+// Number is the constraint on the element types of an [Update].
+type Number interface {
+	~int8 | ~uint8 | ~int16 | ~uint16 | ~int32 | ~uint32 | ~int64 | ~uint64 | ~int | ~uint | ~uintptr |
+		~float32 | ~float64 | ~complex64 | ~complex128
+}
+
+// NewUpdate returns the update that uses the memory of the given slices, of
+// which those that op does not need are nil. The comparing operations and
+// [AtomicRead] need old.
+func NewUpdate[T Number](op AtomicOp, operand, compare, old []T) Update {
+	return Update{op, DatatypeOf[T](), sys.Bytes(operand), sys.Bytes(compare), sys.Bytes(old)}
+}
+
+// Bytes returns the memory of s, to register as a region or to send.
+func Bytes[T Number](s []T) []byte { return sys.Bytes(s) }
+
+// AtomicLimit returns how many elements of type t one posted update can apply op
+// to, returning the old values or not. It is zero if there is no such operation,
+// or ep lacks the capability.
+func (ep *Endpoint) AtomicLimit(op AtomicOp, t Datatype, old bool) int {
+	need := CapAtomic | CapWrite
+	if old {
+		need = CapAtomic | CapRead
+	}
+	if ep.info.Caps&need != need || !atomics.Valid(op.code(), t.code(), old) {
+		return 0
+	}
+	return engine.MaxAtomicBytes / t.Size()
+}
+
+// Atomic applies u at the given byte offset of a peer's region, and returns once
+// that is done. It takes vectors of any length, and splits those beyond
+// [Endpoint.AtomicLimit], so a failure may leave part of such a one applied.
+//
+// It fails as [Endpoint.Write] does, with [ErrInvalid] for a misaligned offset,
+// and with [ErrNotSupported] for an operation that the type or the peer lacks.
+func (ep *Endpoint) Atomic(ctx context.Context, to Peer, dst RemoteRegion, offset int, u Update) error {
+	at, total := 0, max(len(u.Operand), len(u.Compare), len(u.Old))
+	for _, v := range [...][]byte{u.Operand, u.Compare, u.Old} {
+		if len(v) != 0 && len(v) != total {
+			return opError("atomic", Address{}, errno.Invalid.With(fmt.Sprintf("vectors of %d and of %d bytes", len(v), total)))
+		}
+	}
+	return ep.transfer(ctx, wire.Atomic, func(step *engine.Step) bool {
+		n := min(total-at, engine.MaxAtomicBytes)
+		part := func(v []byte) []byte { return v[min(at, len(v)):min(at+n, len(v))] }
+		step.Request = engine.Request{Peer: engine.Addr(to), Buf: part(u.Old)}
+		step.Access = u.access(part(u.Operand), part(u.Compare))
+		addSegment(&step.Access, dst.Slice(offset+at, n))
+		at += n
+		return n > 0
+	})
+}
+
+// PostAtomic starts to apply u to the segments, as [Endpoint.PostWrite] does a
+// write. Op has no buffers. The operands are copied, and free at once; u.Old is
+// Weft's until the completion.
+func (ep *Endpoint) PostAtomic(op *Op, u Update, dst ...RemoteRegion) error {
+	if op.Buf != nil || op.Bufs != nil {
+		return opError("atomic", Address{}, errno.Invalid.With("the buffers belong in the Update"))
+	}
+	withOld := *op
+	withOld.Buf = u.Old
+	return ep.postAccess(&withOld, new(u.access(u.Operand, u.Compare)), dst)
+}
+
+func (u *Update) access(operand, compare []byte) engine.Access {
+	a := engine.Access{Operand: operand, Compare: compare}
+	a.Verb, a.Op, a.Type = wire.Atomic, uint8(u.Op.code()), uint8(u.Type.code())
+	if u.Old != nil {
+		a.Verb = wire.Fetch
+	}
+	return a
+}

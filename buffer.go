@@ -1,0 +1,39 @@
+package weft
+
+import (
+	"fmt"
+
+	"github.com/weft-fabric/weft/internal/arena"
+	"github.com/weft-fabric/weft/internal/errno"
+)
+
+// A Buffer is memory that peers on this host can map. When a long message, write
+// or answer to a read comes out of one, the peer copies it once, with no system
+// call. For everything else it is ordinary memory.
+//
+// From the first such transfer on, that peer can read all of the buffer, whatever
+// is put there and whatever regions are closed, until Free. It can never write
+// to it. So keep apart what a peer may not see.
+//
+// A Buffer holds a file descriptor, and is not garbage collected.
+type Buffer struct{ block *arena.Block }
+
+// Alloc returns a zeroed buffer. Allocating takes system calls and whole pages,
+// so allocate few and large, and slice them.
+func Alloc(size int) (*Buffer, error) {
+	if size <= 0 {
+		return nil, opError("allocate", Address{}, errno.Invalid.With(fmt.Sprintf("a size of %d bytes", size)))
+	}
+	block, err := arena.New(size)
+	if err != nil {
+		return nil, opError("allocate", Address{}, err)
+	}
+	return &Buffer{block}, nil
+}
+
+// Bytes returns the buffer's memory.
+func (b *Buffer) Bytes() []byte { return b.block.Mem }
+
+// Free gives the memory back, and tells peers to unmap it. No operation or region
+// may be using it, and any later use of it crashes the program.
+func (b *Buffer) Free() error { return opError("free", Address{}, b.block.Free()) }

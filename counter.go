@@ -1,0 +1,89 @@
+package weft
+
+import (
+	"context"
+
+	"github.com/weft-fabric/weft/internal/engine"
+	"github.com/weft-fabric/weft/internal/errno"
+)
+
+// A Counter counts the operations that succeed, and apart from them those that
+// fail, whether or not they make completions. It can start operations: see
+// [Op.Trigger].
+type Counter struct {
+	domain  *Domain
+	counter engine.Counter
+}
+
+// NewCounter returns a counter at zero.
+func (d *Domain) NewCounter() (*Counter, error) {
+	if err := d.users.add(); err != nil {
+		return nil, opError("open counter", Address{}, err)
+	}
+	return &Counter{domain: d}, nil
+}
+
+// BindCounter has c count some of ep's events, each of which can have one counter:
+// its own operations by [Send], [Recv], [Read] and [Write], and those of its
+// peers by [RemoteRead] and [RemoteWrite]. An atomic operation counts as a read
+// if it returns old values, and else as a write. A peek does not count, nor does
+// an access that was refused at this end.
+func (ep *Endpoint) BindCounter(c *Counter, events Flags) error {
+	return ep.bind(func() error {
+		switch {
+		case c == nil:
+			return errNil
+		case c.domain != ep.domain:
+			return errOtherDomain
+		case events == 0 || events&^(Send|Recv|Read|Write|RemoteRead|RemoteWrite) != 0:
+			return errno.Invalid.With("a counter cannot count " + events.String())
+		}
+		return ep.engine.BindCounter(&c.counter, engine.Flags(events))
+	})
+}
+
+// Value makes progress on the bound endpoints and returns the count of successes.
+func (c *Counter) Value() uint64 { return c.counter.Read() }
+
+// Errors returns the count of failures.
+func (c *Counter) Errors() uint64 { return c.counter.ReadErrors() }
+
+// Add adds n to the count of successes.
+func (c *Counter) Add(n uint64) { c.counter.Add(n, 0) }
+
+// AddErrors adds n to the count of failures.
+func (c *Counter) AddErrors(n uint64) { c.counter.Add(0, n) }
+
+// Set replaces the count of successes.
+func (c *Counter) Set(n uint64) { c.counter.Set(n) }
+
+// SetErrors replaces the count of failures.
+func (c *Counter) SetErrors(n uint64) { c.counter.SetErrors(n) }
+
+// Wait blocks until the count of successes is at least threshold, or ctx ends.
+// So as not to wait for what has failed, it returns [ErrIO] if there is a failure
+// that neither Errors nor an earlier Wait has told of.
+func (c *Counter) Wait(ctx context.Context, threshold uint64) error {
+	return opError("wait", Address{}, c.counter.Wait(ctx, threshold))
+}
+
+// Close closes c and ends all waits. It fails with [ErrBusy] while an endpoint or
+// region is bound to c, or an operation waits for it.
+func (c *Counter) Close() error { return c.domain.release("counter", c.counter.Close()) }
+
+// later accepts op, which d describes, to start on its trigger.
+func (ep *Endpoint) later(op *Op, d engine.Deferred) error {
+	if op.Trigger.domain != ep.domain {
+		return errOtherDomain
+	}
+	d.Counter, d.Threshold = &op.Trigger.counter, op.Threshold
+	return ep.engine.Defer(&d)
+}
+
+// immediate refuses a trigger where an operation cannot have one.
+func (op *Op) immediate() error {
+	if op.Trigger != nil {
+		return errno.Invalid.With("only an operation posted to an endpoint can have a trigger")
+	}
+	return nil
+}

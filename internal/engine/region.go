@@ -1,0 +1,130 @@
+package engine
+
+import (
+	"crypto/rand"
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/wire"
+)
+
+// Regions are the regions of one domain, by key. The zero value has none.
+//
+// Each worker remembers those that it has used, so serving an access takes no
+// lock but its own, and closing a region visits those workers.
+type Regions struct {
+	mu    sync.Mutex // taken after a worker's lock
+	byKey map[uint64]*Region
+}
+
+// A Region is memory that peers may access. Its exported fields are fixed once
+// it has been added.
+type Region struct {
+	Mem     []byte
+	Key     uint64
+	Base    uint64   // the address by which peers know Mem[0]
+	Rights  Flags    // RemoteRead, RemoteWrite
+	Counter *Counter // counts what changes it, if not nil
+
+	table   *Regions
+	workers []*worker // guarded by the table's lock
+}
+
+var errRegionClosed = errno.Canceled.With("the region was closed")
+
+// Add opens r under its key or, unless keyed, under a random one.
+func (t *Regions) Add(r *Region, keyed bool) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for taken := !keyed; taken; taken = t.byKey[r.Key] != nil {
+		var key [8]byte
+		_, _ = rand.Read(key[:]) // documented never to fail
+		r.Key = binary.LittleEndian.Uint64(key[:])
+	}
+	if t.byKey[r.Key] != nil {
+		return errno.NoKey.With(fmt.Sprintf("key %#x is in use", r.Key))
+	}
+	if err := r.Counter.use(1); err != nil {
+		return err
+	}
+	if t.byKey == nil {
+		t.byKey = map[uint64]*Region{}
+	}
+	t.byKey[r.Key], r.table = r, t
+	return nil
+}
+
+// Close fails the accesses that are under way. Once it returns, nothing touches r.
+func (r *Region) Close() error {
+	t := r.table
+	t.mu.Lock()
+	open, workers := t.byKey[r.Key] == r, r.workers
+	if r.workers = nil; open {
+		delete(t.byKey, r.Key)
+	}
+	t.mu.Unlock()
+	if !open {
+		return errno.BadState.With("the region is closed")
+	}
+	for _, w := range workers {
+		w.lock()
+		w.evict(r)
+		w.unlock()
+	}
+	return r.Counter.use(-1)
+}
+
+func (w *worker) evict(r *Region) {
+	delete(w.regions, r.Key)
+	for n := w.serving.Head(); n != nil; {
+		// An answer that has been copied is past needing the region.
+		if o := n.Value; (o.copied == nil || o.stage == matched) && o.stage != staged && slices.Contains(o.remote.regions[:], r) {
+			o.stopServing(errRegionClosed)
+			n = w.serving.Head() // that may have ended others
+		} else {
+			n = n.Next()
+		}
+	}
+}
+
+// region returns the region of a key, or nil.
+func (w *worker) region(t *Regions, key uint64) *Region {
+	if r := w.regions[key]; r != nil {
+		return r
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	r := t.byKey[key]
+	if r != nil {
+		if w.regions == nil {
+			w.regions = map[uint64]*Region{}
+		}
+		w.regions[key], r.workers = r, append(r.workers, w)
+	}
+	return r
+}
+
+// forgetRegions keeps long-lived regions from holding on to a stopped worker.
+func (w *worker) forgetRegions() {
+	for _, r := range w.regions {
+		r.table.mu.Lock()
+		r.workers = slices.DeleteFunc(r.workers, func(other *worker) bool { return other == w })
+		r.table.mu.Unlock()
+	}
+	w.regions = nil
+}
+
+// span returns the memory of s, or why it may not be accessed with those rights.
+func (r *Region) span(s wire.Segment, rights Flags) ([]byte, errno.Code) {
+	offset, size := s.Addr-r.Base, uint64(len(r.Mem))
+	switch {
+	case rights&^r.Rights != 0:
+		return nil, errno.Access
+	case offset > size || uint64(s.Len) > size-offset:
+		return nil, errno.Fault
+	}
+	return r.Mem[offset:][:s.Len], 0
+}

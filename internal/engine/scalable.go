@@ -1,0 +1,87 @@
+package engine
+
+import (
+	"cmp"
+	"sync/atomic"
+
+	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/transport"
+	"github.com/weft-fabric/weft/internal/wire"
+)
+
+// A Scalable is one address for several RDM endpoints, its contexts. It only
+// listens, and hands each caller to the context that it asks for. Contexts have
+// their own identities and connections, and share nothing that needs a lock.
+type Scalable struct {
+	w        *worker
+	lobby    *lobby
+	name     string
+	contexts []atomic.Pointer[Endpoint] // those that take callers
+}
+
+// NewScalable listens at the name in cfg, for that many receive contexts.
+func NewScalable(cfg *Config, contexts int) (*Scalable, error) {
+	w, err := newWorker(cfg.Open)
+	if err != nil {
+		return nil, err
+	}
+	s := &Scalable{w: w, contexts: make([]atomic.Pointer[Endpoint], contexts)}
+	w.lock()
+	if s.lobby, err = openLobby(w, cfg.Name, cfg, s.admit); err == nil {
+		s.name = cmp.Or(cfg.Advertise, s.lobby.listener.Name())
+	}
+	if w.unlock(); err != nil {
+		w.release()
+		return nil, err
+	}
+	return s, nil
+}
+
+// Name returns what peers can dial.
+func (s *Scalable) Name() string { return s.name }
+
+// NewContext returns an endpoint to be bound and enabled as context index.
+func (s *Scalable) NewContext(cfg *Config, index int) *Endpoint {
+	e := NewEndpoint(cfg)
+	e.scalable, e.context, e.name, e.origin = s, uint16(index), s.name, s.lobby.listener.Origin()
+	return e
+}
+
+// seat returns e's place among the contexts that take callers, or nil.
+func (e *Endpoint) seat() *atomic.Pointer[Endpoint] {
+	if e.scalable == nil || int(e.context) >= len(e.scalable.contexts) {
+		return nil
+	}
+	return &e.scalable.contexts[e.context]
+}
+
+func (s *Scalable) admit(link transport.Conn, h *wire.Hello) {
+	var e *Endpoint
+	if int(h.Context) < len(s.contexts) {
+		e = s.contexts[h.Context].Load()
+	}
+	if e == nil {
+		s.w.reject(link, &wire.Hello{Version: min(h.Version, wire.Version), Reason: wire.NoContext})
+		return
+	}
+	admit := func() {
+		if e.phase == running {
+			e.admit(link, h)
+		} else {
+			link.Close()
+		}
+	}
+	if !e.w.loop.Post(admit) {
+		link.Close()
+	}
+}
+
+// Close stops listening. The contexts have been closed.
+func (s *Scalable) Close() {
+	s.w.lock()
+	s.lobby.close()
+	s.w.unlock()
+	s.w.release()
+}
+
+var errContextName = errno.Invalid.With("a context has the address of its scalable endpoint")

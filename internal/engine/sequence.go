@@ -1,0 +1,95 @@
+package engine
+
+import "github.com/weft-fabric/weft/internal/list"
+
+// A sequence decides which of a connection's operations begins next.
+//
+// They begin in the order posted, except that answers go first, and accesses
+// pass a message that waits for credit. An ordered endpoint allows no passing,
+// and also lets nothing begin behind an access that takes several frames, unless
+// both are reads.
+type sequence struct {
+	queued, accesses, answers list.List[op]
+
+	fences       int // in queued and accesses
+	begun        int // messages and accesses that have begun and not ended
+	accessing    int // of those, the accesses
+	barriers     int // of those, the ones that nothing may pass
+	readBarriers int // of those, the reads
+}
+
+// enqueue puts the new op o in the list of stage s.
+func (c *conn) enqueue(o *op, s stage) {
+	c.ep.posts++
+	o.order = c.ep.posts
+	c.place(o, s)
+	if !o.blocking && o.buf.len <= copyLimit && c.mayHold(o.flags) {
+		c.w.held.Add(&c.inHeld, c)
+	} else {
+		c.touch()
+	}
+}
+
+// unbegun reports whether any op waits to begin.
+func (s *sequence) unbegun() bool {
+	return !s.queued.Empty() || !s.accesses.Empty() || !s.answers.Empty()
+}
+
+// oldest returns the first message or access posted, or nil.
+func (s *sequence) oldest() *op {
+	m, a := s.queued.First(), s.accesses.First()
+	if m == nil || a != nil && a.order < m.order {
+		return a
+	}
+	return m
+}
+
+// next returns the op that may begin now, or nil.
+func (c *conn) next() *op {
+	if o := c.answers.First(); o != nil {
+		return o
+	}
+	o := c.oldest()
+	if o != nil && o.stage == queued && c.credit.Headers == 0 {
+		if o = c.accesses.First(); c.ep.cfg.Ordered || c.fences > 0 {
+			return nil
+		}
+	}
+	switch {
+	case o == nil, o.flags&Fence != 0 && c.begun > 0, o.stage == accessing && c.accessing == maxAccessing:
+		return nil
+	case c.barriers > 0 && (c.barriers > c.readBarriers || !o.reads()):
+		return nil
+	}
+	return o
+}
+
+func (o *op) reads() bool { return o.flags&(RMA|Read) == RMA|Read }
+
+// began counts in the message or access o, whose first frame has been decided.
+func (c *conn) began(o *op) {
+	o.begun, c.used = true, true
+	if c.ep.cfg.Ordered && o.flags&RMA != 0 {
+		// C answers every read from the region, at some later time.
+		o.barrier = o.offered || o.reads() && (o.remote.other.len > copyLimit || c.compat != nil)
+	}
+	c.tally(o, 1)
+}
+
+func (c *conn) ended(o *op) {
+	o.begun = false
+	if c.tally(o, -1); c.unbegun() {
+		c.touch()
+	}
+}
+
+func (s *sequence) tally(o *op, delta int) {
+	if s.begun += delta; o.flags&(RMA|Atomic) != 0 {
+		s.accessing += delta
+	}
+	if o.barrier {
+		if s.barriers += delta; o.reads() {
+			s.readBarriers += delta
+		}
+	}
+}

@@ -1,0 +1,38 @@
+package sys
+
+import "unsafe"
+
+// Plain is the constraint on types of which every bit pattern is a value.
+type Plain interface {
+	~int8 | ~uint8 | ~int16 | ~uint16 | ~int32 | ~uint32 | ~int64 | ~uint64 | ~int | ~uint | ~uintptr |
+		~float32 | ~float64 | ~complex64 | ~complex128
+}
+
+// View returns the start of b as a T, which must be free of pointers and no
+// more strictly aligned than b.
+func View[T any](b []byte) *T {
+	var zero *T
+	return (*T)(unsafe.Pointer(unsafe.SliceData(b[:unsafe.Sizeof(*zero)])))
+}
+
+// Bytes returns the memory of s.
+func Bytes[T Plain](s []T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(s))), len(s)*int(unsafe.Sizeof(s[0])))
+}
+
+// Load reads a T from the start of b, however that is aligned.
+func Load[T Plain](b []byte) T {
+	var v [1]T
+	copy(Bytes(v[:]), b)
+	return v[0]
+}
+
+// Store writes v to the start of b, however that is aligned.
+func Store[T Plain](b []byte, v T) { copy(b, Bytes([]T{v})) }
+
+// Bits returns the bits of v as a To, which must be of the same size.
+func Bits[To, From Plain](v From) To { return Load[To](Bytes([]From{v})) }
+
+// Address returns where p is, for another process or for arithmetic. The caller
+// keeps p reachable from the heap, where the runtime does not move it.
+func Address[T any](p *T) uint64 { return uint64(uintptr(unsafe.Pointer(p))) }

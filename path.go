@@ -1,0 +1,19 @@
+package weft
+
+import "github.com/weft-fabric/weft/internal/engine"
+
+// A Path describes the connection to a peer.
+type Path struct {
+	Provider  string `json:"provider"`  // what carries it: "shm" or "tcp"
+	Libfabric bool   `json:"libfabric"` // the peer is C libfabric
+
+	// PassedOver says why the auto provider is not using shared memory.
+	PassedOver string `json:"passed_over,omitempty"`
+}
+
+// Path returns the path to a peer. It fails with [ErrNotConnected] while there is
+// no connection, as before the first operation.
+func (ep *Endpoint) Path(peer Peer) (Path, error) {
+	path, err := ep.engine.Path(engine.Addr(peer))
+	return Path(path), opError("path", Address{}, err)
+}

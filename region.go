@@ -1,0 +1,130 @@
+package weft
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/weft-fabric/weft/internal/engine"
+	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/sys"
+)
+
+// A Region is memory that peers may read, write or update, through any endpoint
+// of its domain and without the application's help.
+//
+// Any peer that knows the key has the region's rights. A program learns that a
+// peer's write has ended from a message, from the write's remote data or from a
+// counter; until then it must leave those bytes alone.
+type Region struct {
+	domain *Domain
+	region engine.Region
+}
+
+// RegionOptions are the rarer choices for a region. Nil means the zero value.
+type RegionOptions struct {
+	// Key is the key to use if HasKey is set. Otherwise it is 64 random bits.
+	Key    uint64
+	HasKey bool
+
+	// Virtual makes peers address the region by its address in this process,
+	// which that reveals, instead of from zero.
+	Virtual bool
+
+	// Counter counts the writes and atomic operations that may change the region.
+	Counter *Counter
+}
+
+// Register opens mem to peers, with the rights [RemoteRead], [RemoteWrite] or
+// both. An atomic operation that returns old values needs the first, and one
+// that can change them the second. Mem is not copied or pinned.
+func (d *Domain) Register(mem []byte, rights Flags, opts *RegionOptions) (*Region, error) {
+	r, err := d.register(mem, rights, opts)
+	return r, opError("register", Address{}, err)
+}
+
+func (d *Domain) register(mem []byte, rights Flags, opts *RegionOptions) (*Region, error) {
+	if rights&^(RemoteRead|RemoteWrite) != 0 {
+		return nil, errno.Invalid.With("want RemoteRead, RemoteWrite or both, not " + rights.String())
+	}
+	if opts == nil {
+		opts = new(RegionOptions)
+	}
+	r := &Region{d, engine.Region{Mem: mem, Key: opts.Key, Rights: engine.Flags(rights)}}
+	if opts.Virtual && len(mem) > 0 {
+		r.region.Base = sys.Address(&mem[0])
+	}
+	if c := opts.Counter; c != nil {
+		if c.domain != d {
+			return nil, errOtherDomain
+		}
+		r.region.Counter = &c.counter
+	}
+	if err := d.users.add(); err != nil {
+		return nil, err
+	}
+	if err := d.regions.Add(&r.region, opts.HasKey); err != nil {
+		d.users.done()
+		return nil, err
+	}
+	return r, nil
+}
+
+// Remote returns what a peer needs to access r.
+func (r *Region) Remote() RemoteRegion {
+	return RemoteRegion{Key: r.region.Key, Addr: r.region.Base, Len: len(r.region.Mem)}
+}
+
+// Close fails the accesses to r that are under way, and all later ones. Once it
+// returns, nothing writes to the memory and nothing more is read from it.
+func (r *Region) Close() error { return r.domain.release("region", r.region.Close()) }
+
+// A RemoteRegion names a peer's region, or part of one. It can travel in a
+// message, as text or as 24 bytes.
+type RemoteRegion struct {
+	Key  uint64
+	Addr uint64 // of its first byte: an offset in the region, or a virtual address
+	Len  int
+}
+
+const remoteRegionSize = 24
+
+// Slice returns the n bytes of r from offset on. Whether they exist is checked
+// by the peer, against the region itself.
+func (r RemoteRegion) Slice(offset, n int) RemoteRegion {
+	return RemoteRegion{Key: r.Key, Addr: r.Addr + uint64(offset), Len: n}
+}
+
+// AppendBinary appends the key, address and length, each as 8 little-endian bytes.
+func (r RemoteRegion) AppendBinary(b []byte) ([]byte, error) {
+	le := binary.LittleEndian
+	return le.AppendUint64(le.AppendUint64(le.AppendUint64(b, r.Key), r.Addr), uint64(r.Len)), nil
+}
+
+// MarshalBinary returns what AppendBinary appends.
+func (r RemoteRegion) MarshalBinary() ([]byte, error) { return r.AppendBinary(nil) }
+
+// UnmarshalBinary reads what MarshalBinary returns.
+func (r *RemoteRegion) UnmarshalBinary(b []byte) error {
+	le := binary.LittleEndian
+	if len(b) != remoteRegionSize || int(le.Uint64(b[16:])) < 0 {
+		return opError("unmarshal region", Address{}, errno.Invalid.With(fmt.Sprintf("%d bytes that do not describe one", len(b))))
+	}
+	*r = RemoteRegion{Key: le.Uint64(b), Addr: le.Uint64(b[8:]), Len: int(le.Uint64(b[16:]))}
+	return nil
+}
+
+// MarshalText returns the key and address in hexadecimal and the length in
+// decimal, such as "9f3c2a71d4e8b605:0:4096".
+func (r RemoteRegion) MarshalText() ([]byte, error) {
+	return fmt.Appendf(nil, "%x:%x:%d", r.Key, r.Addr, r.Len), nil
+}
+
+// UnmarshalText reads what MarshalText returns.
+func (r *RemoteRegion) UnmarshalText(text []byte) error {
+	var parsed RemoteRegion
+	if _, err := fmt.Sscanf(string(text), " %x:%x:%d\n", &parsed.Key, &parsed.Addr, &parsed.Len); err != nil || parsed.Len < 0 {
+		return opError("parse region", Address{}, errno.Invalid.With(fmt.Sprintf("want key:address:length, not %q", text)))
+	}
+	*r = parsed
+	return nil
+}
