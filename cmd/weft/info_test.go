@@ -144,6 +144,21 @@ func TestBadInputIsNamedOnOneLine(t *testing.T) {
 		"info -n 127.0.0.256":            `--node: parse address "`,
 		"info -s ftp://127.0.0.1":        `unknown provider "ftp"`,
 		"info -n 127.0.0.1:7000 -P 7001": "at odds with --port 7001",
+
+		"bench lat -S 4q":           `--size: "4q"`,
+		"bench lat -S 8,2g":         `"2g" is more than the limit of 1 GiB`,
+		"bench lat -I 0":            `--iterations: "0"`,
+		"bench lat --cpus 0,1,2":    `--cpus: "0,1,2"`,
+		"bench fast 127.0.0.1":      `unknown test "fast"`,
+		"bench lat 127.0.0.1:70000": `port "70000"`,
+		"pingpong -S some":          `--size: "some"`,
+		"pingpong -I 1.5":           `--iterations: "1.5"`,
+		"pingpong -e stream":        `"stream"`,
+		"pingpong -m rma":           `--mode: "rma"`,
+		"pingpong -B http":          `--src_port: "http"`,
+		"pingpong -s 127.0.0.256":   "--src_addr: ",
+		"pingpong shm://cache":      `"shm://cache" is not a host`,
+		"pingpong -P 1 127.0.0.1:2": "at odds with --dst_port 1",
 	} {
 		stdout, stderr, status := runLine(t, line)
 		oneLine := strings.HasPrefix(stderr, "weft: ") && strings.Count(stderr, "\n") == 1

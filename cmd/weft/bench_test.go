@@ -1,0 +1,173 @@
+package main
+
+import (
+	"encoding/json"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/weft-fabric/weft"
+	"github.com/weft-fabric/weft/internal/testenv"
+)
+
+// A benchLine spells out the fields that scripts rely on.
+type benchLine struct {
+	Test, Provider string
+	Size, Count    int
+	Usec           float64
+	P50            float64  `json:"p50_usec"`
+	P99            float64  `json:"p99_usec"`
+	Msgs           float64  `json:"msgs_per_sec"`
+	MB             float64  `json:"mb_per_sec"`
+	Allocs         *float64 `json:"allocs_per_msg"`
+}
+
+func benchLines(t *testing.T, flags string, env ...string) (lines []benchLine) {
+	t.Helper()
+	for text := range strings.Lines(startWeft(t, "bench --json "+flags, env...).succeeds()) {
+		var line benchLine
+		if err := json.Unmarshal([]byte(text), &line); err != nil || line.Allocs == nil {
+			t.Fatalf("%v in %s", err, text)
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+// startListener returns a listener on loopback, and the address that it prints.
+func startListener(t *testing.T, provider string) (*process, string) {
+	t.Helper()
+	p := startWeft(t, "bench --listen 127.0.0.1:0 -p "+provider)
+	return p, p.stdout.await(t, `run: weft bench (\S+)\n`)
+}
+
+// startEndlessBench returns a client whose first result is out, and that has
+// plenty left to do.
+func startEndlessBench(t *testing.T, flags string) *process {
+	t.Helper()
+	p := startWeft(t, "bench --json -I 1k -S 8"+strings.Repeat(",64k", 2000)+" "+flags)
+	p.stdout.await(t, "\n")
+	return p
+}
+
+func TestBenchReportsEachTestAndSize(t *testing.T) {
+	testenv.ClearEnv(t)
+	sizes := []int{0, 8, 300 << 10}
+	for _, provider := range weft.Providers() {
+		for _, test := range []string{"lat", "rate", "bw"} {
+			t.Run(provider+" "+test, func(t *testing.T) {
+				lines := benchLines(t, test+" -S 0,8B,300k -I 100 -p "+provider)
+				if len(lines) != len(sizes) {
+					t.Fatalf("got %+v", lines)
+				}
+				for i, l := range lines {
+					ok := l.Usec > 0 && l.P50 <= l.P99 && l.Msgs == 0
+					if ratio := l.MB * 1e6 / (l.Msgs * float64(l.Size)); test != "lat" {
+						ok = l.Usec == 0 && l.Msgs > 0 && (l.Size == 0 || 0.99 < ratio && ratio < 1.01)
+					}
+					if !ok || l.Test != test || l.Provider != provider || l.Size != sizes[i] || l.Count != 100 {
+						t.Errorf("size %d: got %+v", sizes[i], l)
+					}
+				}
+			})
+		}
+	}
+}
+
+func TestBenchAllocatesNothingPerMessage(t *testing.T) {
+	testenv.ClearEnv(t)
+	for _, l := range benchLines(t, "lat,rate -I 5k") {
+		// The runtime makes a few of its own.
+		if *l.Allocs > 0.05 {
+			t.Errorf("%s %s: %v allocations per message", l.Provider, l.Test, *l.Allocs)
+		}
+	}
+}
+
+func TestBareBenchPrintsATableOfEveryProvider(t *testing.T) {
+	testenv.ClearEnv(t)
+	want := []string{"provider test size"}
+	for _, p := range weft.Providers() {
+		want = append(want, p+" lat 8", p+" rate 8", p+" bw 1")
+	}
+	table := startWeft(t, "bench").succeeds()
+	var got []string
+	for line := range strings.Lines(table) {
+		got = append(got, strings.Join(strings.Fields(line)[:3], " "))
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("printed\n%s", table)
+	}
+}
+
+func TestBenchRespectsTheEnvironment(t *testing.T) {
+	testenv.ClearEnv(t)
+	if got := benchLines(t, "LAT -I 1", "FI_PROVIDER=^shm"); len(got) != 1 || got[0].Provider != "tcp" {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestBenchListenerOutlivesItsClients(t *testing.T) {
+	testenv.ClearEnv(t)
+	for _, provider := range weft.Providers() {
+		t.Run(provider, func(t *testing.T) {
+			listener, addr := startListener(t, provider)
+			for _, test := range []string{"lat", "bw"} {
+				startEndlessBench(t, test+" "+addr).signal(os.Kill)
+				if got := benchLines(t, "-I 70 -S 1k "+addr); len(got) != 3 {
+					t.Errorf("got %+v", got)
+				}
+			}
+			if runtime.GOOS != "windows" {
+				listener.signal(os.Interrupt)
+				listener.succeeds()
+			}
+		})
+	}
+}
+
+func TestBenchFindsAListenerOnTheDefaultPort(t *testing.T) {
+	testenv.ClearEnv(t)
+	if !testenv.InNetNS(t) {
+		return
+	}
+	startWeft(t, "bench --listen").stdout.await(t, `the other host, run: weft bench tcp://.*:47593\n.*this host, run: weft bench shm://47593\n`)
+	for host, want := range map[string]string{
+		"127.0.0.1": "tcp", "::1": "tcp", "[::1]:47593": "tcp", "TCP://127.0.0.1": "tcp",
+		"fi_sockaddr_in://127.0.0.1:47593": "tcp", "-p shm localhost": "shm", "shm://47593": "shm",
+	} {
+		if got := benchLines(t, "rate -I 1 "+host); len(got) != 1 || got[0].Provider != want {
+			t.Errorf("%s: got %+v", host, got)
+		}
+	}
+	startWeft(t, "bench 127.0.0.1:1").failsWith(`is "weft bench --listen" running there?`)
+	startWeft(t, "bench latncy").failsWith(`"latncy" is neither a test`)
+}
+
+func TestBenchEndsWhenItsListenerDies(t *testing.T) {
+	testenv.ClearEnv(t)
+	for _, provider := range weft.Providers() {
+		listener, addr := startListener(t, provider)
+		client := startEndlessBench(t, "bw "+addr)
+		listener.signal(os.Kill)
+		client.failsWith(provider + " bw")
+	}
+}
+
+// The peer shares its parent's standard error, so wait covers both.
+func TestBenchTakesItsPeerWithIt(t *testing.T) {
+	testenv.ClearEnv(t)
+	killed := startEndlessBench(t, "lat")
+	killed.signal(os.Kill)
+	killed.wait()
+	if runtime.GOOS == "windows" {
+		return
+	}
+	p := startEndlessBench(t, "bw")
+	p.signal(os.Interrupt)
+	if status := p.wait(); status != statusInterrupted || p.stderr.String() != "" {
+		t.Errorf("status %d, stderr %q", status, &p.stderr)
+	}
+}

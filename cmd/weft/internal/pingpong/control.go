@@ -1,0 +1,155 @@
+package pingpong
+
+import (
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/netip"
+	"strconv"
+	"time"
+
+	"github.com/weft-fabric/weft"
+)
+
+const (
+	// dialFor lets a client be started together with its server.
+	dialFor    = 3 * time.Second
+	dialPause  = 50 * time.Millisecond
+	dialWithin = 30 * time.Second
+
+	// hangUpGrace lets the last messages arrive from a peer that has finished.
+	hangUpGrace = 2 * time.Second
+
+	maxName = 1024
+)
+
+const sameFlags = "give both sides the same -p, -e, -m, -I, -S and -c"
+
+var errHungUp = errors.New("the peer hung up before the test was over")
+
+// meet returns the control's connection.
+func (s *session) meet(ctx context.Context) (net.Conn, error) {
+	network := "tcp"
+	if s.IPv6 {
+		network = "tcp6"
+	}
+	if s.isClient() {
+		return s.dial(ctx, network)
+	}
+	listener, err := new(net.ListenConfig).Listen(ctx, network, ":"+strconv.Itoa(int(s.LocalPort)))
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = listener.Close() }()
+	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()
+	s.Log.Printf("waiting for a client at %s", listener.Addr())
+	return listener.Accept()
+}
+
+func (s *session) dial(ctx context.Context, network string) (net.Conn, error) {
+	s.Log.Printf("connecting to %s", s.Server)
+	dialer := net.Dialer{Timeout: dialWithin}
+	if s.LocalPort != 0 {
+		dialer.LocalAddr = &net.TCPAddr{Port: int(s.LocalPort)}
+	}
+	for deadline := time.Now().Add(dialFor); ; time.Sleep(dialPause) {
+		conn, err := dialer.DialContext(ctx, network, s.Server)
+		_, unresolved := errors.AsType[*net.DNSError](err)
+		if err == nil || unresolved || ctx.Err() != nil || time.Now().After(deadline) {
+			return conn, err
+		}
+	}
+}
+
+// A control is the connection that keeps the sides in step.
+type control struct {
+	conn net.Conn
+	in   *io.PipeReader
+}
+
+// newControl takes over conn until ctx ends. It reads all the time, so that it
+// can call fail when the peer vanishes while this side waits on the fabric.
+func newControl(ctx context.Context, conn net.Conn, fail func(error)) *control {
+	in, out := io.Pipe()
+	context.AfterFunc(ctx, func() {
+		_ = conn.Close()
+		_ = in.Close()
+	})
+	go func() {
+		_, _ = io.Copy(out, conn) // a reset says no more than an end does
+		_ = out.CloseWithError(errHungUp)
+		select {
+		case <-time.After(hangUpGrace):
+			fail(errHungUp)
+		case <-ctx.Done():
+		}
+	}()
+	return &control{conn, in}
+}
+
+// localIP returns an address of this host that the peer is known to reach.
+func (c *control) localIP() netip.Addr {
+	addr, _ := netip.ParseAddrPort(c.conn.LocalAddr().String())
+	return addr.Addr().Unmap()
+}
+
+// write sends whole fields at once, since C reads each with a single call.
+func (c *control) write(fields []byte) error {
+	_, err := c.conn.Write(fields)
+	return err
+}
+
+func (c *control) read(n int) ([]byte, error) {
+	field := make([]byte, n)
+	_, err := io.ReadFull(c.in, field)
+	return field, err
+}
+
+func (c *control) expect(want string) error {
+	got, err := c.read(len(want))
+	if err == nil && string(got) != want {
+		return fmt.Errorf("the peer said %q instead of %q; %s", got, want, sameFlags)
+	}
+	return err
+}
+
+func (c *control) ask(question, answer string) error {
+	if err := c.write([]byte(question)); err != nil {
+		return err
+	}
+	return c.expect(answer)
+}
+
+// writeName sends a length in network order, a format in host order, and a name.
+func (c *control) writeName(addr weft.Address) error {
+	name, err := addr.MarshalBinary()
+	if err != nil {
+		return err
+	}
+	record := binary.BigEndian.AppendUint32(nil, uint32(len(name)))
+	record = binary.NativeEndian.AppendUint32(record, uint32(addr.Format()))
+	return c.write(append(record, name...))
+}
+
+// readName has no need of the format: a name tells its own.
+func (c *control) readName() (addr weft.Address, err error) {
+	header, err := c.read(4)
+	if err != nil {
+		return addr, err
+	}
+	length := binary.BigEndian.Uint32(header)
+	if length == 0 || length > maxName {
+		return addr, fmt.Errorf("the peer began with %q, which is no endpoint's name; is it a pingpong with the same -e?", header)
+	}
+	rest, err := c.read(4 + int(length))
+	if err != nil {
+		return addr, err
+	}
+	if err := addr.UnmarshalBinary(rest[4:]); err != nil {
+		return addr, fmt.Errorf("the peer's name: %w", err)
+	}
+	return addr, nil
+}
