@@ -21,7 +21,8 @@ func (ep *Endpoint) SendOp(ctx context.Context, op *Op) error {
 	if err := op.immediate(); err != nil {
 		return opError("send", Address{}, err)
 	}
-	r := op.request(ep.txFlags)
+	var r engine.Request
+	op.describe(&r, ep.txFlags)
 	return ep.send(ctx, &r)
 }
 
@@ -54,7 +55,8 @@ func (ep *Endpoint) RecvOp(ctx context.Context, op *Op) (Message, error) {
 	if err := op.immediate(); err != nil {
 		return Message{}, opError("receive", Address{}, err)
 	}
-	r := op.request(0)
+	var r engine.Request
+	op.describe(&r, 0)
 	return ep.recv(ctx, &r)
 }
 

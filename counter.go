@@ -71,13 +71,13 @@ func (c *Counter) Wait(ctx context.Context, threshold uint64) error {
 // region is bound to c, or an operation waits for it.
 func (c *Counter) Close() error { return c.domain.release("counter", c.counter.Close()) }
 
-// later accepts op, which d describes, to start on its trigger.
-func (ep *Endpoint) later(op *Op, d engine.Deferred) error {
+// later accepts the operation of the given name, to start on op's trigger.
+func (ep *Endpoint) later(name string, op *Op, r *engine.Request, a *engine.Access) error {
 	if op.Trigger.domain != ep.domain {
-		return errOtherDomain
+		return opError(name, Address{}, errOtherDomain)
 	}
-	d.Counter, d.Threshold = &op.Trigger.counter, op.Threshold
-	return ep.engine.Defer(&d)
+	d := &engine.Deferred{Request: *r, Access: a, Recv: name == "receive", Counter: &op.Trigger.counter, Threshold: op.Threshold}
+	return opError(name, Address{}, ep.engine.Defer(d))
 }
 
 // immediate refuses a trigger where an operation cannot have one.

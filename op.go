@@ -35,12 +35,11 @@ type Op struct {
 	Threshold uint64
 }
 
-func (op *Op) request(defaults Flags) engine.Request {
-	return engine.Request{
-		Buf: op.Buf, Bufs: op.Bufs, Peer: engine.Addr(op.Peer),
-		Tag: op.Tag, Ignore: op.Ignore, Data: op.Data, Context: op.Context,
-		Flags: engine.Flags(op.Flags), Defaults: engine.Flags(defaults),
-	}
+// describe fills in r, field by field since copying a whole one costs twice as much.
+func (op *Op) describe(r *engine.Request, defaults Flags) {
+	r.Buf, r.Bufs, r.Peer = op.Buf, op.Bufs, engine.Addr(op.Peer)
+	r.Tag, r.Ignore, r.Data, r.Context = op.Tag, op.Ignore, op.Data, op.Context
+	r.Flags, r.Defaults = engine.Flags(op.Flags), engine.Flags(defaults)
 }
 
 // PostSend starts a send. If it returns nil, the send will end in exactly one
@@ -55,9 +54,10 @@ func (op *Op) request(defaults Flags) engine.Request {
 // completion queue is next polled. The first is not, nor one that is injected or
 // has no completion to report, unless it is flagged [More].
 func (ep *Endpoint) PostSend(op *Op) error {
-	r := op.request(ep.txFlags)
+	var r engine.Request
+	op.describe(&r, ep.txFlags)
 	if op.Trigger != nil {
-		return opError("send", Address{}, ep.later(op, engine.Deferred{Request: r}))
+		return ep.later("send", op, &r, nil)
 	}
 	if err := ep.engine.PostSend(&r); err != nil {
 		return opError("send", Address{}, err)
@@ -81,9 +81,10 @@ func (ep *Endpoint) PostSend(op *Op) error {
 // is received, but completes with [ErrAddrNotAvail] and the address to insert in
 // [Error.Addr]. The blocking calls give such a sender a handle instead.
 func (ep *Endpoint) PostRecv(op *Op) error {
-	r := op.request(ep.rxFlags)
+	var r engine.Request
+	op.describe(&r, ep.rxFlags)
 	if op.Trigger != nil {
-		return opError("receive", Address{}, ep.later(op, engine.Deferred{Request: r, Recv: true}))
+		return ep.later("receive", op, &r, nil)
 	}
 	if err := ep.engine.PostRecv(&r); err != nil {
 		return opError("receive", Address{}, err)

@@ -110,11 +110,13 @@ func setSegments(a *engine.Access, segments []RemoteRegion) error {
 }
 
 func (ep *Endpoint) postAccess(op *Op, a *engine.Access, segments []RemoteRegion) error {
-	r, err := op.request(ep.txFlags), setSegments(a, segments)
+	var r engine.Request
+	op.describe(&r, ep.txFlags)
+	err := setSegments(a, segments)
 	switch {
 	case err != nil:
 	case op.Trigger != nil:
-		err = ep.later(op, engine.Deferred{Request: r, Access: new(*a)})
+		return ep.later(verbNames[a.Verb], op, &r, new(*a))
 	default:
 		err = ep.engine.PostAccess(&r, a)
 	}
@@ -131,7 +133,8 @@ func (ep *Endpoint) access(ctx context.Context, op *Op, verb wire.Verb, segments
 	}
 	first := true
 	return ep.transfer(ctx, verb, func(step *engine.Step) (more bool) {
-		step.Request, step.Access = op.request(ep.txFlags), a
+		op.describe(&step.Request, ep.txFlags)
+		step.Access = a
 		more, first = first, false
 		return more
 	})

@@ -74,7 +74,8 @@ func (d *Domain) newSharedRx(info Info, q *CompletionQueue) (*SharedRx, error) {
 
 // PostRecv is like [Endpoint.PostRecv], but cannot be directed or triggered.
 func (r *SharedRx) PostRecv(op *Op) error {
-	request := op.request(r.flags)
+	var request engine.Request
+	op.describe(&request, r.flags)
 	err := op.immediate()
 	if err == nil {
 		err = r.engine.PostRecv(&request)

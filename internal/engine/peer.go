@@ -37,6 +37,7 @@ type directory struct {
 	routes
 	strangers  map[Addr]*peer
 	unlisted   map[string][]*peer // strangers by the names under which they may be inserted
+	recent     *peer              // the last of them to be looked up
 	lastAlias  Addr
 	byIdentity map[identity]*conn // the open connections
 }
@@ -51,6 +52,7 @@ func (e *Endpoint) peerAt(addr Addr) (*peer, error) {
 	switch {
 	case addr&strangerBit != 0:
 		if p := e.strangers[addr]; p != nil {
+			e.recent = p
 			return p, nil
 		}
 		return nil, errLeft
@@ -234,6 +236,7 @@ func (e *Endpoint) merge(p, q *peer) {
 	q.merges++
 	e.unlist(p)
 	delete(e.strangers, p.alias)
+	p.alias = 0
 	for c := range e.conns.All {
 		if c.peer == p {
 			c.peer = q

@@ -11,6 +11,13 @@ const maxUnsent = 32 << 20
 // Receive implements [transport.Handler]. The stream may be split anywhere.
 func (c *conn) Receive(b []byte) {
 	c.heard = true
+	if c.state == open && c.compat == nil && c.left == 0 && len(c.partial) == 0 {
+		for n := c.receivePlain(b); n > 0; n = c.receivePlain(b) {
+			if b = b[n:]; len(b) == 0 {
+				return
+			}
+		}
+	}
 	link := c.link
 	for len(b) > 0 && c.state != closed && c.link == link {
 		var err error

@@ -19,7 +19,10 @@ func (e *Endpoint) PostRecv(r *Request) error {
 		return errNotEnabled
 	}
 	e.w.lock()
-	_, err := e.recv(r, postedCall)
+	var err error
+	if e.postPlain(r, false) == nil {
+		_, err = e.recv(r, postedCall)
+	}
 	e.w.unlock()
 	return err
 }
@@ -46,7 +49,13 @@ func (e *Endpoint) recvBlocking(ctx context.Context, r *Request, how call, resul
 	err := e.enter(ctx)
 	if err == nil {
 		var o *op
-		if o, err = e.recv(r, how); err == nil {
+		if how == blockingCall {
+			o = e.postPlain(r, true)
+		}
+		if o == nil {
+			o, err = e.recv(r, how)
+		}
+		if err == nil {
 			e.complete(ctx, o, result)
 		}
 		e.w.unlock()

@@ -65,6 +65,9 @@ func (e *Endpoint) complete(ctx context.Context, o *op, result *Entry) {
 // send accepts r. It returns no op if the send is over already; one that is not
 // blocking may be, even so.
 func (e *Endpoint) send(r *Request, blocking bool) (*op, error) {
+	if flags, c := e.tx.plainFlags(r), e.recentConn(r.Peer); flags != 0 && c != nil && c.takesNow(flags, len(r.Buf)) {
+		return c.sendNow(r, flags|Send, blocking), nil
+	}
 	flags, ok := e.tx.admit(r)
 	if !ok {
 		return nil, e.refusal(&e.tx, r, flags)

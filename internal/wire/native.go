@@ -18,6 +18,22 @@ func AppendMessage(b []byte, flags Flags, size int, tag uint64) []byte {
 	return appendBase(b, Message, flags, size, tag)
 }
 
+// PlainHeader is the length of the header that ParsePlain reads.
+const PlainHeader = baseSize
+
+// ParsePlain reads the commonest frame, if b starts with the whole of one: a
+// Message with no flag but Tagged.
+func ParsePlain(b []byte) (tag uint64, payload []byte, ok bool) {
+	if len(b) < baseSize {
+		return 0, nil, false
+	}
+	head := le.Uint64(b)
+	if uint32(head) != uint32(Message)|uint32(Tagged)<<8 || head>>32 > uint64(len(b)-baseSize) {
+		return 0, nil, false
+	}
+	return le.Uint64(b[8:]), b[baseSize:][:head>>32], true
+}
+
 func appendBase(b []byte, kind Kind, flags Flags, size int, word uint64) []byte {
 	b = le.AppendUint64(b, uint64(kind)|uint64(flags)<<8|uint64(size)<<32)
 	return le.AppendUint64(b, word)
@@ -75,10 +91,6 @@ func Parse(f *Frame, b []byte) (int, error) {
 	f.Kind, f.Flags, f.Size = Kind(head), Flags(head>>8), int(head>>32)
 	if head>>32 > MaxPayload {
 		return 0, violation("payload size", head>>32)
-	}
-	if uint32(head)&^(uint32(Tagged)<<8) == uint32(Message) {
-		f.Tag = word
-		return baseSize, nil
 	}
 	r := reader{b: b, at: baseSize, order: le}
 	switch {

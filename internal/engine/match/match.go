@@ -115,6 +115,9 @@ func (m *Matcher) Dequeue(msg *Message) {
 	msg.From.waiting.Remove(&msg.bySource)
 }
 
+// NoMessages reports whether no message waits.
+func (m *Matcher) NoMessages() bool { return m.waiting.Empty() }
+
 // FindMessage returns the earliest waiting message that p accepts, or nil.
 // The message goes on waiting.
 func (m *Matcher) FindMessage(p *Pattern) *Message {

@@ -61,6 +61,12 @@ func (c *conn) Write(head, body []byte) int {
 		return 0
 	}
 	total := len(head) + len(body)
+	if total <= inlineSize && total > 0 && w.slots-w.taken[inSlot] < slotCount {
+		s := &w.ring.slots[w.slots%slotCount]
+		copy(s.inline[copy(s.inline[:], head):], body)
+		c.publish(s, inSlot, total)
+		return total
+	}
 	for left := total; left > 0; {
 		place, n := inSlot, left
 		switch {
@@ -83,14 +89,20 @@ func (c *conn) Write(head, body []byte) int {
 		fromHead := copy(dst, head)
 		head, body = head[fromHead:], body[copy(dst[fromHead:], body):]
 		left -= n
-		w.slots++
-		if w.slots+prefetchAhead-w.taken[inSlot] < slotCount {
-			sys.PrefetchWrite(&w.ring.slots[(w.slots+prefetchAhead)%slotCount].word)
-		}
-		s.word.Store(uint64(w.slots)<<32 | uint64(place)<<placeShift | uint64(n))
-		c.rouse(&w.ring.readerAsleep)
+		c.publish(s, place, n)
 	}
 	return total
+}
+
+// publish hands the next slot, s, to the reader.
+func (c *conn) publish(s *slot, place, n int) {
+	w := &c.w
+	w.slots++
+	s.word.Store(uint64(w.slots)<<32 | uint64(place)<<placeShift | uint64(n))
+	if w.slots+prefetchAhead-w.taken[inSlot] < slotCount {
+		sys.PrefetchWrite(&w.ring.slots[(w.slots+prefetchAhead)%slotCount].word)
+	}
+	c.rouse(&w.ring.readerAsleep)
 }
 
 // claimBulk reports whether c may use its bulk area.

@@ -1,0 +1,110 @@
+package engine
+
+import (
+	"github.com/weft-fabric/weft/internal/wire"
+)
+
+// The functions here are short cuts for small messages between Weft peers with
+// nothing special about them. Each either does all that the general code would,
+// or changes nothing and reports false. They exist because that code's layers
+// of calls cost more than the message's trip between two cores.
+
+// plainFlags returns the flags that r takes effect with if it needs no checks
+// beyond these, or zero.
+func (s *side) plainFlags(r *Request) Flags {
+	if r.Flags != Tagged || r.Defaults != 0 || r.Bufs != nil || s.allowed&Tagged == 0 || s.used >= s.Size || s.shared != nil {
+		return 0
+	}
+	if s.selective {
+		return Tagged
+	}
+	return Tagged | Report
+}
+
+// recentConn returns the connection for sends to a handle if that takes no search.
+func (e *Endpoint) recentConn(addr Addr) *conn {
+	p := e.only
+	if addr-1 < Addr(len(e.byEntry)) {
+		p = e.byEntry[addr-1]
+	} else if e.recent != nil && e.recent.alias == addr && addr != 0 {
+		p = e.recent
+	}
+	if p == nil {
+		return nil
+	}
+	return p.conn
+}
+
+// postPlain is recv for a receive that no message is waiting for.
+func (e *Endpoint) postPlain(r *Request, blocking bool) *op {
+	flags, matcher := e.rx.plainFlags(r), &e.matchers[1]
+	if flags == 0 || !matcher.NoMessages() || e.only != nil {
+		return nil
+	}
+	var from *peer
+	if r.Peer != 0 {
+		c := e.recentConn(r.Peer)
+		if c == nil || !e.cfg.Directed {
+			return nil
+		}
+		c.watch()
+		from = c.peer
+	}
+	o, id := e.w.ops.get()
+	o.ep, o.via, o.id, o.flags, o.context = e, e, id, flags|Recv, r.Context
+	o.buf.first, o.buf.len = r.Buf, len(r.Buf)
+	o.stage, o.recv.Tag, o.recv.Ignore, o.recv.ID = posted, r.Tag, r.Ignore, id
+	if from != nil {
+		o.peer, o.recv.From = from, &from.sources[1]
+		from.directed++
+	}
+	if o.blocking = blocking; !blocking {
+		e.rx.used++
+	}
+	matcher.Post(&o.recv)
+	return o
+}
+
+// receivePlain delivers the tagged message at the start of b to the receive
+// that waits for it, and returns how many bytes that used, or zero.
+func (c *conn) receivePlain(b []byte) int {
+	tag, payload, ok := wire.ParsePlain(b)
+	cost := wire.Cost(len(payload))
+	if !ok || c.granted.Headers-1 <= c.low.Headers || c.granted.Bytes-cost < c.low.Bytes {
+		return 0
+	}
+	e, from := c.ep, c.peer
+	matcher := &e.matchers[1]
+	r := matcher.FindReceive(tag, &from.sources[1])
+	if r == nil {
+		return 0
+	}
+	o := c.w.ops.at(r.ID)
+	if o.flags != Tagged|Recv|Report || o.ep != e || o.probe || len(payload) > len(o.buf.first) || len(o.buf.rest) > 0 ||
+		e.counted != 0 || e.cfg.SourceErr {
+		return 0
+	}
+	c.granted.Headers--
+	c.granted.Bytes -= cost
+	e.budget.free += headerCost + cost
+	if matcher.Unpost(r); o.peer != nil {
+		from.directed--
+	}
+	entry := &o.result
+	if !o.blocking {
+		entry = e.rx.sink.push()
+	}
+	entry.Buf = o.buf.first[:copy(o.buf.first, payload)]
+	entry.Context, entry.Flags, entry.Len, entry.Tag, entry.From = o.context, Tagged|Recv, len(payload), tag, from.addr
+	if o.blocking {
+		if from.addr == 0 {
+			entry.From = from.alias
+		}
+		o.finish()
+	} else {
+		e.rx.used--
+		c.w.ops.put(o.id)
+		o.stage, o.peer, o.recv.From, o.recv.Ignore, o.buf.first, o.buf.len = loose, nil, nil, 0, nil, 0
+	}
+	return wire.PlainHeader + len(payload)
+}
