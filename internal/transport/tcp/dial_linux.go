@@ -87,7 +87,7 @@ func (c *conn) connect(to netip.AddrPort) (err error) {
 	if err := unix.Connect(fd, sa); err != nil && !errors.Is(err, unix.EINPROGRESS) {
 		return os.NewSyscallError("connect", err)
 	}
-	c.local, c.remote = localAddr(fd).String(), to.String()
+	c.name(to)
 	if c.local == c.remote {
 		// The kernel picked the very port that nobody listens on, and would connect it to itself.
 		return os.NewSyscallError("connect", unix.ECONNREFUSED)

@@ -70,7 +70,7 @@ func (l *listener) Listen(handler func(transport.Conn) transport.Handler) error 
 			sys.Close(fd)
 			return
 		}
-		c.local, c.remote = localAddr(fd).String(), addrPort(from).String()
+		c.name(addrPort(from))
 		c.h = handler(c)
 	})
 }

@@ -86,3 +86,13 @@ func localAddr(fd int) netip.AddrPort {
 	sa, _ := unix.Getsockname(fd)
 	return addrPort(sa)
 }
+
+// name notes the ends of c. Within a host nothing can be congested, and an
+// algorithm that paces, such as BBR, costs a fifth of the speed.
+func (c *conn) name(remote netip.AddrPort) {
+	local := localAddr(c.watch.FD)
+	c.local, c.remote = local.String(), remote.String()
+	if remote.Addr().IsLoopback() || remote.Addr() == local.Addr() {
+		_ = unix.SetsockoptString(c.watch.FD, unix.IPPROTO_TCP, unix.TCP_CONGESTION, "reno")
+	}
+}

@@ -31,7 +31,8 @@ func Open(l *loop.Loop) transport.Transport { return &Transport{loop: l} }
 // Poll implements [transport.Transport].
 func (t *Transport) Poll() bool {
 	t.passes++
-	if c := t.hot; c != nil && t.crowded == 0 && !c.blocked && t.passes%epollEvery != 0 {
+	// In mid-payload, reading blind would fight the arriving packets for the socket's lock.
+	if c := t.hot; c != nil && t.crowded == 0 && !c.blocked && len(c.h.Window()) < minWindow && t.passes%epollEvery != 0 {
 		return c.read()
 	}
 	t.crowded = max(t.crowded-1, 0)
