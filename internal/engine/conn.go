@@ -62,6 +62,7 @@ type conn struct {
 	matched  int // of those two lists, the messages that have a receive
 	serving  int // the peer's accesses
 	stall
+	borrower
 
 	account
 	liveness

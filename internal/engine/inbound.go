@@ -228,6 +228,9 @@ func (m *inbound) stop() {
 	if c.filling == m {
 		c.filling = nil
 	}
+	if c.streaming == m {
+		c.streamEnded(m)
+	}
 	if c.leaving {
 		c.touch()
 	}
