@@ -10,7 +10,7 @@ import "github.com/weft-fabric/weft/internal/engine"
 // until the sender has left and its last message has been received.
 type Peer uint64
 
-// AnyPeer, the zero Peer, lets a receive match every sender. As the source of a
+// AnyPeer is the zero Peer. It lets a receive match every sender. As the source of a
 // completion, it means that the sender is not in the address vector.
 const AnyPeer Peer = 0
 

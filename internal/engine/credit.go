@@ -26,7 +26,8 @@ func weight(c wire.Credit) int { return c.Headers*headerCost + c.Bytes }
 // that has been granted counts as if it were used.
 //
 // Payloads stop at one floor, so that headers can still arrive and match.
-// Headers stop at a lower one, and what is under that pays for reserves.
+// Headers stop at a lower one, and what is under that pays for reserves, which
+// are not counted again: thousands of idle peers must not starve the busy ones.
 type budget struct {
 	free                     int
 	bytesFloor, headersFloor int
@@ -68,7 +69,6 @@ func (c *conn) openAccount() {
 		return
 	}
 	c.credit, c.granted, c.window = reserve, reserve, reserve
-	c.ep.budget.free -= weight(reserve)
 	c.setLow()
 }
 
@@ -76,7 +76,9 @@ func (c *conn) closeAccount() {
 	b := &c.ep.budget
 	b.starved.Drop(&c.inStarved)
 	b.rich.Drop(&c.inRich)
-	b.refund(weight(c.granted))
+	if c.window != (wire.Credit{}) {
+		b.refund(weight(c.granted) - weight(reserve))
+	}
 	c.granted = wire.Credit{}
 }
 

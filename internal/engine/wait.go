@@ -14,6 +14,8 @@ const (
 	spinFor = 150 * time.Microsecond
 	// yieldAfter is when a spinner starts to suspect that its peer wants this core.
 	yieldAfter = 20 * time.Microsecond
+	// yieldAlone is the longest that yielding takes when nobody else wants the core.
+	yieldAlone = 3 * time.Microsecond
 	// clockEvery spaces out a spinner's looks at the clock and its context, in passes.
 	clockEvery = 32
 	maxBackoff = 63
@@ -28,6 +30,7 @@ func now() time.Duration { return time.Since(epoch) }
 type spinner struct {
 	spinning bool
 	woke     bool // a goroutine has been made runnable, and may need this thread
+	crowded  bool // the last yield let another process run
 	skip     int  // waits to come that park at once
 	backoff  int  // the next value of skip
 }
@@ -54,15 +57,16 @@ func (w *worker) spinOn(ctx context.Context, done func() bool) {
 			w.loop.SetGate(false)
 		}
 	}
-	w.spinUntil(ctx, done)
-	if w.spinning = false; done() {
+	paid := w.spinUntil(ctx, done)
+	if w.spinning = false; paid {
 		w.backoff = 0
 	} else {
 		w.skip, w.backoff = w.backoff, min(2*w.backoff+1, maxBackoff)
 	}
 }
 
-func (w *worker) spinUntil(ctx context.Context, done func() bool) {
+// spinUntil reports whether spinning has paid.
+func (w *worker) spinUntil(ctx context.Context, done func() bool) bool {
 	var idleSince time.Duration
 	moved := true
 	for pass := 1; !done() && !w.stopped; pass++ {
@@ -72,10 +76,11 @@ func (w *worker) spinUntil(ctx context.Context, done func() bool) {
 			runtime.Gosched()
 			w.lock()
 			if done() || w.stopped {
-				return
+				return true
 			}
 		}
-		if moved = w.progress() || moved; pass%clockEvery != 0 {
+		busy := w.progress()
+		if moved = moved || busy; pass%clockEvery != 0 && (busy || !w.crowded) {
 			continue
 		}
 		t := now()
@@ -83,12 +88,20 @@ func (w *worker) spinUntil(ctx context.Context, done func() bool) {
 			idleSince, moved = t, false
 		}
 		if t-idleSince > spinFor || ctx.Err() != nil {
-			return
+			return done()
 		}
-		if t-idleSince > yieldAfter {
+		if !busy && (w.crowded || t-idleSince > yieldAfter) {
 			sys.Yield()
+			// A process that computes keeps the core for its whole slice. A sleeper
+			// would have been woken ahead of it.
+			away := now() - t
+			if w.crowded = away > yieldAlone && away < spinFor; away >= spinFor {
+				w.progress()
+				return false
+			}
 		}
 	}
+	return true
 }
 
 // addSleeper notes that someone sleeps until progress is made.

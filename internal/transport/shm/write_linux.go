@@ -34,6 +34,7 @@ type writer struct {
 	blocked bool      // the last Write was short
 
 	hasBulk  bool
+	onTimer  func() // checkBulk, bound once
 	bulkMark uint32 // the bulk area's total when last checked for use
 }
 
@@ -111,7 +112,10 @@ func (c *conn) claimBulk() bool {
 	if !c.w.hasBulk && t.bulkUsers < maxBulk {
 		c.w.hasBulk = true
 		t.bulkUsers++
-		t.loop.After(&c.timer, bulkIdle, c.checkBulk)
+		if c.w.onTimer == nil {
+			c.w.onTimer = c.checkBulk
+		}
+		t.loop.After(&c.timer, bulkIdle, c.w.onTimer)
 	}
 	return c.w.hasBulk
 }
@@ -122,7 +126,7 @@ func (c *conn) checkBulk() {
 	bulk := &w.areas[inBulk]
 	if bulk.total != w.bulkMark || w.ring.taken[inBulk].Load() != bulk.total {
 		w.bulkMark = bulk.total
-		c.t.loop.After(&c.timer, bulkIdle, c.checkBulk)
+		c.t.loop.After(&c.timer, bulkIdle, w.onTimer)
 		return
 	}
 	_ = unix.Madvise(bulk.mem, unix.MADV_REMOVE)
