@@ -86,10 +86,8 @@ func (o *benchOptions) addresses(host string) ([]weft.Address, error) {
 			return nil, err
 		}
 		if hints.Provider = cmp.Or(o.provider, addr.Provider()); o.provider != "" {
-			hints.Dest = addr // so that discovery refuses a contradiction
+			hints.Dest = addr // so that discovery refuses a provider that cannot use it
 		}
-		_, err = weft.GetInfo(hints)
-		return []weft.Address{addr}, err
 	case o.listen && strings.Trim(host, "0123456789") == "":
 		host = ":" + host
 	case host == "":
@@ -107,9 +105,14 @@ func (o *benchOptions) addresses(host string) ([]weft.Address, error) {
 	if err != nil {
 		return nil, err
 	}
+	providers := providersOf(infos)
+	if o.listen && slices.Contains(providers, "auto") {
+		// It takes the TCP port, and serves tcp's clients too.
+		providers = slices.DeleteFunc(providers, func(name string) bool { return name == "tcp" })
+	}
 	var addrs []weft.Address
 	var refusal error
-	for _, provider := range providersOf(infos) {
+	for _, provider := range providers {
 		if addr, err := hostAddress(provider, host, benchPort); err != nil {
 			refusal = cmp.Or(refusal, err)
 		} else {

@@ -104,7 +104,7 @@ func TestBareBenchPrintsATableOfEveryProvider(t *testing.T) {
 
 func TestBenchRespectsTheEnvironment(t *testing.T) {
 	testenv.ClearEnv(t)
-	if got := benchLines(t, "LAT -I 1", "FI_PROVIDER=^shm"); len(got) != 1 || got[0].Provider != "tcp" {
+	if got := benchLines(t, "LAT -I 1", "FI_PROVIDER=^shm,auto"); len(got) != 1 || got[0].Provider != "tcp" {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -133,13 +133,18 @@ func TestBenchFindsAListenerOnTheDefaultPort(t *testing.T) {
 	if !testenv.InNetNS(t) {
 		return
 	}
-	startWeft(t, "bench --listen").stdout.await(t, `the other host, run: weft bench tcp://.*:47593\n.*this host, run: weft bench shm://47593\n`)
+	startWeft(t, "bench --listen").stdout.await(t, `the other host, run: weft bench auto://.*:47593\n.*this host, run: weft bench shm://47593\n`)
 	for host, want := range map[string]string{
-		"127.0.0.1": "tcp", "::1": "tcp", "[::1]:47593": "tcp", "TCP://127.0.0.1": "tcp",
+		"127.0.0.1": "auto tcp", "::1": "auto tcp", "[::1]:47593": "auto tcp",
+		"TCP://127.0.0.1": "tcp", "auto://127.0.0.1": "auto", "-p tcp auto://127.0.0.1": "tcp",
 		"fi_sockaddr_in://127.0.0.1:47593": "tcp", "-p shm localhost": "shm", "shm://47593": "shm",
 	} {
-		if got := benchLines(t, "rate -I 1 "+host); len(got) != 1 || got[0].Provider != want {
-			t.Errorf("%s: got %+v", host, got)
+		var got []string
+		for _, line := range benchLines(t, "rate -I 1 "+host) {
+			got = append(got, line.Provider)
+		}
+		if strings.Join(got, " ") != want {
+			t.Errorf("%s: measured %q, want %s", host, got, want)
 		}
 	}
 	startWeft(t, "bench 127.0.0.1:1").failsWith(`is "weft bench --listen" running there?`)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"strconv"
 	"strings"
@@ -9,21 +10,18 @@ import (
 )
 
 // hostAddress returns the provider's address of a host as it was typed, with
-// port if it has none. A scheme in the text overrides the provider.
+// port if it has none. With no provider, the text's scheme names it.
 func hostAddress(provider, text string, port uint16) (weft.Address, error) {
 	a, err := weft.ParseAddress(text)
 	if err != nil {
 		return a, err
-	}
-	if hasScheme(text) {
-		provider = a.Provider()
 	}
 	_, name, _ := strings.Cut(a.String(), "://")
 	// A port of 0 that was spelled out asks for a free one.
 	if host, portless := strings.CutSuffix(name, ":0"); portless && !strings.HasSuffix(strings.TrimSpace(text), ":0") {
 		name = host + ":" + strconv.Itoa(int(port))
 	}
-	return weft.ParseAddress(provider + "://" + name)
+	return weft.ParseAddress(cmp.Or(provider, a.Provider()) + "://" + name)
 }
 
 // parsePort reads a flag's port, which is 0 if it was not given.

@@ -83,7 +83,7 @@ func TestInfoAsksEachProviderAboutAnAddress(t *testing.T) {
 		"-n shm://cache":                       {">shm://cache"},
 	} {
 		var infos []weft.Info
-		if err := json.Unmarshal([]byte(infoOutput(t, "--json -t rdm "+flags)), &infos); err != nil {
+		if err := json.Unmarshal([]byte(infoOutput(t, "--json -t rdm -p ^auto "+flags)), &infos); err != nil {
 			t.Fatal(err)
 		}
 		var got []string
@@ -101,9 +101,9 @@ func TestInfoListsProvidersThatTheEnvironmentAllows(t *testing.T) {
 	if got := strings.Fields(infoOutput(t, "-l")); !slices.Equal(got, weft.Providers()) {
 		t.Errorf("-l = %q, want %q", got, weft.Providers())
 	}
-	t.Setenv("FI_PROVIDER", "^shm")
+	t.Setenv("FI_PROVIDER", "^shm,auto")
 	if got := infoOutput(t, "--list"); got != "tcp\n" {
-		t.Errorf("--list without shm = %q", got)
+		t.Errorf("--list without shm and auto = %q", got)
 	}
 }
 
@@ -122,6 +122,7 @@ func TestInfoSaysWhyNothingMatches(t *testing.T) {
 	testenv.ClearEnv(t)
 	skipWithoutSHM(t)
 	const want = `weft: no provider matches
+  auto: endpoint.type: asked for FI_EP_DGRAM, on offer: FI_EP_RDM or FI_EP_MSG
   tcp: endpoint.type: asked for FI_EP_DGRAM, on offer: FI_EP_RDM or FI_EP_MSG
   shm: endpoint.type: asked for FI_EP_DGRAM, on offer: FI_EP_RDM or FI_EP_MSG
 `

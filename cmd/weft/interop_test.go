@@ -52,7 +52,7 @@ func TestPingpongOppositeLibfabric(t *testing.T) {
 				if !testenv.InNetNS(t) {
 					return
 				}
-				program, env := testenv.Program(t, "fi_pingpong"), append(c.env, libfabricEnv(t))
+				program, env := testenv.Program(t, "fi_pingpong"), append([]string{libfabricEnv(t)}, c.env...)
 				flags := "-p tcp -c -S all " + c.flags
 				var ours, theirs *process
 				if role == "client" {

@@ -48,7 +48,7 @@ In sizes k, m and g are powers of 1024, also as KB or MB; in counts, of 1000.`,
 	}
 	f := cmd.Flags()
 	f.SortFlags = false
-	f.StringVarP(&o.provider, "provider", "p", "", "the provider's `name` (default the first that matches)")
+	f.StringVarP(&o.provider, "provider", "p", "", "the provider's `name` (default the first that matches, other than auto)")
 	f.StringVarP(&o.domain, "domain", "d", "", "the domain's `name`")
 	f.StringVarP(&o.fabric, "fabric", "f", "", "the fabric's `name`")
 	f.StringVarP(&o.source, "src_addr", "s", "", "the endpoint's local `address`")
@@ -76,7 +76,7 @@ func (o *pingpongOptions) readHints(hints *weft.Info) error {
 		if err != nil {
 			return err
 		}
-		provider = infos[0].Provider
+		provider = pingpong.Provider(infos)
 	}
 	var err error
 	if hints.Src, err = joinAddress(provider, o.source, "", false); err != nil {
@@ -119,13 +119,13 @@ func (o *pingpongOptions) readControl(cfg *pingpong.Config, args []string) error
 		cfg.LocalPort = cmp.Or(local, port, pingpong.Port)
 		return nil
 	}
-	addr, err := hostAddress("tcp", args[0], cmp.Or(port, pingpong.Port))
+	addr, err := hostAddress("", args[0], cmp.Or(port, pingpong.Port))
 	if err != nil {
 		return err
 	}
-	server, ok := strings.CutPrefix(addr.String(), "tcp://")
+	_, server, _ := strings.Cut(addr.String(), "://")
 	switch {
-	case !ok:
+	case !strings.Contains(server, ":"):
 		return fmt.Errorf("%q is not a host: the control connection is TCP, whatever the provider", args[0])
 	case port != 0 && !strings.HasSuffix(server, fmt.Sprint(":", port)):
 		return fmt.Errorf("%q is at odds with --dst_port %d", args[0], port)

@@ -25,7 +25,7 @@ func Serve(ctx context.Context, ep *weft.Endpoint, failed func(error)) error {
 		}
 		switch {
 		case ctx.Err() != nil:
-			return nil
+			return nil //nolint:nilerr // this is how a server is stopped
 		case err != nil && c.peer == weft.AnyPeer:
 			return err
 		case err != nil:
