@@ -16,8 +16,8 @@ var cards = []struct {
 	{"01 00 a8 43 00 00 2d b0", 0, Card{Version: CardRendezvous, Port: 43075, PID: 11696}},
 	{"81 01 a8 43 11 22 33 44", 0, Card{Version: CardAgreed, Features: CardFirewall, Port: 43075, PID: 0x11223344}},
 	{"01 02 04 03 00 00 00 01", 0, Card{Version: 1, Features: 2, Port: 0x403, PID: 1}}, // too short to be ofi_rxm's
-	{"01 00 1b 58 00 00 00 05 0201 00*6 0403 00*6 613a31", 1, Card{Version: 1, Port: 7000, PID: 5, Nonce: 0x102, Stale: 0x304, Name: "a:1"}},
-	{"00*8 01 00*15 61*232", 1, Card{Nonce: 1, Name: strings.Repeat("a", MaxName)}},
+	{"01 00 1b 58 00 00 00 05 0201 00*6 0403 00*6 0605 613a31", 1, Card{Version: 1, Port: 7000, PID: 5, Nonce: 0x102, Stale: 0x304, Context: 0x506, Name: "a:1"}},
+	{"00*8 01 00*17 61*230", 1, Card{Nonce: 1, Name: strings.Repeat("a", MaxName)}},
 }
 
 func TestCardBytes(t *testing.T) {
@@ -40,7 +40,7 @@ func TestCardFromLibfabricIgnoresSurplus(t *testing.T) {
 func TestCardViolations(t *testing.T) {
 	for version, inputs := range [][]badInput{
 		{{"", "not an RDM"}, {"01*7", "not an RDM"}, {"01 02 04 03 00*20", "ofi_rxm"}},
-		{{"01*8", "not an RDM"}, {"01*23", "not an RDM"}},
+		{{"01*8", "not an RDM"}, {"01*25", "not an RDM"}},
 	} {
 		wantViolations(t, func(_ *Hello, b []byte) (int, error) {
 			_, err := ParseCard(&Hello{Version: uint8(version), Private: b})

@@ -8,12 +8,13 @@ import (
 )
 
 // expecting returns a parser for which each frame is the first, with send 77
-// unacknowledged and rendezvous 1 cleared as 88.
+// unacknowledged, rendezvous 1 cleared as 88 and read 99 unanswered.
 func expecting(bigEndian bool) parser[Frame] {
 	return func(f *Frame, b []byte) (int, error) {
 		c := NewCompat(bigEndian)
 		c.Append(nil, &Frame{Kind: Message, Flags: WantAck, ID: 77})
 		c.Append(nil, &Frame{Kind: Clear, ID: 1, Reply: 88})
+		c.Append(nil, &Frame{Kind: Message, Flags: Remote, ID: 99, Access: access(Read)})
 		return c.Parse(f, b)
 	}
 }
@@ -36,7 +37,14 @@ var compatFrames = []struct {
 	{"stale bytes and unknown flags", "09 00 00ff 00 c3 10 5a 10 00*7", false, Frame{Kind: Message}},
 	{"surplus words", "03 01 0000 00 00 78 00 7a 00*7 0c 00*7 ff*96", false, Frame{Kind: Message, Flags: Tagged, Size: 2, Tag: 12}},
 	{"data has no data word", "03 07 0500 01 00 10 00 11 00*7", false, Frame{Kind: Data, ID: 88, Size: 1}},
-	{"heartbeat", "03 02 0000 00 00 10 00 10 00*7", false, Frame{Kind: Ping}},
+	{"read of nothing", "03 02 0000 00 00 10 00 10 00*7", false, Frame{Kind: Message, Flags: Remote, Access: access(Read)}},
+	{"read", "03 02 0000 00 04 70 00 70 00*7" + countingHex(false), false, Frame{Kind: Message, Flags: Remote, Access: access(Read, counting...)}},
+	{"read has no data word or ack", "03 02 0500 00 01 28 00 28 00*7 01 00*7 02 00*7 03 00*7", false, Frame{Kind: Message, Flags: Remote, Access: access(Read, counting[0])}},
+	{"response", "03 03 0000 00 00 10 00 15 00*7", false, Frame{Kind: Message, Flags: Answer, Size: 5, Tag: 99}},
+	{"response that echoes its request", "03 03 0500 00 04 10 00 15 00*7", false, Frame{Kind: Message, Flags: Answer, Size: 5, Tag: 99}},
+	{"write", "03 04 0000 00 01 28 00 2a 00*7 01 00*7 02 00*7 03 00*7", false, Frame{Kind: Message, Flags: Remote, Size: 2, Access: access(Write, counting[0])}},
+	{"longest write", "03 04 0900 00 04 78 00 92 00*7 0d 00*7" + countingHex(false), false, Frame{Kind: Message, Flags: Remote | HasData | WantAck, Size: 26, Data: 13, Access: access(Write, counting...)}},
+	{"big-endian write", "03 04 0001 00 04 78 00 00*7 92 00*7 0d" + countingHex(true), true, Frame{Kind: Message, Flags: Remote | HasData, Size: 26, Data: 13, Access: access(Write, counting...)}},
 	{"big-endian message", "03 01 0005 00 00 20 00 00*7 24 00*7 0d 00*7 0c", true, Frame{Kind: Message, Flags: Tagged | HasData | WantAck, Size: 4, Data: 13, Tag: 12}},
 	{"big-endian RTS", "03 05 0001 fe 00 28 00 00*7 28 00*7 0d 00*7 0c 00*6 4e20", true, Frame{Kind: Offer, Flags: Tagged | HasData, ID: 254, Data: 13, Tag: 12, Length: 20000}},
 	{"big-endian ack", "03 00 0000 02 00 10 00 00*7 10", true, Frame{Kind: Done, ID: 77}},
@@ -55,9 +63,11 @@ var badCompatFrames = []badInput{
 	{"03 00 0000 02 00 10 00 11 00*7", "payload on op 0"},
 	{"03 02 0000 00 00 10 00 11 00*7", "payload on op 2"},
 	{"03 07 0000 02 00 10 00 10 00*7", "idle rendezvous 2"},
-	{"03 02 0000 00 01 28 00 28 00*7 00*24", "unexpected op 2"},
-	{"03 03 0000 00 00 10 00 10 00*7", "unexpected op 3"},
-	{"03 04 0000 00 01 28 00 28 00*7 00*24", "unexpected op 4"},
+	{"03 02 0000 00 02 28 00 28 00*7 00*24", "header too short"},
+	{"03 04 0100 00 01 28 00 28 00*7 00*24", "header too short"},
+	{"03 02 0000 00 05 78 00 78 00*7 00*104", "access"},
+	{"03 04 0000 00 ff 78 00 78 00*7 00*104", "access"},
+	{"03 04 0000 00 01 28 00 28 00*7 00*8 ff*8 00*8", "length"},
 	{"03 06 0000 01 00 10 00 10 00*7", "unexpected op 6"},
 	{"03 08 0000 00 00 10 00 10 00*7", "unexpected op 8"},
 }
@@ -74,6 +84,8 @@ func TestCompatAppend(t *testing.T) {
 	ping := Frame{Kind: Message, Flags: Tagged, Size: 4, Tag: 1234}
 	fin := Frame{Kind: Message, Flags: Tagged | WantAck, Size: 4, Tag: 1234}
 	full := Frame{Kind: Message, Flags: Tagged | HasData | WantAck, Size: 4, Data: 13, Tag: 12}
+	read := Frame{Kind: Message, Flags: Remote, Access: access(Read, counting...)}
+	write := Frame{Kind: Message, Flags: Remote | HasData | WantAck, Size: 26, Data: 13, Access: access(Write, counting...)}
 	for _, test := range []struct {
 		name      string
 		bigEndian bool
@@ -84,12 +96,16 @@ func TestCompatAppend(t *testing.T) {
 			03 01 00 00 00 00 18 00 1c 00*7 d2 04 00*6
 			03 01 04 00 00 00 18 01 1c 00*7 d2 04 00*6
 			03 00 00 00 02 00 10 02 10 00*7`},
-		{"captured CTS", false, []Frame{{Kind: Pong}, {Kind: Clear, ID: 1}}, `
+		{"captured CTS", false, []Frame{{Kind: Message, Flags: Answer}, {Kind: Clear, ID: 1}}, `
 			03 03 00 00 00 00 10 00 10 00*7
 			03 06 00 00 01 00 10 01 10 00*7`},
 		{"data before tag", false, []Frame{full}, "03 01 0500 00 00 20 00 24 00*7 0d 00*7 0c 00*7"},
 		{"big-endian", true, []Frame{full}, "03 01 0005 00 00 20 00 00*7 24 00*7 0d 00*7 0c"},
-		{"Weft's own kinds", false, []Frame{{Kind: Ping}, {Kind: Abort}, {Kind: Grant}, {Kind: Bye}, {Kind: Message}}, "03 00*5 10 00 10 00*7"},
+		{"read", false, []Frame{read}, "03 02 0000 00 04 70 00 70 00*7" + countingHex(false)},
+		{"response names nothing", false, []Frame{{Kind: Message, Flags: Answer, Size: 5, Tag: 99}}, "03 03 0000 00 00 10 00 15 00*7"},
+		{"data before segments", false, []Frame{write}, "03 04 0500 00 04 78 00 92 00*7 0d 00*7" + countingHex(false)},
+		{"big-endian write", true, []Frame{write}, "03 04 0005 00 04 78 00 00*7 92 00*7 0d" + countingHex(true)},
+		{"Weft's own kinds", false, []Frame{{Kind: Ping}, {Kind: Pong}, {Kind: Refuse}, {Kind: Abort}, {Kind: Grant}, {Kind: Bye}, {Kind: Message}}, "03 00*5 10 00 10 00*7"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			var b []byte
@@ -125,6 +141,26 @@ func TestCompatAcksNameSendsInOrder(t *testing.T) {
 	wantViolations(t, c.Parse, []badInput{{capturedAck, "nothing waits for"}})
 }
 
+func TestCompatResponsesAndAcksAreCountedApart(t *testing.T) {
+	const response = "03 03 0000 00 00 10 00 10 00*7"
+	c := NewCompat(false)
+	for id := uint64(1); id < 6; id += 2 {
+		c.Append(nil, &Frame{Kind: Message, Flags: Remote, ID: id, Access: access(Read)})
+		c.Append(nil, &Frame{Kind: Message, Flags: Remote | WantAck, ID: id + 1, Access: access(Write)})
+	}
+	for _, id := range []uint64{2, 4, 1, 3, 6, 5} {
+		text, want := capturedAck, Frame{Kind: Done, ID: id}
+		if id%2 == 1 {
+			text, want = response, Frame{Kind: Message, Flags: Answer, Tag: id}
+		}
+		var got Frame
+		if _, err := c.Parse(&got, unhex(t, text)); err != nil || got != want {
+			t.Fatalf("got %+v, %v; want %+v", got, err, want)
+		}
+	}
+	wantViolations(t, c.Parse, []badInput{{response, "nothing waits for"}, {capturedAck, "nothing waits for"}})
+}
+
 func TestCompatRendezvousEndsWithItsData(t *testing.T) {
 	c, data := NewCompat(false), unhex(t, "03 07 0000 09 00 10 00 10 00*7")
 	for reply := range uint64(3) {
@@ -152,6 +188,7 @@ func FuzzCompatParse(f *testing.F) {
 			t.Fatalf("out of range: %+v", frame)
 		}
 		if ok && frame.Kind == Message {
+			wantAccessInRange(t, &frame)
 			wantParse(t, expecting(bigEndian), NewCompat(bigEndian).Append(nil, &frame), frame)
 		}
 	})

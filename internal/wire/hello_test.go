@@ -11,16 +11,19 @@ var hellos = []struct {
 	{"reject", "03 06 00 02 00*28 6e 6f", Hello{Step: Reject, Private: []byte("no")}},
 	{"most private data", "03 00 01 00 00*20 01 00*7 00*256", Hello{Private: make([]byte, MaxPrivate)}},
 	{
-		"Weft request", "03 00 00 00 57454654 01 01 00 00 0300 0201 8877665544332211 01 00*7",
-		Hello{Version: 1, RDM: true, Services: TakesUntagged | TakesTagged, Context: 0x102, ID: 0x1122334455667788},
+		"Weft request", "03 00 00 00 57454654 01 01 00 03 0403 0201 8877665544332211 01 00*7",
+		Hello{Version: 1, RDM: true, Services: TakesUntagged | TakesTagged, Host: 0x304, Context: 0x102, ID: 0x1122334455667788},
 	},
-	{"Weft accept", "03 01 00 01 57454654 01 00 00 00 0200 0000 09 00*7 01 00*7 78", Hello{Step: Accept, Version: 1, Services: TakesTagged, ID: 9, Private: []byte("x")}},
+	{"Weft accept", "03 01 00 01 57454654 01 00 00 02 0000 0000 09 00*7 01 00*7 78", Hello{Step: Accept, Version: 1, Services: TakesTagged, ID: 9, Private: []byte("x")}},
+	{"target of reads", "03 00 00 00 57454654 01 00 00 14 00*12 01 00*7", Hello{Version: 1, Services: TakesRMA | TakesReads}},
+	{"target of atomics", "03 00 00 00 57454654 01 00 00 28 00*12 01 00*7", Hello{Version: 1, Services: TakesAtomics | TakesWrites}},
 	{"newer Weft", "03 00 00 00 57454654 07 00*15 01 00*7", Hello{Version: 7}},
 	{"declined", "03 06 00 00 57454654 01 00 00 00*21", Hello{Step: Reject, Version: 1, Reason: Declined}},
 	{"wrong type", "03 06 00 00 57454654 01 00 01 00*21", Hello{Step: Reject, Version: 1, Reason: WrongType}},
 	{"no context", "03 06 00 00 57454654 01 00 02 00*21", Hello{Step: Reject, Version: 1, Reason: NoContext}},
 	{"duplicate", "03 06 00 00 57454654 01 00 03 00*21", Hello{Step: Reject, Version: 1, Reason: Duplicate}},
 	{"overload", "03 06 00 00 57454654 01 00 04 00*21", Hello{Step: Reject, Version: 1, Reason: Overload}},
+	{"nearer", "03 06 00 03 57454654 01 00 05 00*21 372d61", Hello{Step: Reject, Version: 1, Reason: Nearer, Private: []byte("7-a")}},
 }
 
 var badHellos = []badInput{

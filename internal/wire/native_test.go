@@ -1,8 +1,13 @@
 package wire
 
 import (
+	"bytes"
+	"encoding/hex"
 	"math"
+	"math/bits"
 	"testing"
+
+	"github.com/weft-fabric/weft/internal/errno"
 )
 
 var frames = []struct {
@@ -17,9 +22,32 @@ var frames = []struct {
 	{"offer", "02 01 0000 00010000 0c 00*7 0e 00*7 00000040 00*4", Frame{Kind: Offer, Flags: Tagged, Size: 256, Tag: 12, ID: 14, Length: 1 << 30}},
 	{"short offer", "02 08 00*14 0e 00*7 41 00*7", Frame{Kind: Offer, Flags: Short, ID: 14, Length: 65}},
 	{
-		"direct offer", "02 17 00*6 0c 00*7 0d 00*7 0e 00*7 0f 00*7 10 00*7 11 00*7",
-		Frame{Kind: Offer, Flags: Tagged | HasData | WantAck | Direct, Tag: 12, Data: 13, ID: 14, Length: 15, Addr: 16, Guard: 17},
+		"direct offer", "02 17 00*6 0c 00*7 0d 00*7 0e 00*7 0f 00*7 10 00*7 11 00*7 12 00*7",
+		Frame{Kind: Offer, Flags: Tagged | HasData | WantAck | Direct, Tag: 12, Data: 13, ID: 14, Length: 15, Addr: 16, Guard: 17, Block: 18},
 	},
+	{
+		"write", "01 26 0000 05000000 01000001 00*4 0d 00*7 0e 00*7 21 00*7 05 00*7 8877665544332211",
+		Frame{Kind: Message, Flags: Remote | HasData | WantAck, Size: 5, Tag: 0x01000001, Data: 13, ID: 14, Access: access(Write, Segment{Addr: 33, Len: 5, Key: 0x1122334455667788})},
+	},
+	{
+		"read", "01 20 00*6 02000002 00*4 0e 00*7 01 00*7 02 00*7 03 00*7 04 00*7 05 00*7 06 00*7",
+		Frame{Kind: Message, Flags: Remote, Tag: 0x02000002, ID: 14, Access: access(Read, counting[:2]...)},
+	},
+	{"read of nothing", "01 20 00*6 02 00*7 0e 00*7", Frame{Kind: Message, Flags: Remote, Tag: 2, ID: 14, Access: access(Read)}},
+	{
+		"atomic", "01 24 0000 02000000 03130301 00*4 0e 00*7 01 00*7 02 00*7 03 00*7",
+		Frame{Kind: Message, Flags: Remote | WantAck, Size: 2, Tag: 0x01031303, ID: 14, Access: &Access{Atomic, 19, 3, 1, [MaxSegments]Segment{counting[0]}}},
+	},
+	{
+		"fetch", "01 20 0000 04000000 040c0201 00*4 0e 00*7 01 00*7 02 00*7 03 00*7",
+		Frame{Kind: Message, Flags: Remote, Size: 4, Tag: 0x01020c04, ID: 14, Access: &Access{Fetch, 12, 2, 1, [MaxSegments]Segment{counting[0]}}},
+	},
+	{
+		"longest header", "02 36 00*6 01000004 00*4 0d 00*7 0e 00*7 1a 00*7 10 00*7 11 00*7 12 00*7" + countingHex(false),
+		Frame{Kind: Offer, Flags: Remote | Direct | HasData | WantAck, Tag: 0x04000001, Data: 13, ID: 14, Length: 26, Addr: 16, Guard: 17, Block: 18, Access: access(Write, counting...)},
+	},
+	{"answer", "01 40 0000 05000000 0e 00*7", Frame{Kind: Message, Flags: Answer, Size: 5, Tag: 14}},
+	{"offered answer", "02 40 0000 00010000 0e 00*7 0f 00*7 00000040 00*4", Frame{Kind: Offer, Flags: Answer, Size: 256, Tag: 14, ID: 15, Length: 1 << 30}},
 	{"clear", "03 00*7 0e 00*7 12 00*7 13 00*7 14 00*7", Frame{Kind: Clear, ID: 14, Reply: 18, Offset: 19, Length: 20}},
 	{"data", "04 00 0000 03020100 12 00*7", Frame{Kind: Data, Size: 0x10203, ID: 18}},
 	{"done", "05 00*7 0e 00*7", Frame{Kind: Done, ID: 14}},
@@ -31,16 +59,17 @@ var frames = []struct {
 	{"pong", "0b 00*15", Frame{Kind: Pong}},
 	{"confirm", "0c 00*15", Frame{Kind: Confirm}},
 	{"bye", "0d 00*15", Frame{Kind: Bye}},
+	{"refuse", "0e 00*7 0f 00*7 0a01 00*6", Frame{Kind: Refuse, ID: 15, Code: errno.NoKey}},
 }
 
 var badFrames = []badInput{
 	{"00*16", "frame kind 0"},
-	{"0e 00*15", "frame kind 14"},
+	{"0f 00*15", "frame kind 15"},
 	{"01 00 0000 01001000 00*8", "payload size 1048577"},
 	{"04 00 0000 ffffffff 00*8", "payload size"},
 	{"01 08 00*14", "frame flags"},
 	{"01 10 00*30", "frame flags"},
-	{"02 20 00*30", "frame flags"},
+	{"02 80 00*30", "frame flags"},
 	{"05 01 00*14", "frame flags"},
 	{"01 00 0100 00*12", "frame flags"},
 	{"01 01 0080 00*12", "frame flags"},
@@ -48,9 +77,17 @@ var badFrames = []badInput{
 	{"0d 00 0000 01000000 00*8", "payload on frame kind 13"},
 	{"02 00 0000 02000000 00*16 01 00*7", "shorter than its payload"},
 	{"02 00*23 00*7 80", "length"},
-	{"02 10 0000 01000000 00*16 01 00*23", "direct offer with payload"},
+	{"02 10 0000 01000000 00*16 01 00*31", "direct offer with payload"},
 	{"03 00*23 ff*8 00*8", "length"},
 	{"03 00*31 ff*8", "length"},
+	{"01 20 00*22", "access 0"},
+	{"01 20 00*6 05 00*15", "access 5"},
+	{"01 20 00*6 01000005 00*132", "access"},
+	{"01 20 00*6 01000000 01 00*11", "access"},
+	{"01 20 00*6 02000001 00*20 00*7 80 00*8", "length"},
+	{"0e 20 00*22", "frame flags"},
+	{"0e 00 0000 01000000 00*16", "payload on frame kind 14"},
+	{"0e 00*15 ff*8", "length"},
 }
 
 func TestFrameBytes(t *testing.T) {
@@ -62,6 +99,7 @@ func TestFrameBytes(t *testing.T) {
 			b := unhex(t, test.hex)
 			wantBytes(t, Append([]byte{0xaa}, &f), append([]byte{0xaa}, b...))
 			wantParse(t, Parse, b, f)
+			wantPlainToAgree(t, append(b, make([]byte, f.Size)...))
 			if f.Kind == Message && len(b) == baseSize {
 				wantBytes(t, AppendMessage(nil, f.Flags, f.Size, f.Tag), b)
 			}
@@ -75,20 +113,54 @@ func TestFrameBytes(t *testing.T) {
 func TestRoundTripOfEveryFlag(t *testing.T) {
 	for _, kind := range []Kind{Message, Offer} {
 		for flags := range kind.flags() + 1 {
+			if flags&^kind.flags() != 0 {
+				continue
+			}
 			f := Frame{Kind: kind, Flags: flags, Size: 3, Tag: math.MaxUint64}
+			if flags&Remote != 0 {
+				f.Tag, f.Access = 0x01ffff04, &Access{Fetch, 255, 255, 1, [MaxSegments]Segment{{1<<59 | 5, 1<<63 | 6, math.MaxInt}}}
+			}
 			if flags&HasData != 0 {
 				f.Data = 1<<63 | 1
 			}
-			if kind == Offer || flags&WantAck != 0 {
+			if kind == Offer || flags&(WantAck|Remote) != 0 {
 				f.ID = 1<<62 | 2
 			}
 			if kind == Offer {
 				f.Length = math.MaxInt
 			}
 			if flags&Direct != 0 {
-				f.Size, f.Addr, f.Guard = 0, 1<<61|3, 1<<60|4
+				f.Size, f.Addr, f.Guard, f.Block = 0, 1<<61|3, 1<<60|4, 1<<58|7
 			}
-			wantParse(t, Parse, Append(nil, &f), f)
+			if b := Append(nil, &f); bits.OnesCount8(uint8(flags&(Tagged|Remote|Answer))) > 1 {
+				wantViolations(t, Parse, []badInput{{hex.EncodeToString(b), "frame flags"}})
+			} else {
+				wantParse(t, Parse, b, f)
+			}
+		}
+	}
+}
+
+// wantPlainToAgree checks that ParsePlain takes just the whole, plain frames, and reads them as Parse does.
+func wantPlainToAgree(t *testing.T, b []byte) {
+	t.Helper()
+	var f Frame
+	n, _ := Parse(&f, b)
+	plain := n > 0 && f.Kind == Message && f.Flags == Tagged && n+f.Size <= len(b)
+	tag, payload, ok := ParsePlain(b)
+	if ok != plain || ok && (n != PlainHeader || tag != f.Tag || !bytes.Equal(payload, b[n:][:f.Size])) {
+		t.Fatalf("%.40x: got tag %d and %d bytes, %t; Parse finds %+v", b, tag, len(payload), ok, f)
+	}
+}
+
+func TestParsePlainOfEveryPrefixAndFlippedBit(t *testing.T) {
+	b := append(AppendMessage(nil, Tagged, 3, 7), "onemore"...)
+	for at := range b {
+		wantPlainToAgree(t, b[:at:at])
+		for bit := range 8 {
+			b[at] ^= 1 << bit
+			wantPlainToAgree(t, b)
+			b[at] ^= 1 << bit
 		}
 	}
 }
@@ -111,6 +183,7 @@ func FuzzParse(f *testing.F) {
 		f.Add(unhex(f, test.hex))
 	}
 	f.Fuzz(func(t *testing.T, b []byte) {
+		wantPlainToAgree(t, b)
 		frame, ok := parseFuzzed(t, Parse, b, MaxHeader)
 		if !ok {
 			return
@@ -118,6 +191,7 @@ func FuzzParse(f *testing.F) {
 		if frame.Size > MaxPayload || min(frame.Size, frame.Offset, frame.Length, frame.Credit.Headers, frame.Credit.Bytes) < 0 {
 			t.Fatalf("out of range: %+v", frame)
 		}
+		wantAccessInRange(t, &frame)
 		wantParse(t, Parse, Append(nil, &frame), frame)
 	})
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/sys"
+	"github.com/weft-fabric/weft/internal/testenv/expect"
 )
 
 // The figures are those of docs/wire.md. Changing one calls for a new version in the preamble.
@@ -30,7 +31,8 @@ func TestLayout(t *testing.T) {
 		{"taken", unsafe.Offsetof(r.taken), 0},
 		{"reader asleep", unsafe.Offsetof(r.readerAsleep), 128},
 		{"writer asleep", unsafe.Offsetof(r.writerAsleep), 256},
-		{"guard", unsafe.Offsetof(r.guard), 264},
+		{"address of the guard", unsafe.Offsetof(r.guardAddr), 264},
+		{"guard", unsafe.Offsetof(r.guard), 272},
 		{"slots", unsafe.Offsetof(r.slots), 384},
 		{"small area", unsafe.Offsetof(r.small), 8576},
 		{"ring size", unsafe.Sizeof(*r), 13696},
@@ -49,7 +51,18 @@ func TestLayout(t *testing.T) {
 	}
 }
 
+// socketPair returns the two ends of a socket like a connection's.
+func socketPair(t *testing.T) [2]int {
+	t.Helper()
+	fds := expect.Value(unix.Socketpair(unix.AF_UNIX, unix.SOCK_SEQPACKET|unix.SOCK_CLOEXEC, 0))(t)
+	for _, fd := range fds {
+		t.Cleanup(func() { sys.Close(fd) })
+	}
+	return fds
+}
+
 func TestUnfitSegmentIsRefused(t *testing.T) {
+	const seals = unix.F_SEAL_SHRINK | unix.F_SEAL_GROW | unix.F_SEAL_SEAL
 	for name, test := range map[string]struct {
 		size  int64
 		seals int
@@ -57,6 +70,7 @@ func TestUnfitSegmentIsRefused(t *testing.T) {
 		"unsealed":   {segmentSize, 0},
 		"shrinkable": {segmentSize, seals &^ unix.F_SEAL_SHRINK},
 		"short":      {segmentSize - 4096, seals},
+		"long":       {segmentSize + 4096, seals},
 	} {
 		fd, err := unix.MemfdCreate(name, unix.MFD_CLOEXEC|unix.MFD_ALLOW_SEALING)
 		if err != nil {
@@ -67,7 +81,9 @@ func TestUnfitSegmentIsRefused(t *testing.T) {
 		if _, err := unix.FcntlInt(uintptr(fd), unix.F_ADD_SEALS, test.seals); err != nil || sizeErr != nil {
 			t.Fatal(sizeErr, err)
 		}
-		if _, err := mapSegment(fd); !errors.Is(err, errno.Protocol) {
+		sockets := socketPair(t)
+		expect.OK(t, sys.SendFD(sockets[0], []byte(preamble+name), fd))
+		if err := newConn(new(Transport), sockets[1]).receiveSegment(); !errors.Is(err, errno.Protocol) {
 			t.Errorf("%s: got %v, want a protocol error", name, err)
 		}
 	}

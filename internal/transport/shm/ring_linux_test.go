@@ -16,6 +16,7 @@ import (
 	"github.com/weft-fabric/weft/internal/loop"
 	"github.com/weft-fabric/weft/internal/sys"
 	"github.com/weft-fabric/weft/internal/testenv"
+	"github.com/weft-fabric/weft/internal/testenv/expect"
 	"github.com/weft-fabric/weft/internal/transport"
 )
 
@@ -35,18 +36,12 @@ func (e *end) Closed(err error) { e.err = err }
 // newEnds maps a new segment twice, and returns its descriptor as well.
 func newEnds(t *testing.T) (a, b *end, fd int) {
 	t.Helper()
-	fd, err := createSegment()
-	if err != nil {
-		t.Fatal(err)
-	}
+	fd, first, err := sys.NewShared(segmentSize, true)
+	expect.OK(t, err)
 	t.Cleanup(func() { sys.Close(fd) })
 	var ends [2]end
-	for side := range ends {
-		mem, err := mapSegment(fd)
-		if err != nil {
-			t.Fatal(err)
-		}
-		t.Cleanup(func() { _ = unix.Munmap(mem) })
+	for side, mem := range [][]byte{first, expect.Value(sys.MapShared(fd, unix.PROT_READ|unix.PROT_WRITE))(t)} {
+		t.Cleanup(func() { sys.Unmap(mem) })
 		e := &ends[side]
 		e.conn = newConn(&Transport{loop: new(loop.Loop)}, -1)
 		e.h = e
