@@ -27,16 +27,19 @@ func parsedAddress(t testing.TB, text string) weft.Address {
 var addressSpellings = map[string]string{
 	"tcp://192.0.2.1:7000":               "tcp://192.0.2.1:7000",
 	"  TCP:// 192.0.2.1 : 07000 / ":      "tcp://192.0.2.1:7000",
-	"192.0.2.1":                          "tcp://192.0.2.1:0",
-	"[::ffff:192.0.2.1]:7000":            "tcp://192.0.2.1:7000",
-	"[0:0::1]:7000":                      "tcp://[::1]:7000",
-	"[::1]":                              "tcp://[::1]:0",
-	"2001:DB8::1":                        "tcp://[2001:db8::1]:0",
-	"[FE80::1%Eth0]:7000":                "tcp://[fe80::1%Eth0]:7000",
-	"Node-2.Example.:7000":               "tcp://node-2.example.:7000",
-	"node2":                              "tcp://node2:0",
-	":7000":                              "tcp://:7000",
-	"*:7000":                             "tcp://:7000",
+	"192.0.2.1":                          "auto://192.0.2.1:0",
+	"[::ffff:192.0.2.1]:7000":            "auto://192.0.2.1:7000",
+	"[0:0::1]:7000":                      "auto://[::1]:7000",
+	"[::1]":                              "auto://[::1]:0",
+	"2001:DB8::1":                        "auto://[2001:db8::1]:0",
+	"[FE80::1%Eth0]:7000":                "auto://[fe80::1%Eth0]:7000",
+	"Node-2.Example.:7000":               "auto://node-2.example.:7000",
+	" node2:7000 ":                       "auto://node2:7000",
+	"node2":                              "auto://node2:0",
+	":7000":                              "auto://:7000",
+	"*:7000":                             "auto://:7000",
+	"Auto://Node2:7000/":                 "auto://node2:7000",
+	"auto://":                            "auto://:0",
 	"tcp://":                             "tcp://:0",
 	"fi_sockaddr_in://192.0.2.1:7000":    "tcp://192.0.2.1:7000",
 	"fi_sockaddr_in://:7000":             "tcp://0.0.0.0:7000",
@@ -65,7 +68,7 @@ func TestAddressesAreReadAsTyped(t *testing.T) {
 func TestBadAddressIsNamedWithItsFault(t *testing.T) {
 	for text, fault := range map[string]string{
 		" ":                                "empty",
-		"ftp://node2":                      `unknown provider "ftp" (known: tcp`,
+		"ftp://node2":                      `unknown provider "ftp" (known: auto, tcp`,
 		"7000":                             "a port is written :7000",
 		"node2:65536":                      `port "65536"`,
 		"node2:-1":                         `port "-1"`,
@@ -115,10 +118,11 @@ func TestBinaryAddressIsLibfabrics(t *testing.T) {
 		format weft.AddrFormat
 		want   []byte
 	}{
-		{"192.0.2.1:7000", weft.FormatSockaddrIn, slices.Concat(host16(2), port, []byte{192, 0, 2, 1}, make([]byte, 8))},
-		{"[fe80::1%999999]:7000", weft.FormatSockaddrIn6, slices.Concat(host16(10), port, make([]byte, 4),
+		{"tcp://192.0.2.1:7000", weft.FormatSockaddrIn, slices.Concat(host16(2), port, []byte{192, 0, 2, 1}, make([]byte, 8))},
+		{"tcp://[fe80::1%999999]:7000", weft.FormatSockaddrIn6, slices.Concat(host16(10), port, make([]byte, 4),
 			net.ParseIP("fe80::1"), binary.NativeEndian.AppendUint32(nil, 999999))},
-		{"node2:7000", weft.FormatStr, []byte("tcp://node2:7000\x00")},
+		{"192.0.2.1:7000", weft.FormatStr, []byte("auto://192.0.2.1:7000\x00")},
+		{"tcp://node2:7000", weft.FormatStr, []byte("tcp://node2:7000\x00")},
 		{"shm://cache", weft.FormatStr, []byte("shm://cache\x00")},
 	} {
 		a := parsedAddress(t, c.text)
@@ -140,7 +144,7 @@ func TestZoneTravelsAsScopeID(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	a := parsedAddress(t, "[fe80::1%"+interfaces[0].Name+"]:7000")
+	a := parsedAddress(t, "tcp://[fe80::1%"+interfaces[0].Name+"]:7000")
 	b, err := a.MarshalBinary()
 	if err != nil || int(binary.NativeEndian.Uint32(b[24:])) != interfaces[0].Index {
 		t.Fatalf("%v is % x, %v; want scope id %d", a, b, err, interfaces[0].Index)
@@ -149,7 +153,7 @@ func TestZoneTravelsAsScopeID(t *testing.T) {
 	if err := back.UnmarshalBinary(b); err != nil || back != a {
 		t.Errorf("%v reads back as %v, %v", a, back, err)
 	}
-	if _, err := parsedAddress(t, "fe80::1%absent0").MarshalBinary(); !errors.Is(err, weft.ErrInvalid) {
+	if _, err := parsedAddress(t, "tcp://fe80::1%absent0").MarshalBinary(); !errors.Is(err, weft.ErrInvalid) {
 		t.Errorf("marshaling an unknown zone: %v, want ErrInvalid", err)
 	}
 }

@@ -48,7 +48,7 @@ func placements(t *testing.T, hints weft.Info) []string {
 	var list []string
 	for _, info := range discovered(t, hints) {
 		s := strings.Join([]string{info.Domain.Name, info.Fabric, info.Src.String(), info.Dest.String()}, " ")
-		list = append(list, strings.TrimSpace(strings.ReplaceAll(s, "tcp://", "")))
+		list = append(list, strings.TrimSpace(strings.ReplaceAll(s, info.Provider+"://", "")))
 	}
 	return list
 }
@@ -73,11 +73,12 @@ func TestWildcardYieldsEveryUsableInterfaceBestFirst(t *testing.T) {
 		want   []string
 	}{
 		{":7000", 0, all},
-		{":7000", weft.FormatSockaddrIP, all},
+		{"tcp://:7000", 0, all},
+		{"tcp://:7000", weft.FormatSockaddrIP, all},
 		{"0.0.0.0:7000", 0, v4},
-		{":7000", weft.FormatSockaddrIn, v4},
+		{"tcp://:7000", weft.FormatSockaddrIn, v4},
 		{"[::]:7000", 0, v6},
-		{":7000", weft.FormatSockaddrIn6, v6},
+		{"tcp://:7000", weft.FormatSockaddrIn6, v6},
 	} {
 		if got := placements(t, weft.Info{Src: parsedAddress(t, c.src), AddrFormat: c.format}); !slices.Equal(got, c.want) {
 			t.Errorf("%s as %v:\ngot  %q\nwant %q", c.src, c.format, got, c.want)
@@ -90,7 +91,7 @@ func TestAddressesPickTheirInterface(t *testing.T) {
 	if !onManyInterfaces(t) {
 		return
 	}
-	addr := func(text string) weft.Address { return parsedAddress(t, text) }
+	addr := func(text string) weft.Address { return parsedAddress(t, "tcp://"+text) }
 	for _, c := range []struct {
 		iface string // FI_TCP_IFACE
 		hints weft.Info
@@ -104,15 +105,20 @@ func TestAddressesPickTheirInterface(t *testing.T) {
 		{"", weft.Info{Dest: addr("[fe80::9%near]:1")}, "near fe80::/64 [fe80::1%near]:0 [fe80::9%near]:1"},
 		{"", weft.Info{Dest: addr("localhost:1"), AddrFormat: weft.FormatSockaddrIn}, "lo 127.0.0.0/8 127.0.0.1:0 127.0.0.1:1"},
 		{"", weft.Info{Dest: addr(":1"), AddrFormat: weft.FormatSockaddrIn6}, "lo ::1/128 [::1]:0 [::1]:1"},
-		{"far", weft.Info{Provider: "tcp"}, "far 10.0.2.0/24 10.0.2.1:0"},
+		{"far", weft.Info{}, "far 10.0.2.0/24 10.0.2.1:0"},
 		{"far", weft.Info{Dest: addr("192.0.2.9:1")}, "far 10.0.2.0/24 10.0.2.1:0 192.0.2.9:1"},
 		{"far", weft.Info{Src: addr("10.0.0.1")}, "br0 10.0.0.0/24 10.0.0.1:0"},
 		{"far", weft.Info{Domain: weft.DomainAttr{Name: "br0"}}, "br0 10.0.0.0/24 10.0.0.1:0"},
 		{"far", weft.Info{Fabric: "fd00::/64"}, "near fd00::/64 [fd00::1]:0"},
 	} {
 		t.Setenv("FI_TCP_IFACE", c.iface)
-		if got := placements(t, c.hints); !slices.Equal(got, []string{c.want}) {
-			t.Errorf("got %q, want %q", got, c.want)
+		for _, provider := range []string{"tcp", "auto"} {
+			if c.hints.Provider = provider; provider == "auto" && c.hints.AddrFormat != 0 {
+				continue // its addresses are text
+			}
+			if got := placements(t, c.hints); !slices.Equal(got, []string{c.want}) {
+				t.Errorf("%s: got %q, want %q", provider, got, c.want)
+			}
 		}
 	}
 

@@ -6,6 +6,7 @@ import (
 	"math"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -68,11 +69,14 @@ func eachOffer(t *testing.T, test func(t *testing.T, hints weft.Info)) {
 
 func TestHintWithinTheOfferIsHonored(t *testing.T) {
 	eachOffer(t, func(t *testing.T, base weft.Info) {
-		preset := discovered(t, base)[0]
+		preset, unlimited := discovered(t, base)[0], strconv.Itoa(math.MaxInt)
 		for _, c := range []struct{ field, asked, granted string }{
 			{"mode", `"context|msg_prefix"`, `"none"`},
 			{"tx.op_flags", `"completion|delivery_complete"`, `"completion|delivery_complete"`},
-			{"tx.msg_order", `"sas"`, `"sas"`},
+			{"tx.msg_order", `"sas"`, `"sas|atomic_rar|atomic_raw|atomic_war|atomic_waw"`},
+			{"tx.msg_order", `"war"`, `"war|sas|atomic_rar|atomic_raw|atomic_war|atomic_waw"`},
+			{"tx.rma_iov_limit", "1", "4"},
+			{"rx.msg_order", `"rma_waw"`, `"rma_waw|sas|atomic_rar|atomic_raw|atomic_war|atomic_waw"`},
 			{"tx.inject_size", "64", "4096"},
 			{"tx.size", "3", "3"},
 			{"tx.iov_limit", "4", "4"},
@@ -83,6 +87,10 @@ func TestHintWithinTheOfferIsHonored(t *testing.T) {
 			{"rx.total_buffered_recv", "65537", "65537"},
 			{"rx.total_buffered_recv", "1073741824", "1073741824"},
 			{"endpoint.tag_bits", "48", "64"},
+			{"endpoint.max_order_raw_size", "1", unlimited},
+			{"domain.regions", "1", unlimited},
+			{"domain.counters", "1", unlimited},
+			{"domain.mr_key_size", "4", "8"},
 			{"domain.threading", `"domain"`, `"domain"`},
 			{"domain.control_progress", `"control_unified"`, `"control_unified"`},
 			{"domain.data_progress", `"manual"`, `"manual"`},
@@ -102,27 +110,26 @@ func TestHintWithinTheOfferIsHonored(t *testing.T) {
 func TestHintBeyondTheOfferIsRefusedWithTheReason(t *testing.T) {
 	eachOffer(t, func(t *testing.T, base weft.Info) {
 		for _, c := range []struct{ field, asked, offered string }{
-			{"caps", `"FI_HMEM"`, "FI_MSG|FI_TAGGED"},
+			{"caps", `"FI_HMEM"`, "FI_MSG|FI_RMA|FI_TAGGED|FI_ATOMIC"},
 			{"fabric", `"absent"`, ""},
 			{"addr_format", `"FI_SOCKADDR_IB"`, "FI_"},
 			{"tx.caps", `"FI_HMEM"`, "FI_SEND"},
 			{"tx.op_flags", `"FI_PEEK"`, "FI_INJECT"},
-			{"tx.msg_order", `"FI_ORDER_WAR"`, "FI_ORDER_SAS"},
+			{"tx.msg_order", `"FI_ORDER_DATA"`, "FI_ORDER_SAS"},
 			{"tx.comp_order", `"FI_ORDER_SAS"`, "none"},
 			{"tx.inject_size", "4097", "4096"},
 			{"tx.size", "1048577", "1048576"},
 			{"tx.iov_limit", "17", "16"},
+			{"tx.rma_iov_limit", "5", "4"},
 			{"rx.caps", `"FI_HMEM"`, "FI_RECV"},
 			{"rx.op_flags", `"FI_INJECT"`, "FI_MULTI_RECV"},
-			{"rx.msg_order", `"FI_ORDER_WAR"`, "FI_ORDER_SAS"},
+			{"rx.msg_order", `"FI_ORDER_DATA"`, "FI_ORDER_SAS"},
 			{"rx.comp_order", `"FI_ORDER_DATA"`, "none"},
 			{"rx.size", "1048577", "1048576"},
 			{"rx.iov_limit", "17", "16"},
 			{"endpoint.type", `"FI_EP_DGRAM"`, "FI_EP_RDM or FI_EP_MSG"},
 			{"endpoint.protocol", `"FI_PROTO_RXM"`, "FI_PROTO_"},
-			{"endpoint.max_order_raw_size", "1", "0"},
 			{"endpoint.tag_bits", "65", "64"},
-			{"endpoint.tx_contexts", "2", "1"},
 			{"domain.name", `"absent"`, ""},
 			{"domain.caps", `"FI_SHARED_AV"`, "FI_LOCAL_COMM"},
 			{"domain.threading", `"0x9"`, "FI_THREAD_SAFE"},
@@ -131,8 +138,8 @@ func TestHintBeyondTheOfferIsRefusedWithTheReason(t *testing.T) {
 			{"domain.resource_mgmt", `"0x9"`, "FI_RM_ENABLED"},
 			{"domain.av_type", `"0x9"`, "FI_AV_TABLE"},
 			{"domain.cq_data_size", "9", "8"},
-			{"domain.regions", "1", "0"},
-			{"domain.counters", "1", "0"},
+			{"domain.mr_key_size", "9", "8"},
+			{"domain.mr_iov_limit", "2", "1"},
 		} {
 			got := refusalsOf(t, hintsWith(t, base, c.field, c.asked))
 			if m := got[0]; len(got) != 1 || m.Provider != base.Provider || m.Field != c.field ||
@@ -155,9 +162,7 @@ func TestNoNumericHintIsIgnored(t *testing.T) {
 					continue
 				}
 				field := part + "." + f.Tag.Get("json")
-				if got := refusalsOf(t, hintsWith(t, base, field, "-1")); len(got) != 1 || got[0].Field != field {
-					t.Errorf("%s = -1: refused with %v", field, got)
-				}
+				wantRefusal(t, hintsWith(t, base, field, "-1"), field)
 			}
 		}
 	})
@@ -172,6 +177,9 @@ func TestEveryProviderGivesAllItsReasonsOnce(t *testing.T) {
 	for _, p := range weft.Providers() {
 		want = append(want, p+" tx.iov_limit", p+" rx.size")
 	}
+	if !slices.Contains(weft.Providers(), "shm") {
+		want = append(want, "shm provider") // which this system lacks
+	}
 	if !slices.Equal(got, want) {
 		t.Errorf("refused %q, want %q", got, want)
 	}
@@ -180,13 +188,22 @@ func TestEveryProviderGivesAllItsReasonsOnce(t *testing.T) {
 func TestUnsetHintsGetDefaults(t *testing.T) {
 	eachOffer(t, func(t *testing.T, hints weft.Info) {
 		got := discovered(t, hints)[0]
-		tx := weft.TxAttr{Caps: weft.CapMsg | weft.CapTagged | weft.CapSend, MsgOrder: weft.OrderSAS, InjectSize: 4096, Size: 1024, IOVLimit: 16}
-		rx := weft.RxAttr{Caps: weft.CapMsg | weft.CapTagged | weft.CapRecv | weft.CapMultiRecv, MsgOrder: weft.OrderSAS, Size: 1024, IOVLimit: 16, TotalBufferedRecv: 64 << 20}
+		const either = weft.CapMsg | weft.CapTagged | weft.CapRMA | weft.CapAtomic | weft.CapTrigger
+		tx := weft.TxAttr{
+			Caps:     either | weft.CapSend | weft.CapRead | weft.CapWrite | weft.CapFence,
+			MsgOrder: unaskedOrder, InjectSize: 4096, Size: 1024, IOVLimit: 16, RMAIOVLimit: 4,
+		}
+		rx := weft.RxAttr{
+			Caps:     either | weft.CapRecv | weft.CapRemoteRead | weft.CapRemoteWrite | weft.CapRMAEvent | weft.CapMultiRecv | weft.CapTaggedMultiRecv,
+			MsgOrder: unaskedOrder, Size: 1024, IOVLimit: 16, TotalBufferedRecv: 64 << 20,
+		}
 		if hints.Endpoint.Type == weft.RDM {
+			tx.Caps |= weft.CapNamedRxCtx
 			rx.Caps |= weft.CapDirectedRecv | weft.CapSource
 		}
 		d := got.Domain
 		if got.Tx != tx || got.Rx != rx || got.Caps != tx.Caps|rx.Caps|d.Caps || got.Mode != 0 || d.MRMode != 0 ||
+			got.Endpoint.TxContexts != 1 || got.Endpoint.RxContexts != 1 ||
 			got.Endpoint.MaxMsgSize != math.MaxInt || d.Threading != weft.ThreadSafe || d.AVType != weft.AVTable ||
 			d.DataProgress != weft.ProgressAuto || d.ControlProgress != weft.ProgressAuto || d.ResourceMgmt != weft.RMEnabled {
 			t.Errorf("defaults are %+v", got)
@@ -196,11 +213,19 @@ func TestUnsetHintsGetDefaults(t *testing.T) {
 
 func TestCapabilitiesFollowTheirClasses(t *testing.T) {
 	testenv.ClearEnv(t)
-	const secondary = weft.CapMultiRecv | weft.CapSource | weft.CapLocalComm | weft.CapRemoteComm
+	const (
+		secondary = weft.CapMultiRecv | weft.CapTaggedMultiRecv | weft.CapSource | weft.CapRMAEvent |
+			weft.CapTrigger | weft.CapFence | weft.CapLocalComm | weft.CapRemoteComm
+		bothWays = weft.CapRead | weft.CapWrite | weft.CapRemoteRead | weft.CapRemoteWrite
+	)
 	for asked, want := range map[weft.Caps]weft.Caps{
-		weft.CapMsg:                           weft.CapMsg | weft.CapSend | weft.CapRecv,
-		weft.CapTagged | weft.CapSend:         weft.CapTagged | weft.CapSend,
-		weft.CapTagged | weft.CapDirectedRecv: weft.CapTagged | weft.CapDirectedRecv | weft.CapSend | weft.CapRecv,
+		weft.CapMsg:                      weft.CapMsg | weft.CapSend | weft.CapRecv,
+		weft.CapRMA:                      weft.CapRMA | bothWays,
+		weft.CapRMA | weft.CapRemoteRead: weft.CapRMA | weft.CapRemoteRead,
+		weft.CapAtomic | weft.CapMsg | weft.CapSend:                     weft.CapAtomic | bothWays | weft.CapMsg | weft.CapSend,
+		weft.CapMsg | weft.CapNamedRxCtx:                                weft.CapMsg | weft.CapNamedRxCtx | weft.CapSend | weft.CapRecv,
+		weft.CapTagged | weft.CapSend:                                   weft.CapTagged | weft.CapSend,
+		weft.CapTagged | weft.CapDirectedRecv:                           weft.CapTagged | weft.CapDirectedRecv | weft.CapSend | weft.CapRecv,
 		weft.CapMsg | weft.CapRecv | weft.CapSource | weft.CapSourceErr: weft.CapMsg | weft.CapRecv | weft.CapSourceErr,
 	} {
 		got := discovered(t, weft.Info{Provider: "tcp", Caps: asked})[0]
@@ -209,7 +234,7 @@ func TestCapabilitiesFollowTheirClasses(t *testing.T) {
 		}
 	}
 	for _, info := range discovered(t, weft.Info{Caps: weft.CapSource | weft.CapRemoteComm}) {
-		if info.Provider != "tcp" || info.Endpoint.Type != weft.RDM {
+		if info.Provider == "shm" || info.Endpoint.Type != weft.RDM {
 			t.Errorf("%s %v claims to report remote sources", info.Provider, info.Endpoint.Type)
 		}
 	}
@@ -237,6 +262,8 @@ func checkResultsMatchAsHints(t *testing.T) {
 		{Caps: weft.CapMsg | weft.CapRecv | weft.CapSource | weft.CapSourceErr, AddrFormat: weft.FormatSockaddr},
 		{Src: parsedAddress(t, ":7000"), Tx: weft.TxAttr{Size: 5, OpFlags: weft.Inject}},
 		{Dest: parsedAddress(t, "127.0.0.1:7000")},
+		{Dest: parsedAddress(t, "tcp://127.0.0.1:7000"), Caps: weft.CapAtomic, Tx: weft.TxAttr{MsgOrder: weft.OrderRAW}},
+		{Src: parsedAddress(t, "tcp://:7000"), Endpoint: weft.EndpointAttr{TxContexts: 2, RxContexts: 3}},
 	} {
 		for _, info := range discovered(t, hints) {
 			if again := discovered(t, info); !slices.Equal(again, []weft.Info{info}) {
@@ -265,19 +292,25 @@ func TestInfoSurvivesJSON(t *testing.T) {
 func TestProviderIsChosenByHintsThenEnvironment(t *testing.T) {
 	testenv.ClearEnv(t)
 	testenv.Need(t, slices.Contains(weft.Providers(), "shm"), "needs the shm provider")
-	tcp, shm := []string{"tcp FI_EP_RDM", "tcp FI_EP_MSG"}, []string{"shm FI_EP_RDM", "shm FI_EP_MSG"}
+	offers := func(provider string) []string { return []string{provider + " FI_EP_RDM", provider + " FI_EP_MSG"} }
+	auto, tcp, shm := offers("auto"), offers("tcp"), offers("shm")
 	for _, c := range []struct {
 		env   string
 		hints weft.Info
 		want  []string
 	}{
-		{"", weft.Info{}, slices.Concat(tcp, shm)},
+		{"", weft.Info{}, slices.Concat(auto, tcp, shm)},
 		{" SHM , tcp", weft.Info{}, slices.Concat(tcp, shm)},
-		{" ^ Shm", weft.Info{}, tcp},
-		{"^efa,tcp", weft.Info{}, shm},
+		{" ^ Shm", weft.Info{}, slices.Concat(auto, tcp)},
+		{"^efa,tcp", weft.Info{}, slices.Concat(auto, shm)},
 		{"efa,shm", weft.Info{}, shm},
 		{"^shm", weft.Info{Provider: " SHM "}, shm},
-		{"shm", weft.Info{Provider: "^shm"}, tcp},
+		{"shm", weft.Info{Provider: "^shm"}, slices.Concat(auto, tcp)},
+		{"tcp", weft.Info{Src: parsedAddress(t, ":1")}, auto},
+		{"", weft.Info{Src: parsedAddress(t, "tcp://:1")}, tcp},
+		{"", weft.Info{Provider: "tcp", Src: parsedAddress(t, "auto://:1")}, tcp},
+		{"", weft.Info{Provider: "auto", Src: parsedAddress(t, "tcp://:1")}, auto},
+		{"", weft.Info{AddrFormat: weft.FormatSockaddr}, tcp},
 		{"tcp", weft.Info{Dest: parsedAddress(t, "shm://cache")}, shm},
 	} {
 		t.Setenv("FI_PROVIDER", c.env)
@@ -295,10 +328,11 @@ func TestProviderIsChosenByHintsThenEnvironment(t *testing.T) {
 		hints weft.Info
 		want  string
 	}{
-		{"", weft.Info{Provider: "tcp,efa"}, "provider: asked for efa, on offer: tcp, shm"},
-		{"efa", weft.Info{}, "FI_PROVIDER: asked for efa, on offer: tcp, shm"},
-		{"shm", weft.Info{Caps: weft.CapRemoteComm}, "tcp: FI_PROVIDER: asked for shm, on offer: tcp"},
-		{"", weft.Info{Provider: "shm", Src: parsedAddress(t, ":1")}, "shm: src: asked for tcp://:1, on offer: shm:// addresses"},
+		{"", weft.Info{Provider: "tcp,efa"}, "provider: asked for efa, on offer: auto, tcp, shm"},
+		{"efa", weft.Info{}, "FI_PROVIDER: asked for efa, on offer: auto, tcp, shm"},
+		{"shm", weft.Info{Caps: weft.CapRemoteComm}, "auto: FI_PROVIDER: asked for shm, on offer: auto"},
+		{"", weft.Info{Provider: "shm", Src: parsedAddress(t, ":1")}, "shm: src: asked for auto://:1, on offer: shm:// addresses"},
+		{"", weft.Info{Provider: "auto", Dest: parsedAddress(t, "shm://a")}, "auto: dest: asked for shm://a, on offer: auto:// addresses"},
 	} {
 		t.Setenv("FI_PROVIDER", c.env)
 		if got := refusalsOf(t, c.hints); got[0].String() != c.want {

@@ -10,6 +10,8 @@ import (
 func TestValuesEqualTheEngines(t *testing.T) {
 	flags := map[Flags]engine.Flags{
 		Msg: engine.Msg, Tagged: engine.Tagged, Recv: engine.Recv, Send: engine.Send,
+		RMA: engine.RMA, Atomic: engine.Atomic, Read: engine.Read, Write: engine.Write,
+		RemoteRead: engine.RemoteRead, RemoteWrite: engine.RemoteWrite, Fence: engine.Fence,
 		MultiRecv: engine.MultiRecv, RemoteData: engine.RemoteData, More: engine.More,
 		Peek: engine.Peek, Discard: engine.Discard, Claim: engine.Claim,
 		Report: engine.Report, Silent: engine.Silent, Inject: engine.Inject,
@@ -23,8 +25,10 @@ func TestValuesEqualTheEngines(t *testing.T) {
 	}
 	for c, want := range map[Caps]engine.Flags{
 		CapMsg: engine.Msg, CapTagged: engine.Tagged, CapSend: engine.Send, CapRecv: engine.Recv, CapMultiRecv: engine.MultiRecv,
+		CapRMA: engine.RMA, CapAtomic: engine.Atomic, CapRead: engine.Read, CapWrite: engine.Write,
+		CapRemoteRead: engine.RemoteRead, CapRemoteWrite: engine.RemoteWrite,
 	} {
-		if engine.Flags(c) != want {
+		if engineCaps(c) != want {
 			t.Errorf("%v is %#x, and %#x in the engine", c, uint64(c), want)
 		}
 	}
