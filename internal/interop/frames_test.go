@@ -33,14 +33,15 @@ func TestAcksCompleteSendsInOrder(t *testing.T) {
 func TestAcksFollowArrival(t *testing.T) {
 	n, l, _ := connected(t)
 	n.post(weft.Op{Buf: make([]byte, 2), Tag: 3, Flags: weft.Tagged})
-	// Heartbeats mark the place of each ack, which names nothing.
-	l.send(
-		rts(1, 1, 4).acked(), heartbeat,
-		tagged(2, []byte("unexpected")).acked(), heartbeat,
-		tagged(3, []byte("truncated")).acked(), heartbeat,
-		frame{payload: []byte("no ack")}, heartbeat,
-	)
-	l.want(pulse, ack, pulse, ack, pulse, pulse)
+	// An ack names nothing, and may pass a pulse, so each frame goes alone.
+	l.send(rts(1, 1, 4).acked())
+	l.sync()
+	l.send(tagged(2, []byte("unexpected")).acked(), heartbeat)
+	l.want(ack, pulse)
+	l.send(tagged(3, []byte("truncated")).acked(), heartbeat)
+	l.want(ack, pulse)
+	l.send(frame{payload: []byte("no ack")})
+	l.sync()
 	wantBytes(t, n.reap(0, weft.ErrTruncated).Buf, []byte("tr"))
 	n.wantMessage(2, []byte("unexpected"))
 
@@ -50,8 +51,10 @@ func TestAcksFollowArrival(t *testing.T) {
 	n.post(weft.Op{Buf: make([]byte, 4), Tag: 1, Flags: weft.Tagged})
 	l.want(cts(1)) // and no ack for half a message
 	l.write(whole[500:])
-	l.send(heartbeat, data(1, []byte("late")).acked())
-	l.want(ack, pulse, ack)
+	l.send(heartbeat)
+	l.want(ack, pulse)
+	l.send(data(1, []byte("late")).acked())
+	l.want(ack)
 	wantBytes(t, n.reap(0, nil).Buf, []byte("late"))
 	n.wantMessage(4, pattern(4, 1000))
 	l.sync()
@@ -80,8 +83,7 @@ func TestForbiddenFrameEndsOnlyItsConnection(t *testing.T) {
 		"data of nothing":         data(1, []byte("x")).bytes(little, 0),
 		"response to nothing":     pulse.bytes(little, 0),
 		"five segments":           frame{op: opRead, segments: 5, words: make([]uint64, 15)}.bytes(little, 0),
-		"read of no region":       frame{op: opRead, segments: 1, words: []uint64{0, 1, 9}}.bytes(little, 0),
-		"write to no region":      frame{op: opWrite, segments: 1, words: []uint64{0, 1, 9}, payload: []byte("x")}.bytes(little, 0),
+		"read with payload":       frame{op: opRead, payload: []byte("x")}.bytes(little, 0),
 		"unknown op":              frame{op: 8}.bytes(little, 0),
 		"tagged without tag":      frame{op: opTagged}.bytes(little, 0),
 		"header below 16":         patched(frame{}, 6, 15),
@@ -121,8 +123,8 @@ func TestAckWithPayloadEndsConnection(t *testing.T) {
 // acceptedMSG returns a MSG endpoint that has accepted a script.
 func acceptedMSG(t *testing.T, caps weft.Caps) (*node, *link) {
 	t.Helper()
-	at, requests := listenMSG(t, loopback)
-	l, info := newScript(t).dial(at), msgInfo(t, loopback)
+	at, requests := listenMSG(t, msgInfo(t))
+	l, info := newScript(t).dial(at), msgInfo(t)
 	l.write(control(little, request, nil))
 	info.Caps = caps
 	n := openMSG(t, info)
@@ -142,7 +144,7 @@ func TestTaggedFrameEndsUntaggedMSG(t *testing.T) {
 }
 
 func TestTaggedSendIsKeptFromMSGPeer(t *testing.T) {
-	n, l := acceptedMSG(t, weft.CapMsg|weft.CapTagged)
+	n, l := acceptedMSG(t, weft.CapMsg|weft.CapTagged|weft.CapRMA)
 	expect.Error(t, n.Send(expect.Context(t), weft.AnyPeer, 1, nil), weft.ErrNotSupported)
 	l.sync()
 }

@@ -132,9 +132,26 @@ func TestStrangerIsAnsweredAndAdopted(t *testing.T) {
 	l.exchange(n, n.insert(s.at))
 }
 
+func TestPeerReachesFirstContext(t *testing.T) {
+	info := weft.Info{Src: address(t, anyPort(loopback)), Endpoint: weft.EndpointAttr{TxContexts: 2, RxContexts: 2}}
+	domain := closing(t, expect.Value(weft.OpenDomain(info))(t))
+	scalable := closing(t, expect.Value(domain.NewScalableEndpoint(info, &weft.Config{Linger: -1}))(t))
+	var contexts [2]*node
+	for i := range contexts {
+		cq := closing(t, expect.Value(domain.NewCompletionQueue())(t))
+		n := &node{Endpoint: closing(t, expect.Value(scalable.Context(i))(t)), t: t}
+		expect.OK(t, n.BindCompletionQueue(cq, weft.Send|weft.Recv))
+		expect.OK(t, n.Enable())
+		contexts[i] = n
+	}
+	l := newScript(t).connect(contexts[1]) // they have one address
+	l.send(tagged(1, nil))
+	l.exchange(contexts[0], contexts[0].wantMessage(1, nil).From)
+}
+
 func TestMSGHandshakeSplitAtEveryByte(t *testing.T) {
 	s := newScript(t)
-	listening, requests := listenMSG(t, loopback)
+	listening, requests := listenMSG(t, msgInfo(t))
 	for at := 1; at < 32+len("data"); at++ {
 		l := s.dial(listening)
 		l.writeSplit(control(little, request, []byte("data")), at)
@@ -143,7 +160,7 @@ func TestMSGHandshakeSplitAtEveryByte(t *testing.T) {
 		l.wantEnd()
 
 		for typ, kind := range map[byte]weft.EventKind{accept: weft.EventConnected, reject: weft.EventFailed} {
-			n := openMSG(t, msgInfo(t, loopback))
+			n := openMSG(t, msgInfo(t))
 			expect.OK(t, n.Connect(address(t, s.at), []byte("hello")))
 			l, private := s.called()
 			wantBytes(t, private, []byte("hello"))

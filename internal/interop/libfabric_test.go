@@ -22,19 +22,32 @@ func TestLibfabric(t *testing.T) {
 		return
 	}
 	path := compile(t)
-	for family, host := range map[string]string{"IPv4": loopback, "IPv6": "::1"} {
+	for setup, r := range map[string]rig{
+		"tcp IPv4 offset":   {path, loopback, "tcp", "offset"},
+		"tcp IPv6 virtual":  {path, "::1", "tcp", "virtual"},
+		"auto IPv4 virtual": {path, loopback, "auto", "virtual"},
+		"auto IPv6 offset":  {path, "::1", "auto", "offset"},
+	} {
 		for name, test := range map[string]func(*testing.T, rig){
 			"RDM Weft dials":         rdmWeftDials,
 			"RDM C dials":            rdmCDials,
 			"RDM unexpected":         rdmUnexpected,
 			"RDM simultaneous dials": rdmSimultaneous,
+			"RDM accesses":           rdmAccesses,
+			"RDM refused accesses":   rdmRefusedAccesses,
+			"MSG accesses":           msgAccesses,
 			"MSG Weft connects":      msgWeftConnects,
 			"MSG C connects":         msgCConnects,
 			"MSG Weft rejects":       msgWeftRejects,
 		} {
-			t.Run(family+"/"+name, func(t *testing.T) { test(t, rig{path, host}) })
+			t.Run(setup+"/"+name, func(t *testing.T) { test(t, r) })
 		}
 	}
+}
+
+func (r rig) info(t *testing.T, typ weft.EndpointType) weft.Info {
+	t.Helper()
+	return weft.Info{Provider: r.provider, Src: address(t, anyPort(r.host)), Endpoint: weft.EndpointAttr{Type: typ}}
 }
 
 // rdmPair returns endpoints that know each other and are not connected yet.
@@ -46,7 +59,7 @@ func (r rig) rdmPair(t *testing.T, env ...string) pair {
 
 func (r rig) meet(t *testing.T, c *program, at netip.AddrPort) pair {
 	t.Helper()
-	n := openRDMWith(t, weft.Info{Src: address(t, anyPort(r.host))}, weft.Config{Linger: expect.Patience})
+	n := openRDMWith(t, r.info(t, weft.RDM), weft.Config{Linger: expect.Patience})
 	c.ask(fmt.Sprint("insert ", n.at().Port()), "ok")
 	return pair{n, c, n.insert(at)}
 }
@@ -54,6 +67,13 @@ func (r rig) meet(t *testing.T, c *program, at netip.AddrPort) pair {
 func rdmWeftDials(t *testing.T, r rig) {
 	p := r.rdmPair(t)
 	p.sweep("-", "dc", "t", "tdc")
+	want := weft.Path{Provider: "tcp", Libfabric: true}
+	if r.provider == "auto" && slices.Contains(weft.Providers(), "shm") {
+		want.PassedOver = "the peer is C libfabric"
+	}
+	if got := expect.Value(p.n.Path(p.peer))(t); got != want {
+		t.Errorf("the path is %+v, want %+v", got, want)
+	}
 	expect.OK(t, p.n.Close())
 }
 
@@ -108,12 +128,12 @@ func msgWeftConnects(t *testing.T, r rig) {
 	c := r.run(t, "msg")
 	at := address(t, c.bind("listen"))
 
-	n := openMSG(t, msgInfo(t, r.host))
+	n := openMSG(t, r.info(t, weft.MSG))
 	expect.OK(t, n.Connect(at, []byte("first")))
 	c.ask("reject "+reply, "request first")
 	expect.Error(t, wantEvent(t, n.events, weft.EventFailed, reply).Err, weft.ErrConnRefused)
 
-	n = openMSG(t, msgInfo(t, r.host))
+	n = openMSG(t, r.info(t, weft.MSG))
 	expect.OK(t, n.Connect(at, []byte(question)))
 	c.ask("accept "+reply, "request "+question)
 	c.ask("event", "connected "+reply) // C shows an acceptor its own data
@@ -129,22 +149,29 @@ func msgWeftConnects(t *testing.T, r rig) {
 func (r rig) requested(t *testing.T) (*program, *weft.ConnRequest) {
 	t.Helper()
 	c := r.run(t, "msg")
-	at, requests := listenMSG(t, r.host)
+	at, requests := listenMSG(t, r.info(t, weft.MSG))
 	c.ask(fmt.Sprint("connect ", at.Port(), " ", question), "ok")
 	c.tell("event")
 	return c, wantEvent(t, requests, weft.EventRequest, question).Request
 }
 
-func msgCConnects(t *testing.T, r rig) {
+// msgPair returns endpoints of which C has connected to Weft.
+func (r rig) msgPair(t *testing.T) pair {
+	t.Helper()
 	c, req := r.requested(t)
-	n := openMSG(t, msgInfo(t, r.host))
+	n := openMSG(t, r.info(t, weft.MSG))
 	expect.OK(t, n.Accept(req, []byte(reply)))
 	wantEvent(t, n.events, weft.EventConnected, "")
 	c.want("connected " + reply)
-	pair{n: n, c: c}.sweep("d", "c")
+	return pair{n: n, c: c}
+}
 
-	expect.OK(t, c.input.Close())
-	expect.OK(t, wantEvent(t, n.events, weft.EventShutdown, "").Err)
+func msgCConnects(t *testing.T, r rig) {
+	p := r.msgPair(t)
+	p.sweep("d", "c")
+
+	expect.OK(t, p.c.input.Close())
+	expect.OK(t, wantEvent(t, p.n.events, weft.EventShutdown, "").Err)
 }
 
 func msgWeftRejects(t *testing.T, r rig) {

@@ -15,7 +15,10 @@ import (
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-const loopback = "127.0.0.1"
+const (
+	loopback  = "127.0.0.1"
+	readWrite = weft.RemoteRead | weft.RemoteWrite
+)
 
 // A node is the Weft side of a test.
 type node struct {
@@ -56,9 +59,9 @@ func openRDMWith(t *testing.T, info weft.Info, cfg weft.Config) *node {
 	return &node{Endpoint: closing(t, expect.Value(weft.OpenEndpoint(info, &cfg))(t)), t: t}
 }
 
-func msgInfo(t *testing.T, host string) weft.Info {
+func msgInfo(t *testing.T) weft.Info {
 	t.Helper()
-	return weft.Info{Src: address(t, anyPort(host)), Endpoint: weft.EndpointAttr{Type: weft.MSG}}
+	return weft.Info{Src: address(t, anyPort(loopback)), Endpoint: weft.EndpointAttr{Type: weft.MSG}}
 }
 
 func openMSG(t *testing.T, info weft.Info) *node {
@@ -72,10 +75,10 @@ func openMSG(t *testing.T, info weft.Info) *node {
 }
 
 // listenMSG returns where a passive endpoint listens, and its events.
-func listenMSG(t *testing.T, host string) (netip.AddrPort, *weft.EventQueue) {
+func listenMSG(t *testing.T, info weft.Info) (netip.AddrPort, *weft.EventQueue) {
 	t.Helper()
 	events := closing(t, weft.NewEventQueue())
-	p := closing(t, expect.Value(weft.NewPassiveEndpoint(msgInfo(t, host), nil))(t))
+	p := closing(t, expect.Value(weft.NewPassiveEndpoint(info, nil))(t))
 	expect.OK(t, errors.Join(p.BindEventQueue(events), p.Listen()))
 	return addrPort(p.Addr()), events
 }
@@ -106,6 +109,12 @@ func (n *node) post(op weft.Op) {
 	expect.OK(n.t, n.PostRecv(&op))
 }
 
+// register opens mem to peers until the test ends.
+func (n *node) register(mem []byte, rights weft.Flags, opts *weft.RegionOptions) *weft.Region {
+	n.t.Helper()
+	return closing(n.t, expect.Value(n.Domain().Register(mem, rights, opts))(n.t))
+}
+
 // reap waits for the next completion, which must have the given context and outcome.
 func (n *node) reap(context uint64, want error) weft.Completion {
 	n.t.Helper()
@@ -115,6 +124,15 @@ func (n *node) reap(context uint64, want error) weft.Completion {
 		n.t.Fatalf("operation %d ended with %v, want %d with %v", c[0].Context, c[0].Err, context, want)
 	}
 	return c[0]
+}
+
+// wantWritten reaps the completion of a peer's write that brought data.
+func (n *node) wantWritten(from weft.Peer, data uint64, size int) {
+	n.t.Helper()
+	c := n.reap(0, nil)
+	if c.Flags != weft.RMA|weft.RemoteWrite|weft.RemoteData || c.Data != data || c.Len != size || from != weft.AnyPeer && c.From != from {
+		n.t.Fatalf("got %+v, want a write of %d bytes with data %#x from %#x", c, size, data, from)
+	}
 }
 
 func (n *node) wantNoCompletion() {

@@ -38,8 +38,12 @@ func compile(t *testing.T) string {
 	return path
 }
 
-// A rig is the compiled peer, and the host on which both sides are.
-type rig struct{ path, host string }
+// A rig is the compiled peer, and how the two sides are set up.
+type rig struct {
+	path, host string
+	provider   string // Weft's
+	addressing string // of both sides' regions: offset or virtual
+}
 
 // A program is a running testdata/peer.c, which lists the commands.
 type program struct {
@@ -51,7 +55,7 @@ type program struct {
 
 func (r rig) run(t *testing.T, typ string, env ...string) *program {
 	t.Helper()
-	cmd := exec.CommandContext(expect.Context(t), r.path, typ, r.host)
+	cmd := exec.CommandContext(expect.Context(t), r.path, typ, r.host, r.addressing)
 	cmd.Env, cmd.Stderr = append([]string{"LD_LIBRARY_PATH=" + libfabric(t)}, env...), t.Output()
 	p := &program{t, r.host, expect.Value(cmd.StdinPipe())(t), bufio.NewReader(expect.Value(cmd.StdoutPipe())(t))}
 	expect.OK(t, cmd.Start())

@@ -3,6 +3,8 @@ package interop
 import (
 	"encoding/binary"
 	"slices"
+
+	"github.com/weft-fabric/weft"
 )
 
 // C libfabric's protocol. It shares nothing with package wire, so that a mistake
@@ -70,8 +72,8 @@ type frame struct {
 
 var (
 	ack       = frame{op: opMessage, opData: 2}
-	heartbeat = frame{op: opRead}
-	pulse     = frame{op: opReadResponse} // answers a heartbeat
+	heartbeat = readOf()
+	pulse     = response(nil) // answers a heartbeat
 )
 
 func tagged(tag uint64, payload []byte) frame {
@@ -85,6 +87,22 @@ func rts(id byte, tag uint64, length int) frame {
 func cts(id byte) frame { return frame{op: opCTS, opData: id} }
 
 func data(id byte, payload []byte) frame { return frame{op: opData, opData: id, payload: payload} }
+
+func readOf(segments ...weft.RemoteRegion) frame {
+	f := frame{op: opRead, segments: byte(len(segments))}
+	for _, s := range segments {
+		f.words = append(f.words, s.Addr, uint64(s.Len), s.Key)
+	}
+	return f
+}
+
+func writeOf(payload []byte, segments ...weft.RemoteRegion) frame {
+	f := readOf(segments...)
+	f.op, f.payload = opWrite, payload
+	return f
+}
+
+func response(payload []byte) frame { return frame{op: opReadResponse, payload: payload} }
 
 func (f frame) acked() frame {
 	f.flags |= flagAck

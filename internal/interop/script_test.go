@@ -3,6 +3,7 @@ package interop
 import (
 	"errors"
 	"io"
+	"math"
 	"net"
 	"net/netip"
 	"os"
@@ -140,10 +141,18 @@ func (l *link) send(frames ...frame) {
 func (l *link) want(frames ...frame) {
 	l.t.Helper()
 	for _, f := range frames {
-		b := f.bytes(l.order, l.sequence)
-		l.sequence++
-		wantBytes(l.t, l.read(len(b)), b)
+		l.wantStart(f, math.MaxInt)
 	}
+}
+
+// wantStart reads at most n bytes of f, and returns those that have to follow.
+func (l *link) wantStart(f frame, n int) []byte {
+	l.t.Helper()
+	b := f.bytes(l.order, l.sequence)
+	l.sequence++
+	n = min(n, len(b))
+	wantBytes(l.t, l.read(n), b[:n])
+	return b[n:]
 }
 
 // sync shows that Weft has handled all that was sent, and has had nothing more to say.
