@@ -21,7 +21,7 @@ func jsonPrinter(w io.Writer) printer {
 
 // tablePrinter has fixed widths, so that no row waits for the next.
 func tablePrinter(w io.Writer) printer {
-	const row = "%-9s %-5s %9s %10s %10s %10s %11s %10s\n"
+	const row = "%-9s %-6s %9s %10s %10s %10s %11s %10s\n"
 	var text strings.Builder
 	fmt.Fprintf(&text, row, "provider", "test", "size", "usec", "p50", "p99", "msgs/s", "MB/s")
 	fixed := func(x float64, decimals int) string { return strconv.FormatFloat(x, 'f', decimals, 64) }

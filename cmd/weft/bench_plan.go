@@ -19,6 +19,7 @@ type benchPlan struct {
 	sizes []int // nil for each test's own
 	count int   // 0 to go by time
 	cpus  []int // nil, or one for each side
+	alloc bool
 
 	host      string
 	maybeTest bool           // the host stands where a test could
@@ -32,7 +33,7 @@ const (
 )
 
 func (o *benchOptions) plan(args []string) (p *benchPlan, err error) {
-	p = new(benchPlan)
+	p = &benchPlan{alloc: o.alloc}
 	if err := p.readArgs(args); err != nil {
 		return nil, err
 	}
@@ -49,7 +50,7 @@ func (o *benchOptions) plan(args []string) (p *benchPlan, err error) {
 	if p.cpus, err = parseCPUs(o.cpus); err != nil {
 		return nil, err
 	}
-	p.addrs, err = o.addresses(p.host)
+	p.addrs, err = benchService.addresses(o.provider, p.host, o.listen)
 	return p, err
 }
 
@@ -70,59 +71,9 @@ func (p *benchPlan) readArgs(args []string) error {
 		}
 	}
 	if p.tests == nil {
-		p.tests, p.maybeTest = bench.Tests, p.host != "" && !strings.ContainsAny(p.host, ".:")
+		p.tests, p.maybeTest = bench.Basic, p.host != "" && !strings.ContainsAny(p.host, ".:")
 	}
 	return nil
-}
-
-// addresses returns the server's address on each provider that is to be used.
-func (o *benchOptions) addresses(host string) ([]weft.Address, error) {
-	hints := bench.Hints()
-	hints.Provider = o.provider
-	switch {
-	case hasScheme(host):
-		addr, err := hostAddress("", host, benchPort)
-		if err != nil {
-			return nil, err
-		}
-		if hints.Provider = cmp.Or(o.provider, addr.Provider()); o.provider != "" {
-			hints.Dest = addr // so that discovery refuses a provider that cannot use it
-		}
-	case o.listen && strings.Trim(host, "0123456789") == "":
-		host = ":" + host
-	case host == "":
-		host = "127.0.0.1:0"
-	case !o.listen && o.provider == "":
-		// Even localhost may be a tunnel's end, so what stays on this host has to
-		// be asked for.
-		remote := hints
-		remote.Caps |= weft.CapRemoteComm
-		if _, err := weft.GetInfo(remote); err == nil {
-			hints = remote
-		}
-	}
-	infos, err := weft.GetInfo(hints)
-	if err != nil {
-		return nil, err
-	}
-	providers := providersOf(infos)
-	if o.listen && slices.Contains(providers, "auto") {
-		// It takes the TCP port, and serves tcp's clients too.
-		providers = slices.DeleteFunc(providers, func(name string) bool { return name == "tcp" })
-	}
-	var addrs []weft.Address
-	var refusal error
-	for _, provider := range providers {
-		if addr, err := hostAddress(provider, host, benchPort); err != nil {
-			refusal = cmp.Or(refusal, err)
-		} else {
-			addrs = append(addrs, addr)
-		}
-	}
-	if addrs == nil {
-		return nil, refusal
-	}
-	return addrs, nil
 }
 
 // parseCPUs reads the client's CPU and the server's, or one for both.

@@ -16,6 +16,7 @@ import (
 type benchLine struct {
 	Test, Provider string
 	Size, Count    int
+	Alloc          bool
 	Usec           float64
 	P50            float64  `json:"p50_usec"`
 	P99            float64  `json:"p99_usec"`
@@ -56,7 +57,7 @@ func TestBenchReportsEachTestAndSize(t *testing.T) {
 	testenv.ClearEnv(t)
 	sizes := []int{0, 8, 300 << 10}
 	for _, provider := range weft.Providers() {
-		for _, test := range []string{"lat", "rate", "bw"} {
+		for _, test := range []string{"lat", "rate", "bw", "write", "read"} {
 			t.Run(provider+" "+test, func(t *testing.T) {
 				lines := benchLines(t, test+" -S 0,8B,300k -I 100 -p "+provider)
 				if len(lines) != len(sizes) {
@@ -76,9 +77,30 @@ func TestBenchReportsEachTestAndSize(t *testing.T) {
 	}
 }
 
+func TestBenchAtomicHasOneSizeAndALatency(t *testing.T) {
+	testenv.ClearEnv(t)
+	lines := benchLines(t, "atomic -S 1,4k -I 100")
+	if len(lines) != len(weft.Providers()) {
+		t.Errorf("got %+v", lines)
+	}
+	for _, l := range lines {
+		if l.Size != 8 || l.Usec <= 0 || l.P50 > l.P99 || l.Msgs != 0 || l.Alloc {
+			t.Errorf("got %+v", l)
+		}
+	}
+}
+
+func TestBenchTakesBuffersFromTheAllocator(t *testing.T) {
+	testenv.ClearEnv(t)
+	lines := benchLines(t, "lat,bw,write,read,atomic --alloc -S 0,300k -I 70")
+	if len(lines) != 9*len(weft.Providers()) || slices.ContainsFunc(lines, func(l benchLine) bool { return !l.Alloc }) {
+		t.Errorf("got %+v", lines)
+	}
+}
+
 func TestBenchAllocatesNothingPerMessage(t *testing.T) {
 	testenv.ClearEnv(t)
-	for _, l := range benchLines(t, "lat,rate -I 5k") {
+	for _, l := range benchLines(t, "lat,rate,write,read,atomic -S 8 -I 5k") {
 		// The runtime makes a few of its own.
 		if *l.Allocs > 0.05 {
 			t.Errorf("%s %s: %v allocations per message", l.Provider, l.Test, *l.Allocs)
@@ -114,7 +136,7 @@ func TestBenchListenerOutlivesItsClients(t *testing.T) {
 	for _, provider := range weft.Providers() {
 		t.Run(provider, func(t *testing.T) {
 			listener, addr := startListener(t, provider)
-			for _, test := range []string{"lat", "bw"} {
+			for _, test := range []string{"lat", "bw", "read --alloc"} {
 				startEndlessBench(t, test+" "+addr).signal(os.Kill)
 				if got := benchLines(t, "-I 70 -S 1k "+addr); len(got) != 3 {
 					t.Errorf("got %+v", got)

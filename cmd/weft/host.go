@@ -35,3 +35,11 @@ func parsePort(flag, text string) (uint16, error) {
 	}
 	return uint16(port), nil
 }
+
+// quoteAddress keeps a shell from taking an IPv6 address for a pattern.
+func quoteAddress(text string) string {
+	if strings.Contains(text, "[") {
+		return `"` + text + `"`
+	}
+	return text
+}

@@ -53,16 +53,16 @@ func TestPingpongOppositeLibfabric(t *testing.T) {
 					return
 				}
 				program, env := testenv.Program(t, "fi_pingpong"), append([]string{libfabricEnv(t)}, c.env...)
-				flags := "-p tcp -c -S all " + c.flags
+				flags := "-c -S all " + c.flags // weft is to pick tcp by itself
 				var ours, theirs *process
 				if role == "client" {
-					theirs = start(t, program, flags, env...)
+					theirs = start(t, program, "-p tcp "+flags, env...)
 					awaitListener(t, pingpong.Port)
 					ours = startWeft(t, "pingpong 127.0.0.1 "+flags)
 				} else {
 					ours = startWeft(t, "pingpong -v "+flags)
 					ours.stderr.await(t, "waiting for a client")
-					theirs = start(t, program, flags+" 127.0.0.1", env...)
+					theirs = start(t, program, "-p tcp "+flags+" 127.0.0.1", env...)
 				}
 				got, want := untimed(ours.succeeds()), untimed(theirs.succeeds())
 				if len(got) != 1+46 || !slices.Equal(got, want) {

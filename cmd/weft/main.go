@@ -21,6 +21,9 @@ import (
 // statusInterrupted is what shells report for a command ended by Ctrl-C.
 const statusInterrupted = 130
 
+// errReported fails a command whose output has said why.
+var errReported = errors.New("failed")
+
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal kills, should cleaning up hang
@@ -35,7 +38,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(newInfoCommand(), newPingpongCommand(), newBenchCommand())
+	root.AddCommand(newInfoCommand(), newPingpongCommand(), newCheckCommand(), newBenchCommand())
 	root.SetArgs(append([]string{}, args...)) // cobra takes nil to mean os.Args
 	root.SetOut(stdout)
 	root.SetErr(stderr)
@@ -44,6 +47,8 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		return 0
 	case ctx.Err() != nil:
 		return statusInterrupted
+	case errors.Is(err, errReported):
+		return 1
 	default:
 		complain(stderr, err)
 		return 1

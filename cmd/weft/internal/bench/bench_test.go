@@ -8,10 +8,11 @@ import (
 	"time"
 
 	"github.com/weft-fabric/weft"
+	"github.com/weft-fabric/weft/cmd/weft/internal/control"
 )
 
 func TestCheckPayloadNamesTheOffset(t *testing.T) {
-	b := newPayload(5000)
+	b := fillPayload(make([]byte, 5000))
 	if err := checkPayload(b); err != nil {
 		t.Fatal(err)
 	}
@@ -45,7 +46,7 @@ func TestLatencyIsHalfARoundTrip(t *testing.T) {
 		m.laps.samples[i] = time.Duration(100-i) * 2 * time.Microsecond
 		m.elapsed += m.laps.samples[i]
 	}
-	if r := m.result(Lookup("lat"), "tcp", 8); *r.Latency != (Latency{50.5, 50, 99}) || r.AllocsPerMsg != 0.5 {
+	if r := m.result(Job{Test: Lookup("lat")}, "tcp"); *r.Latency != (Latency{50.5, 50, 99}) || r.AllocsPerMsg != 0.5 {
 		t.Errorf("got %+v, %+v", r, r.Latency)
 	}
 }
@@ -57,40 +58,43 @@ func TestServerRefusesWhatIsOutOfBounds(t *testing.T) {
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	served := make(chan error)
-	go func() { served <- Serve(ctx, ep, func(error) {}) }()
+	go func() { served <- Service.Serve(ctx, ep, func(error) {}) }()
 	defer func() {
 		cancel()
 		if err := errors.Join(<-served, ep.Close()); err != nil {
 			t.Error(err)
 		}
 	}()
-	client, err := NewClient(weft.Address{}, ep.Addr())
+	conn, err := Service.Dial(weft.Address{}, ep.Addr())
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer func() { _ = client.Close() }()
+	defer func() { _ = conn.Endpoint.Close() }()
 
-	c := control{ctx, client.ep, client.peer}
-	for _, step := range []struct {
-		message
-		refusal string
-	}{
-		{request{version + 1, "lat", 8}, "version"},
-		{request{version, "nap", 8}, "unknown test"},
-		{request{version, "bw", MaxSize + 1}, "size"},
-		{request{version, "bw", -1}, "size"},
-		{request{version, "bw", 8}, ""},
-		{order{-1}, "count"},
-	} {
-		if err := c.send(step.message); err != nil {
-			t.Fatal(err)
-		}
-		_, err := c.recvReply()
-		if (err == nil) != (step.refusal == "") || err != nil && !strings.Contains(err.Error(), step.refusal) {
-			t.Fatalf("%+v: got %v", step, err)
+	for want, other := range map[string]control.Service{"version": {Name: "bench"}, "not check": {Name: "check"}} {
+		if err := other.Open(ctx, conn); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%+v: got %v", other, err)
 		}
 	}
-	if _, err := client.Run(ctx, Lookup("rate"), 8, 65); err != nil {
+	r := run{ctx: ctx, conn: conn}
+	for want, messages := range map[string][]control.Message{
+		"unknown test": {request{Test: "nap"}},
+		"size 1073":    {request{Test: "bw", Size: MaxSize + 1}},
+		"size -1":      {request{Test: "write", Size: -1}},
+		"count":        {request{Test: "bw"}, order{-1}},
+	} {
+		err := Service.Open(ctx, conn)
+		for _, m := range messages {
+			if err = errors.Join(err, conn.Send(ctx, m)); err != nil {
+				t.Fatal(err)
+			}
+			_, err = r.recvReply()
+		}
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%+v: got %v", messages, err)
+		}
+	}
+	if _, err := Run(ctx, conn, Job{Test: Lookup("rate"), Size: 8, Count: 65}); err != nil {
 		t.Errorf("after the refusals: %v", err)
 	}
 }

@@ -1,13 +1,13 @@
 package bench
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"fmt"
 	"runtime"
 	"time"
 
 	"github.com/weft-fabric/weft"
+	"github.com/weft-fabric/weft/cmd/weft/internal/control"
 )
 
 const (
@@ -15,83 +15,65 @@ const (
 	warmFor = 30 * time.Millisecond
 	// runFor is the length of the pass that counts, if no count is given.
 	runFor = 500 * time.Millisecond
-	// answerWithin leaves a listener time to finish another client's run.
-	answerWithin = time.Minute
 )
 
-// A Client measures the way to one server. After a failed run it is good only
-// for Close.
-type Client struct {
-	ep   *weft.Endpoint
-	peer weft.Peer
+// A Job is one test at one size.
+type Job struct {
+	Test  *Test
+	Size  int
+	Count int  // 0 for as many as take about half a second
+	Alloc bool // the buffers come from weft.Alloc
 }
 
-// NewClient returns a client of the server at dest. With a zero src it uses the
-// local address that routes there.
-func NewClient(src, dest weft.Address) (*Client, error) {
-	hints := Hints()
-	hints.Src, hints.Dest = src, dest
-	infos, err := weft.GetInfo(hints)
-	if err != nil {
-		return nil, err
-	}
-	ep, err := weft.OpenEndpoint(infos[0], nil)
-	if err != nil {
-		return nil, err
-	}
-	peer, err := ep.AddressVector().Insert(infos[0].Dest)
-	if err != nil {
-		return nil, errors.Join(err, ep.Close())
-	}
-	return &Client{ep, peer}, nil
-}
-
-// Close frees c.
-func (c *Client) Close() error { return c.ep.Close() }
-
-// Run warms up and then times count messages, or with a count of 0 as many as
-// take about half a second.
-func (c *Client) Run(ctx context.Context, test *Test, size, count int) (Result, error) {
-	r := run{control: control{ctx, c.ep, c.peer}, test: test}
-	if err := r.open(size); err != nil {
+// Run warms up and then times a job, as the client. After a failure the Conn is
+// good only for closing.
+func Run(ctx context.Context, conn control.Conn, job Job) (Result, error) {
+	r := run{Job: job, ctx: ctx, conn: conn, link: newLink(ctx, conn, job.Alloc)}
+	defer r.link.close()
+	if err := r.open(); err != nil {
 		return Result{}, err
 	}
 	suitable, err := r.warmUp()
 	if err != nil {
 		return Result{}, err
 	}
-	if count == 0 {
-		count = suitable
-	}
-	m, err := r.measure(count)
+	m, err := r.measure(cmp.Or(job.Count, suitable))
 	if err != nil {
 		return Result{}, err
 	}
-	return m.result(test, c.ep.Info().Provider, size), r.send(order{})
+	return m.result(job, conn.Endpoint.Info().Provider), conn.Send(ctx, order{})
 }
 
-// A run is the client's side of one test at one size.
+// A run is the client's side of a job.
 type run struct {
-	control
-	test *Test
+	Job
+	ctx  context.Context
+	conn control.Conn
 	link *link
 }
 
-func (r *run) open(size int) error {
-	r.link = newLink(&r.control, size, r.test.answerSize(size))
+func (r *run) open() error {
+	if r.Test.equipClient(r.link, r.Size); r.link.err != nil {
+		return r.link.err
+	}
 	runtime.GC() // now, rather than during a pass
-
-	ctx, cancel := context.WithTimeout(r.ctx, answerWithin)
-	defer cancel()
-	c := control{ctx, r.ep, r.peer}
-	err := c.send(request{version, r.test.Name, size})
-	if err == nil {
-		_, err = c.recvReply()
+	if err := Service.Open(r.ctx, r.conn); err != nil {
+		return err
 	}
-	if errors.Is(err, weft.ErrConnRefused) || errors.Is(err, weft.ErrTimedOut) {
-		return fmt.Errorf(`%w (is "weft bench --listen" running there?)`, err)
+	if err := r.conn.Send(r.ctx, request{r.Test.Name, r.Size, r.Alloc}); err != nil {
+		return err
 	}
+	theirs, err := r.recvReply()
+	r.link.remote = weft.RemoteRegion(theirs.Region)
 	return err
+}
+
+// recvReply returns the server's reply, or the error in it.
+func (r *run) recvReply() (theirs reply, err error) {
+	if err = r.conn.Recv(r.ctx, &theirs); err == nil {
+		err = theirs.Err()
+	}
+	return theirs, err
 }
 
 // warmUp makes ever longer passes, and returns the count that would take runFor.
@@ -110,8 +92,8 @@ func (r *run) warmUp() (int, error) {
 		}
 	}
 	count := int(min(max(perSecond*runFor.Seconds(), 1), MaxCount))
-	if count > r.test.window {
-		count -= count % r.test.window
+	if count > r.Test.window {
+		count -= count % r.Test.window
 	}
 	return count, nil
 }
@@ -119,18 +101,19 @@ func (r *run) warmUp() (int, error) {
 // measure makes one pass.
 func (r *run) measure(count int) (m measurement, err error) {
 	m.count, m.laps = count, newLaps(0)
-	if r.test.echo {
+	if r.Test.legs > 0 {
 		m.laps = newLaps(count)
 		runtime.GC() // the samples may have set off a collection
 	}
-	if err := r.send(order{count}); err != nil {
+	if err := r.conn.Send(r.ctx, order{count}); err != nil {
 		return m, err
 	}
-	m.allocs, err = r.link.pass(r.test.answers(count), func() {
+	m.allocs, err = r.link.pass(count, func() {
 		r.link.awaitStart()
 		m.laps.start()
-		r.test.drive(r.link, count, m.laps)
+		r.Test.drive(r.link, count, m.laps)
 		m.elapsed = m.laps.stop()
+		r.link.end()
 	})
 	if err != nil {
 		return m, err

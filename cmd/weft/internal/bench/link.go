@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/weft-fabric/weft"
+	"github.com/weft-fabric/weft/cmd/weft/internal/control"
 )
 
 const (
@@ -15,7 +16,7 @@ const (
 	maxBackoff = 4096
 )
 
-// A link posts and reaps the measured messages of one run, without allocating.
+// A link posts and reaps the measured operations of one run, without allocating.
 // Its first error sticks, and leaves the later calls nothing to do.
 type link struct {
 	ctx    context.Context
@@ -23,6 +24,15 @@ type link struct {
 	cq     *weft.CompletionQueue
 	tx, rx weft.Op
 	err    error
+
+	alloc   bool
+	buffers []*weft.Buffer
+	region  *weft.Region      // the server's, if the test has accesses
+	remote  weft.RemoteRegion // its descriptor
+
+	// verify checks what a pass of count has left in inbox, which is cleared before.
+	inbox  []byte
+	verify func(count int) error
 
 	pending  int   // operations that are posted and not reaped
 	received int64 // bytes in this pass
@@ -34,14 +44,15 @@ type link struct {
 	done [2 * window]weft.Completion
 }
 
-func newLink(c *control, txSize, rxSize int) *link {
+func newLink(ctx context.Context, c control.Conn, alloc bool) *link {
 	return &link{
-		ctx: c.ctx,
-		ep:  c.ep,
-		cq:  c.ep.CompletionQueue(),
-		tx:  weft.Op{Buf: newPayload(txSize), Peer: c.peer, Tag: tagData, Flags: weft.Tagged},
+		ctx: ctx,
+		ep:  c.Endpoint,
+		cq:  c.Endpoint.CompletionQueue(),
+		tx:  weft.Op{Peer: c.Peer, Tag: tagData, Flags: weft.Tagged},
 		// Being directed, a receive fails when the peer is gone.
-		rx: weft.Op{Buf: make([]byte, rxSize), Peer: c.peer, Tag: tagData, Flags: weft.Tagged},
+		rx:    weft.Op{Peer: c.Peer, Tag: tagData, Flags: weft.Tagged},
+		alloc: alloc,
 	}
 }
 
@@ -91,17 +102,22 @@ func (l *link) reap() bool {
 		if n == 0 {
 			n = l.await()
 		}
-		l.pending -= n
-		for i := range n {
-			if c := &l.done[i]; c.Err != nil {
-				l.err = c.Err
-				break
-			} else if c.Flags&weft.Recv != 0 {
-				l.received += int64(c.Len)
-			}
-		}
+		l.take(n)
 	}
 	return l.err == nil
+}
+
+// take accounts for the first n of l.done.
+func (l *link) take(n int) {
+	l.pending -= n
+	for i := range n {
+		if c := &l.done[i]; c.Err != nil {
+			l.err = c.Err
+			return
+		} else if c.Flags&(weft.Recv|weft.Read) != 0 {
+			l.received += int64(c.Len)
+		}
+	}
 }
 
 // await gets at least one completion, or sets l.err.
@@ -148,11 +164,5 @@ func (l *link) abandon() {
 			return
 		}
 		l.pending -= n
-	}
-	stray := weft.Op{Peer: l.rx.Peer, Ignore: ^uint64(0), Flags: weft.Tagged | weft.Peek | weft.Discard}
-	for range 2 * window {
-		if _, err := l.ep.RecvOp(l.ctx, &stray); err != nil {
-			return
-		}
 	}
 }

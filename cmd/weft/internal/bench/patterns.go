@@ -2,11 +2,20 @@ package bench
 
 const window = 64
 
+// equipMessages has l send messages of one size, and receive one of another for
+// every so many of a pass.
+func (l *link) equipMessages(txSize, rxSize, every int) {
+	l.expectPayloads(rxSize, every)
+	l.tx.Buf, l.rx.Buf = fillPayload(l.buffer(txSize)), l.inbox
+}
+
 // pingPong keeps one message in flight. Each side does its chores, such as
 // posting the next receive and reading the clock, while that message travels.
 var pingPong = pattern{
-	echo:   true,
-	window: 1,
+	legs:        2,
+	window:      1,
+	equipClient: func(l *link, size int) { l.equipMessages(size, size, 1) },
+	equipServer: func(l *link, size int) { l.equipMessages(size, size, 1) },
 	drive: func(l *link, count int, laps *laps) {
 		for i := 0; i < count && l.err == nil; i++ {
 			l.send(1)
@@ -29,7 +38,9 @@ var pingPong = pattern{
 // stream sends a window at a time. The answer to one says that the receives for
 // the next are posted.
 var stream = pattern{
-	window: window,
+	window:      window,
+	equipClient: func(l *link, size int) { l.equipMessages(size, 1, window) },
+	equipServer: func(l *link, size int) { l.equipMessages(1, size, 1) },
 	drive: func(l *link, count int, _ *laps) {
 		for left := count; left > 0 && l.err == nil; left -= window {
 			l.send(min(window, left))

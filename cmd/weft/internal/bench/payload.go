@@ -5,15 +5,41 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+
+	"github.com/weft-fabric/weft"
 )
 
 // period is prime, so that a block in the wrong place shows.
 const period = 251
 
-// newPayload returns n bytes, none of them zero: untouched pages would all be
+// buffer returns n bytes that suit any type, and last until l is closed.
+func (l *link) buffer(n int) []byte {
+	if l.alloc && n > 0 && l.err == nil {
+		var b *weft.Buffer
+		if b, l.err = weft.Alloc(n); l.err == nil {
+			l.buffers = append(l.buffers, b)
+			return b.Bytes()[:n]
+		}
+	}
+	return weft.Bytes(make([]uint64, (n+7)/8))[:n]
+}
+
+// close frees l's memory, unless a failure has left operations that use it.
+func (l *link) close() {
+	if l.region != nil {
+		_ = l.region.Close() // it is open
+	}
+	if l.pending == 0 {
+		for _, b := range l.buffers {
+			_ = b.Free() // likewise
+		}
+	}
+}
+
+// fillPayload fills and returns b. No byte is zero: untouched pages would all be
 // the same page, and flatter the cache.
-func newPayload(n int) []byte {
-	b := make([]byte, n)
+func fillPayload(b []byte) []byte {
+	n := len(b)
 	for i := range min(n, period) {
 		b[i] = byte(1 + i)
 	}
@@ -23,26 +49,38 @@ func newPayload(n int) []byte {
 	return b
 }
 
-// checkPayload fails unless b is what newPayload makes.
+// checkPayload fails unless b is what fillPayload makes.
 func checkPayload(b []byte) error {
-	want, offset := newPayload(period), 0
+	want, offset := fillPayload(make([]byte, period)), 0
 	for got := range slices.Chunk(b, period) {
 		if !bytes.Equal(got, want[:len(got)]) {
 			i := 0
 			for got[i] == want[i] {
 				i++
 			}
-			return fmt.Errorf("a message of %d bytes is wrong at offset %d", len(b), offset+i)
+			return fmt.Errorf("a payload of %d bytes is wrong at offset %d", len(b), offset+i)
 		}
 		offset += period
 	}
 	return nil
 }
 
-// pass runs one side of a pass, in which that many messages are due. It checks
-// that they arrived, and returns the number of the process's allocations.
-func (l *link) pass(due int, side func()) (allocs uint64, err error) {
-	clear(l.rx.Buf)
+// expectPayloads gives l an inbox, in which a payload is to arrive for every so
+// many operations of a pass.
+func (l *link) expectPayloads(size, every int) {
+	l.inbox = l.buffer(size)
+	l.verify = func(count int) error {
+		if want := int64((count+every-1)/every) * int64(size); l.received != want {
+			return fmt.Errorf("received %d bytes instead of %d", l.received, want)
+		}
+		return checkPayload(l.inbox)
+	}
+}
+
+// pass runs one side of a pass of count operations and verifies it. It returns
+// the number of the process's allocations.
+func (l *link) pass(count int, side func()) (allocs uint64, err error) {
+	clear(l.inbox)
 	l.received = 0
 	var stats runtime.MemStats
 	runtime.ReadMemStats(&stats)
@@ -52,8 +90,5 @@ func (l *link) pass(due int, side func()) (allocs uint64, err error) {
 	if l.err != nil {
 		return 0, l.err
 	}
-	if want := int64(due) * int64(len(l.rx.Buf)); l.received != want {
-		return 0, fmt.Errorf("received %d bytes instead of %d", l.received, want)
-	}
-	return stats.Mallocs - before, checkPayload(l.rx.Buf)
+	return stats.Mallocs - before, l.verify(count)
 }

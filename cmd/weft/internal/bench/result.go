@@ -11,13 +11,15 @@ type Result struct {
 	Provider string `json:"provider"`
 	Size     int    `json:"size"`
 	Count    int    `json:"count"`
+	Alloc    bool   `json:"alloc,omitempty"`
 	*Latency
 	*Throughput
 	// AllocsPerMsg counts the allocations of both processes, to three decimals.
 	AllocsPerMsg float64 `json:"allocs_per_msg"`
 }
 
-// A Latency describes half a round trip, in microseconds.
+// A Latency describes half a round trip of messages, or the whole of an atomic
+// operation, in microseconds.
 type Latency struct {
 	Mean float64 `json:"usec"`
 	P50  float64 `json:"p50_usec"`
@@ -38,16 +40,16 @@ type measurement struct {
 	allocs  uint64
 }
 
-func (m *measurement) result(test *Test, provider string, size int) Result {
-	r := Result{Test: test.Name, Provider: provider, Size: size, Count: m.count}
+func (m *measurement) result(job Job, provider string) Result {
+	r := Result{Test: job.Test.Name, Provider: provider, Size: job.Size, Count: m.count, Alloc: job.Alloc}
 	messages := float64(m.count)
-	if test.echo {
-		half := func(d time.Duration) float64 { return float64(d) / float64(2*time.Microsecond) }
-		r.Latency = &Latency{round(half(m.elapsed)/messages, 4), half(m.laps.percentile(50)), half(m.laps.percentile(99))}
-		messages *= 2
+	if legs := float64(job.Test.legs); legs > 0 {
+		leg := func(d time.Duration) float64 { return float64(d) / (legs * float64(time.Microsecond)) }
+		r.Latency = &Latency{round(leg(m.elapsed)/messages, 4), leg(m.laps.percentile(50)), leg(m.laps.percentile(99))}
+		messages *= legs
 	} else {
 		rate := messages / m.elapsed.Seconds()
-		r.Throughput = &Throughput{round(rate, 3), round(rate*float64(size)/1e6, 6)}
+		r.Throughput = &Throughput{round(rate, 3), round(rate*float64(job.Size)/1e6, 6)}
 	}
 	r.AllocsPerMsg = round(float64(m.allocs)/messages, 3)
 	return r

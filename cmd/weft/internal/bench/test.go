@@ -1,7 +1,8 @@
-// Package bench measures traffic between a [Client] and a peer that [Serve]s it.
+// Package bench measures traffic between a client, which calls [Run], and a peer
+// that has the [Service].
 //
 // A run is one test at one size. It is made of passes, each of a number of
-// messages: those that warm up, and the last, which counts. Blocking calls
+// operations: those that warm up, and the last, which counts. Blocking calls
 // arrange the passes, over the same endpoint that is measured.
 package bench
 
@@ -25,13 +26,16 @@ type Test struct {
 	pattern
 }
 
-// A pattern says what each side does in a pass of count messages.
+// A pattern says what each side does in a pass of count operations.
 type pattern struct {
-	// echo says that each message is answered by one of its size, and that the
-	// result is a latency. Otherwise answers are one byte, and it is a rate.
-	echo bool
-	// window is the number of messages in flight.
+	// legs, if not 0, makes the result a latency: a round trip divided by this.
+	legs int
+	// window is the number of operations in flight.
 	window int
+	// oneSize says that the test's size is the only one.
+	oneSize bool
+	// The equip functions give each side its memory, and its way to verify a pass.
+	equipClient, equipServer func(l *link, size int)
 	// drive is the client's side, all of which is timed.
 	drive func(l *link, count int, laps *laps)
 	// follow is the server's side. It calls l.start once it is ready.
@@ -43,7 +47,13 @@ var Tests = []*Test{
 	{"lat", 8, "latency", pingPong},
 	{"rate", 8, "msgrate", stream},
 	{"bw", 1 << 20, "bandwidth", stream},
+	{"write", 1 << 20, "put", writes},
+	{"read", 1 << 20, "get", reads},
+	{"atomic", wordSize, "atomics", fetchAdds},
 }
+
+// Basic lists those that are run if none is named.
+var Basic = Tests[:3]
 
 // Lookup returns the test of that name, or nil.
 func Lookup(name string) *Test {
@@ -54,13 +64,10 @@ func Lookup(name string) *Test {
 	return nil
 }
 
-// answerSize returns the size of the server's messages, given the client's.
-func (p *pattern) answerSize(size int) int {
-	if p.echo {
-		return size
+// Sizes returns those to run t at, given those asked for, which may be none.
+func (t *Test) Sizes(asked []int) []int {
+	if asked == nil || t.oneSize {
+		return []int{t.Size}
 	}
-	return 1
+	return asked
 }
-
-// answers returns the number of the server's messages, given the client's.
-func (p *pattern) answers(count int) int { return (count + p.window - 1) / p.window }

@@ -9,7 +9,6 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
-	"strconv"
 	"time"
 
 	"github.com/weft-fabric/weft"
@@ -26,15 +25,12 @@ type peerProcess struct {
 	stop func()
 }
 
-func startPeer(ctx context.Context, at weft.Address, cpus []int) (*peerProcess, error) {
+func (s service) startPeer(ctx context.Context, at weft.Address, flags []string) (*peerProcess, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, err
 	}
-	args := []string{"bench", "--peer", at.String()}
-	if cpus != nil {
-		args = append(args, "--cpus", strconv.Itoa(cpus[serverSide]))
-	}
+	args := append([]string{s.Name, "--peer", at.String()}, flags...)
 	ctx, cancel := context.WithCancel(ctx)
 	cmd := exec.CommandContext(ctx, self, args...)
 	stdin, inErr := cmd.StdinPipe()
@@ -63,7 +59,7 @@ func startPeer(ctx context.Context, at weft.Address, cpus []int) (*peerProcess, 
 }
 
 // serveParent is the work of a peerProcess.
-func (p *benchPlan) serveParent(ctx context.Context, stdin io.Reader, stdout io.Writer) error {
+func (s service) serveParent(ctx context.Context, addrs []weft.Address, stdin io.Reader, stdout io.Writer) error {
 	// Ctrl-C reaches both. Leaving first would look to the parent like a failure.
 	signal.Ignore(os.Interrupt)
 	ctx, cancel := context.WithCancel(ctx)
@@ -73,5 +69,5 @@ func (p *benchPlan) serveParent(ctx context.Context, stdin io.Reader, stdout io.
 		cancel()
 	}()
 	announce := func(ep *weft.Endpoint) { _, _ = fmt.Fprintln(stdout, ep.Addr()) }
-	return p.serve(ctx, announce, func(error) {}) // the parent reports it
+	return s.serve(ctx, addrs, announce, func(error) {}) // the parent reports it
 }

@@ -9,21 +9,17 @@ import (
 	"sync"
 
 	"github.com/weft-fabric/weft"
-	"github.com/weft-fabric/weft/cmd/weft/internal/bench"
 )
 
 // listen serves clients until it is interrupted.
-func (p *benchPlan) listen(ctx context.Context, stdout, stderr io.Writer) error {
+func (s service) listen(ctx context.Context, addrs []weft.Address, stdout, stderr io.Writer) error {
 	var mu sync.Mutex
-	return p.serve(ctx, func(ep *weft.Endpoint) {
-		where, addr := "this host", ep.Addr().String()
+	return s.serve(ctx, addrs, func(ep *weft.Endpoint) {
+		where, addr := "this host", quoteAddress(ep.Addr().String())
 		if ep.Info().Caps&weft.CapRemoteComm != 0 {
 			where = "the other host"
 		}
-		if strings.Contains(addr, "[") {
-			addr = `"` + addr + `"` // or a shell takes it for a pattern
-		}
-		_, _ = fmt.Fprintf(stdout, "Listening. On %s, run: weft bench %s\n", where, addr)
+		_, _ = fmt.Fprintf(stdout, "Listening. On %s, run: weft %s %s\n", where, s.Name, addr)
 	}, func(err error) {
 		mu.Lock()
 		defer mu.Unlock()
@@ -33,13 +29,10 @@ func (p *benchPlan) listen(ctx context.Context, stdout, stderr io.Writer) error 
 
 // serve opens an endpoint at each address, announces them, and serves until ctx
 // ends or one of them fails.
-func (p *benchPlan) serve(ctx context.Context, announce func(*weft.Endpoint), failed func(error)) error {
-	if err := p.pin(serverSide); err != nil {
-		return err
-	}
+func (s service) serve(ctx context.Context, addrs []weft.Address, announce func(*weft.Endpoint), failed func(error)) error {
 	var endpoints []*weft.Endpoint
-	for _, addr := range p.addrs {
-		ep, err := openListener(addr)
+	for _, addr := range addrs {
+		ep, err := s.openListener(addr)
 		if err != nil {
 			return err
 		}
@@ -54,7 +47,7 @@ func (p *benchPlan) serve(ctx context.Context, announce func(*weft.Endpoint), fa
 		announce(ep)
 		wg.Go(func() {
 			defer cancel()
-			errs[i] = bench.Serve(ctx, ep, failed)
+			errs[i] = s.Serve(ctx, ep, failed)
 		})
 	}
 	wg.Wait()
@@ -62,8 +55,8 @@ func (p *benchPlan) serve(ctx context.Context, announce func(*weft.Endpoint), fa
 }
 
 // openListener opens an endpoint at addr, which may hold a host's name.
-func openListener(addr weft.Address) (*weft.Endpoint, error) {
-	info := bench.Hints()
+func (s service) openListener(addr weft.Address) (*weft.Endpoint, error) {
+	info := s.Hints()
 	info.Src = addr
 	// Discovery would narrow a wildcard to one interface.
 	_, numeric := info.Src.AddrPort()

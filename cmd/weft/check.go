@@ -1,0 +1,121 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weft-fabric/weft"
+	"github.com/weft-fabric/weft/cmd/weft/internal/check"
+)
+
+// checkService listens on the port after bench's.
+var checkService = service{check.Service, 47594}
+
+// checkOptions holds the flags and argument of "weft check".
+type checkOptions struct {
+	provider, pattern, host string
+	timeout                 time.Duration
+	listen, json, peer      bool
+}
+
+func newCheckCommand() *cobra.Command {
+	var o checkOptions
+	cmd := &cobra.Command{
+		Use:   "check [host[:port]]",
+		Short: "Verify every kind of transfer, byte for byte",
+		Long: `Run the conformance matrix between two processes, and verify every byte.
+With no host it starts its own peer on this one. A case is named
+
+  provider/endpoint/operation/size/completion/progress
+
+and its name, given to --run, repeats it.`,
+		Example: `  weft check -p shm
+  weft check --run 'tcp/rdm/write.*/65537/' --json
+  weft check --listen       # on node2
+  weft check node2          # on node1`,
+		Args: cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			o.host = strings.TrimSpace(strings.Join(args, ""))
+			addrs, err := checkService.addresses(o.provider, o.host, o.listen)
+			switch {
+			case err != nil:
+				return err
+			case o.peer:
+				return checkService.serveParent(cmd.Context(), addrs, cmd.InOrStdin(), cmd.OutOrStdout())
+			case o.listen:
+				return checkService.listen(cmd.Context(), addrs, cmd.OutOrStdout(), cmd.ErrOrStderr())
+			}
+			return o.run(cmd.Context(), addrs, newCheckReport(cmd.OutOrStdout(), cmd.ErrOrStderr(), o.json))
+		},
+	}
+	f := cmd.Flags()
+	f.SortFlags = false
+	f.StringVarP(&o.provider, "provider", "p", "", "only these `providers`, or after ^ all but these")
+	f.StringVar(&o.pattern, "run", "", "only the cases whose names match this regular `expression`")
+	f.DurationVar(&o.timeout, "timeout", 15*time.Second, "how long one case may take")
+	f.BoolVar(&o.listen, "listen", false, fmt.Sprintf("serve other hosts, at the address given or on port %d", checkService.port))
+	f.BoolVar(&o.json, "json", false, "print one JSON object per case, and one of totals")
+	f.BoolVar(&o.peer, "peer", false, "serve the parent process")
+	f.Lookup("peer").Hidden = true
+	return cmd
+}
+
+// run checks each provider in turn, as the client.
+func (o *checkOptions) run(ctx context.Context, addrs []weft.Address, report *checkReport) error {
+	if o.timeout <= 0 || o.timeout > check.MaxTimeout {
+		return fmt.Errorf("--timeout: %s is not above 0 and at most %s", o.timeout, check.MaxTimeout)
+	}
+	pattern, err := regexp.Compile("(?i)" + strings.TrimSpace(o.pattern))
+	if err != nil {
+		return fmt.Errorf("--run: %w", err)
+	}
+	for _, addr := range addrs {
+		provider := addr.Provider()
+		cases := slices.DeleteFunc(slices.Clone(check.Matrix()), func(c *check.Case) bool { return !pattern.MatchString(c.Name(provider)) })
+		if len(cases) == 0 {
+			continue
+		}
+		report.begin(provider, len(cases))
+		left, err := o.runAt(ctx, addr, cases, report)
+		if ctx.Err() != nil {
+			report.meter.clear()
+			return ctx.Err()
+		}
+		report.end(left, err)
+	}
+	if report.total == (tally{}) {
+		return fmt.Errorf("--run: no case matches %q; they have names such as %s", o.pattern, check.Matrix()[0].Name(addrs[0].Provider()))
+	}
+	return report.finish(o.host)
+}
+
+// runAt returns the cases that it could not run, and why.
+func (o *checkOptions) runAt(ctx context.Context, addr weft.Address, cases []*check.Case, report *checkReport) ([]*check.Case, error) {
+	conn, hangUp, err := checkService.dial(ctx, addr, o.host == "")
+	if err != nil {
+		return cases, err
+	}
+	defer hangUp()
+	client, err := check.NewClient(ctx, conn, o.timeout)
+	if err != nil {
+		return cases, err
+	}
+	defer client.Close(ctx)
+	if path, err := conn.Endpoint.Path(conn.Peer); err == nil {
+		report.path = path
+	}
+	for ; len(cases) > 0 && client.Err() == nil; cases = cases[1:] {
+		result := client.Run(ctx, cases[0])
+		if ctx.Err() != nil {
+			return cases, ctx.Err()
+		}
+		report.add(cases[0], result)
+	}
+	return cases, client.Err()
+}

@@ -1,0 +1,152 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/weft-fabric/weft"
+	"github.com/weft-fabric/weft/cmd/weft/internal/check"
+	"github.com/weft-fabric/weft/internal/testenv"
+)
+
+// The closing line is not logged unless a test fails: it would be taken for the
+// totals of the tests themselves.
+func closingLine(passed, failed int) string {
+	return fmt.Sprintf("\n%d passed, %d failed, 0 skipped\n", passed, failed)
+}
+
+// A checkLine spells out the fields that scripts rely on.
+type checkLine struct {
+	Case, Provider, Endpoint, Operation, Completion, Progress, Result, Reason string
+	Size, Passed, Failed, Skipped                                             int
+}
+
+func checkLines(t *testing.T, output string) (cases []checkLine, totals checkLine) {
+	t.Helper()
+	for text := range strings.Lines(output) {
+		var line checkLine
+		if err := json.Unmarshal([]byte(text), &line); err != nil {
+			t.Fatalf("%v in %s", err, text)
+		}
+		cases = append(cases, line)
+	}
+	return cases[:len(cases)-1], cases[len(cases)-1]
+}
+
+func startCheckListener(t *testing.T, provider string) (*process, string) {
+	t.Helper()
+	p := startWeft(t, "check --listen 127.0.0.1:0 -p "+provider)
+	return p, p.stdout.await(t, `run: weft check (\S+)\n`)
+}
+
+func TestCheckPassesTheMatrix(t *testing.T) {
+	testenv.ClearEnv(t)
+	for _, provider := range weft.Providers() {
+		// In parts, so that each is well within a test's patience under the race detector.
+		ran := 0
+		for _, endpoint := range []string{"rdm", "msg"} {
+			for _, operations := range []string{"[a-p]", "[q-s]", "[t-z]"} {
+				p := startWeft(t, "check --timeout 1m --json -p "+provider+" --run /"+endpoint+"/"+operations)
+				status := p.wait()
+				cases, totals := checkLines(t, p.stdout.String())
+				ran += len(cases)
+				bad := slices.DeleteFunc(cases, func(c checkLine) bool {
+					return c.Result == "passed" || c.Result == "skipped" && c.Progress == "fd" && runtime.GOOS == "windows"
+				})
+				for _, c := range bad[:min(len(bad), 10)] {
+					t.Errorf("%s: %s: %s", c.Case, c.Result, c.Reason)
+				}
+				if status != 0 || totals.Passed == 0 || p.stderr.String() != "" {
+					t.Fatalf("%s: status %d, stderr\n%s", p.cmd, status, &p.stderr)
+				}
+			}
+		}
+		if ran != len(check.Matrix()) {
+			t.Errorf("%s: ran %d cases of %d", provider, ran, len(check.Matrix()))
+		}
+	}
+}
+
+func TestCheckRepeatsACaseByItsName(t *testing.T) {
+	testenv.ClearEnv(t)
+	cases, totals := checkLines(t, startWeft(t, "check --json --run /MSG/write/65537/counter/").succeeds())
+	if len(cases) != len(weft.Providers()) || totals != (checkLine{Passed: len(cases)}) {
+		t.Fatalf("got %+v and %+v", cases, totals)
+	}
+	for _, c := range cases {
+		if c.Case != fmt.Sprintf("%s/%s/%s/%d/%s/%s", c.Provider, c.Endpoint, c.Operation, c.Size, c.Completion, c.Progress) {
+			t.Errorf("got %+v", c)
+		}
+		if got := startWeft(t, "check --run "+c.Case).succeeds(); !strings.HasSuffix(got, closingLine(1, 0)) {
+			t.Errorf("--run %s printed\n%s", c.Case, got)
+		}
+	}
+}
+
+func TestCheckListenerOutlivesItsClients(t *testing.T) {
+	testenv.ClearEnv(t)
+	for _, provider := range weft.Providers() {
+		_, addr := startCheckListener(t, provider)
+		killed := startWeft(t, "check --json "+addr)
+		killed.stdout.await(t, "\n")
+		killed.signal(os.Kill)
+		startWeft(t, "bench "+addr).failsWith("the listener serves weft check")
+		startWeft(t, "check --run /read/4096/ "+addr).succeeds()
+	}
+}
+
+func TestCheckFindsAListenerOnTheDefaultPort(t *testing.T) {
+	testenv.ClearEnv(t)
+	if !testenv.InNetNS(t) {
+		return
+	}
+	startWeft(t, "check --listen").stdout.await(t, `run: weft check auto://.*:47594\n`)
+	for _, host := range []string{"127.0.0.1", "::1"} {
+		if got := startWeft(t, "check --run /data/64/queue/ "+host).succeeds(); !strings.HasSuffix(got, closingLine(4, 0)) {
+			t.Errorf("%s: printed\n%s", host, got)
+		}
+	}
+	p := startWeft(t, "check --run /data/64/queue/ tcp://127.0.0.1:1")
+	if status, got := p.wait(), p.stdout.String(); status != 1 || !strings.Contains(got, `"weft check --listen"`) || !strings.HasSuffix(got, closingLine(0, 2)) {
+		t.Errorf("with no listener: status %d, printed\n%s", status, got)
+	}
+}
+
+func TestCheckFailsWhenItsPeerDies(t *testing.T) {
+	testenv.ClearEnv(t)
+	for _, provider := range weft.Providers() {
+		listener, addr := startCheckListener(t, provider)
+		p := startWeft(t, "check --json "+addr)
+		p.stdout.await(t, "\n")
+		listener.signal(os.Kill)
+		status := p.wait()
+		cases, totals := checkLines(t, p.stdout.String())
+		if last := cases[len(cases)-1]; status != 1 || totals.Failed == 0 || len(cases) != len(check.Matrix()) || !strings.HasPrefix(last.Reason, "not run: ") {
+			t.Errorf("%s: status %d, %+v, %+v", provider, status, last, totals)
+		}
+	}
+}
+
+func TestCheckReportNamesFailuresAndSkips(t *testing.T) {
+	var stdout, stderr strings.Builder
+	r, c := newCheckReport(&stdout, &stderr, false), check.Matrix()[0]
+	r.begin("tcp", 3)
+	r.add(c, check.Result{Outcome: check.Passed})
+	r.add(c, check.Result{Outcome: check.Skipped, Reason: "no FI_RMA"})
+	r.add(c, check.Result{Outcome: check.Failed, Reason: "wrong"})
+	r.end(nil, nil)
+	if err := r.finish("node2"); err == nil || stderr.Len() > 0 {
+		t.Errorf("finish = %v, stderr %q", err, &stderr)
+	}
+	name := c.Name("tcp")
+	for _, want := range []string{"FAIL " + name + ": wrong\n", "SKIP tcp: 1 cases: no FI_RMA\n", "--run " + name + " node2\n1 passed, 1 failed, 1 skipped\n"} {
+		if !strings.Contains(stdout.String(), want) {
+			t.Errorf("no %q in\n%s", want, &stdout)
+		}
+	}
+}

@@ -1,0 +1,119 @@
+package bench
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/weft-fabric/weft"
+)
+
+const wordSize = 8
+
+// writes posts a window at a time. It needs no answer: a write completes only
+// once its bytes are in place.
+var writes = pattern{
+	window:      window,
+	equipClient: func(l *link, size int) { l.tx.Buf = l.source(size) },
+	equipServer: func(l *link, size int) {
+		l.inbox = l.buffer(size)
+		l.verify = func(int) error { return checkPayload(l.inbox) }
+		l.expose(l.inbox, weft.RemoteWrite)
+	},
+	drive: func(l *link, count int, _ *laps) {
+		op := weft.Op{Buf: l.tx.Buf, Peer: l.tx.Peer}
+		l.inWindows(count, func() error { return l.ep.PostWrite(&op, l.remote) })
+	},
+	follow: host,
+}
+
+var reads = pattern{
+	window:      window,
+	equipClient: func(l *link, size int) { l.expectPayloads(size, 1) },
+	equipServer: func(l *link, size int) { l.expose(l.source(size), weft.RemoteRead) },
+	drive: func(l *link, count int, _ *laps) {
+		op := weft.Op{Buf: l.inbox, Peer: l.tx.Peer}
+		l.inWindows(count, func() error { return l.ep.PostRead(&op, l.remote) })
+	},
+	follow: host,
+}
+
+// fetchAdds counts up the server's word, one operation at a time.
+var fetchAdds = pattern{
+	legs:    1,
+	window:  1,
+	oneSize: true,
+	equipClient: func(l *link, _ int) {
+		l.tx.Buf = weft.Bytes([]uint64{1})
+		l.expectWord(-1)
+	},
+	equipServer: func(l *link, _ int) {
+		l.expectWord(0)
+		l.expose(l.inbox, weft.RemoteRead|weft.RemoteWrite)
+	},
+	drive: func(l *link, count int, laps *laps) {
+		op := weft.Op{Peer: l.tx.Peer}
+		add := weft.Update{Op: weft.AtomicSum, Type: weft.Uint64, Operand: l.tx.Buf, Old: l.inbox}
+		for i := 0; i < count && l.err == nil; i++ {
+			l.posted(l.ep.PostAtomic(&op, add, l.remote))
+			laps.mark(i)
+			l.reap()
+		}
+	},
+	follow: host,
+}
+
+// source returns a payload that a pass is to leave as it is.
+func (l *link) source(size int) []byte {
+	b := fillPayload(l.buffer(size))
+	l.verify = func(int) error { return checkPayload(b) }
+	return b
+}
+
+// expectWord gives l an inbox that is to hold a pass's count plus delta.
+func (l *link) expectWord(delta int) {
+	l.inbox = l.buffer(wordSize)
+	l.verify = func(count int) error {
+		if got := binary.NativeEndian.Uint64(l.inbox); got != uint64(count+delta) {
+			return fmt.Errorf("the word is %d instead of %d", got, count+delta)
+		}
+		return nil
+	}
+}
+
+func (l *link) expose(mem []byte, rights weft.Flags) {
+	if l.err != nil {
+		return
+	}
+	if l.region, l.err = l.ep.Domain().Register(mem, rights, nil); l.err == nil {
+		l.remote = l.region.Remote()
+	}
+}
+
+func (l *link) inWindows(count int, post func() error) {
+	for left := count; left > 0 && l.err == nil; left -= window {
+		for n := min(window, left); n > 0 && l.err == nil; n-- {
+			l.posted(post())
+		}
+		l.reap()
+	}
+}
+
+// host polls until the client's end, as the receiver of messages would. It never
+// waits instead: accesses make no completions, so all its polls look in vain.
+func host(l *link, _ int) {
+	l.posted(l.ep.PostRecv(&weft.Op{Peer: l.rx.Peer, Tag: tagEnd, Flags: weft.Tagged}))
+	l.start()
+	for l.pending > 0 && l.err == nil {
+		if l.take(l.spin()); l.err == nil {
+			l.err = l.ctx.Err()
+		}
+	}
+}
+
+// end tells a server that hosts accesses that the pass is over.
+func (l *link) end() {
+	if l.remote != (weft.RemoteRegion{}) && l.err == nil {
+		l.posted(l.ep.PostSend(&weft.Op{Peer: l.tx.Peer, Tag: tagEnd, Flags: weft.Tagged}))
+		l.reap()
+	}
+}

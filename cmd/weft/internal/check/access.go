@@ -1,0 +1,144 @@
+package check
+
+import (
+	"context"
+
+	"github.com/weft-fabric/weft"
+	"github.com/weft-fabric/weft/cmd/weft/internal/control"
+)
+
+const (
+	writeCaps = weft.CapRMA | weft.CapWrite | weft.CapRemoteWrite
+	readCaps  = weft.CapRMA | weft.CapRead | weft.CapRemoteRead
+	maxBlocks = 2000
+)
+
+func accessOperations() []operation {
+	write := func(name string, t traits) operation { return t.row(name, script{writeCaps, t.write, t.serveWrite}) }
+	read := func(name string, t traits) operation { return t.row(name, script{readCaps, t.read, t.serveRead}) }
+	return []operation{
+		write("write", 0),
+		write("write-data", withData),
+		write("write-inject", injected),
+		write("write-fence", fenced),
+		write("write-segments", scattered|virtual),
+		write("write-blocks", inBlocks),
+		write("write-alloc", allocated),
+		read("read", 0),
+		read("read-segments", scattered|virtual),
+		read("read-blocks", inBlocks),
+		read("read-alloc", allocated),
+	}
+}
+
+// layouts returns how the case's data lies at the initiator and in the region.
+func (t traits) layouts(s *side) (local, remote layout) {
+	switch tx := s.ep.Info().Tx; {
+	case t&scattered != 0:
+		return newLayout(^s.seed, s.Size, tx.IOVLimit, 1), s.layout(tx.RMAIOVLimit)
+	case t&inBlocks != 0:
+		l := s.layout(min(2+s.Size/8, maxBlocks))
+		return l, l
+	}
+	return newLayout(^s.seed, s.Size, 1, 1), s.layout(1)
+}
+
+// expose registers b but for its outer guards, so that its last piece ends with
+// the region.
+func (s *side) expose(b buffer, rights weft.Flags, t traits) *weft.Region {
+	r, err := s.ep.Domain().Register(b.mem[guard:len(b.mem)-guard], rights, &weft.RegionOptions{Virtual: t&virtual != 0})
+	if s.check("register", err); err == nil {
+		s.regions = append(s.regions, r)
+	}
+	return r
+}
+
+// host lets the initiator at a region, and waits until it signals.
+func (s *side) host(r *weft.Region) {
+	if s.err != nil {
+		return
+	}
+	s.start(s.recvCall(), weft.Op{}, weft.Completion{Message: weft.Message{From: s.peer, Flags: weft.Recv | weft.Msg}})
+	s.tell(note{Region: control.Region(r.Remote())})
+	s.await()
+}
+
+// hearRegion waits until the target hosts a region.
+func (s *side) hearRegion() weft.RemoteRegion { return weft.RemoteRegion(s.hear().Region) }
+
+// signal ends the target's wait. It is a message on the link under test, since
+// one that follows an access is promised to find the data in place.
+func (s *side) signal(flags weft.Flags) {
+	s.start(s.sendCall(), weft.Op{Flags: flags}, weft.Completion{Message: weft.Message{Flags: weft.Send | weft.Msg}})
+}
+
+// segments returns the places of l's pieces in a region that expose has made.
+func (l layout) segments(r weft.RemoteRegion) []weft.RemoteRegion {
+	segments := make([]weft.RemoteRegion, len(l))
+	for i, e := range l {
+		segments[i] = r.Slice(e.offset-guard, e.len)
+	}
+	return segments
+}
+
+// accessCall returns the read or write of the segments.
+func (s *side) accessCall(t traits, event weft.Flags, segments []weft.RemoteRegion) call {
+	name, post, one, many := "write", s.ep.PostWrite, s.ep.WriteOp, s.ep.WriteBlocks
+	if event == weft.Read {
+		name, post, one, many = "read", s.ep.PostRead, s.ep.ReadOp, s.ep.ReadBlocks
+	}
+	block := func(ctx context.Context, op *weft.Op) (weft.Message, error) {
+		if t&inBlocks == 0 {
+			return weft.Message{}, one(ctx, op, segments...)
+		}
+		blocks := make([]weft.Block, len(segments))
+		for i, segment := range segments {
+			blocks[i] = weft.Block{Buf: op.Bufs[i], Region: segment.Slice(-i, 0), Offset: i}
+		}
+		return weft.Message{}, many(ctx, op.Peer, blocks)
+	}
+	return call{name, event, func(op *weft.Op) error { return post(op, segments...) }, block}
+}
+
+func (t traits) write(s *side) {
+	local, remote := t.layouts(s)
+	source := s.buffer(local, s.payload(), t)
+	c := s.accessCall(t, weft.Write, remote.segments(s.hearRegion()))
+	if s.transmit(t, c, source, source.op(t.flags()), weft.Message{Len: s.Size, Flags: weft.RMA | weft.Write}); t&fenced == 0 {
+		s.signal(0)
+	}
+}
+
+func (t traits) serveWrite(s *side) {
+	_, remote := t.layouts(s)
+	b := s.buffer(remote, nil, t)
+	var data []byte
+	if !s.overInjected(t) {
+		data = s.payload()
+		s.count(weft.RemoteWrite, false)
+	}
+	if t&withData != 0 {
+		m := weft.Message{From: s.peer, Len: s.Size, Data: s.remoteData(), Flags: weft.RMA | weft.RemoteWrite | weft.RemoteData}
+		s.due = append(s.due, weft.Completion{Message: m})
+	}
+	s.host(s.expose(b, weft.RemoteWrite, t))
+	s.verify("region", b, data)
+}
+
+func (t traits) read(s *side) {
+	local, remote := t.layouts(s)
+	room := s.buffer(local, nil, t)
+	c := s.accessCall(t, weft.Read, remote.segments(s.hearRegion()))
+	s.start(c, room.op(0), weft.Completion{Message: weft.Message{Len: s.Size, Flags: weft.RMA | weft.Read}})
+	s.await()
+	s.verify("data read", room, s.payload())
+	s.signal(0)
+}
+
+func (t traits) serveRead(s *side) {
+	_, remote := t.layouts(s)
+	b := s.buffer(remote, s.payload(), t)
+	s.count(weft.RemoteRead, false)
+	s.host(s.expose(b, weft.RemoteRead, t))
+	s.verify("region", b, s.payload())
+}

@@ -1,0 +1,80 @@
+package check
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/weft-fabric/weft"
+)
+
+func TestNamesAreTheirOwnPatterns(t *testing.T) {
+	if len(byName()) != len(Matrix()) {
+		t.Errorf("%d names for %d cases", len(byName()), len(Matrix()))
+	}
+	for _, c := range Matrix() {
+		if name := c.Name("tcp"); regexp.QuoteMeta(name) != name || strings.Count(name, "/") != 5 {
+			t.Fatalf("%q does not match only itself", name)
+		}
+	}
+}
+
+func TestEveryModeMeetsEverySizeAndStyle(t *testing.T) {
+	met := map[Case]bool{}
+	for _, c := range Matrix() {
+		met[Case{Endpoint: c.Endpoint, Operation: c.Operation, Size: c.Size, Progress: c.Progress}] = true
+		met[Case{Endpoint: c.Endpoint, Operation: c.Operation, Completion: c.Completion, Progress: c.Progress}] = true
+	}
+	for _, c := range Matrix() {
+		if c.Completion == blocking || strings.HasPrefix(c.Operation, "atomic") || strings.HasPrefix(c.Operation, "refuse") {
+			continue
+		}
+		for _, mode := range c.Completion.modes() {
+			if !met[Case{Endpoint: c.Endpoint, Operation: c.Operation, Size: c.Size, Progress: mode}] ||
+				!met[Case{Endpoint: c.Endpoint, Operation: c.Operation, Completion: c.Completion, Progress: mode}] {
+				t.Fatalf("%s has no sibling in mode %s", c.Name(""), mode)
+			}
+		}
+	}
+}
+
+func TestWhatIsNotOfferedIsSkipped(t *testing.T) {
+	offer := weft.Info{Caps: weft.CapMsg, Endpoint: weft.EndpointAttr{MaxMsgSize: 64}}
+	client := &Client{offers: map[weft.EndpointType]weft.Info{weft.RDM: offer}}
+	for prefix, want := range map[string]string{
+		"/msg/send/1/queue":   "no FI_EP_MSG",
+		"/rdm/tagged/1/queue": "no FI_TAGGED",
+		"/rdm/send/65/queue":  "no more than 64 bytes at a time",
+		"/rdm/send/1/counter": "no counters",
+	} {
+		if got := client.Run(t.Context(), find(t, prefix)); got != (Result{Skipped, want}) {
+			t.Errorf("%s: got %+v", prefix, got)
+		}
+	}
+}
+
+func TestVerifyNoticesEveryByte(t *testing.T) {
+	l, data := newLayout(1, 100, 4, 1), payload(1, 90)
+	b := buffer{l, make([]byte, l.span())}
+	if b.fill(data); b.verify(data) != nil {
+		t.Fatal(b.verify(data))
+	}
+	for i := range b.mem {
+		if b.mem[i]++; b.verify(data) == nil {
+			t.Errorf("a change at %d went unnoticed", i)
+		}
+		b.mem[i]--
+	}
+}
+
+// find returns the first case whose name starts with prefix.
+func find(t *testing.T, prefix string) *Case {
+	t.Helper()
+	for _, c := range Matrix() {
+		if strings.HasPrefix(c.Name(""), prefix) {
+			return c
+		}
+	}
+	t.Fatalf("no case %s", prefix)
+	return nil
+}

@@ -1,0 +1,95 @@
+package check
+
+import "github.com/weft-fabric/weft"
+
+// A fault is a reason for a target to refuse an access.
+type fault struct {
+	name string
+	code weft.Errno
+	// spoil changes the last segment, so that those before it would do.
+	spoil func(last *weft.RemoteRegion, whole weft.RemoteRegion)
+}
+
+var (
+	noRight      = fault{name: "rights", code: weft.ErrAccess}
+	closedRegion = fault{name: "closed", code: weft.ErrNoKey}
+	misaligned   = fault{"misaligned", weft.ErrInvalid, func(last *weft.RemoteRegion, _ weft.RemoteRegion) { last.Addr-- }}
+
+	faults = []fault{
+		{"key", weft.ErrNoKey, func(last *weft.RemoteRegion, _ weft.RemoteRegion) { last.Key++ }},
+		{"overrun", weft.ErrRange, func(last *weft.RemoteRegion, _ weft.RemoteRegion) { last.Addr += 8 }},
+		{"underrun", weft.ErrRange, func(last *weft.RemoteRegion, whole weft.RemoteRegion) { last.Addr = whole.Addr - 8 }},
+		noRight,
+		closedRegion,
+	}
+)
+
+// A refusal is an access that is to fail, and change nothing at either side.
+type refusal struct {
+	fault
+	flags weft.Flags // of its completion
+}
+
+func refusalOperations() (operations []operation) {
+	add := func(verb string, r refusal, needs weft.Caps, sizes ...int) {
+		operations = append(operations, operation{
+			name: "refuse-" + verb + "-" + r.name, sizes: sizes, styles: allStyles,
+			script: script{needs, r.initiate, r.serve},
+		})
+	}
+	for _, f := range faults {
+		// Whole, copied or not, and offered first on each transport.
+		sizes := []int{8, 8<<10 + 1, 64<<10 + 1, 1<<20 + 1}
+		add("write", refusal{f, weft.RMA | weft.Write}, writeCaps, sizes...)
+		add("read", refusal{f, weft.RMA | weft.Read}, readCaps, sizes...)
+		add("atomic", refusal{f, weft.Atomic | weft.Read}, atomicCaps, 8, 4<<10)
+	}
+	add("atomic", refusal{misaligned, weft.Atomic | weft.Read}, atomicCaps, 8, 4<<10)
+	return operations
+}
+
+func (r refusal) remoteLayout(s *side) layout {
+	switch {
+	case r.flags&weft.Atomic == 0:
+		return s.layout(min(2, s.ep.Info().Tx.RMAIOVLimit))
+	case r.name == misaligned.name:
+		return layout{{guard + 8, s.Size}} // with room to slip back
+	}
+	return newLayout(s.seed, s.Size, 1, 8)
+}
+
+func (r refusal) initiate(s *side) {
+	data := payload(^s.seed, s.Size)
+	local, old := s.buffer(s.layout(1), data, 0), s.buffer(s.layout(1), nil, 0)
+	region := s.hearRegion()
+	segments := r.remoteLayout(s).segments(region)
+	if r.spoil != nil {
+		r.spoil(&segments[len(segments)-1], region)
+	}
+	c, op := s.accessCall(0, r.flags&^weft.RMA, segments), local.op(0)
+	if r.flags&weft.Atomic != 0 {
+		u := weft.Update{Op: weft.AtomicSum, Type: weft.Uint64, Operand: local.bytes(), Old: old.bytes()}
+		c, op = s.atomicCall(u, segments), weft.Op{}
+	}
+	s.start(c, op, weft.Completion{Err: r.code, Message: weft.Message{Flags: r.flags}})
+	s.await()
+	s.verify("local buffer", local, data)
+	s.verify("old values", old, nil)
+	s.signal(0) // which shows that the link has survived
+}
+
+func (r refusal) serve(s *side) {
+	b := s.buffer(r.remoteLayout(s), s.payload(), 0)
+	rights := weft.RemoteRead | weft.RemoteWrite
+	if r.name == noRight.name {
+		if rights = weft.RemoteRead; r.flags == weft.RMA|weft.Read {
+			rights = weft.RemoteWrite
+		}
+	}
+	region := s.expose(b, rights, 0)
+	if r.name == closedRegion.name && s.err == nil {
+		s.check("close region", region.Close())
+	}
+	s.host(region)
+	s.verify("region", b, s.payload())
+}

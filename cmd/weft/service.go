@@ -1,0 +1,93 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/weft-fabric/weft"
+	"github.com/weft-fabric/weft/cmd/weft/internal/control"
+)
+
+// A service is the other side of a command that takes two processes. That is a
+// listener, or else a peer that the command starts for itself.
+type service struct {
+	*control.Service
+	port uint16 // a listener's default
+}
+
+// addresses returns the server's address on each provider of the choice,
+// which is the text of -p.
+func (s service) addresses(choice, host string, listen bool) ([]weft.Address, error) {
+	hints := s.Hints()
+	hints.Provider = choice
+	switch {
+	case hasScheme(host):
+		addr, err := hostAddress("", host, s.port)
+		if err != nil {
+			return nil, err
+		}
+		if hints.Provider = cmp.Or(choice, addr.Provider()); choice != "" {
+			hints.Dest = addr // so that discovery refuses a provider that cannot use it
+		}
+	case listen && strings.Trim(host, "0123456789") == "":
+		host = ":" + host
+	case host == "":
+		host = "127.0.0.1:0"
+	case !listen && choice == "":
+		// Even localhost may be a tunnel's end, so what stays on this host has to
+		// be asked for.
+		remote := hints
+		remote.Caps |= weft.CapRemoteComm
+		if _, err := weft.GetInfo(remote); err == nil {
+			hints = remote
+		}
+	}
+	infos, err := weft.GetInfo(hints)
+	if err != nil {
+		return nil, err
+	}
+	providers := providersOf(infos)
+	if listen && slices.Contains(providers, "auto") {
+		// It takes the TCP port, and serves tcp's clients too.
+		providers = slices.DeleteFunc(providers, func(name string) bool { return name == "tcp" })
+	}
+	var addrs []weft.Address
+	var refusal error
+	for _, provider := range providers {
+		if addr, err := hostAddress(provider, host, s.port); err != nil {
+			refusal = cmp.Or(refusal, err)
+		} else {
+			addrs = append(addrs, addr)
+		}
+	}
+	if addrs == nil {
+		return nil, refusal
+	}
+	return addrs, nil
+}
+
+// dial returns the way to the server at addr, and the function that ends it.
+// With own set it first starts that server, with the flags.
+func (s service) dial(ctx context.Context, addr weft.Address, own bool, flags ...string) (control.Conn, func(), error) {
+	var src weft.Address
+	stopPeer := func() {}
+	if own {
+		peer, err := s.startPeer(ctx, addr, flags)
+		if err != nil {
+			return control.Conn{}, nil, fmt.Errorf("%s: start a peer: %w", addr.Provider(), err)
+		}
+		src, addr, stopPeer = addr, peer.addr, peer.stop
+	}
+	conn, err := s.Dial(src, addr)
+	if err != nil {
+		stopPeer()
+		return conn, nil, err
+	}
+	return conn, func() {
+		_ = conn.Endpoint.Close() // every result is in, and checked
+		stopPeer()
+	}, nil
+}
