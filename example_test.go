@@ -171,3 +171,70 @@ func ExampleEndpoint_Connect() {
 	// connected "you may"
 	// hello
 }
+
+// A client writes to a server's memory and reads it back, with no help from the
+// server's program.
+func ExampleEndpoint_Write() {
+	ctx := context.Background()
+	server, err := weft.Open("127.0.0.1:0")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer server.Close()
+	region, err := server.Domain().Register([]byte("warp and ...."), weft.RemoteRead|weft.RemoteWrite, nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer region.Close()
+	remote := region.Remote() // this would travel in a message
+
+	client, err := weft.Open("127.0.0.1:0")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer client.Close()
+	peer, err := client.Peer(server.Addr().String())
+	if err != nil {
+		log.Fatal(err)
+	}
+	if err := client.Write(ctx, peer, remote, 9, []byte("weft")); err != nil {
+		log.Fatal(err)
+	}
+	buf := make([]byte, remote.Len)
+	if err := client.Read(ctx, peer, remote, 0, buf); err != nil {
+		log.Fatal(err)
+	}
+	fmt.Printf("%s\n", buf)
+	// Output: warp and weft
+}
+
+// Tickets are drawn from a counter in a peer's memory, here the endpoint's own.
+func ExampleEndpoint_Atomic() {
+	ep, err := weft.Open("127.0.0.1:0")
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer ep.Close()
+	peer, err := ep.Peer(ep.Addr().String())
+	if err != nil {
+		log.Fatal(err)
+	}
+	next := []uint64{100}
+	region, err := ep.Domain().Register(weft.Bytes(next), weft.RemoteRead|weft.RemoteWrite, nil)
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer region.Close()
+
+	ticket := make([]uint64, 1)
+	draw := weft.NewUpdate(weft.AtomicSum, []uint64{1}, nil, ticket)
+	for range 2 {
+		if err := ep.Atomic(context.Background(), peer, region.Remote(), 0, draw); err != nil {
+			log.Fatal(err)
+		}
+		fmt.Println("ticket", ticket[0])
+	}
+	// Output:
+	// ticket 100
+	// ticket 101
+}

@@ -97,7 +97,7 @@ func TestCanceledOfferIsWithdrawn(t *testing.T) {
 
 func TestSendCanceledBeforeItLeavesHasNoEffect(t *testing.T) {
 	eachMSG(t, func(t *testing.T, k kind) {
-		a, asked := k.request(t, setup{}, nil)
+		a, asked := k.request(t, nil)
 		b := k.bind(t, setup{})
 		cancelWhileConnecting(t, a, b, func() { check(t, b.Accept(asked.Request, nil)) })
 	})

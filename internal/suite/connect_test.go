@@ -8,10 +8,10 @@ import (
 )
 
 // request has a new node connect to a new listener, and returns the event that asks.
-func (k kind) request(t testing.TB, s setup, data []byte) (*node, weft.Event) {
+func (k kind) request(t testing.TB, data []byte) (*node, weft.Event) {
 	t.Helper()
 	listener, eq := k.listen(t, setup{})
-	n := k.bind(t, s)
+	n := k.bind(t, setup{})
 	check(t, n.Connect(listener.Addr(), data))
 	event := awaitEvent(t, eq, weft.EventRequest)
 	wantEqual(t, "listener", event.Request.Listener, listener)
@@ -20,7 +20,7 @@ func (k kind) request(t testing.TB, s setup, data []byte) (*node, weft.Event) {
 
 func TestAcceptConnectsBothSides(t *testing.T) {
 	eachMSG(t, func(t *testing.T, k kind) {
-		a, asked := k.request(t, setup{}, nil)
+		a, asked := k.request(t, nil)
 		b := k.bind(t, setup{})
 		var events [2]weft.Event
 		wantEqual(t, "events before the answer", a.eq.Poll(events[:]), 0)
@@ -49,7 +49,7 @@ func TestRefusalFailsWhatWaitedForTheConnection(t *testing.T) {
 			"close listener": func(r *weft.ConnRequest) error { return r.Listener.Close() },
 		} {
 			t.Run(name, func(t *testing.T) {
-				n, asked := k.request(t, setup{}, nil)
+				n, asked := k.request(t, nil)
 				n.send(t, weft.Op{})
 				n.recv(t, weft.Op{})
 				check(t, refuse(asked.Request))
@@ -91,7 +91,7 @@ func TestConnectionDataUpToTheLimit(t *testing.T) {
 		for _, sizes := range [][2]int{{0, limit}, {limit, 0}, {limit, limit}, {1, 1}} {
 			question, answer, excess := payload(1, sizes[0]), payload(2, sizes[1]), make([]byte, limit+1)
 
-			a, asked := k.request(t, setup{}, question)
+			a, asked := k.request(t, question)
 			wantBytes(t, asked.Data, question)
 			b := k.bind(t, setup{})
 			wantEqual(t, "limits", [2]int{b.MaxConnData(), asked.Request.Listener.MaxConnData()}, [2]int{limit, limit})
@@ -100,7 +100,7 @@ func TestConnectionDataUpToTheLimit(t *testing.T) {
 			check(t, b.Accept(asked.Request, answer))
 			wantBytes(t, awaitEvent(t, a.eq, weft.EventConnected).Data, answer)
 
-			a, asked = k.request(t, setup{}, question)
+			a, asked = k.request(t, question)
 			wantError(t, asked.Request.Reject(excess), weft.ErrInvalid)
 			check(t, asked.Request.Reject(answer))
 			wantBytes(t, awaitEvent(t, a.eq, weft.EventFailed).Data, answer)
@@ -123,7 +123,7 @@ func TestUnconnectedEndpointTakesOnlyReceives(t *testing.T) {
 		wantError(t, b.PostSend(&weft.Op{}), weft.ErrNotConnected)
 		wantError(t, errorOf(b.PeerAddr(weft.AnyPeer)), weft.ErrNotConnected)
 		b.recv(t, weft.Op{Buf: make([]byte, 8)})
-		a, asked := k.request(t, setup{}, nil)
+		a, asked := k.request(t, nil)
 		check(t, b.Accept(asked.Request, nil))
 		a.send(t, weft.Op{Buf: []byte("first")})
 		wantBytes(t, b.succeed(t, 1)[0].Buf, []byte("first"))

@@ -41,6 +41,12 @@ type child struct {
 // children of one test have the same body.
 func spawn(t *testing.T, body func(parent *childPipe)) *child {
 	t.Helper()
+	return spawnWith(t, childAttr(), body)
+}
+
+// spawnWith is spawn for a process that has the given attributes.
+func spawnWith(t *testing.T, attr *syscall.SysProcAttr, body func(parent *childPipe)) *child {
+	t.Helper()
 	if os.Getenv(childVar) != "" {
 		parent := childOpenPipe(t, os.NewFile(3, "from parent"), os.NewFile(4, "to parent"))
 		parent.inChild = true
@@ -57,7 +63,7 @@ func spawn(t *testing.T, body func(parent *childPipe)) *child {
 	c.cmd = exec.Command(must(os.Executable())(t), "-test.v", "-test.short="+strconv.FormatBool(testing.Short()), "-test.run="+pattern)
 	c.cmd.Env = append(os.Environ(), childVar+"=1", "GORACE=halt_on_error=1")
 	c.cmd.ExtraFiles = []*os.File{childIn, childOut}
-	c.cmd.Stdout, c.cmd.Stderr, c.cmd.SysProcAttr = &c.output, &c.output, childAttr()
+	c.cmd.Stdout, c.cmd.Stderr, c.cmd.SysProcAttr = &c.output, &c.output, attr
 	check(t, errors.Join(c.cmd.Start(), childIn.Close(), childOut.Close()))
 	t.Cleanup(c.kill)
 	return c

@@ -40,7 +40,7 @@ func TestCloseAgainstStoppedPeerReportsPossibleLoss(t *testing.T) {
 		c.stop()
 		check(t, n.Send(bounded(t), n.peer, 0, want))
 		err := faultCloseAgainstStopped(t, n)
-		if k.name != "shm" {
+		if k.path != "shm" {
 			wantError(t, err, weft.ErrIO)
 			return
 		}

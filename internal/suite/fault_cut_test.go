@@ -47,7 +47,7 @@ type faultCut struct {
 // faultEachCut runs try for every cut. Try reports whether it interrupted the
 // transfer in time, which with a stopped peer it must do in one of a few attempts.
 func faultEachCut(t *testing.T, try func(*testing.T, faultCut) bool) {
-	faultEachKind(t, func(t *testing.T, k kind) {
+	faultEachHeavy(t, func(t *testing.T, k kind) {
 		serial := slices.Index(faultKinds(t), k)
 		for _, stage := range []string{faultQueued, faultOffered, faultMatched, faultMidData} {
 			for _, way := range []string{faultByContext, faultByCancel, faultByClose} {
@@ -73,7 +73,7 @@ func faultEachCut(t *testing.T, try func(*testing.T, faultCut) bool) {
 }
 
 func (cut faultCut) matched() bool { return cut.stage == faultMatched || cut.stage == faultMidData }
-func (cut faultCut) pulled() bool  { return cut.name == "shm" && !cut.scattered }
+func (cut faultCut) pulled() bool  { return cut.path == "shm" && !cut.scattered }
 
 // size returns the victim's length. Once matched, it must outlast what the
 // sockets can hold and what a receiver pulls between looks at its context.

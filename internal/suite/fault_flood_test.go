@@ -25,15 +25,15 @@ const (
 )
 
 func TestGibibyteWithNoReceiveStaysWithinBudget(t *testing.T) {
-	faultEachKind(t, func(t *testing.T, k kind) {
+	faultEachHeavy(t, func(t *testing.T, k kind) {
 		faultMixedFlood(k, faultScale(1<<30, 128<<20), 1, 1).run(t, k, faultBudget, faultBudget)
 	})
 }
 
 func TestTenMillionEmptyMessagesStayWithinBudget(t *testing.T) {
-	faultEachKind(t, func(t *testing.T, k kind) {
+	faultEachHeavy(t, func(t *testing.T, k kind) {
 		f := &faultFlood{processes: 1, each: 1, count: 10_000_000, sizes: []int{0}}
-		if faultRace || testing.Short() || k.typ == weft.MSG {
+		if raceDetector || testing.Short() || k.typ == weft.MSG {
 			// Still more than the budget holds. Both endpoint types count credit alike.
 			f.count = faultScale(300_000, 140_000)
 		}
@@ -42,7 +42,7 @@ func TestTenMillionEmptyMessagesStayWithinBudget(t *testing.T) {
 }
 
 func TestTwoHundredSendersShareOneBudget(t *testing.T) {
-	faultEachKind(t, func(t *testing.T, k kind) {
+	faultEachHeavy(t, func(t *testing.T, k kind) {
 		faultMixedFlood(k, faultScale(1<<30, 160<<20), 4, 50).run(t, k, faultBudget, faultBudget)
 	}, weft.RDM)
 }

@@ -36,14 +36,14 @@ func TestMessageBeyondFourGibibytes(t *testing.T) {
 			t.Fatalf("of %d bytes, %d were sent and %d received: %v", len(got), sent.Len, received.Len, sent.Err)
 		}
 	}
-	faultEachKind(t, func(t *testing.T, k kind) {
+	faultEachHeavy(t, func(t *testing.T, k kind) {
 		transfer(t, k, weft.Op{Bufs: slices.Repeat([][]byte{piece}, pieces)})
 		for i := range pieces {
 			if !bytes.Equal(got[i*pieceSize:][:pieceSize], piece) {
 				t.Fatalf("piece %d arrived changed", i)
 			}
 		}
-		if k.name != "shm" {
+		if k.path != "shm" {
 			return
 		}
 		// Only a contiguous buffer is pulled. This one takes memory just where it is marked.

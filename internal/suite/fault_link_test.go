@@ -22,7 +22,7 @@ const (
 // faultUntimed leaves a node no timer that could hide a hang by ending it.
 var faultUntimed = setup{config: weft.Config{PeerTimeout: -1}}
 
-// faultKinds returns the kinds for heavy tests, to which IPv6 would add nothing.
+// faultKinds returns the kinds for tests with child processes, to which IPv6 would add nothing.
 func faultKinds(t *testing.T) (kinds []kind) {
 	for _, f := range fabrics {
 		if f.name != "tcp6" && slices.Contains(weft.Providers(), parse(t, f.address).Provider()) {
@@ -48,9 +48,18 @@ func faultEachKind(t *testing.T, test func(*testing.T, kind), types ...weft.Endp
 	}
 }
 
+// faultEachHeavy is faultEachKind with each path taken only once.
+func faultEachHeavy(t *testing.T, test func(*testing.T, kind), types ...weft.EndpointType) {
+	for _, k := range faultKinds(t) {
+		if !k.repeats && (len(types) == 0 || slices.Contains(types, k.typ)) {
+			t.Run(faultName(k), func(t *testing.T) { test(t, k) })
+		}
+	}
+}
+
 // faultEager returns the longest message that is sent without waiting for a receive.
 func faultEager(k kind) int {
-	if k.name == "shm" {
+	if k.path == "shm" {
 		return 64 << 10
 	}
 	return 256 << 10
@@ -58,7 +67,7 @@ func faultEager(k kind) int {
 
 // faultScale returns full or, under the race detector, reduced.
 func faultScale(full, reduced int) int {
-	if faultRace {
+	if raceDetector {
 		return reduced
 	}
 	return full

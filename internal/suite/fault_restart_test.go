@@ -13,7 +13,7 @@ import (
 func faultEachPlace(t *testing.T, test func(t *testing.T, k kind, inDir bool)) {
 	eachKind(t, func(t *testing.T, k kind) {
 		t.Run("default", func(t *testing.T) { test(t, k, false) })
-		if k.name == "shm" {
+		if k.path == "shm" {
 			t.Run("directory", func(t *testing.T) { test(t, k, true) })
 		}
 	})

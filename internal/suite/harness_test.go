@@ -1,7 +1,6 @@
 package suite
 
 import (
-	"context"
 	"errors"
 	"io"
 	"math/rand/v2"
@@ -9,25 +8,45 @@ import (
 	"slices"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/weft-fabric/weft"
 	"github.com/weft-fabric/weft/internal/testenv"
+	"github.com/weft-fabric/weft/internal/testenv/expect"
 )
 
-// patience bounds every wait. No test depends on its value unless it hangs.
-const patience = 60 * time.Second
+// Short names for what nearly every line of the suite uses.
+const patience = expect.Patience
+
+var (
+	check      = expect.OK
+	wantError  = expect.Error
+	bounded    = expect.Context
+	eventually = expect.Eventually
+)
+
+func must[T any](value T, err error) func(testing.TB) T { return expect.Value(value, err) }
 
 // A fabric is a provider, at a local address that leaves the port or name open.
 type fabric struct {
 	name, address string
+	path          string // what carries its traffic within one host
+	ip            bool   // its addresses are IP addresses and ports
+	repeats       bool   // once connected it is another fabric again, so heavy tests leave it out
 }
 
 var fabrics = []fabric{
-	{"tcp", "tcp://127.0.0.1:0"},
-	{"tcp6", "tcp://[::1]:0"},
-	{"shm", "shm://"},
-	{"auto", "auto://127.0.0.1:0"},
+	{name: "tcp", address: "tcp://127.0.0.1:0", path: "tcp", ip: true},
+	{name: "tcp6", address: "tcp://[::1]:0", path: "tcp", ip: true, repeats: true},
+	{name: "shm", address: "shm://", path: "shm"},
+	{name: "auto", address: "auto://127.0.0.1:0", path: nearestPath(), ip: true, repeats: true},
+}
+
+// nearestPath returns the best path that this system has within one host.
+func nearestPath() string {
+	if slices.Contains(weft.Providers(), "shm") {
+		return "shm"
+	}
+	return "tcp"
 }
 
 // eachFabric runs test on every fabric that this system has.
@@ -74,6 +93,8 @@ type setup struct {
 	info      weft.Info // with Src unset for the fabric's address
 	config    weft.Config
 	selective bool
+	domain    *weft.Domain // instead of one of its own
+	prepare   func(*node)  // binds more before it is enabled
 }
 
 // A node is an endpoint with a domain and queues of its own.
@@ -105,7 +126,10 @@ func (k kind) open(t testing.TB, s setup) *node {
 func (k kind) bind(t testing.TB, s setup) *node {
 	t.Helper()
 	info := k.info(t, s)
-	n := &node{domain: closing(t, must(weft.OpenDomain(info))(t))}
+	n := &node{domain: s.domain}
+	if n.domain == nil {
+		n.domain = closing(t, must(weft.OpenDomain(info))(t))
+	}
 	n.cq = closing(t, must(n.domain.NewCompletionQueue())(t))
 	av := closing(t, must(n.domain.NewAddressVector())(t))
 	if k.typ == weft.MSG {
@@ -122,6 +146,9 @@ func (k kind) bind(t testing.TB, s setup) *node {
 		check(t, n.BindEventQueue(n.eq))
 	} else {
 		check(t, n.BindAddressVector(av))
+	}
+	if s.prepare != nil {
+		s.prepare(n)
 	}
 	return n
 }
@@ -176,22 +203,6 @@ func awaitEvent(t testing.TB, eq *weft.EventQueue, want weft.EventKind) weft.Eve
 	return event
 }
 
-// eventually waits until done reports true.
-func eventually(t testing.TB, what string, done func() bool) {
-	t.Helper()
-	for start := time.Now(); !done(); time.Sleep(time.Millisecond) {
-		if time.Since(start) > patience {
-			t.Fatalf("still waiting until %s", what)
-		}
-	}
-}
-
-func bounded(t testing.TB) context.Context {
-	ctx, cancel := context.WithTimeout(context.Background(), patience)
-	t.Cleanup(cancel)
-	return ctx
-}
-
 // payload returns size bytes that are the same for the same seed.
 func payload(seed uint64, size int) []byte {
 	b, source := make([]byte, size), rand.NewPCG(seed, 1)
@@ -217,26 +228,4 @@ func closing[T io.Closer](t testing.TB, object T) T {
 		}
 	})
 	return object
-}
-
-func must[T any](value T, err error) func(testing.TB) T {
-	return func(t testing.TB) T {
-		t.Helper()
-		check(t, err)
-		return value
-	}
-}
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func wantError(t testing.TB, err, want error) {
-	t.Helper()
-	if !errors.Is(err, want) {
-		t.Fatalf("got error %v, want %v", err, want)
-	}
 }

@@ -50,7 +50,7 @@ func TestEndpointUsesTheNameItWasGiven(t *testing.T) {
 
 func TestConnectedEndpointsKnowBothNames(t *testing.T) {
 	eachMSG(t, func(t *testing.T, k kind) {
-		a, asked := k.request(t, setup{}, nil)
+		a, asked := k.request(t, nil)
 		b, listening := k.bind(t, setup{}), asked.Request.Listener.Addr()
 		check(t, b.Accept(asked.Request, nil))
 		wantEqual(t, "connector's event", awaitEvent(t, a.eq, weft.EventConnected).Peer, listening)

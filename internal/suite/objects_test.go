@@ -131,7 +131,7 @@ func TestOpeningBeyondTheProviderIsInvalid(t *testing.T) {
 func TestObjectOfAnotherProviderIsInvalid(t *testing.T) {
 	eachMSG(t, func(t *testing.T, k kind) {
 		foreign := parse(t, "tcp://127.0.0.1:1")
-		if k.overTCP() {
+		if k.ip {
 			foreign = parse(t, "shm://other")
 		}
 		p := k.unbound(t, setup{})
@@ -139,7 +139,7 @@ func TestObjectOfAnotherProviderIsInvalid(t *testing.T) {
 		wantError(t, errorOf(p.av.Insert(foreign)), weft.ErrInvalid)
 		wantError(t, p.SetAddr(foreign), weft.ErrInvalid)
 		wantError(t, p.Connect(foreign, nil), weft.ErrInvalid)
-		if !k.overTCP() {
+		if !k.ip {
 			tcp := kind{fabrics[0], weft.MSG}
 			listener, eq := tcp.listen(t, setup{})
 			check(t, tcp.bind(t, setup{}).Connect(listener.Addr(), nil))

@@ -48,7 +48,7 @@ func TestSeparateSendAndReceiveQueues(t *testing.T) {
 		var remote *node
 		if k.typ == weft.MSG {
 			var asked weft.Event
-			remote, asked = k.request(t, setup{}, nil)
+			remote, asked = k.request(t, nil)
 			check(t, errors.Join(p.BindEventQueue(p.eq), p.Accept(asked.Request, nil)))
 		} else {
 			check(t, errors.Join(p.BindAddressVector(p.av), p.Enable()))

@@ -2,5 +2,6 @@
 
 package suite
 
-// raceDetector says that allocations cannot be counted: it makes pools drop items.
+// raceDetector says that heavy tests are to do less, and that allocations cannot
+// be counted: it makes pools drop items.
 const raceDetector = true

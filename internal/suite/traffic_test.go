@@ -7,7 +7,6 @@ import (
 	"errors"
 	"slices"
 	"strconv"
-	"strings"
 	"sync"
 	"testing"
 
@@ -64,9 +63,6 @@ func (k kind) connected(t testing.TB) (a, b *node) {
 	flush(t, a, b)
 	return a, b
 }
-
-// overTCP reports whether f's addresses are those of sockets.
-func (f fabric) overTCP() bool { return strings.HasPrefix(f.address, "tcp:") }
 
 // vacant returns an address of f that nobody has.
 func (f fabric) vacant(t testing.TB) weft.Address {

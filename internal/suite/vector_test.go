@@ -12,10 +12,10 @@ import (
 
 // numbered returns a distinct address of k's provider for each i. None is dialed.
 func (k kind) numbered(t testing.TB, i int) weft.Address {
-	if !k.overTCP() {
+	if !k.ip {
 		return parse(t, fmt.Sprintf("shm://rank-%d", i))
 	}
-	return parse(t, fmt.Sprintf("tcp://127.0.0.1:%d", i))
+	return parse(t, fmt.Sprintf("%s://127.0.0.1:%d", parse(t, k.address).Provider(), i))
 }
 
 func TestVectorNumbersAndReusesHandles(t *testing.T) {
