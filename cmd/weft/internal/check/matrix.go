@@ -84,13 +84,17 @@ var matrix = sync.OnceValue(func() (cases []*Case) {
 })
 
 // appendCases crosses sizes with styles. The modes of progress take turns, from
-// the given one on, so that each meets every size and every style: crossing them
-// too would take four times as long.
+// the given one on, so that each meets every style and nearly every size:
+// crossing them too would take four times as long.
 func (o *operation) appendCases(cases []*Case, typ weft.EndpointType, turn int) []*Case {
 	endpoint := strings.ToLower(strings.TrimPrefix(typ.String(), "FI_EP_"))
 	for i, size := range o.sizes {
 		for j, style := range o.styles {
 			modes, n := style.modes(), turn+i+j
+			// Crossed in full, the three largest sizes would be most of all the bytes.
+			if size >= largest-1 && len(o.styles) > 1 && n%3 != 0 {
+				continue
+			}
 			if o.sparse {
 				if (turn+i)%len(o.styles) != j {
 					continue

@@ -26,7 +26,8 @@ func TestEveryModeMeetsEverySizeAndStyle(t *testing.T) {
 		met[Case{Endpoint: c.Endpoint, Operation: c.Operation, Completion: c.Completion, Progress: c.Progress}] = true
 	}
 	for _, c := range Matrix() {
-		if c.Completion == blocking || strings.HasPrefix(c.Operation, "atomic") || strings.HasPrefix(c.Operation, "refuse") {
+		if c.Completion == blocking || c.Size >= largest-1 ||
+			strings.HasPrefix(c.Operation, "atomic") || strings.HasPrefix(c.Operation, "refuse") {
 			continue
 		}
 		for _, mode := range c.Completion.modes() {

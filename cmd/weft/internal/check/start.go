@@ -94,9 +94,9 @@ func compareErrors(got, want error) error {
 	case want == nil:
 		return got
 	case got == nil:
-		return fmt.Errorf("success instead of %q", want)
+		return fmt.Errorf("success instead of %w", want)
 	case !errors.Is(got, want):
-		return fmt.Errorf("%w, instead of %q", got, want)
+		return fmt.Errorf("%w, instead of %w", got, want)
 	}
 	// Of the failures that cases provoke, only truncation has an effect.
 	if e, ok := errors.AsType[*weft.Error](got); ok && e.Committed != errors.Is(want, weft.ErrTruncated) {

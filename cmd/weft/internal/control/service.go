@@ -87,7 +87,7 @@ func (s *Service) Serve(ctx context.Context, ep *weft.Endpoint, failed func(erro
 		}
 		switch {
 		case ctx.Err() != nil:
-			return nil
+			return nil //nolint:nilerr // this is how a server is stopped
 		case peer == weft.AnyPeer:
 			return err
 		case err != nil:
