@@ -19,7 +19,8 @@ type faultAccess struct {
 	scattered bool // its source is in pieces, so that shm cannot pull it
 }
 
-const faultAccessSize = 40 << 20
+// faultAccessSize outlasts what the sockets can hold.
+var faultAccessSize = faultScale(40<<20, 15<<20)
 
 func faultEachAccess(t *testing.T, ways []string, test func(t *testing.T, x faultAccess, way string)) {
 	faultEachHeavy(t, func(t *testing.T, k kind) {
