@@ -1,8 +1,11 @@
 package weft
 
 import (
+	"cmp"
 	"encoding/binary"
 	"fmt"
+	"strconv"
+	"strings"
 
 	"github.com/weft-fabric/weft/internal/engine"
 	"github.com/weft-fabric/weft/internal/errno"
@@ -121,10 +124,14 @@ func (r RemoteRegion) MarshalText() ([]byte, error) {
 
 // UnmarshalText reads what MarshalText returns.
 func (r *RemoteRegion) UnmarshalText(text []byte) error {
-	var parsed RemoteRegion
-	if _, err := fmt.Sscanf(string(text), " %x:%x:%d\n", &parsed.Key, &parsed.Addr, &parsed.Len); err != nil || parsed.Len < 0 {
+	keyText, rest, _ := strings.Cut(strings.TrimSpace(string(text)), ":")
+	addrText, lenText, _ := strings.Cut(rest, ":")
+	key, keyErr := strconv.ParseUint(keyText, 16, 64)
+	addr, addrErr := strconv.ParseUint(addrText, 16, 64)
+	n, lenErr := strconv.Atoi(lenText)
+	if cmp.Or(keyErr, addrErr, lenErr) != nil || n < 0 {
 		return opError("parse region", Address{}, errno.Invalid.With(fmt.Sprintf("want key:address:length, not %q", text)))
 	}
-	*r = parsed
+	*r = RemoteRegion{Key: key, Addr: addr, Len: n}
 	return nil
 }
