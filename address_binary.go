@@ -20,14 +20,14 @@ const (
 )
 
 // Format returns the format that MarshalBinary gives a: [FormatSockaddrIn] or
-// [FormatSockaddrIn6] for a tcp address that holds an IP address, zero for the
+// [FormatSockaddrIn6] for one that holds an IP address, zero for the
 // zero Address, and [FormatStr] for any other.
 func (a Address) Format() AddrFormat {
 	ap, isIP := a.AddrPort()
 	switch {
 	case a == Address{}:
 		return 0
-	case !isIP || a.provider != "tcp":
+	case !isIP:
 		return FormatStr
 	case ap.Addr().Is4():
 		return FormatSockaddrIn
@@ -66,7 +66,8 @@ func (a Address) MarshalBinary() ([]byte, error) {
 }
 
 // UnmarshalBinary reads any form that MarshalBinary writes, and ignores
-// padding after it. A scope id becomes the name of this host's interface of
+// padding after it. A socket address names no provider, so it becomes one of
+// tcp, which auto takes too. A scope id becomes the name of this host's interface of
 // that index, or stays a number if there is none. On failure a is left alone
 // and the error matches [ErrInvalid].
 func (a *Address) UnmarshalBinary(b []byte) error {

@@ -121,7 +121,7 @@ func TestBinaryAddressIsLibfabrics(t *testing.T) {
 		{"tcp://192.0.2.1:7000", weft.FormatSockaddrIn, slices.Concat(host16(2), port, []byte{192, 0, 2, 1}, make([]byte, 8))},
 		{"tcp://[fe80::1%999999]:7000", weft.FormatSockaddrIn6, slices.Concat(host16(10), port, make([]byte, 4),
 			net.ParseIP("fe80::1"), binary.NativeEndian.AppendUint32(nil, 999999))},
-		{"192.0.2.1:7000", weft.FormatStr, []byte("auto://192.0.2.1:7000\x00")},
+		{"node2:7000", weft.FormatStr, []byte("auto://node2:7000\x00")},
 		{"tcp://node2:7000", weft.FormatStr, []byte("tcp://node2:7000\x00")},
 		{"shm://cache", weft.FormatStr, []byte("shm://cache\x00")},
 	} {
@@ -188,8 +188,12 @@ func checkAddressRoundTrips(t *testing.T, a weft.Address) {
 	if ap, _ := a.AddrPort(); ap.Addr().Zone() != "" {
 		return // what a zone comes back as depends on the host's interfaces
 	}
+	want := a
+	if ap, ok := a.AddrPort(); ok {
+		want = parsedAddress(t, "tcp://"+ap.String()) // a socket address names no provider
+	}
 	b, err := a.MarshalBinary()
-	if err = errors.Join(err, back.UnmarshalBinary(b)); err != nil || back != a {
+	if err = errors.Join(err, back.UnmarshalBinary(b)); err != nil || back != want {
 		t.Fatalf("%q reads back from % x as %q, %v", a, b, back, err)
 	}
 }

@@ -113,9 +113,7 @@ func TestAddressesPickTheirInterface(t *testing.T) {
 	} {
 		t.Setenv("FI_TCP_IFACE", c.iface)
 		for _, provider := range []string{"tcp", "auto"} {
-			if c.hints.Provider = provider; provider == "auto" && c.hints.AddrFormat != 0 {
-				continue // its addresses are text
-			}
+			c.hints.Provider = provider
 			if got := placements(t, c.hints); !slices.Equal(got, []string{c.want}) {
 				t.Errorf("%s: got %q, want %q", provider, got, c.want)
 			}

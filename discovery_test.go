@@ -310,7 +310,7 @@ func TestProviderIsChosenByHintsThenEnvironment(t *testing.T) {
 		{"", weft.Info{Src: parsedAddress(t, "tcp://:1")}, tcp},
 		{"", weft.Info{Provider: "tcp", Src: parsedAddress(t, "auto://:1")}, tcp},
 		{"", weft.Info{Provider: "auto", Src: parsedAddress(t, "tcp://:1")}, auto},
-		{"", weft.Info{AddrFormat: weft.FormatSockaddr}, tcp},
+		{"", weft.Info{AddrFormat: weft.FormatSockaddr}, slices.Concat(auto, tcp)},
 		{"tcp", weft.Info{Dest: parsedAddress(t, "shm://cache")}, shm},
 	} {
 		t.Setenv("FI_PROVIDER", c.env)

@@ -39,8 +39,8 @@ type placement struct {
 
 // providers lists every provider in the order of GetInfo's results.
 var providers = []*provider{
-	ipProvider("auto", auto.Open, FormatStr),
-	ipProvider("tcp", tcp.Open, FormatSockaddrIP, FormatSockaddr, FormatSockaddrIn, FormatSockaddrIn6),
+	ipProvider("auto", auto.Open),
+	ipProvider("tcp", tcp.Open),
 	{
 		name:    "shm",
 		open:    shm.Opener(),
@@ -55,12 +55,12 @@ var providers = []*provider{
 }
 
 // ipProvider returns a provider whose listeners speak the tcp provider's wire.
-func ipProvider(name string, open transport.Opener, formats ...AddrFormat) *provider {
+func ipProvider(name string, open transport.Opener) *provider {
 	return &provider{
 		name:    name,
 		kin:     []string{"auto", "tcp"},
 		open:    open,
-		formats: formats,
+		formats: []AddrFormat{FormatSockaddrIP, FormatSockaddr, FormatSockaddrIn, FormatSockaddrIn6},
 		offers: []Info{
 			engineOffer(RDM, ProtoXNet, CapLocalComm|CapRemoteComm, ""),
 			engineOffer(MSG, ProtoSockTCP, CapLocalComm|CapRemoteComm, ""),
