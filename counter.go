@@ -27,7 +27,8 @@ func (d *Domain) NewCounter() (*Counter, error) {
 // its own operations by [Send], [Recv], [Read] and [Write], and those of its
 // peers by [RemoteRead] and [RemoteWrite]. An atomic operation counts as a read
 // if it returns old values, and else as a write. A peek does not count, nor does
-// an access that was refused at this end.
+// an access that was refused at this end. A peer's read counts once it no longer
+// needs the region, also if the peer has canceled it.
 func (ep *Endpoint) BindCounter(c *Counter, events Flags) error {
 	return ep.bind(func() error {
 		switch {

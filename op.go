@@ -30,7 +30,9 @@ type Op struct {
 
 	// Trigger, if not nil, holds a posted operation back until that counter's
 	// value is at least Threshold. Those with lower thresholds start first, and
-	// equal ones in the order posted.
+	// equal ones in the order posted. If the threshold would have been reached but
+	// for failures that the caller had not been told of by the counter when it
+	// posted, the operation fails with [ErrCanceled].
 	Trigger   *Counter
 	Threshold uint64
 }

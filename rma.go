@@ -30,7 +30,8 @@ func (ep *Endpoint) Read(ctx context.Context, from Peer, src RemoteRegion, offse
 // PostWrite starts to copy op's buffers, end to end, into as many segments as
 // the RMA iov limit allows, which must be as long in all. Whatever its flags,
 // it succeeds only once the bytes are in place. With [RemoteData], the peer then
-// gets a completion on its receive queue, which uses no posted receive.
+// gets a completion on its receive queue, which uses no posted receive. If that
+// queue has 131,072 unreaped already, the write fails with [ErrBusy].
 //
 // Unless the endpoint was opened with a message order that says otherwise, other
 // operations may pass a long write or read, and any may pass a message that

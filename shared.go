@@ -72,7 +72,9 @@ func (d *Domain) newSharedRx(info Info, q *CompletionQueue) (*SharedRx, error) {
 	return &SharedRx{domain: d, engine: e, flags: info.Rx.OpFlags}, nil
 }
 
-// PostRecv is like [Endpoint.PostRecv], but cannot be directed or triggered.
+// PostRecv is like [Endpoint.PostRecv], but cannot be directed or triggered. If the
+// endpoints have different queues, a multi-receive buffer's release comes on one
+// of them, while others may still hold completions that point into it.
 func (r *SharedRx) PostRecv(op *Op) error {
 	var request engine.Request
 	op.describe(&request, r.flags)

@@ -233,7 +233,7 @@ func (c *conn) refused(f *wire.Frame) error {
 	}
 	code := f.Code
 	switch code {
-	case errno.NoKey, errno.Fault, errno.Access, errno.Invalid, errno.NotSupported, errno.Busy, errno.ConnAborted:
+	case errno.NoKey, errno.Fault, errno.Access, errno.Invalid, errno.NotSupported, errno.Busy, errno.Shutdown, errno.ConnAborted:
 	default:
 		code = errno.IO
 	}

@@ -113,7 +113,7 @@ func (e *Endpoint) leave(p phase) {
 // hangUp ends the stream, all of which has been written.
 func (c *conn) hangUp() {
 	switch {
-	case c.traits.Durable:
+	case c.traits.Durable && c.ep.phase == closing:
 		c.end(errno.Shutdown)
 	case c.compat != nil:
 		c.socket().CloseWrite()

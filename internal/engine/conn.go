@@ -99,7 +99,7 @@ func (c *conn) touch() {
 func (c *conn) serve() {
 	if c.link == nil && !c.retry.Running() {
 		if err := c.dial(); err != nil {
-			c.end(err)
+			c.unanswered(err)
 		}
 	}
 	if c.paused {

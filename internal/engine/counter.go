@@ -140,9 +140,7 @@ func (c *Counter) changed() (woke bool) {
 		woke = true
 		return true
 	})
-	for ; len(c.triggers) > 0 && c.triggers[0].threshold <= c.value.Load(); c.triggers = c.triggers[1:] {
-		c.triggers[0].pull()
-	}
+	c.pullTriggers()
 	c.watched.Store(len(c.waiters)+len(c.triggers) > 0)
 	return woke
 }

@@ -40,6 +40,8 @@ func NewCQ() *CQ {
 	return q
 }
 
+func (s *sink) len() int { return len(s.entries) - s.head }
+
 // push adds a blank entry, for the caller to fill before it releases the lock.
 func (s *sink) push() *Entry {
 	n := len(s.entries)
@@ -66,7 +68,7 @@ func (s *sink) makeRoom() {
 
 // take passes at most limit entries to use, and removes them.
 func (s *sink) take(limit int, use func([]Entry)) int {
-	n := min(limit, len(s.entries)-s.head)
+	n := min(limit, s.len())
 	if n == 0 {
 		return 0
 	}
@@ -87,7 +89,7 @@ func (s *sink) poll(limit int, use func([]Entry)) int {
 	if (s.old < max(limit, 1) || !w.held.Empty()) && !w.stopped {
 		w.attend()
 		w.progress()
-		s.old = len(s.entries) - s.head
+		s.old = s.len()
 	} else {
 		w.passes++
 	}
@@ -146,6 +148,11 @@ func (q *CQ) Wait(ctx context.Context, limit int, use func([]Entry)) (int, error
 		}
 		return n > 0
 	})
+	if err != nil {
+		// A sink left armed keeps its worker from dozing. Other waiters arm it again.
+		q.disarm()
+		q.bell.Ring()
+	}
 	return n, err
 }
 
@@ -158,6 +165,16 @@ func (q *CQ) arm() (empty bool) {
 		}
 	}
 	return true
+}
+
+func (q *CQ) disarm() {
+	for _, s := range *q.sinks.Load() {
+		if s.w.lock(); s.armed {
+			s.armed = false
+			s.w.sleepers--
+		}
+		s.w.unlock()
+	}
 }
 
 // FD returns the wait descriptor.
@@ -185,12 +202,8 @@ func (q *CQ) Close() error {
 		return errno.Busy.With("an endpoint is bound to the queue")
 	}
 	q.bell.Close()
+	q.disarm()
 	for _, s := range *q.sinks.Load() {
-		if s.w.lock(); s.armed {
-			s.armed = false
-			s.w.sleepers--
-		}
-		s.w.unlock()
 		s.w.release()
 	}
 	return nil
@@ -223,13 +236,9 @@ func (q *CQ) sinkFor(w *worker) *sink {
 	if i := slices.IndexFunc(sinks, func(s *sink) bool { return s.w == w }); i >= 0 {
 		return sinks[i]
 	}
-	// Whoever waits already could not arm this sink.
 	s := &sink{w: w, bell: q.bell}
 	w.users.Add(1)
-	w.lock()
-	s.arm()
-	w.unlock()
-	sinks = append(slices.Clone(sinks), s)
-	q.sinks.Store(&sinks)
+	q.sinks.Store(new(append(slices.Clone(sinks), s)))
+	q.bell.Ring() // for whoever waits already to arm this one too
 	return s
 }

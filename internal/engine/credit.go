@@ -52,7 +52,12 @@ func (b *budget) refund(n int) {
 
 // An account is one connection's credit in both directions.
 type account struct {
-	credit wire.Credit // ours to spend
+	credit  wire.Credit // ours to spend
+	opening wire.Credit // what that starts at
+
+	// unfunded means that the peer has no reserve yet: what departed peers have
+	// left behind has used up the whole budget.
+	unfunded bool
 
 	granted wire.Credit // the peer's to spend
 	held    wire.Credit // taken up by its messages
@@ -64,11 +69,15 @@ type account struct {
 }
 
 func (c *conn) openAccount() {
-	if c.compat != nil {
-		c.credit = unlimited
+	if c.credit = c.opening; c.compat != nil {
 		return
 	}
-	c.credit, c.granted, c.window = reserve, reserve, reserve
+	if c.window = reserve; c.unfunded {
+		c.low.Bytes = math.MaxInt
+		c.wantGrant()
+		return
+	}
+	c.granted = reserve
 	c.setLow()
 }
 
@@ -76,7 +85,7 @@ func (c *conn) closeAccount() {
 	b := &c.ep.budget
 	b.starved.Drop(&c.inStarved)
 	b.rich.Drop(&c.inRich)
-	if c.window != (wire.Credit{}) {
+	if c.window != (wire.Credit{}) && !c.unfunded {
 		b.refund(weight(c.granted) - weight(reserve))
 	}
 	c.granted = wire.Credit{}
@@ -138,7 +147,7 @@ func (c *conn) unhold(n wire.Credit) {
 // hasRoom reports whether a payload of n bytes can be kept without credit.
 func (c *conn) hasRoom(n int) bool {
 	b := &c.ep.budget
-	if c.held.Headers <= reserve.Headers && n <= reserve.Bytes-c.held.Bytes-c.granted.Bytes {
+	if (!c.unfunded || b.free >= 0) && c.held.Headers <= reserve.Headers && n <= reserve.Bytes-c.held.Bytes-c.granted.Bytes {
 		return true
 	}
 	if wire.Cost(n) == 0 {
@@ -150,7 +159,14 @@ func (c *conn) hasRoom(n int) bool {
 // grant tops up whichever of the peer's credits is low.
 func (c *conn) grant() {
 	b := &c.ep.budget
-	c.needy = false
+	if c.needy = false; c.unfunded {
+		if b.free < 0 {
+			b.starved.Add(&c.inStarved, c)
+			return
+		}
+		c.unfunded = false
+		b.free += weight(reserve)
+	}
 	var (
 		more  wire.Credit
 		tight bool

@@ -58,6 +58,8 @@ func objection(request *wire.Hello, rdm bool, context uint16) (wire.Reason, bool
 }
 
 func (c *conn) say(h *wire.Hello) {
+	c.unfunded = c.ep.budget.free < 0
+	h.NoCredit = c.unfunded
 	c.out.Append(wire.AppendHello(nil, h))
 	c.touch()
 }
@@ -135,7 +137,12 @@ func (c *conn) agree(h *wire.Hello) error {
 			c.takes |= s.takes
 		}
 	}
-	c.explainPath(h)
+	switch c.explainPath(h); {
+	case c.compat != nil:
+		c.opening = unlimited
+	case !h.NoCredit:
+		c.opening = reserve
+	}
 	return nil
 }
 

@@ -77,10 +77,22 @@ func (c *conn) unanswered(err error) {
 		if !c.ep.cfg.Connected {
 			err = c.tryAgain(err)
 		}
+	} else if c.crossed() {
+		err = c.tryAgain(err)
 	}
 	if err != nil {
 		c.end(err)
 	}
+}
+
+// crossed reports whether the peer's own dial waits only for its Confirm to be read.
+func (c *conn) crossed() bool {
+	for other := range c.ep.conns.All {
+		if other.state == provisional && (other.name == c.name || other.seenAs == c.name) {
+			return true
+		}
+	}
+	return false
 }
 
 // tryAgain dials again shortly, unless the peer's own dial arrives first.

@@ -128,8 +128,8 @@ func (p *Passive) Listen() error {
 func (p *Passive) admit(link transport.Conn, h *wire.Hello) {
 	r := &ConnRequest{owner: p, hello: h}
 	r.Local, r.Remote = link.Names()
-	if near, ok := p.lobby.listener.(transport.NearListener); ok && r.Local == near.Near() {
-		r.Local = near.Name()
+	if _, far := link.(transport.Socket); !far {
+		r.Local = p.lobby.listener.Name() // not the second name of a NearListener
 	}
 	reason, refused := objection(h, false, 0)
 	p.mu.Lock()

@@ -91,6 +91,8 @@ func (c *conn) readFrame(b []byte) ([]byte, error) {
 	switch {
 	case err != nil:
 		return nil, err
+	case n > 0 && n <= had:
+		return nil, errno.Protocol.With("a header that changed while it was read")
 	case n == 0 && had == 0:
 		c.partial = append(c.partial, b...)
 		fallthrough
@@ -153,7 +155,11 @@ func (c *conn) arrive(f *wire.Frame, b []byte) ([]byte, error) {
 		o   *op
 		err error
 	)
+	skip := f.Flags&(wire.Answer|wire.Remote) != 0
 	switch {
+	case c.mute && f.Kind == wire.Offer:
+		// The rest can no longer be asked for. The sender fails it when it reads our Bye.
+		skip = true
 	case f.Flags&wire.Answer != 0:
 		o, err = c.answerTo(f, env.length)
 	case f.Flags&wire.Remote != 0:
@@ -161,7 +167,7 @@ func (c *conn) arrive(f *wire.Frame, b []byte) ([]byte, error) {
 	default:
 		o, err = c.match(f, &env)
 	}
-	if err != nil || o == nil && f.Flags&(wire.Answer|wire.Remote) != 0 {
+	if err != nil || o == nil && skip {
 		c.expect(nil, f.Size)
 		return b, err
 	}
@@ -197,7 +203,7 @@ func (c *conn) match(f *wire.Frame, env *envelope) (*op, error) {
 // moreData handles the header of a chunk.
 func (c *conn) moreData(f *wire.Frame) error {
 	m, issued := c.w.messages.find(f.ID)
-	if m == nil && !issued || m != nil && (m.conn != c || !m.cleared || f.Size > m.want-m.got) {
+	if m == nil && !issued || m != nil && (m.conn != c || m.whole || !m.cleared || f.Size > m.want-m.got) {
 		return errno.Protocol.With("data that was not asked for")
 	}
 	if m != nil && c.compat != nil && f.Size != m.want {

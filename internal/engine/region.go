@@ -29,6 +29,7 @@ type Region struct {
 	Rights  Flags    // RemoteRead, RemoteWrite
 	Counter *Counter // counts what changes it, if not nil
 
+	closing sync.Mutex // keeps a second Close from returning before the first
 	table   *Regions
 	workers []*worker // guarded by the table's lock
 }
@@ -59,6 +60,8 @@ func (t *Regions) Add(r *Region, keyed bool) error {
 
 // Close fails the accesses that are under way. Once it returns, nothing touches r.
 func (r *Region) Close() error {
+	r.closing.Lock()
+	defer r.closing.Unlock()
 	t := r.table
 	t.mu.Lock()
 	open, workers := t.byKey[r.Key] == r, r.workers

@@ -1,16 +1,21 @@
 package engine
 
-import "github.com/weft-fabric/weft/internal/list"
+import (
+	"cmp"
+
+	"github.com/weft-fabric/weft/internal/list"
+)
 
 // A sequence decides which of a connection's operations begins next.
 //
-// They begin in the order posted, except that answers go first, and accesses
-// pass a message that waits for credit. An ordered endpoint allows no passing,
-// and also lets nothing begin behind an access that takes several frames, unless
-// both are reads.
+// They begin in the order posted, except that accesses pass a message that
+// waits for credit. Answers take turns with them, and never wait for one.
+// An ordered endpoint allows no passing, and also lets nothing begin behind an
+// access that takes several frames, unless both are reads.
 type sequence struct {
 	queued, accesses, answers list.List[op]
 
+	answerTurn   bool
 	fences       int // in queued and accesses
 	begun        int // messages and accesses that have begun and not ended
 	accessing    int // of those, the accesses
@@ -46,9 +51,14 @@ func (s *sequence) oldest() *op {
 
 // next returns the op that may begin now, or nil.
 func (c *conn) next() *op {
-	if o := c.answers.First(); o != nil {
-		return o
+	answer := c.answers.First()
+	if c.answerTurn = !c.answerTurn; answer != nil && c.answerTurn {
+		return answer
 	}
+	return cmp.Or(c.nextOwn(), answer)
+}
+
+func (c *conn) nextOwn() *op {
 	o := c.oldest()
 	if o != nil && o.stage == queued && c.credit.Headers == 0 {
 		if o = c.accesses.First(); c.ep.cfg.Ordered || c.fences > 0 {

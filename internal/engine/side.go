@@ -12,6 +12,7 @@ type side struct {
 	allowed   Flags // of messages; none while the endpoint takes no requests
 	used      int
 	shared    *SharedTx // stands in for Size and used
+	reserved  bool      // the next request has its room already
 	cq        *CQ
 	sink      *sink
 	selective bool
@@ -24,7 +25,7 @@ func (s *side) room() int {
 	return s.Size - s.used
 }
 
-func (s *side) full() bool { return s.room() <= 0 }
+func (s *side) full() bool { return s.room() <= 0 && !s.reserved }
 
 func (s *side) take() {
 	if s.used++; s.shared != nil {

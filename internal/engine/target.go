@@ -16,6 +16,10 @@ const (
 	maxServingCompat = 1 << 16
 )
 
+// maxUnreaped bounds the entries that a queue may hold before accesses that would
+// add to them are refused, since no credit covers those.
+const maxUnreaped = 1 << 17
+
 // serveAccess handles the header of a peer's access. It returns the op that
 // receives the payload, or nil if there is no use for that.
 func (c *conn) serveAccess(f *wire.Frame, env *envelope) (*op, error) {
@@ -34,7 +38,7 @@ func (c *conn) serveAccess(f *wire.Frame, env *envelope) (*op, error) {
 		o.buf, *other = *other, o.buf
 	case wire.Read:
 		// A short answer is taken now, so that no later write shows in it.
-		if o.buf, *other = *other, o.buf; o.buf.len <= copyLimit {
+		if o.buf, *other = *other, o.buf; o.buf.len <= copyLimit && c.serving <= maxServing {
 			o.keepCopy()
 		}
 		c.enqueue(o, answering)
@@ -68,16 +72,19 @@ func (c *conn) refuse(id uint64, code errno.Code) error {
 func (o *op) resolve(env *envelope) errno.Code {
 	e, c, a := o.ep, o.conn, o.remote
 	op, typ, isAtomic := atomics.Op(a.Op), atomics.Type(a.Type), o.flags&Atomic != 0
-	switch {
-	case e.cfg.Caps&o.flags != o.flags, env.flags&RemoteData != 0 && e.rx.sink == nil,
-		isAtomic && !atomics.Valid(op, typ, a.Verb == wire.Fetch):
-		return errno.NotSupported
-	case c.serving > maxServing && (c.compat == nil || c.serving > maxServingCompat):
-		return errno.Busy
-	}
 	rights := o.flags & (RemoteRead | RemoteWrite)
 	if a.Verb == wire.Fetch && op != atomics.Read {
 		rights |= RemoteWrite
+	}
+	switch reports := env.flags&RemoteData != 0; {
+	case (o.flags|rights)&^e.cfg.Caps != 0, reports && e.rx.sink == nil, isAtomic && !atomics.Valid(op, typ, a.Verb == wire.Fetch):
+		return errno.NotSupported
+	case c.serving > maxServing && (c.compat == nil || c.serving > maxServingCompat), reports && e.rx.sink.len() >= maxUnreaped:
+		return errno.Busy
+	case c.leaving && c.compat == nil:
+		return errno.Shutdown
+	case a.Count == 0 && (c.compat == nil || a.Verb != wire.Read):
+		return errno.NoKey // only C's heartbeat names no region
 	}
 	for i, s := range a.Segments[:a.Count] {
 		r := e.w.region(e.cfg.Regions, s.Key)

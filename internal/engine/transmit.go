@@ -132,6 +132,11 @@ func (c *conn) compose() {
 	if c.leaving && c.idle() {
 		c.emit(&wire.Frame{Kind: wire.Bye})
 		c.mute = true
+		for m := range c.arriving.All {
+			if m.undecided && c.compat == nil {
+				m.abandon(errno.Shutdown)
+			}
+		}
 	}
 }
 

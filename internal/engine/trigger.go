@@ -19,6 +19,7 @@ type Deferred struct {
 // A trigger is a counter's reference to a deferred op.
 type trigger struct {
 	threshold uint64
+	noticed   uint64 // the counter's errors that were known of when it was added
 	w         *worker
 	id        uint64
 }
@@ -40,7 +41,7 @@ func (e *Endpoint) Defer(d *Deferred) error {
 	d.ownInputs(flags)
 	o := e.accept(s, &d.Request, flags&^Inject, false)
 	o.stage, o.deferred = deferred, d
-	if err := d.Counter.addTrigger(trigger{d.Threshold, e.w, o.id}); err != nil {
+	if err := d.Counter.addTrigger(trigger{d.Threshold, d.Counter.noticed.Load(), e.w, o.id}); err != nil {
 		s.give()
 		o.free()
 		return err
@@ -97,11 +98,32 @@ func (c *Counter) removeTrigger(w *worker, id uint64) {
 	c.triggers = slices.DeleteFunc(c.triggers, func(t trigger) bool { return t.w == w && t.id == id })
 }
 
-// pull has t's worker start the op. The caller may hold another worker's lock.
-func (t trigger) pull() {
+var errNeverDue = errno.Canceled.With("operations that the trigger counts on have failed")
+
+// pullTriggers starts the ops whose thresholds have been reached, and fails those
+// whose thresholds would have been but for failures.
+func (c *Counter) pullTriggers() {
+	value, errors := c.value.Load(), c.errors.Load()
+	for ; len(c.triggers) > 0 && c.triggers[0].threshold <= value; c.triggers = c.triggers[1:] {
+		c.triggers[0].pull((*op).start)
+	}
+	if len(c.triggers) == 0 || c.triggers[0].threshold-value > errors {
+		return
+	}
+	c.triggers = slices.DeleteFunc(c.triggers, func(t trigger) bool {
+		doomed := errors > t.noticed && t.threshold-value <= errors-t.noticed
+		if doomed {
+			t.pull(func(o *op) { o.fail(&Failure{Err: errNeverDue}) })
+		}
+		return doomed
+	})
+}
+
+// pull has t's worker act on the op. The caller may hold another worker's lock.
+func (t trigger) pull(act func(*op)) {
 	t.w.loop.Post(func() {
 		if o, _ := t.w.ops.find(t.id); o != nil {
-			o.start()
+			act(o)
 		}
 	})
 	t.w.tick.Store(true)
@@ -110,8 +132,8 @@ func (t trigger) pull() {
 // start replaces the deferred op o with the real one.
 func (o *op) start() {
 	e, d, s, flags := o.ep, o.deferred, o.side(), o.flags
-	s.give()
 	o.free()
+	s.reserved = true
 	var err error
 	switch {
 	case d.Access != nil:
@@ -124,6 +146,8 @@ func (o *op) start() {
 	if err != nil {
 		e.accept(s, &d.Request, flags, false).fail(&Failure{Err: err})
 	}
+	s.reserved = false
+	s.give()
 	// Nobody is coming to poll on its account.
 	for !e.w.held.Empty() {
 		e.w.held.Pop().touch()

@@ -84,7 +84,7 @@ func (w *worker) spinUntil(ctx context.Context, done func() bool) bool {
 			continue
 		}
 		t := now()
-		if moved {
+		if w.loop.RunTimers(); moved {
 			idleSince, moved = t, false
 		}
 		if t-idleSince > spinFor || ctx.Err() != nil {

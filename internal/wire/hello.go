@@ -16,6 +16,9 @@ const (
 	Version = 1
 
 	magic = "WEFT"
+
+	flagRDM      = 1
+	flagNoCredit = 2
 )
 
 // A Step is the place of a Hello in the handshake.
@@ -80,6 +83,7 @@ type Hello struct {
 	// or the one chosen by the acceptor. It is zero from C libfabric, and the
 	// fields below are then absent.
 	Version  uint8
+	NoCredit bool // the peer starts with none, instead of the initial credit
 	RDM      bool
 	Reason   Reason
 	Services Services
@@ -97,7 +101,10 @@ func AppendHello(b []byte, h *Hello) []byte {
 		copy(head[4:], magic)
 		head[8], head[10] = h.Version, byte(h.Reason)
 		if h.RDM {
-			head[9] = 1
+			head[9] = flagRDM
+		}
+		if h.NoCredit {
+			head[9] |= flagNoCredit
 		}
 		head[11] = byte(h.Services)
 		le.PutUint16(head[12:], h.Host)
@@ -132,7 +139,7 @@ func ParseHello(h *Hello, b []byte) (int, error) {
 		h.Private = slices.Clone(b[helloSize : helloSize+private])
 	}
 	if string(b[4:8]) == magic && b[8] != 0 {
-		h.Version, h.RDM, h.Reason = b[8], b[9]&1 != 0, Reason(b[10])
+		h.Version, h.RDM, h.NoCredit, h.Reason = b[8], b[9]&flagRDM != 0, b[9]&flagNoCredit != 0, Reason(b[10])
 		h.Services, h.Host, h.Context, h.ID = Services(b[11]), le.Uint16(b[12:]), le.Uint16(b[14:]), le.Uint64(b[16:])
 	}
 	return helloSize + private, nil

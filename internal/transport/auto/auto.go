@@ -7,8 +7,10 @@
 package auto
 
 import (
+	"crypto/rand"
 	"hash/crc32"
 	"os"
+	"strings"
 
 	"github.com/weft-fabric/weft/internal/loop"
 	"github.com/weft-fabric/weft/internal/transport"
@@ -23,6 +25,10 @@ const (
 	// farBusyFor is how many passes the network is polled in after it had work.
 	farBusyFor = 256
 )
+
+// nearPrefix starts the shm names of this package. No address can, so a listener
+// cannot send its callers on to some other endpoint.
+const nearPrefix = ".auto-"
 
 // A Transport is a near and a far one on the same loop.
 type Transport struct {
@@ -56,7 +62,7 @@ func (t *Transport) Dial(name, local string, cfg *transport.Config, h transport.
 // DialNear implements [transport.Chooser].
 func (t *Transport) DialNear(name, local string, cfg *transport.Config, h transport.Handler) (transport.Conn, error) {
 	t.usesNear = true
-	return t.near.Dial(name, local, cfg, h)
+	return t.near.Dial(nearPrefix+name, local, cfg, h)
 }
 
 // Adopt implements [transport.Transport].
@@ -105,7 +111,7 @@ func (t *Transport) Bind(name string, cfg *transport.Config) (transport.Listener
 	if err != nil {
 		return nil, err
 	}
-	if near, err := t.near.Bind("", cfg); err == nil {
+	if near, err := t.near.Bind(nearPrefix+rand.Text(), cfg); err == nil {
 		return &listener{far, near, t}, nil
 	}
 	return far, nil
@@ -118,7 +124,7 @@ type listener struct {
 }
 
 // Near implements [transport.NearListener].
-func (l *listener) Near() string { return l.near.Name() }
+func (l *listener) Near() string { return strings.TrimPrefix(l.near.Name(), nearPrefix) }
 
 func (l *listener) Listen(accept func(transport.Conn) transport.Handler) error {
 	if err := l.Listener.Listen(accept); err != nil {
