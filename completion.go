@@ -28,7 +28,7 @@ type Message struct {
 
 // A Completion is the outcome of a posted operation. For a send, Flags has Send
 // and the Message gives only its Tag and, on success, its Len. An access has RMA
-// or Atomic, and Read or Write. One of a peer's that brought RemoteData has
+// or Atomic, and Read or Write, and a read or write its Len. One of a peer's that brought RemoteData has
 // RemoteRead or RemoteWrite instead, no context, and its From, Len and Data.
 //
 // A multi-receive buffer yields one for each message, all with its context.

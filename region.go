@@ -17,7 +17,9 @@ import (
 //
 // Any peer that knows the key has the region's rights. A program learns that a
 // peer's write has ended from a message, from the write's remote data or from a
-// counter; until then it must leave those bytes alone.
+// counter; until then it must leave those bytes alone. The race detector does not
+// know that an initiator in the same process has seen its access end, so there too
+// let the target learn it in one of these ways.
 type Region struct {
 	domain *Domain
 	region engine.Region

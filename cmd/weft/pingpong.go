@@ -48,7 +48,7 @@ In sizes k, m and g are powers of 1024, also as KB or MB; in counts, of 1000.`,
 	}
 	f := cmd.Flags()
 	f.SortFlags = false
-	f.StringVarP(&o.provider, "provider", "p", "", "the provider's `name` (default the first that matches, other than auto)")
+	f.StringVarP(&o.provider, "provider", "p", "", "the provider's `name` (default the first that matches)")
 	f.StringVarP(&o.domain, "domain", "d", "", "the domain's `name`")
 	f.StringVarP(&o.fabric, "fabric", "f", "", "the fabric's `name`")
 	f.StringVarP(&o.source, "src_addr", "s", "", "the endpoint's local `address`")
@@ -76,7 +76,7 @@ func (o *pingpongOptions) readHints(hints *weft.Info) error {
 		if err != nil {
 			return err
 		}
-		provider = pingpong.Provider(infos)
+		provider = infos[0].Provider
 	}
 	var err error
 	if hints.Src, err = joinAddress(provider, o.source, "", false); err != nil {

@@ -70,7 +70,8 @@ func (e *Endpoint) disable() error {
 	e.rx.allowed = 0
 	e.leave(closing)
 	for o := range w.ops.live {
-		if o.ep == e && o.cancelable() {
+		// A shared context's receive belongs to e once a message of e's has matched it.
+		if (o.ep == e || o.stage == matched && o.message.conn.ep == e) && o.cancelable() {
 			o.abort(errEndpointClosed)
 		}
 	}

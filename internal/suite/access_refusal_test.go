@@ -142,3 +142,15 @@ func TestSenselessAccessIsInvalid(t *testing.T) {
 		a.wantQuiet(t)
 	})
 }
+
+func TestFetchingAtomicNeedsTheEndpointsRightToWrite(t *testing.T) {
+	readOnly := setup{info: weft.Info{Caps: weft.CapMsg | weft.CapAtomic | weft.CapRemoteRead}}
+	a, b := kind{fabrics[0], weft.RDM}.pair(t, setup{}, readOnly)
+	word, old := []uint64{1}, []uint64{0}
+	region := closing(t, must(b.domain.Register(weft.Bytes(word), weft.RemoteRead|weft.RemoteWrite, nil))(t)).Remote()
+	wantError(t, a.Atomic(bounded(t), a.peer, region, 0, weft.NewUpdate(weft.AtomicSum, []uint64{1}, nil, old)), weft.ErrNotSupported)
+	check(t, a.Atomic(bounded(t), a.peer, region, 0, weft.NewUpdate(weft.AtomicRead, nil, nil, old)))
+	if old[0] != 1 {
+		t.Errorf("the word is %d, want 1", old[0])
+	}
+}

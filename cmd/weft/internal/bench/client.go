@@ -6,7 +6,6 @@ import (
 	"runtime"
 	"time"
 
-	"github.com/weft-fabric/weft"
 	"github.com/weft-fabric/weft/cmd/weft/internal/control"
 )
 
@@ -64,7 +63,7 @@ func (r *run) open() error {
 		return err
 	}
 	theirs, err := r.recvReply()
-	r.link.remote = weft.RemoteRegion(theirs.Region)
+	r.link.remote = theirs.Region
 	return err
 }
 

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"github.com/weft-fabric/weft"
 	"github.com/weft-fabric/weft/cmd/weft/internal/control"
 )
 
@@ -39,8 +40,8 @@ type order struct {
 // A reply answers a request, or reports on a pass. An error ends the run.
 type reply struct {
 	control.Status
-	Region control.Region `json:"region,omitzero"`
-	Allocs uint64         `json:"allocs"`
+	Region weft.RemoteRegion `json:"region,omitzero"`
+	Allocs uint64            `json:"allocs"`
 }
 
 func (request) Tag() uint64 { return tagRequest }

@@ -39,7 +39,7 @@ func serveRun(ctx context.Context, c control.Conn) error {
 	}
 	runtime.GC() // now, rather than during a pass
 	for allocs := uint64(0); ; {
-		if err := c.Send(ctx, reply{Region: control.Region(l.remote), Allocs: allocs}); err != nil {
+		if err := c.Send(ctx, reply{Region: l.remote, Allocs: allocs}); err != nil {
 			return err
 		}
 		var o order

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/weft-fabric/weft"
-	"github.com/weft-fabric/weft/cmd/weft/internal/control"
 )
 
 const (
@@ -59,12 +58,12 @@ func (s *side) host(r *weft.Region) {
 		return
 	}
 	s.start(s.recvCall(), weft.Op{}, weft.Completion{Message: weft.Message{From: s.peer, Flags: weft.Recv | weft.Msg}})
-	s.tell(note{Region: control.Region(r.Remote())})
+	s.tell(note{Region: r.Remote()})
 	s.await()
 }
 
 // hearRegion waits until the target hosts a region.
-func (s *side) hearRegion() weft.RemoteRegion { return weft.RemoteRegion(s.hear().Region) }
+func (s *side) hearRegion() weft.RemoteRegion { return s.hear().Region }
 
 // signal ends the target's wait. It is a message on the link under test, since
 // one that follows an access is promised to find the data in place.

@@ -28,9 +28,9 @@ type order struct {
 
 // A note says that its sender has come to a point in its script.
 type note struct {
-	Serial int            `json:"serial"` // of the case, since one that fails may leave notes unread
-	Addr   weft.Address   `json:"addr,omitzero"`
-	Region control.Region `json:"region,omitzero"`
+	Serial int               `json:"serial"` // of the case, since one that fails may leave notes unread
+	Addr   weft.Address      `json:"addr,omitzero"`
+	Region weft.RemoteRegion `json:"region,omitzero"`
 }
 
 // A verdict says how a case has gone at one side.

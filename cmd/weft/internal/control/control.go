@@ -72,6 +72,3 @@ func (s Status) Err() error {
 	}
 	return fmt.Errorf("the peer says %q", s.Error)
 }
-
-// A Region is a descriptor as part of a message, in which it travels field by field.
-type Region weft.RemoteRegion

@@ -26,13 +26,6 @@ func (l *link) close() {
 	}
 }
 
-// Provider picks among GetInfo's results. It passes over auto if it can, since
-// the peer may be C, which cannot read auto's addresses.
-func Provider(infos []weft.Info) string {
-	i := slices.IndexFunc(infos, func(info weft.Info) bool { return info.Provider != "auto" })
-	return infos[max(i, 0)].Provider
-}
-
 // discover returns the matches of the best provider and one type of endpoint.
 func (s *session) discover() ([]weft.Info, error) {
 	hints := s.Hints
@@ -43,7 +36,7 @@ func (s *session) discover() ([]weft.Info, error) {
 	if err != nil {
 		return nil, err
 	}
-	hints.Provider = Provider(infos)
+	hints.Provider = infos[0].Provider
 	hints.Endpoint.Type = cmp.Or(s.Hints.Endpoint.Type, weft.DGRAM)
 	if infos, err = weft.GetInfo(hints); err != nil {
 		hints.Endpoint.Type = cmp.Or(s.Hints.Endpoint.Type, weft.RDM)
