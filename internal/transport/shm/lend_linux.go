@@ -46,7 +46,10 @@ func (c *conn) Pull(dst []byte, loan transport.Loan, offset int) bool {
 	addr := loan.Addr + uint64(offset)
 	var guard uint64
 	if src := c.mapped(loan.Block, addr, len(dst)); src != nil {
-		copy(dst, src)
+		// One long copy would make the runtime write past the cache, at a third of the speed.
+		for at := 0; at < len(dst); at += bulkPiece {
+			copy(dst[at:], src[at:min(at+bulkPiece, len(src))])
+		}
 		// Being a write too, this cannot be done before the copy's reads.
 		guard = c.r.ring.guard.Or(0)
 	} else if c.pid == 0 {
