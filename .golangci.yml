@@ -25,6 +25,14 @@ linters:
     nolintlint:
       require-explanation: true
       require-specific: true
+  exclusions:
+    rules:
+      # Examples are written as short programs are.
+      - path: example_test\.go
+        linters: [errcheck]
+        source: defer \w+\.Close\(\)
+      - path: example_test\.go
+        text: exitAfterDefer
 formatters:
   enable:
     - gofmt
