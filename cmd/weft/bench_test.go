@@ -102,7 +102,7 @@ func TestBenchAllocatesNothingPerMessage(t *testing.T) {
 	testenv.ClearEnv(t)
 	for _, l := range benchLines(t, "lat,rate,write,read,atomic -S 8 -I 5k") {
 		// The runtime makes a few of its own.
-		if *l.Allocs > 0.05 {
+		if *l.Allocs > 0.05 && !testenv.Race {
 			t.Errorf("%s %s: %v allocations per message", l.Provider, l.Test, *l.Allocs)
 		}
 	}

@@ -47,6 +47,9 @@ func startCheckListener(t *testing.T, provider string) (*process, string) {
 func TestCheckPassesTheMatrix(t *testing.T) {
 	testenv.ClearEnv(t)
 	for _, provider := range weft.Providers() {
+		if provider == "auto" && testenv.Race {
+			continue // once connected it is one of the others
+		}
 		// In parts, so that each is well within a test's patience under the race detector.
 		ran := 0
 		for _, endpoint := range []string{"rdm", "msg"} {

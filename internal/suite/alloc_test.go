@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/weft-fabric/weft"
+	"github.com/weft-fabric/weft/internal/testenv"
 )
 
 // wantNoAllocation fails if transfer allocates, in any goroutine, once warm.
@@ -19,7 +20,7 @@ func wantNoAllocation(t *testing.T, transfer func() error) {
 	for range 20 {
 		run()
 	}
-	if raceDetector {
+	if testenv.Race {
 		return
 	}
 	if allocs := testing.AllocsPerRun(50, run); allocs > 0 {

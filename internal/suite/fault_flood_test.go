@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/weft-fabric/weft"
+	"github.com/weft-fabric/weft/internal/testenv"
 )
 
 const (
@@ -33,7 +34,7 @@ func TestGibibyteWithNoReceiveStaysWithinBudget(t *testing.T) {
 func TestTenMillionEmptyMessagesStayWithinBudget(t *testing.T) {
 	faultEachHeavy(t, func(t *testing.T, k kind) {
 		f := &faultFlood{processes: 1, each: 1, count: 10_000_000, sizes: []int{0}}
-		if raceDetector || testing.Short() || k.typ == weft.MSG {
+		if testenv.Race || testing.Short() || k.typ == weft.MSG {
 			// Still more than the budget holds. Both endpoint types count credit alike.
 			f.count = faultScale(300_000, 140_000)
 		}

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/weft-fabric/weft"
+	"github.com/weft-fabric/weft/internal/testenv"
 )
 
 // Tags that no numbered message has.
@@ -67,7 +68,7 @@ func faultEager(k kind) int {
 
 // faultScale returns full or, under the race detector, reduced.
 func faultScale(full, reduced int) int {
-	if raceDetector {
+	if testenv.Race {
 		return reduced
 	}
 	return full
