@@ -86,7 +86,9 @@ func (r *run) warmUp() (int, error) {
 		}
 		// A pass too short for the clock says nothing of the pace.
 		perSecond = max(perSecond, float64(count)/max(m.elapsed, time.Millisecond).Seconds())
-		if count > 1 && float64(count) >= perSecond*warmFor.Seconds() {
+		// It also has to put as many operations in flight as the run will.
+		deep := count >= min(r.Test.window, cmp.Or(r.Count, int(perSecond*runFor.Seconds())))
+		if count > 1 && deep && float64(count) >= perSecond*warmFor.Seconds() {
 			break
 		}
 	}
