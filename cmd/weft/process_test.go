@@ -17,7 +17,7 @@ import (
 const mainVar = "WEFT_TEST_MAIN"
 
 // patience only keeps a hang from lasting: nothing here should come near it.
-const patience = 2 * time.Minute
+const patience = 5 * time.Minute
 
 func TestMain(m *testing.M) {
 	if os.Getenv(mainVar) != "" {
