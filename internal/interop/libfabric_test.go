@@ -18,7 +18,7 @@ const rendezvous = "FI_TCP_MAX_SAVED_SIZE=16384"
 
 func TestLibfabric(t *testing.T) {
 	t.Parallel()
-	if libfabric(t); !testenv.InNetNS(t) {
+	if testenv.Libfabric(t); !testenv.InNetNS(t) {
 		return
 	}
 	path := compile(t)

@@ -5,9 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/netip"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"strconv"
 	"strings"
 	"testing"
@@ -16,26 +14,11 @@ import (
 	"github.com/weft-fabric/weft/internal/testenv/expect"
 )
 
-// libfabric returns the directory of the library to test against.
-func libfabric(t *testing.T) string {
-	t.Helper()
-	dir := os.Getenv("WEFT_TEST_LIBFABRIC")
-	_, err := os.Stat(filepath.Join(dir, "libfabric.so.1"))
-	testenv.Need(t, dir != "" && err == nil, "needs WEFT_TEST_LIBFABRIC set to the directory of libfabric 2.6's libfabric.so.1")
-	return dir
-}
-
 // compile builds testdata/peer.c and returns the path of the result.
 func compile(t *testing.T) string {
 	t.Helper()
-	gcc, path := testenv.Program(t, "gcc"), filepath.Join(t.TempDir(), "peer")
-	probe := exec.CommandContext(t.Context(), gcc, "-E", "-include", "rdma/fabric.h", "-x", "c", os.DevNull)
-	testenv.Need(t, probe.Run() == nil, "needs libfabric's headers (libfabric-dev)")
-	cmd := exec.CommandContext(t.Context(), gcc, "-O1", "-Wall", "-Wextra", "-o", path, "testdata/peer.c", "-lfabric")
-	if out, err := cmd.CombinedOutput(); err != nil {
-		t.Fatalf("gcc: %v\n%s", err, out)
-	}
-	return path
+	testenv.LibfabricHeaders(t)
+	return testenv.Compile(t, "gcc", "testdata/peer.c", "-lfabric")
 }
 
 // A rig is the compiled peer, and how the two sides are set up.
@@ -56,7 +39,7 @@ type program struct {
 func (r rig) run(t *testing.T, typ string, env ...string) *program {
 	t.Helper()
 	cmd := exec.CommandContext(expect.Context(t), r.path, typ, r.host, r.addressing)
-	cmd.Env, cmd.Stderr = append([]string{"LD_LIBRARY_PATH=" + libfabric(t)}, env...), t.Output()
+	cmd.Env, cmd.Stderr = append([]string{"LD_LIBRARY_PATH=" + testenv.Libfabric(t)}, env...), t.Output()
 	p := &program{t, r.host, expect.Value(cmd.StdinPipe())(t), bufio.NewReader(expect.Value(cmd.StdoutPipe())(t))}
 	expect.OK(t, cmd.Start())
 	t.Cleanup(func() {

@@ -2,6 +2,7 @@ package testenv
 
 import (
 	"bytes"
+	"context"
 	"net"
 	"os"
 	"os/exec"
@@ -31,12 +32,7 @@ func InNetNS(t *testing.T) bool {
 		IP(t, "link set lo up")
 		return true
 	}
-	Need(t, runtime.GOOS == "linux", "needs Linux's network namespaces")
-	unshare := Program(t, "unshare")
-	Program(t, "ip")
-	out, err := exec.CommandContext(t.Context(), unshare, "--net", "true").CombinedOutput()
-	Need(t, err == nil, "needs root to make a network namespace: "+string(bytes.TrimSpace(out)))
-
+	unshare := needNetNS(t)
 	self, err := os.Executable()
 	if err != nil {
 		t.Fatal(err)
@@ -48,7 +44,7 @@ func InNetNS(t *testing.T) bool {
 	}
 	cmd := exec.CommandContext(t.Context(), unshare, args...)
 	cmd.Env = append(os.Environ(), netnsVar+"="+t.Name())
-	out, err = cmd.CombinedOutput()
+	out, err := cmd.CombinedOutput()
 	switch {
 	case err == nil && bytes.Contains(out, []byte("--- SKIP: "+t.Name()+" (")):
 		t.Skipf("in its network namespace:\n%s", out)
@@ -56,6 +52,25 @@ func InNetNS(t *testing.T) bool {
 		t.Fatalf("did not pass in its network namespace (%v):\n%s", err, out)
 	}
 	return false
+}
+
+// Isolated returns a command that runs in a network namespace of its own, which
+// has only loopback, up. It needs what [InNetNS] does.
+func Isolated(ctx context.Context, t testing.TB, command ...string) *exec.Cmd {
+	t.Helper()
+	args := []string{"--net", "sh", "-c", `ip link set lo up && exec "$@"`, "sh"}
+	return exec.CommandContext(ctx, needNetNS(t), append(args, command...)...)
+}
+
+// needNetNS returns the path of unshare, once that has been seen to work.
+func needNetNS(t testing.TB) string {
+	t.Helper()
+	Need(t, runtime.GOOS == "linux", "needs Linux's network namespaces")
+	unshare := Program(t, "unshare")
+	Program(t, "ip")
+	out, err := exec.CommandContext(t.Context(), unshare, "--net", "true").CombinedOutput()
+	Need(t, err == nil, "needs root to make a network namespace: "+string(bytes.TrimSpace(out)))
+	return unshare
 }
 
 // IP runs iproute2's ip once for each command, such as "link set lo up". It
