@@ -18,11 +18,11 @@ const (
 // serve is the background goroutine.
 func (w *worker) serve() {
 	defer close(w.exited)
-	sleeper := w.loop.NewSleeper(w.step)
+	sleep := w.loop.NewSleeper(w.step)
 	for {
-		sleeper.Sleep()
+		sleep()
 		if w.dozing.Load() && !w.tick.Swap(true) {
-			w.loop.SetAlarm(time.Now().Add(dozeTick))
+			w.loop.SetAlarm(w.loop.Now().Add(dozeTick))
 			continue
 		}
 		w.lock()
@@ -84,7 +84,7 @@ func (w *worker) attend() {
 	w.dozing.Store(true)
 	w.loop.SetGate(false)
 	w.disarm()
-	w.alarmAt = time.Now().Add(dozeTick)
+	w.alarmAt = w.loop.Now().Add(dozeTick)
 	w.loop.SetAlarm(w.alarmAt)
 }
 
@@ -123,7 +123,7 @@ func (w *worker) handOver() {
 	w.loop.SetGate(true)
 	w.alarmBy(w.loop.NextTimer())
 	if !w.held.Empty() {
-		w.alarmBy(time.Now().Add(dozeTick))
+		w.alarmBy(w.loop.Now().Add(dozeTick))
 	}
 }
 

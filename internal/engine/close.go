@@ -81,7 +81,7 @@ func (e *Endpoint) disable() error {
 			m.drop()
 		}
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), e.cfg.Linger)
+	ctx, cancel := w.within(e.cfg.Linger)
 	defer cancel()
 	e.awaitDrained(ctx)
 	for !e.conns.Empty() {

@@ -81,7 +81,7 @@ func (e *Endpoint) joinWorker() (*worker, error) {
 			return w, nil
 		}
 	}
-	return newWorker(e.cfg.Open)
+	return newWorker(&e.cfg)
 }
 
 // bindName makes an RDM endpoint listen, unless something does that for it.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/list"
+	"github.com/weft-fabric/weft/internal/loop"
 	"github.com/weft-fabric/weft/internal/transport"
 )
 
@@ -19,6 +20,10 @@ type Config struct {
 	Transport transport.Config
 	Name      string // to bind to
 	Advertise string // to give out instead, if not empty
+
+	// A simulation sets these, so that nothing is left to chance.
+	Driver loop.Driver
+	ID     uint64
 
 	Connected bool // MSG rather than RDM
 	// Caps holds the kinds of operation, their directions and MultiRecv.
@@ -96,7 +101,7 @@ const defaultMinMultiRecv = 64
 
 // NewEndpoint returns an endpoint that is yet to be bound and enabled.
 func NewEndpoint(cfg *Config) *Endpoint {
-	e := &Endpoint{cfg: *cfg, id: randomID(), name: cfg.Name, inbox: &inbox{minMultiRecv: defaultMinMultiRecv}}
+	e := &Endpoint{cfg: *cfg, id: cmp.Or(cfg.ID, randomID()), name: cfg.Name, inbox: &inbox{minMultiRecv: defaultMinMultiRecv}}
 	e.tx.Limits, e.rx.Limits = cfg.Tx, cfg.Rx
 	e.budget.init(cfg.Budget)
 	return e

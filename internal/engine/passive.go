@@ -40,7 +40,7 @@ type ConnRequest struct {
 
 // NewPassive reserves the name in cfg.
 func NewPassive(cfg *Config) (*Passive, error) {
-	w, err := newWorker(cfg.Open)
+	w, err := newWorker(cfg)
 	if err != nil {
 		return nil, err
 	}

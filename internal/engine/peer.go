@@ -212,12 +212,17 @@ func (e *Endpoint) unroute(addr Addr) {
 
 // failDirected ends the receives that only p can satisfy.
 func (e *Endpoint) failDirected(p *peer, err error) {
-	for kind := 0; kind < len(e.matchers) && p.directed > 0; kind++ {
+	var ids []uint64
+	for kind := 0; kind < len(e.matchers) && len(ids) < p.directed; kind++ {
 		for r := range e.matchers[kind].Receives {
 			if o := e.w.ops.at(r.ID); o.peer != nil && o.peer.root() == p {
-				o.withdraw(&Failure{Err: err, Name: p.name})
+				ids = append(ids, r.ID)
 			}
 		}
+	}
+	slices.Sort(ids) // the matcher's order is random, and a simulation must repeat
+	for _, id := range ids {
+		e.w.ops.at(id).withdraw(&Failure{Err: err, Name: p.name})
 	}
 }
 

@@ -48,7 +48,7 @@ func (c *conn) pull() {
 	if c.streaming != nil || c.w.backlog.Has(&c.inBacklog) {
 		return
 	}
-	m, start := c.pulling.Pop(), now()
+	m, start := c.pulling.Pop(), c.w.loop.Clock()
 	pace, timed := c.paceOf(m), m.got == 0 && m.want <= maxTimed && m.loan.Block == 0
 	dst := m.window(min(m.want-m.got, passLimit))
 	switch {
@@ -58,7 +58,7 @@ func (c *conn) pull() {
 		return
 	case c.lender.Pull(dst, m.loan, m.got):
 		if timed {
-			pace.record(pulled, len(dst), start, now())
+			pace.record(pulled, len(dst), start, c.w.loop.Clock())
 		}
 		c.heard = true
 		m.got += len(dst)
@@ -81,7 +81,7 @@ func (c *conn) stream(m *inbound) {
 // streamEnded lets the next lent message go ahead.
 func (c *conn) streamEnded(m *inbound) {
 	if c.streaming = nil; m.got == m.want {
-		c.paceOf(m).record(streamed, m.want, c.since, now())
+		c.paceOf(m).record(streamed, m.want, c.since, c.w.loop.Clock())
 	}
 	c.touch()
 }

@@ -21,7 +21,7 @@ type Scalable struct {
 
 // NewScalable listens at the name in cfg, for that many receive contexts.
 func NewScalable(cfg *Config, contexts int) (*Scalable, error) {
-	w, err := newWorker(cfg.Open)
+	w, err := newWorker(cfg)
 	if err != nil {
 		return nil, err
 	}

@@ -159,7 +159,7 @@ func (c *conn) mayHold(flags Flags) bool {
 	}
 	// No pass is due, so only the clock can tell a batch from lone sends.
 	last := c.sentAt
-	c.sentAt = now()
+	c.sentAt = w.loop.Clock()
 	return !first && c.sentAt-last < burstGap
 }
 

@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/weft-fabric/weft/internal/loop"
 	"github.com/weft-fabric/weft/internal/sys"
 )
 
@@ -20,11 +21,6 @@ const (
 	clockEvery = 32
 	maxBackoff = 63
 )
-
-var epoch = time.Now()
-
-// now reads the monotonic clock alone, at half the cost of time.Now.
-func now() time.Duration { return time.Since(epoch) }
 
 // A spinner is a worker's memory of whether spinning pays.
 type spinner struct {
@@ -83,7 +79,7 @@ func (w *worker) spinUntil(ctx context.Context, done func() bool) bool {
 		if moved = moved || busy; pass%clockEvery != 0 && (busy || !w.crowded) {
 			continue
 		}
-		t := now()
+		t := w.loop.Clock()
 		if w.loop.RunTimers(); moved {
 			idleSince, moved = t, false
 		}
@@ -94,7 +90,7 @@ func (w *worker) spinUntil(ctx context.Context, done func() bool) bool {
 			sys.Yield()
 			// A process that computes keeps the core for its whole slice. A sleeper
 			// would have been woken ahead of it.
-			away := now() - t
+			away := w.loop.Clock() - t
 			if w.crowded = away > yieldAlone && away < spinFor; away >= spinFor {
 				w.progress()
 				return false
@@ -135,6 +131,7 @@ func (w *worker) await(ctx context.Context, o *op) bool {
 	o.parked = true
 	w.addSleeper()
 	w.unlock()
+	w.loop.BeforeReceive(o.wake, ctx.Done())
 	select {
 	case <-o.wake:
 		w.lock()
@@ -148,4 +145,18 @@ func (w *worker) await(ctx context.Context, o *op) bool {
 	o.parked = false
 	w.sleepers--
 	return false
+}
+
+// within returns a context that ends after d by the loop's clock. Its cancel
+// function needs the lock.
+func (w *worker) within(d time.Duration) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(context.Background())
+	timer := new(loop.Timer)
+	if w.loop.After(timer, d, cancel); d <= 0 {
+		cancel()
+	}
+	return ctx, func() {
+		w.loop.Stop(timer)
+		cancel()
+	}
 }

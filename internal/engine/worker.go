@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"math"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -56,14 +57,17 @@ type worker struct {
 }
 
 // newWorker returns a running worker with one user. It needs no lock.
-func newWorker(open transport.Opener) (*worker, error) {
-	l, err := loop.New()
+func newWorker(cfg *Config) (*worker, error) {
+	l, err := loop.New(cfg.Driver)
 	if err != nil {
 		return nil, err
 	}
-	w := &worker{loop: l, transport: open(l), exited: make(chan struct{})}
+	w := &worker{loop: l, transport: cfg.Open(l), exited: make(chan struct{})}
 	w.users.Store(1)
-	go w.serve()
+	if cfg.Driver != nil {
+		w.skip = math.MaxInt // nobody else could run meanwhile
+	}
+	l.Go(w.serve)
 	return w, nil
 }
 
@@ -76,8 +80,9 @@ func (w *worker) release() {
 	w.stopped = true
 	w.forgetRegions()
 	w.dozing.Store(false)
-	w.loop.SetAlarm(time.Now())
+	w.loop.SetAlarm(w.loop.Now())
 	w.mu.Unlock()
+	w.loop.BeforeReceive(w.exited, nil)
 	<-w.exited
 	w.transport.Close()
 	w.loop.Close()

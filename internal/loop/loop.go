@@ -1,9 +1,9 @@
 // Package loop multiplexes what an engine waits for: descriptors, timers, and
 // calls from other goroutines.
 //
-// A Loop starts no goroutine. Its owner calls Poll and RunTimers under a lock
-// of its own, and all callbacks run inside those calls. Post, Wake, Sleep and
-// SetAlarm need no lock.
+// A Loop starts no goroutine unasked. Its owner calls Poll and RunTimers under a
+// lock of its own, and all callbacks run inside those calls. Post, Wake, SetAlarm
+// and sleeping need no lock.
 package loop
 
 import (
@@ -14,6 +14,7 @@ import (
 // A Loop is a set of event sources.
 type Loop struct {
 	poller
+	driver Driver // takes the poller's place, if not nil
 	timers timerHeap
 	spare  []func() // an emptied inbox, to be used again
 
@@ -23,9 +24,13 @@ type Loop struct {
 	closed bool
 }
 
-// New returns an empty loop with its gate open.
-func New() (*Loop, error) {
-	l := new(Loop)
+// New returns an empty loop with its gate open. It runs on the system if
+// driver is nil, and otherwise can watch no descriptors.
+func New(driver Driver) (*Loop, error) {
+	l := &Loop{driver: driver}
+	if driver != nil {
+		return l, nil
+	}
 	if err := l.open(); err != nil {
 		return nil, err
 	}
@@ -50,7 +55,7 @@ func (l *Loop) Post(f func()) bool {
 // Poll runs the callbacks of whatever is ready, without blocking, and reports
 // whether there was any.
 func (l *Loop) Poll() bool {
-	busy := l.poll()
+	busy := l.ready()
 	if !l.posted.Load() {
 		return busy
 	}
@@ -72,6 +77,7 @@ func (l *Loop) Close() {
 	l.mu.Lock()
 	l.closed = true
 	l.mu.Unlock()
-	l.Poll()
-	l.close()
+	if l.Poll(); l.driver == nil {
+		l.close()
+	}
 }

@@ -146,15 +146,12 @@ func (p *poller) poll() bool {
 	return n > 0
 }
 
-// Wake makes the loop ready, so that Sleep calls its function again.
-func (p *poller) Wake() {
+func (p *poller) signal() {
 	one := [8]byte{1}
 	_, _ = unix.Write(p.wake, one[:])
 }
 
-// SetGate says whether readiness reaches Sleep. What became ready while the
-// gate was closed is reported when it opens.
-func (p *poller) SetGate(open bool) {
+func (p *poller) setGate(open bool) {
 	if open == p.gateOpen {
 		return
 	}
@@ -170,20 +167,9 @@ func (p *poller) SetGate(open bool) {
 	_ = control(p.gate, unix.EPOLL_CTL_MOD, p.inner, events, 0)
 }
 
-// A Sleeper blocks a goroutine on a loop.
-type Sleeper struct {
-	raw  syscall.RawConn
-	step func(uintptr) bool
+func (p *poller) sleeper(step func()) func() {
+	again := func(uintptr) bool { step(); return false }
+	return func() { _ = p.raw.Read(again) }
 }
 
-// NewSleeper returns a Sleeper that calls step whenever l may have become
-// ready. Step must poll until nothing is ready, or close the gate.
-func (l *Loop) NewSleeper(step func()) Sleeper {
-	return Sleeper{l.raw, func(uintptr) bool { step(); return false }}
-}
-
-// Sleep calls step at once and then on readiness, until the alarm is due.
-func (s Sleeper) Sleep() { _ = s.raw.Read(s.step) }
-
-// SetAlarm sets when Sleep returns; the zero time means never.
-func (p *poller) SetAlarm(t time.Time) { _ = p.file.SetReadDeadline(t) }
+func (p *poller) setAlarm(t time.Time) { _ = p.file.SetReadDeadline(t) }

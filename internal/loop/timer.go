@@ -17,7 +17,7 @@ func (t *Timer) Running() bool { return t.place != 0 }
 
 // After starts or restarts t, to call fire once d has passed.
 func (l *Loop) After(t *Timer, d time.Duration, fire func()) {
-	t.when, t.fire = time.Now().Add(d), fire
+	t.when, t.fire = l.Now().Add(d), fire
 	if t.Running() {
 		heap.Fix(&l.timers, t.place-1)
 	} else {
@@ -45,7 +45,7 @@ func (l *Loop) RunTimers() {
 	if len(l.timers) == 0 {
 		return
 	}
-	for now := time.Now(); len(l.timers) > 0 && l.timers[0].when.Before(now); {
+	for now := l.Now(); len(l.timers) > 0 && l.timers[0].when.Before(now); {
 		t := l.timers[0]
 		l.Stop(t)
 		t.fire()

@@ -23,7 +23,7 @@ import (
 func lendingEnds(t *testing.T) (owner, borrower *end) {
 	t.Helper()
 	owner, borrower, _ = newEnds(t)
-	sockets, l := socketPair(t), expect.Value(loop.New())(t)
+	sockets, l := socketPair(t), expect.Value(loop.New(nil))(t)
 	t.Cleanup(l.Close)
 	for i, e := range []*end{owner, borrower} {
 		e.watch.FD, e.t.loop = sockets[i], l
