@@ -26,6 +26,10 @@ type Update struct {
 	Operand []byte // unless Op is AtomicRead
 	Compare []byte // only for the comparing operations
 	Old     []byte // receives the values from before, unless it is nil
+
+	// A posted update may have any of the three in pieces instead, as many as the
+	// iov limit allows.
+	OperandBufs, CompareBufs, OldBufs [][]byte
 }
 
 // Number is the constraint on the element types of an [Update].
@@ -38,7 +42,7 @@ type Number interface {
 // which those that op does not need are nil. The comparing operations and
 // [AtomicRead] need old.
 func NewUpdate[T Number](op AtomicOp, operand, compare, old []T) Update {
-	return Update{op, DatatypeOf[T](), sys.Bytes(operand), sys.Bytes(compare), sys.Bytes(old)}
+	return Update{Op: op, Type: DatatypeOf[T](), Operand: sys.Bytes(operand), Compare: sys.Bytes(compare), Old: sys.Bytes(old)}
 }
 
 // Bytes returns the memory of s, to register as a region or to send.
@@ -52,7 +56,15 @@ func (ep *Endpoint) AtomicLimit(op AtomicOp, t Datatype, old bool) int {
 	if old {
 		need = CapAtomic | CapRead
 	}
-	if ep.info.Caps&need != need || !atomics.Valid(op.code(), t.code(), old) {
+	if ep.info.Caps&need != need {
+		return 0
+	}
+	return ep.domain.AtomicLimit(op, t, old)
+}
+
+// AtomicLimit is [Endpoint.AtomicLimit] for an endpoint of d that has every capability.
+func (d *Domain) AtomicLimit(op AtomicOp, t Datatype, old bool) int {
+	if !atomics.Valid(op.code(), t.code(), old) {
 		return 0
 	}
 	return engine.MaxAtomicBytes / t.Size()
@@ -65,6 +77,9 @@ func (ep *Endpoint) AtomicLimit(op AtomicOp, t Datatype, old bool) int {
 // It fails as [Endpoint.Write] does, with [ErrInvalid] for a misaligned offset,
 // and with [ErrNotSupported] for an operation that the type or the peer lacks.
 func (ep *Endpoint) Atomic(ctx context.Context, to Peer, dst RemoteRegion, offset int, u Update) error {
+	if u.OperandBufs != nil || u.CompareBufs != nil || u.OldBufs != nil {
+		return opError("atomic", Address{}, errno.Invalid.With("only a posted update can be in pieces"))
+	}
 	at, total := 0, max(len(u.Operand), len(u.Compare), len(u.Old))
 	for _, v := range [...][]byte{u.Operand, u.Compare, u.Old} {
 		if len(v) != 0 && len(v) != total {
@@ -90,14 +105,14 @@ func (ep *Endpoint) PostAtomic(op *Op, u Update, dst ...RemoteRegion) error {
 		return opError("atomic", Address{}, errno.Invalid.With("the buffers belong in the Update"))
 	}
 	withOld := *op
-	withOld.Buf = u.Old
+	withOld.Buf, withOld.Bufs = u.Old, u.OldBufs
 	return ep.postAccess(&withOld, new(u.access(u.Operand, u.Compare)), dst)
 }
 
 func (u *Update) access(operand, compare []byte) engine.Access {
-	a := engine.Access{Operand: operand, Compare: compare}
+	a := engine.Access{Operand: engine.Input{Buf: operand, Bufs: u.OperandBufs}, Compare: engine.Input{Buf: compare, Bufs: u.CompareBufs}}
 	a.Verb, a.Op, a.Type = wire.Atomic, uint8(u.Op.code()), uint8(u.Type.code())
-	if u.Old != nil {
+	if u.Old != nil || u.OldBufs != nil {
 		a.Verb = wire.Fetch
 	}
 	return a

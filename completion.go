@@ -61,29 +61,65 @@ func (d *Domain) NewCompletionQueue() (*CompletionQueue, error) {
 // Poll makes progress on the bound endpoints, moves as many completions as it
 // can into dst, and returns their number. It does not block.
 func (q *CompletionQueue) Poll(dst []Completion) int {
-	return q.queue.Poll(len(dst), func(entries []engine.Entry) { dst = q.export(dst, entries) })
+	return q.queue.Poll(len(dst), func(entries []engine.Entry) int { return q.fill(&dst, entries) })
 }
 
 // Wait is Poll that blocks until there is a completion or ctx ends. It spins
 // briefly, as long as that has been paying off, and then sleeps.
 func (q *CompletionQueue) Wait(ctx context.Context, dst []Completion) (int, error) {
 	if len(dst) == 0 {
-		return 0, opError("wait", Address{}, errno.Invalid.With("no room for a completion"))
+		return 0, opError("wait", Address{}, errNoRoom)
 	}
-	n, err := q.queue.Wait(ctx, len(dst), func(entries []engine.Entry) { dst = q.export(dst, entries) })
+	n, err := q.queue.Wait(ctx, len(dst), func(entries []engine.Entry) int { return q.fill(&dst, entries) })
 	return n, opError("wait", Address{}, err)
 }
 
-// export converts entries into the start of dst, and returns the rest of dst.
-func (q *CompletionQueue) export(dst []Completion, entries []engine.Entry) []Completion {
+// PollFunc is Poll that hands at most limit completions to take instead. One that
+// take declines stays in the queue, as do the later ones of its endpoint. Take is
+// called with endpoints locked, so it must be quick and call nothing of this package.
+func (q *CompletionQueue) PollFunc(limit int, take func(Completion) bool) int {
+	return q.queue.Poll(limit, func(entries []engine.Entry) int { return q.offer(take, entries) })
+}
+
+// WaitFunc is PollFunc that blocks as Wait does, until take has been called.
+func (q *CompletionQueue) WaitFunc(ctx context.Context, limit int, take func(Completion) bool) (int, error) {
+	if limit <= 0 {
+		return 0, opError("wait", Address{}, errNoRoom)
+	}
+	n, err := q.queue.Wait(ctx, limit, func(entries []engine.Entry) int { return q.offer(take, entries) })
+	return n, opError("wait", Address{}, err)
+}
+
+var errNoRoom = errno.Invalid.With("no room for a completion")
+
+// Signal ends the waits that are under way with [ErrCanceled], and makes the wait
+// descriptor readable. If nobody waits, it ends the next wait that would sleep.
+func (q *CompletionQueue) Signal() { q.queue.Signal() }
+
+// fill converts entries into the start of *dst, and moves *dst past them.
+func (q *CompletionQueue) fill(dst *[]Completion, entries []engine.Entry) int {
 	for i := range entries {
-		entry, c := &entries[i], &dst[i]
-		c.Context, c.Err = entry.Context, nil
-		if c.set(entry); entry.Failure != nil {
-			c.Err = q.domain.provider.failure(c.Flags.operation(), entry.Failure)
+		q.export(&(*dst)[i], &entries[i])
+	}
+	*dst = (*dst)[len(entries):]
+	return len(entries)
+}
+
+func (q *CompletionQueue) offer(take func(Completion) bool, entries []engine.Entry) int {
+	var c Completion
+	for i := range entries {
+		if q.export(&c, &entries[i]); !take(c) {
+			return i
 		}
 	}
-	return dst[len(entries):]
+	return len(entries)
+}
+
+func (q *CompletionQueue) export(c *Completion, entry *engine.Entry) {
+	c.Context, c.Err = entry.Context, nil
+	if c.set(entry); entry.Failure != nil {
+		c.Err = q.domain.provider.failure(c.Flags.operation(), entry.Failure)
+	}
 }
 
 func (m *Message) set(entry *engine.Entry) {

@@ -48,6 +48,14 @@ type ConnRequest struct {
 	request  *engine.ConnRequest
 }
 
+// Local returns the address that the connector has reached.
+func (r *ConnRequest) Local() Address {
+	if r.request == nil {
+		return Address{}
+	}
+	return r.Listener.provider.address(r.request.Local)
+}
+
 // Reject refuses the connection. The connector gets data with its [EventFailed].
 func (r *ConnRequest) Reject(data []byte) error {
 	if r.request == nil {

@@ -31,16 +31,24 @@ func (d *Domain) NewCounter() (*Counter, error) {
 // needs the region, also if the peer has canceled it.
 func (ep *Endpoint) BindCounter(c *Counter, events Flags) error {
 	return ep.bind(func() error {
-		switch {
-		case c == nil:
-			return errNil
-		case c.domain != ep.domain:
-			return errOtherDomain
-		case events == 0 || events&^(Send|Recv|Read|Write|RemoteRead|RemoteWrite) != 0:
+		if err := ep.domain.owns(c); err != nil {
+			return err
+		}
+		if events == 0 || events&^(Send|Recv|Read|Write|RemoteRead|RemoteWrite) != 0 {
 			return errno.Invalid.With("a counter cannot count " + events.String())
 		}
 		return ep.engine.BindCounter(&c.counter, engine.Flags(events))
 	})
+}
+
+func (d *Domain) owns(c *Counter) error {
+	switch {
+	case c == nil:
+		return errNil
+	case c.domain != d:
+		return errOtherDomain
+	}
+	return nil
 }
 
 // Value makes progress on the bound endpoints and returns the count of successes.
@@ -67,6 +75,17 @@ func (c *Counter) SetErrors(n uint64) { c.counter.SetErrors(n) }
 func (c *Counter) Wait(ctx context.Context, threshold uint64) error {
 	return opError("wait", Address{}, c.counter.Wait(ctx, threshold))
 }
+
+// WaitFD is like [CompletionQueue.WaitFD]. The descriptor becomes readable when
+// a count changes.
+func (c *Counter) WaitFD() (int, error) {
+	fd, err := c.counter.FD()
+	return fd, opError("get wait descriptor", Address{}, err)
+}
+
+// TryWait prepares for a wait on the descriptor. It returns [ErrAgain] if a count
+// has changed since it was last called.
+func (c *Counter) TryWait() error { return opError("try wait", Address{}, c.counter.TryWait()) }
 
 // Close closes c and ends all waits. It fails with [ErrBusy] while an endpoint or
 // region is bound to c, or an operation waits for it.

@@ -84,7 +84,7 @@ func (ep *Endpoint) BindCompletionQueue(q *CompletionQueue, flags Flags) error {
 		case flags&(Send|Recv) == 0 || flags&^(Send|Recv|Selective) != 0:
 			return errno.Invalid.With("want Send, Recv or both, and perhaps Selective, not " + flags.String())
 		}
-		err := ep.engine.BindCQ(q.queue, engine.Flags(flags), flags&Selective != 0)
+		err := ep.engine.BindCQ(q.queue, engine.Flags(flags&^Selective), flags&Selective != 0)
 		if err == nil && (ep.cq == nil || flags&Recv != 0) {
 			ep.cq = q
 		}
@@ -182,6 +182,18 @@ func (ep *Endpoint) PeerAddr(peer Peer) (Address, error) {
 // stay posted, until Close, which must follow.
 func (ep *Endpoint) Shutdown(ctx context.Context) error {
 	return opError("shut down", Address{}, ep.engine.Shutdown(ctx))
+}
+
+// Abandon gives up [Send], [Recv] or both, for a caller that will read no more of
+// their completions. It cancels the outstanding operations as Close does, but
+// without completions or counts, refuses further ones, and unbinds the queues and
+// counters. The buffers are free when it returns. A [SharedRx] is not affected.
+func (ep *Endpoint) Abandon(directions Flags) error {
+	err := errno.Invalid.With("want Send, Recv or both, not " + directions.String())
+	if directions != 0 && directions&^(Send|Recv) == 0 {
+		err = ep.engine.Abandon(engine.Flags(directions))
+	}
+	return opError("abandon", Address{}, err)
 }
 
 // Close cancels the operations that are outstanding, each with a completion or

@@ -113,10 +113,12 @@ func (ep *Endpoint) Room() (sends, recvs int) { return ep.engine.Room() }
 func (ep *Endpoint) MinMultiRecv() int { return ep.engine.MinMultiRecv() }
 
 // SetMinMultiRecv changes MinMultiRecv.
-func (ep *Endpoint) SetMinMultiRecv(n int) error {
+func (ep *Endpoint) SetMinMultiRecv(n int) error { return setMinMultiRecv(ep.engine, n) }
+
+func setMinMultiRecv(e *engine.Endpoint, n int) error {
 	if n < 0 {
 		return opError("set option", Address{}, errno.Invalid.With(fmt.Sprintf("a minimum of %d bytes", n)))
 	}
-	ep.engine.SetMinMultiRecv(n)
+	e.SetMinMultiRecv(n)
 	return nil
 }

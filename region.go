@@ -34,9 +34,6 @@ type RegionOptions struct {
 	// Virtual makes peers address the region by its address in this process,
 	// which that reveals, instead of from zero.
 	Virtual bool
-
-	// Counter counts the writes and atomic operations that may change the region.
-	Counter *Counter
 }
 
 // Register opens mem to peers, with the rights [RemoteRead], [RemoteWrite] or
@@ -58,12 +55,6 @@ func (d *Domain) register(mem []byte, rights Flags, opts *RegionOptions) (*Regio
 	if opts.Virtual && len(mem) > 0 {
 		r.region.Base = sys.Address(&mem[0])
 	}
-	if c := opts.Counter; c != nil {
-		if c.domain != d {
-			return nil, errOtherDomain
-		}
-		r.region.Counter = &c.counter
-	}
 	if err := d.users.add(); err != nil {
 		return nil, err
 	}
@@ -72,6 +63,16 @@ func (d *Domain) register(mem []byte, rights Flags, opts *RegionOptions) (*Regio
 		return nil, err
 	}
 	return r, nil
+}
+
+// BindCounter has c count, from now on, the writes and atomic operations that may
+// change r. A region can have one counter.
+func (r *Region) BindCounter(c *Counter) error {
+	err := r.domain.owns(c)
+	if err == nil {
+		err = r.region.BindCounter(&c.counter)
+	}
+	return opError("bind", Address{}, err)
 }
 
 // Remote returns what a peer needs to access r.

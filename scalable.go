@@ -50,7 +50,8 @@ func (d *Domain) newScalableEndpoint(info Info, cfg *Config) (*ScalableEndpoint,
 func (s *ScalableEndpoint) Addr() Address { return s.domain.provider.address(s.engine.Name()) }
 
 // Context makes the context of the given index, once. It is bound and enabled as
-// any endpoint is, and until then requests for it are refused.
+// any endpoint is, and until then requests for it are refused. It can also be
+// enabled with the queue of one direction, and bound and enabled again for the other.
 func (s *ScalableEndpoint) Context(index int) (*Endpoint, error) {
 	var err error
 	switch {
@@ -92,4 +93,12 @@ func (p Peer) Context(index uint16) Peer {
 		return p
 	}
 	return p&(1<<engine.ContextShift-1) | Peer(index)<<engine.ContextShift
+}
+
+// ContextIndex returns the index that [Peer.Context] was given for p, or zero.
+func (p Peer) ContextIndex() uint16 {
+	if int64(p) <= 0 {
+		return 0
+	}
+	return uint16(p >> engine.ContextShift)
 }

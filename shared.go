@@ -48,23 +48,26 @@ type SharedRx struct {
 
 // NewSharedRx returns a receive context with the attributes of info.Rx. Outcomes
 // that concern no message, such as a canceled receive, go to q.
+//
+// If q is nil they go to the queue of the oldest endpoint that is bound and open.
+// While there is none, peeks and Cancel fail, and Close reports nothing.
 func (d *Domain) NewSharedRx(info Info, q *CompletionQueue) (*SharedRx, error) {
 	r, err := d.newSharedRx(info, q)
 	return r, opError("open shared context", Address{}, err)
 }
 
 func (d *Domain) newSharedRx(info Info, q *CompletionQueue) (*SharedRx, error) {
-	switch {
-	case q == nil:
-		return nil, errNil
-	case q.domain != d:
-		return nil, errOtherDomain
+	var queue *engine.CQ
+	if q != nil {
+		if queue = q.queue; q.domain != d {
+			return nil, errOtherDomain
+		}
 	}
 	info, config, err := d.adopt(info, nil)
 	if err != nil {
 		return nil, err
 	}
-	e, err := engine.NewSharedRx(config, q.queue)
+	e, err := engine.NewSharedRx(config, queue)
 	if err != nil {
 		d.users.done()
 		return nil, err
@@ -88,6 +91,18 @@ func (r *SharedRx) PostRecv(op *Op) error {
 // Cancel is like [Endpoint.Cancel].
 func (r *SharedRx) Cancel(context uint64) error {
 	return opError("cancel", Address{}, r.engine.Cancel(context))
+}
+
+// MinMultiRecv is like [Endpoint.MinMultiRecv].
+func (r *SharedRx) MinMultiRecv() int { return r.engine.MinMultiRecv() }
+
+// SetMinMultiRecv changes MinMultiRecv.
+func (r *SharedRx) SetMinMultiRecv(n int) error { return setMinMultiRecv(r.engine, n) }
+
+// Room returns how many more receives can be posted before [ErrAgain].
+func (r *SharedRx) Room() int {
+	_, recvs := r.engine.Room()
+	return recvs
 }
 
 // Close cancels r's receives. It fails with [ErrBusy] while an endpoint is bound to r.

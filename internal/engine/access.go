@@ -28,7 +28,23 @@ const (
 // write sends, or receive what a read or fetch returns.
 type Access struct {
 	wire.Access
-	Operand, Compare []byte // of an atomic; copied when it is accepted
+	Operand, Compare Input // of an atomic; copied when it is accepted
+}
+
+// An Input is bytes in one buffer or in several.
+type Input struct {
+	Buf  []byte
+	Bufs [][]byte
+}
+
+func (in *Input) size() int { return sizeOf(in.Buf, in.Bufs) }
+
+func (in *Input) appendTo(b []byte) []byte {
+	b = append(b, in.Buf...)
+	for _, piece := range in.Bufs {
+		b = append(b, piece...)
+	}
+	return b
 }
 
 // remote is what an op has in addition if it is an access, at either end.
@@ -151,8 +167,8 @@ func (e *Endpoint) access(r *Request, a *Access, blocking bool) (*op, error) {
 		other.set(r)
 	default:
 		other.set(r)
-		o.useCopy(buffer.Get(len(a.Operand) + len(a.Compare)))
-		copy(o.buf.first[copy(o.buf.first, a.Operand):], a.Compare)
+		o.useCopy(buffer.Get(a.Operand.size() + a.Compare.size()))
+		a.Compare.appendTo(a.Operand.appendTo(o.buf.first[:0]))
 	}
 	c.enqueue(o, accessing)
 	return o, nil
@@ -177,6 +193,8 @@ func (e *Endpoint) checkAccess(r *Request, a *Access) (Flags, error) {
 		return 0, e.refusal(&e.tx, r, flags)
 	case e.cfg.Caps&need != need:
 		return 0, errno.NoSys.With("the endpoint lacks the capability for this kind of access")
+	case e.tx.sink == nil:
+		return 0, errNoQueue
 	case r.Flags&^known != 0 || r.Tag|r.Ignore != 0:
 		return 0, errno.Invalid.With(fmt.Sprintf("a tag, or flags %#x, make no sense on this access", uint64(r.Flags&^known)))
 	case len(r.Bufs) > max(e.tx.IOVLimit, wire.MaxSegments) || len(r.Bufs) > 0 && r.Buf != nil:
@@ -194,9 +212,9 @@ func checkAtomic(a *Access, results, total int) error {
 	switch {
 	case total > MaxAtomicBytes:
 		return errno.MessageSize.With(fmt.Sprintf("%d bytes, and the limit for one atomic operation is %d", total, MaxAtomicBytes))
-	case len(a.Operand) != min(operands, 1)*total || len(a.Compare) != operands/2*total || a.Verb == wire.Fetch && results != total:
+	case a.Operand.size() != min(operands, 1)*total || a.Compare.size() != operands/2*total || a.Verb == wire.Fetch && results != total:
 		return errno.Invalid.With(fmt.Sprintf("%d remote bytes, with %d of operands, %d to compare and %d for old values",
-			total, len(a.Operand), len(a.Compare), results))
+			total, a.Operand.size(), a.Compare.size(), results))
 	}
 	return nil
 }

@@ -15,6 +15,8 @@ func (e *Endpoint) Cancel(context uint64) error {
 	defer e.w.unlock()
 	if e.phase == closing {
 		return errClosed
+	} else if e.isSharedRx && e.rx.sink == nil {
+		return errNoQueue
 	}
 	for o := range e.w.ops.live {
 		if o.ep == e && o.context == context && !o.blocking && !o.serving && o.stage != matched && o.cancelable() {

@@ -6,6 +6,8 @@ import (
 	"github.com/weft-fabric/weft/internal/errno"
 )
 
+var errNoQueue = errno.BadState.With("no completion queue is in use for that direction")
+
 // admit returns the flags that r takes effect with, or false if refusal has
 // something to say about it.
 func (s *side) admit(r *Request) (Flags, bool) {
@@ -38,6 +40,8 @@ func (e *Endpoint) refusal(s *side, r *Request, flags Flags) error {
 		return errno.NoSys.With("the endpoint receives through a shared context")
 	case flags&^known != 0 || flags&kindFlags == kindFlags:
 		return errno.Invalid.With(fmt.Sprintf("flags %#x make no sense on a %s", uint64(r.Flags), what))
+	case s.allowed == 0 && e.cfg.Caps&s.events&(Send|Recv) != 0:
+		return errNoQueue
 	case s.allowed == 0:
 		return errno.NoSys.With("the endpoint lacks the capability to " + what)
 	case flags&^s.allowed&Tagged != 0:

@@ -30,6 +30,9 @@ func (e *Endpoint) peek(r *Request, flags Flags, how call, pattern *match.Patter
 	if flags&Claim != 0 && how == postedCall && e.claims[r.Context] != 0 {
 		return nil, errno.Invalid.With("that context has claimed a message already")
 	}
+	if e.rx.sink == nil {
+		return nil, errNoQueue
+	}
 	o := e.accept(&e.rx, r, flags, how != postedCall)
 	found := e.matchers[kindIndex(flags)].FindMessage(pattern)
 	if found == nil {

@@ -41,25 +41,26 @@ func (e *Endpoint) Close() error {
 	var err error
 	if e.enabled.Load() {
 		err = e.disable()
-		for _, c := range e.counters {
-			if c != nil {
-				c.feed(e.w, -1)
-			}
-		}
-		e.w.release()
-	}
-	for _, c := range e.counters {
-		_ = c.use(-1)
+		defer e.w.release()
 	}
 	if e.av != nil {
 		e.av.unbind(e)
 	}
-	for _, q := range []*CQ{e.tx.cq, e.rx.cq} {
-		if q != nil {
-			_ = q.bind(-1)
+	e.setup.Lock()
+	defer e.setup.Unlock()
+	e.unbind(&e.tx)
+	e.unbind(&e.rx)
+	return err
+}
+
+// cancelAll ends the chosen ops, as far as they can be canceled.
+func (e *Endpoint) cancelAll(chosen func(*op) bool) {
+	e.w.releaseHeld()
+	for o := range e.w.ops.live {
+		if chosen(o) && o.cancelable() {
+			o.abort(errEndpointClosed)
 		}
 	}
-	return err
 }
 
 func (e *Endpoint) disable() error {
@@ -69,12 +70,8 @@ func (e *Endpoint) disable() error {
 	w.releaseHeld()
 	e.rx.allowed = 0
 	e.leave(closing)
-	for o := range w.ops.live {
-		// A shared context's receive belongs to e once a message of e's has matched it.
-		if (o.ep == e || o.stage == matched && o.message.conn.ep == e) && o.cancelable() {
-			o.abort(errEndpointClosed)
-		}
-	}
+	// A shared context's receive belongs to e once a message of e's has matched it.
+	e.cancelAll(func(o *op) bool { return o.ep == e || o.stage == matched && o.message.conn.ep == e })
 	for c := range e.conns.All {
 		if m := c.stalled; m != nil {
 			m.dequeue()
@@ -92,7 +89,9 @@ func (e *Endpoint) disable() error {
 			m.free()
 		}
 	}
-	e.directory = directory{}
+	if e.directory = (directory{}); e.sharedRx != nil {
+		e.sharedRx.removeMember(e)
+	}
 	return e.takeLoss()
 }
 

@@ -1,11 +1,12 @@
 package engine
 
 import (
-	"context"
 	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"github.com/weft-fabric/weft/internal/bell"
 
 	"github.com/weft-fabric/weft/internal/errno"
 )
@@ -15,51 +16,27 @@ import (
 type Counter struct {
 	value, errors atomic.Uint64
 	noticed       atomic.Uint64             // errors that a caller has been told of
-	watched       atomic.Bool               // there are waiters or triggers
+	watched       atomic.Bool               // there are waiters or triggers, or armed is set
 	workers       atomic.Pointer[[]*worker] // the keys of feeds
 
 	mu       sync.Mutex // taken after a worker's lock
 	waiters  []*waiter
 	triggers []trigger       // by threshold, then by age
 	feeds    map[*worker]int // bindings
+	bell     *bell.Bell      // of the wait descriptor; made on first use
+	armed    bool
+	seen     [2]uint64 // the counts at the last TryWait
 	users    int
 	closed   bool
 }
 
-type waiter struct {
-	threshold, noticed uint64
-	wake               chan struct{}
-}
-
 var (
-	spareWaiters     = sync.Pool{New: func() any { return &waiter{wake: make(chan struct{}, 1)} }}
 	errCounterClosed = errno.BadState.With("the counter is closed")
 	errCounted       = errno.IO.With("an operation that the counter counts has failed")
 )
 
 // counterEvents are what a counter can be bound to, in the order of an endpoint's table.
 var counterEvents = [...]Flags{Send, Recv, Read, Write, RemoteRead, RemoteWrite}
-
-// BindCounter has c count the given events of e.
-func (e *Endpoint) BindCounter(c *Counter, events Flags) error {
-	return e.configure(func() error {
-		counters, added := e.counters, 0
-		for i, event := range counterEvents {
-			if events&event == 0 {
-				continue
-			}
-			if counters[i] != nil {
-				return errno.Invalid.With("that event has a counter already")
-			}
-			counters[i], added = c, added+1
-		}
-		err := c.use(added)
-		if err == nil {
-			e.counters, e.counted = counters, e.counted|events
-		}
-		return err
-	})
-}
 
 // count notes the end of an operation that has the given flags.
 func (e *Endpoint) count(flags Flags, failed bool) {
@@ -141,72 +118,12 @@ func (c *Counter) changed() (woke bool) {
 		return true
 	})
 	c.pullTriggers()
-	c.watched.Store(len(c.waiters)+len(c.triggers) > 0)
+	if c.armed && c.counts() != c.seen {
+		c.armed = false
+		c.bell.Ring()
+	}
+	c.watched.Store(len(c.waiters)+len(c.triggers) > 0 || c.armed)
 	return woke
-}
-
-// Wait blocks until the count of successes has reached threshold, or there is an
-// error that no earlier call has told of.
-func (c *Counter) Wait(ctx context.Context, threshold uint64) error {
-	noticed, workers := c.noticed.Load(), c.feeders()
-	ended := func() bool { return c.ends(threshold, noticed) }
-	if len(workers) == 1 && !ended() {
-		workers[0].lock()
-		workers[0].spin(ctx, ended)
-		workers[0].unlock()
-	}
-	for !ended() {
-		if err := c.sleep(ctx, threshold, noticed); err != nil {
-			return err
-		}
-	}
-	if c.value.Load() >= threshold {
-		return nil
-	}
-	c.ReadErrors()
-	return errCounted
-}
-
-func (c *Counter) sleep(ctx context.Context, threshold, noticed uint64) error {
-	x, _ := spareWaiters.Get().(*waiter)
-	defer spareWaiters.Put(x)
-	x.threshold, x.noticed = threshold, noticed
-	c.mu.Lock()
-	if c.closed {
-		c.mu.Unlock()
-		return errCounterClosed
-	}
-	c.waiters = append(c.waiters, x)
-	c.watched.Store(true)
-	c.mu.Unlock()
-	c.changed() // it may have, before it was watched
-
-	workers := c.feeders()
-	for _, w := range workers {
-		w.lock()
-		w.addSleeper()
-		w.unlock()
-	}
-	defer func() {
-		for _, w := range workers {
-			w.lock()
-			w.sleepers--
-			w.unlock()
-		}
-	}()
-	select {
-	case <-x.wake:
-		return nil
-	case <-ctx.Done():
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if i := slices.Index(c.waiters, x); i >= 0 {
-		c.waiters = slices.Delete(c.waiters, i, i+1)
-	} else {
-		<-x.wake
-	}
-	return ctx.Err()
 }
 
 // feeders returns the workers whose endpoints c counts for.
@@ -253,7 +170,9 @@ func (c *Counter) Close() (err error) {
 	case c.users > 0 || len(c.triggers) > 0:
 		err = errno.Busy.With("an endpoint, region or operation uses the counter")
 	default:
-		c.closed = true
+		if c.closed, c.armed = true, false; c.bell != nil {
+			c.bell.Close()
+		}
 	}
 	c.mu.Unlock()
 	c.changed()

@@ -1,8 +1,8 @@
 package engine
 
 import (
+	"cmp"
 	"context"
-	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -18,19 +18,11 @@ type CQ struct {
 	sinks atomic.Pointer[[]*sink] // replaced under mu, never changed
 	turn  atomic.Uint32           // which of several sinks goes first
 
+	signals   atomic.Uint32 // so far
+	unclaimed atomic.Bool   // the last of them has ended no wait yet
+
 	mu    sync.Mutex
 	bound int // directions of endpoints
-}
-
-// A sink holds the entries of one worker for one CQ, under that worker's lock.
-type sink struct {
-	w       *worker
-	bell    *bell.Bell
-	entries []Entry // those before head have been taken, and are blank like the spare capacity
-	head    int
-	ready   bool // there are entries
-	armed   bool // the next entry rings the bell
-	old     int  // entries that the last progress left behind
 }
 
 // NewCQ returns an empty queue.
@@ -40,80 +32,9 @@ func NewCQ() *CQ {
 	return q
 }
 
-func (s *sink) len() int { return len(s.entries) - s.head }
-
-// push adds a blank entry, for the caller to fill before it releases the lock.
-func (s *sink) push() *Entry {
-	n := len(s.entries)
-	if n == cap(s.entries) {
-		s.makeRoom()
-		n = len(s.entries)
-	}
-	s.entries = s.entries[:n+1]
-	if s.ready = true; s.armed {
-		s.armed = false
-		s.w.rouse()
-		s.bell.Ring()
-	}
-	return &s.entries[n]
-}
-
-func (s *sink) makeRoom() {
-	if s.head > len(s.entries)/2 {
-		s.entries, s.head = slices.Delete(s.entries, 0, s.head), 0
-	} else {
-		s.entries = slices.Grow(s.entries, 64)
-	}
-}
-
-// take passes at most limit entries to use, and removes them.
-func (s *sink) take(limit int, use func([]Entry)) int {
-	n := min(limit, s.len())
-	if n == 0 {
-		return 0
-	}
-	taken := s.entries[s.head : s.head+n]
-	use(taken)
-	clear(taken)
-	if s.head += n; s.head == len(s.entries) {
-		s.entries, s.head, s.ready = s.entries[:0], 0, false
-	}
-	return n
-}
-
-// poll is take after a pass of progress. The pass is left out while an earlier
-// one's entries last, so that reaping them one by one costs no system calls.
-func (s *sink) poll(limit int, use func([]Entry)) int {
-	w := s.w
-	w.lock()
-	if (s.old < max(limit, 1) || !w.held.Empty()) && !w.stopped {
-		w.attend()
-		w.progress()
-		s.old = s.len()
-	} else {
-		w.passes++
-	}
-	n := s.take(limit, use)
-	s.old -= n
-	w.unlock()
-	if n == 0 && w.wanted.Load() > 0 {
-		runtime.Gosched()
-	}
-	return n
-}
-
-// arm asks for the bell, and reports false if there are entries already.
-func (s *sink) arm() bool {
-	if s.w.releaseHeld(); !s.ready && !s.armed && !s.bell.Closed() {
-		s.armed = true
-		s.w.addSleeper()
-	}
-	return !s.ready
-}
-
-// Poll makes progress and passes at most limit entries to use, in one or more
-// calls that must not keep them. It returns their number.
-func (q *CQ) Poll(limit int, use func([]Entry)) int {
+// Poll makes progress and lets use take at most limit entries, in one or more
+// calls. It returns their number.
+func (q *CQ) Poll(limit int, use Taker) int {
 	sinks := *q.sinks.Load()
 	if len(sinks) == 1 {
 		return sinks[0].poll(limit, use)
@@ -125,35 +46,49 @@ func (q *CQ) Poll(limit int, use func([]Entry)) int {
 	return n
 }
 
-// Wait is Poll that blocks until there is an entry.
-func (q *CQ) Wait(ctx context.Context, limit int, use func([]Entry)) (int, error) {
-	n := 0
+// Wait is Poll that blocks until use has been shown an entry.
+func (q *CQ) Wait(ctx context.Context, limit int, use Taker) (int, error) {
+	n, shown, signals := 0, false, q.signals.Load()
 	if sinks := *q.sinks.Load(); len(sinks) == 1 {
 		s := sinks[0]
-		if s.w.lock(); s.ready {
+		if s.w.lock(); s.ready() {
 			s.w.passes++
 			s.w.releaseHeld()
 		} else {
-			s.w.spin(ctx, func() bool { return s.ready })
+			s.w.spin(ctx, func() bool { return s.ready() })
 		}
+		shown = s.ready()
 		n, s.old = s.take(limit, use), 0
 		s.w.unlock()
 	}
-	if n > 0 {
+	if shown {
 		return n, nil
 	}
 	err := q.bell.Await(ctx, func() bool {
-		for n == 0 && !q.arm() {
-			n = q.Poll(limit, use)
+		for !shown && !q.arm() {
+			n = q.Poll(limit, func(entries []Entry) int {
+				shown = true
+				return use(entries)
+			})
 		}
-		return n > 0
+		return shown || q.unclaimed.Swap(false) || q.signals.Load() != signals
 	})
-	if err != nil {
+	if !shown {
 		// A sink left armed keeps its worker from dozing. Other waiters arm it again.
 		q.disarm()
 		q.bell.Ring()
+		err = cmp.Or(err, errSignaled)
 	}
 	return n, err
+}
+
+var errSignaled = errno.Canceled.With("the queue was signaled")
+
+// Signal ends the waits that are under way or, if there is none, the next.
+func (q *CQ) Signal() {
+	q.unclaimed.Store(true)
+	q.signals.Add(1)
+	q.bell.Ring()
 }
 
 func (q *CQ) arm() (empty bool) {
@@ -185,7 +120,7 @@ func (q *CQ) TryWait() error {
 	if err := q.bell.Arm(); err != nil {
 		return err
 	}
-	if !q.arm() {
+	if !q.arm() || q.unclaimed.Swap(false) {
 		return errno.Again
 	}
 	return nil

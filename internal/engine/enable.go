@@ -7,62 +7,58 @@ import (
 )
 
 // Enable makes e ready for operations. An RDM endpoint starts to listen.
-// Enabling again does nothing.
+// Enabling again only puts a context's later bindings into effect.
 func (e *Endpoint) Enable() error {
 	e.setup.Lock()
 	defer e.setup.Unlock()
-	caps := e.cfg.Caps
-	switch {
-	case e.closed:
+	if e.closed {
 		return errClosed
-	case e.enabled.Load():
+	}
+	first := !e.enabled.Load()
+	if first {
+		if err := e.start(); err != nil {
+			return err
+		}
+	}
+	e.activate(&e.tx)
+	if e.activate(&e.rx); !first {
 		return nil
-	case caps&(Send|Read|Write) != 0 && e.tx.cq == nil:
-		return errno.BadState.With("no completion queue is bound for sends")
-	case caps&Recv != 0 && e.rx.cq == nil:
-		return errno.BadState.With("no completion queue is bound for receives")
-	case e.cfg.Connected && e.notify == nil:
-		return errNoEvents
-	}
-	w, err := e.joinWorker()
-	if err != nil {
-		return err
-	}
-	e.w = w
-	if e.cfg.Connected {
-		e.only = &peer{ep: e}
-	} else if err := e.bindName(); err != nil {
-		w.release()
-		return err
-	}
-	for _, s := range []*side{&e.tx, &e.rx} {
-		if s.cq != nil {
-			s.sink = s.cq.sinkFor(w)
-		}
-	}
-	for _, c := range e.counters {
-		if c != nil {
-			c.feed(w, 1)
-		}
 	}
 	if e.av != nil {
 		e.av.subscribe(e)
 	}
-	w.lock()
+	e.w.lock()
+	defer e.w.unlock()
 	if e.lobby != nil {
 		e.lobby.admitTo(e.admit)
 	} else if seat := e.seat(); seat != nil {
 		seat.Store(e)
 	}
-	if caps&Send != 0 {
-		e.tx.allowed = sendFlags &^ (kindFlags &^ caps)
-	}
-	if caps&Recv != 0 && e.sharedRx == nil {
-		e.rx.allowed = recvFlags &^ ((kindFlags | MultiRecv) &^ caps)
-	}
 	e.enabled.Store(true)
-	w.unlock()
 	return nil
+}
+
+// start gives e its worker and its name, if it has the bindings that it needs.
+func (e *Endpoint) start() (err error) {
+	caps, tx, rx := e.cfg.Caps, &e.tx.bound, &e.rx.bound
+	switch {
+	case e.isSharedRx, e.scalable != nil && (tx.cq != nil || rx.cq != nil):
+	case caps&(Send|Read|Write) != 0 && tx.cq == nil:
+		return errno.BadState.With("no completion queue is bound for sends")
+	case caps&Recv != 0 && rx.cq == nil:
+		return errno.BadState.With("no completion queue is bound for receives")
+	case e.cfg.Connected && e.notify == nil:
+		return errNoEvents
+	}
+	if e.w, err = e.joinWorker(); err != nil {
+		return err
+	}
+	if e.cfg.Connected {
+		e.only = &peer{ep: e}
+	} else if err = e.bindName(); err != nil {
+		e.w.release()
+	}
+	return err
 }
 
 // joinWorker returns the worker of e's queues, so that polling one of them takes
@@ -72,7 +68,7 @@ func (e *Endpoint) joinWorker() (*worker, error) {
 		rx.w.users.Add(1)
 		return rx.w, nil
 	}
-	for _, q := range []*CQ{e.rx.cq, e.tx.cq} {
+	for _, q := range []*CQ{e.rx.bound.cq, e.tx.bound.cq} {
 		if q == nil {
 			continue
 		}

@@ -54,29 +54,29 @@ const (
 type Endpoint struct {
 	cfg Config
 
-	// setup guards the bindings and the name until Enable, and closed.
+	// setup guards the bindings, closed, and the name until Enable.
 	// It is taken before the worker's lock.
 	setup      sync.Mutex
 	closed     bool
-	enabled    atomic.Bool // w and the bindings no longer change
+	enabled    atomic.Bool // w, av and sharedRx no longer change
 	av         *AV
 	notify     func(Event)
 	counters   [len(counterEvents)]*Counter
-	counted    Flags // the events that have one
 	sharedRx   *Endpoint
 	isSharedRx bool
 	scalable   *Scalable // what e is a context of
 	context    uint16
 
 	// The rest is guarded by the lock of w.
-	w      *worker
-	id     uint64
-	name   string
-	origin string // the local name for an RDM endpoint's dials
-	posts  uint64
-	phase  phase
-	tx, rx side
-	conns  list.List[conn]
+	w       *worker
+	id      uint64
+	name    string
+	origin  string // the local name for an RDM endpoint's dials
+	posts   uint64
+	counted Flags // the events whose counters are in use
+	phase   phase
+	tx, rx  side
+	conns   list.List[conn]
 
 	*inbox
 	budget budget
@@ -103,6 +103,7 @@ const defaultMinMultiRecv = 64
 func NewEndpoint(cfg *Config) *Endpoint {
 	e := &Endpoint{cfg: *cfg, id: cmp.Or(cfg.ID, randomID()), name: cfg.Name, inbox: &inbox{minMultiRecv: defaultMinMultiRecv}}
 	e.tx.Limits, e.rx.Limits = cfg.Tx, cfg.Rx
+	e.tx.events, e.rx.events = Send|Read|Write, Recv|RemoteRead|RemoteWrite
 	e.budget.init(cfg.Budget)
 	return e
 }
@@ -133,31 +134,6 @@ func (e *Endpoint) inspect(f func()) {
 		defer e.w.unlock()
 	}
 	f()
-}
-
-// BindCQ sends the entries of the directions in dirs, Send or Recv, to q.
-func (e *Endpoint) BindCQ(q *CQ, dirs Flags, selective bool) error {
-	return e.configure(func() error {
-		var sides []*side
-		if dirs&Send != 0 {
-			sides = append(sides, &e.tx)
-		}
-		if dirs&Recv != 0 {
-			sides = append(sides, &e.rx)
-		}
-		for _, s := range sides {
-			if s.cq != nil {
-				return errno.Invalid.With("that direction has a completion queue already")
-			}
-		}
-		if err := q.bind(len(sides)); err != nil {
-			return err
-		}
-		for _, s := range sides {
-			s.cq, s.selective = q, selective
-		}
-		return nil
-	})
 }
 
 // BindAV makes v the source of an RDM endpoint's handles.

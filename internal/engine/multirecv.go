@@ -44,7 +44,9 @@ func (o *op) finishIfUnused(reported bool) {
 		o.fail(o.failure)
 	default:
 		if !reported {
-			o.entry(true).Flags = MultiRecv
+			if entry := o.entry(true); entry != nil {
+				entry.Flags = MultiRecv
+			}
 		}
 		o.finish()
 	}

@@ -109,7 +109,11 @@ func (o *op) entry(always bool) *Entry {
 	case o.blocking:
 		entry = &o.result
 	case o.flags&Report != 0 || always && !o.serving:
-		entry = o.via.side(o.flags).sink.push()
+		sink := o.via.side(o.flags).sink
+		if sink == nil {
+			return nil
+		}
+		entry = sink.push()
 	default:
 		return nil
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/wire"
@@ -23,18 +24,21 @@ type Regions struct {
 // A Region is memory that peers may access. Its exported fields are fixed once
 // it has been added.
 type Region struct {
-	Mem     []byte
-	Key     uint64
-	Base    uint64   // the address by which peers know Mem[0]
-	Rights  Flags    // RemoteRead, RemoteWrite
-	Counter *Counter // counts what changes it, if not nil
+	Mem    []byte
+	Key    uint64
+	Base   uint64 // the address by which peers know Mem[0]
+	Rights Flags  // RemoteRead, RemoteWrite
 
-	closing sync.Mutex // keeps a second Close from returning before the first
+	counter atomic.Pointer[Counter] // counts what changes it; set under the table's lock
+	closing sync.Mutex              // keeps a second Close from returning before the first
 	table   *Regions
 	workers []*worker // guarded by the table's lock
 }
 
-var errRegionClosed = errno.Canceled.With("the region was closed")
+var (
+	errRegionClosed  = errno.Canceled.With("the region was closed")
+	errNotRegistered = errno.BadState.With("the region is closed")
+)
 
 // Add opens r under its key or, unless keyed, under a random one.
 func (t *Regions) Add(r *Region, keyed bool) error {
@@ -48,14 +52,29 @@ func (t *Regions) Add(r *Region, keyed bool) error {
 	if t.byKey[r.Key] != nil {
 		return errno.NoKey.With(fmt.Sprintf("key %#x is in use", r.Key))
 	}
-	if err := r.Counter.use(1); err != nil {
-		return err
-	}
 	if t.byKey == nil {
 		t.byKey = map[uint64]*Region{}
 	}
 	t.byKey[r.Key], r.table = r, t
 	return nil
+}
+
+// BindCounter has c count what changes r.
+func (r *Region) BindCounter(c *Counter) error {
+	t := r.table
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	switch {
+	case t.byKey[r.Key] != r:
+		return errNotRegistered
+	case r.counter.Load() != nil:
+		return errno.Invalid.With("the region has a counter already")
+	}
+	err := c.use(1)
+	if err == nil {
+		r.counter.Store(c)
+	}
+	return err
 }
 
 // Close fails the accesses that are under way. Once it returns, nothing touches r.
@@ -70,14 +89,14 @@ func (r *Region) Close() error {
 	}
 	t.mu.Unlock()
 	if !open {
-		return errno.BadState.With("the region is closed")
+		return errNotRegistered
 	}
 	for _, w := range workers {
 		w.lock()
 		w.evict(r)
 		w.unlock()
 	}
-	return r.Counter.use(-1)
+	return r.counter.Load().use(-1)
 }
 
 func (w *worker) evict(r *Region) {

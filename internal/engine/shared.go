@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"slices"
 	"sync/atomic"
 
 	"github.com/weft-fabric/weft/internal/engine/match"
@@ -13,19 +14,25 @@ type inbox struct {
 	matchers     [2]match.Matcher  // untagged, tagged
 	claims       map[uint64]uint64 // a peek's context to its message's id
 	minMultiRecv int
+
+	// Without a queue of its own, a shared context borrows the first member's.
+	borrows bool
+	members []*Endpoint
 }
 
 // NewSharedRx returns an enabled endpoint that has no connections. What is
 // posted to it receives for the endpoints that are bound to it, and completes on
-// their queues. Outcomes that concern no message go to q.
+// their queues. Outcomes that concern no message go to q, if it is not nil.
 func NewSharedRx(cfg *Config, q *CQ) (*Endpoint, error) {
 	e := NewEndpoint(cfg)
 	e.isSharedRx = true
 	e.cfg.Caps &= kindFlags | Recv | MultiRecv
 	e.cfg.Connected, e.cfg.Directed = false, false
 	// Whether success is reported is up to the binding of the endpoint that receives.
-	if err := e.BindCQ(q, Recv, true); err != nil {
-		return nil, err
+	if e.rx.bound.selective, e.borrows = true, q == nil; q != nil {
+		if err := e.BindCQ(q, Recv, true); err != nil {
+			return nil, err
+		}
 	}
 	if err := e.Enable(); err != nil {
 		_ = e.Close()
@@ -43,6 +50,23 @@ func (e *Endpoint) BindSharedRx(rx *Endpoint) error {
 		e.sharedRx, e.inbox = rx, rx.inbox
 		return nil
 	})
+}
+
+func (e *Endpoint) addMember(m *Endpoint) {
+	if e.borrows {
+		e.members = append(e.members, m)
+		e.rx.sink = e.members[0].rx.sink
+	}
+}
+
+func (e *Endpoint) removeMember(m *Endpoint) {
+	if !e.borrows {
+		return
+	}
+	e.members = slices.DeleteFunc(e.members, func(other *Endpoint) bool { return other == m })
+	if e.rx.sink = nil; len(e.members) > 0 {
+		e.rx.sink = e.members[0].rx.sink
+	}
 }
 
 // arrivedAt has the receive o complete as one of e's, where its message arrived.

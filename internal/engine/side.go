@@ -9,12 +9,14 @@ type Limits struct {
 // A side is one direction of an endpoint.
 type side struct {
 	Limits
+	events Flags // those of counterEvents that are its own
+	bound  binding
+
 	allowed   Flags // of messages; none while the endpoint takes no requests
 	used      int
 	shared    *SharedTx // stands in for Size and used
 	reserved  bool      // the next request has its room already
-	cq        *CQ
-	sink      *sink
+	sink      *sink     // nil while it takes no requests
 	selective bool
 }
 

@@ -128,13 +128,13 @@ func (o *op) accessEnded(env *envelope, from *peer, err error) {
 	if o.flags&Atomic != 0 {
 		old, length = o.applyAtomic(), a.other.len
 	}
-	if env.flags&RemoteData != 0 {
+	if env.flags&RemoteData != 0 && e.rx.sink != nil {
 		*e.rx.sink.push() = Entry{Flags: o.flags | RemoteData, Len: length, Data: env.data, From: from.addr}
 	}
 	if o.flags&RMA != 0 || atomics.Op(a.Op) != atomics.Read {
 		for i, r := range a.regions[:a.Count] {
 			if !slices.Contains(a.regions[:i], r) {
-				e.w.tally(r.Counter, false)
+				e.w.tally(r.counter.Load(), false)
 			}
 		}
 	}

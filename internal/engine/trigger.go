@@ -76,7 +76,7 @@ func (d *Deferred) ownInputs(flags Flags) {
 		r.Buf, r.Bufs = slices.Concat(append(r.Bufs, r.Buf)...), nil
 	}
 	if a := d.Access; a != nil {
-		a.Operand, a.Compare = slices.Clone(a.Operand), slices.Clone(a.Compare)
+		a.Operand, a.Compare = Input{Buf: a.Operand.appendTo(nil)}, Input{Buf: a.Compare.appendTo(nil)}
 	}
 }
 

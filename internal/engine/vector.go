@@ -7,9 +7,11 @@ type vector struct {
 	len   int
 }
 
-func (r *Request) size() int {
-	n := len(r.Buf)
-	for _, b := range r.Bufs {
+func (r *Request) size() int { return sizeOf(r.Buf, r.Bufs) }
+
+func sizeOf(buf []byte, bufs [][]byte) int {
+	n := len(buf)
+	for _, b := range bufs {
 		n += len(b)
 	}
 	return n

@@ -39,7 +39,9 @@ func TestCountersCountEachEvent(t *testing.T) {
 		counters := map[weft.Flags]*weft.Counter{}
 		a, b := k.pair(t, counting(t, counters, weft.Send, weft.Read, weft.Write), counting(t, counters, weft.Recv, weft.RemoteRead, weft.RemoteWrite))
 		changes, ctx, one := b.counter(t), bounded(t), []byte{1}
-		region := b.register(t, make([]byte, large), readWrite, &weft.RegionOptions{Counter: changes}).Remote()
+		counted := b.register(t, make([]byte, large), readWrite, nil)
+		check(t, counted.BindCounter(changes))
+		region := counted.Remote()
 		for _, size := range []int{small, large} {
 			buf := make([]byte, size)
 			a.send(t, weft.Op{Buf: buf, Flags: weft.Tagged | weft.Silent})

@@ -1,0 +1,122 @@
+package engine
+
+import (
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/weft-fabric/weft/internal/bell"
+	"github.com/weft-fabric/weft/internal/errno"
+)
+
+type waiter struct {
+	threshold, noticed uint64
+	wake               chan struct{}
+}
+
+var spareWaiters = sync.Pool{New: func() any { return &waiter{wake: make(chan struct{}, 1)} }}
+
+// Wait blocks until the count of successes has reached threshold, or there is an
+// error that no earlier call has told of.
+func (c *Counter) Wait(ctx context.Context, threshold uint64) error {
+	noticed, workers := c.noticed.Load(), c.feeders()
+	ended := func() bool { return c.ends(threshold, noticed) }
+	if len(workers) == 1 && !ended() {
+		workers[0].lock()
+		workers[0].spin(ctx, ended)
+		workers[0].unlock()
+	}
+	for !ended() {
+		if err := c.sleep(ctx, threshold, noticed); err != nil {
+			return err
+		}
+	}
+	if c.value.Load() >= threshold {
+		return nil
+	}
+	c.ReadErrors()
+	return errCounted
+}
+
+func (c *Counter) sleep(ctx context.Context, threshold, noticed uint64) error {
+	x, _ := spareWaiters.Get().(*waiter)
+	defer spareWaiters.Put(x)
+	x.threshold, x.noticed = threshold, noticed
+	c.mu.Lock()
+	if c.closed {
+		c.mu.Unlock()
+		return errCounterClosed
+	}
+	c.waiters = append(c.waiters, x)
+	c.watched.Store(true)
+	c.mu.Unlock()
+	c.changed() // it may have, before it was watched
+
+	workers := c.feeders()
+	for _, w := range workers {
+		w.lock()
+		w.addSleeper()
+		w.unlock()
+	}
+	defer func() {
+		for _, w := range workers {
+			w.lock()
+			w.sleepers--
+			w.unlock()
+		}
+	}()
+	select {
+	case <-x.wake:
+		return nil
+	case <-ctx.Done():
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if i := slices.Index(c.waiters, x); i >= 0 {
+		c.waiters = slices.Delete(c.waiters, i, i+1)
+	} else {
+		<-x.wake
+	}
+	return ctx.Err()
+}
+
+func (c *Counter) counts() [2]uint64 { return [2]uint64{c.value.Load(), c.errors.Load()} }
+
+// FD returns the wait descriptor.
+func (c *Counter) FD() (int, error) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.closed {
+		return -1, errCounterClosed
+	}
+	if c.bell == nil {
+		c.bell = bell.New()
+	}
+	return c.bell.FD()
+}
+
+// TryWait arms the wait descriptor, or fails with Again if the counts have
+// changed since the last call.
+func (c *Counter) TryWait() error {
+	if _, err := c.FD(); err != nil {
+		return err
+	}
+	for _, w := range c.feeders() {
+		w.lock()
+		w.releaseHeld()
+		w.watch()
+		w.unlock()
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if err := c.bell.Arm(); err != nil {
+		return err
+	}
+	c.watched.Store(true)
+	was := c.seen
+	c.seen = c.counts()
+	if c.armed = c.seen == was; !c.armed {
+		return errno.Again
+	}
+	return nil
+}
