@@ -1,0 +1,49 @@
+//go:build libfabric
+
+// The calls on an address vector.
+
+#include "entry.h"
+
+static int insert(struct fid_av *av, const void *addr, size_t count, fi_addr_t *out, uint64_t flags, void *context)
+{
+	return GO(weftInsert(HANDLE(av), (void *)addr, count, out, flags, flags & FI_SYNC_ERR ? context : NULL));
+}
+
+static int insertsym(struct fid_av *av, const char *node, size_t nodes, const char *service, size_t services, fi_addr_t *out,
+		     uint64_t flags, void *context)
+{
+	return GO(weftInsertRange(HANDLE(av), (char *)node, nodes, (char *)service, services, out, flags,
+				  flags & FI_SYNC_ERR ? context : NULL));
+}
+
+static int insertsvc(struct fid_av *av, const char *node, const char *service, fi_addr_t *out, uint64_t flags, void *context)
+{
+	return insertsym(av, node, 1, service, 1, out, flags, context);
+}
+
+static int remove_addrs(struct fid_av *av, fi_addr_t *addrs, size_t count, uint64_t flags)
+{
+	return flags ? -FI_EBADFLAGS : GO(weftRemove(HANDLE(av), addrs, count));
+}
+
+static int lookup(struct fid_av *av, fi_addr_t addr, void *out, size_t *len)
+{
+	return GO(weftLookup(HANDLE(av), addr, out, len));
+}
+
+static const char *straddr(struct fid_av *av, const void *addr, char *buf, size_t *len)
+{
+	return GO(weftFormatAddr(HANDLE(av), (void *)addr, buf, len)) ? NULL : buf;
+}
+
+// Callers check the size before they use the calls that later headers add.
+struct fi_ops_av weft_av_ops = {
+	.size = offsetof(struct fi_ops_av, av_set) + sizeof weft_av_ops.av_set,
+	.insert = insert,
+	.insertsvc = insertsvc,
+	.insertsym = insertsym,
+	.remove = remove_addrs,
+	.lookup = lookup,
+	.straddr = straddr,
+	.av_set = ABSENT,
+};

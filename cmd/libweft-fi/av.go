@@ -1,0 +1,111 @@
+//go:build libfabric
+
+package main
+
+// #include "provider.h"
+import "C"
+
+import (
+	"cmp"
+	"errors"
+	"math"
+	"unsafe"
+
+	"github.com/weft-fabric/weft"
+)
+
+// contextBits is how many top bits of an fi_addr_t pick a receive context.
+type contextBits uint8
+
+// peer converts an fi_addr_t.
+func (bits contextBits) peer(addr C.fi_addr_t) weft.Peer {
+	if addr == C.FI_ADDR_UNSPEC {
+		return weft.AnyPeer
+	}
+	// An index that no vector can have stays one.
+	p := weft.Peer(min(addr<<bits>>bits, math.MaxInt32) + 1)
+	if bits == 0 {
+		return p
+	}
+	return p.Context(uint16(addr >> (64 - bits)))
+}
+
+// addr converts the source of a completion.
+func (bits contextBits) addr(p weft.Peer) C.fi_addr_t {
+	if p == weft.AnyPeer {
+		return C.FI_ADDR_NOTAVAIL
+	}
+	return C.fi_addr_t(p.Context(0)-1) | C.fi_addr_t(p.ContextIndex())<<(64-bits)
+}
+
+// An addressVector is of both types, since a map may number its entries as a table does.
+type addressVector struct {
+	base
+	*weft.AddressVector
+	domain *domain
+	bits   contextBits
+}
+
+//export weftOpenAV
+func weftOpenAV(self *C.struct_object, parent C.uint32_t, attr *C.struct_fi_av_attr) C.int {
+	return open(self, parent, func(d *domain) (object, error) {
+		switch {
+		case attr == nil || attr._type > C.FI_AV_TABLE || attr.rx_ctx_bits < 0 || attr.rx_ctx_bits > 16:
+			return nil, invalid("want attributes with a known type and at most 16 context bits")
+		case attr.name != nil || attr.flags&^C.FI_SYMMETRIC != 0:
+			return nil, refusal(weft.ErrNoSys, "an address vector is private and synchronous")
+		case attr._type == C.FI_AV_UNSPEC:
+			attr._type = C.FI_AV_TABLE
+		}
+		v, err := d.NewAddressVector()
+		return &addressVector{AddressVector: v, domain: d, bits: contextBits(attr.rx_ctx_bits)}, err
+	})
+}
+
+func (v *addressVector) close() error { return v.Close() }
+
+// checkBind checks the flags with which v is bound to an endpoint. Before API 1.5,
+// the manual asked for FI_RECV if sources were to be reported.
+func (v *addressVector) checkBind(flags uint64) error {
+	if flags != 0 && (flags != C.FI_RECV || v.domain.fabric.api >= v1_5) {
+		return invalid("an address vector is bound without flags")
+	}
+	return nil
+}
+
+//export weftRemove
+func weftRemove(handle C.uint32_t, addrs *C.fi_addr_t, n C.size_t) C.int {
+	return call(handle, func(v *addressVector) (err error) {
+		for _, addr := range unsafe.Slice(addrs, n) {
+			err = cmp.Or(err, v.Remove(v.bits.peer(addr).Context(0)))
+		}
+		return badPeer(err)
+	})
+}
+
+//export weftLookup
+func weftLookup(handle C.uint32_t, addr C.fi_addr_t, out unsafe.Pointer, n *C.size_t) C.int {
+	return call(handle, func(v *addressVector) error {
+		found, err := v.Lookup(v.bits.peer(addr).Context(0))
+		if err == nil {
+			err = writeAddress(out, n, found)
+		}
+		if errors.Is(err, errTooSmall) {
+			return nil // here the caller is to compare the lengths
+		}
+		return badPeer(err)
+	})
+}
+
+//export weftFormatAddr
+func weftFormatAddr(handle C.uint32_t, p unsafe.Pointer, out *C.char, n *C.size_t) C.int {
+	return call(handle, func(v *addressVector) error {
+		addr, _, err := readAddress(p, v.domain.info.AddrFormat)
+		if err == nil {
+			text := addressText(addr)
+			copyOut(unsafe.Pointer(out), n, terminated(text, size(*n)))
+			*n = C.size_t(len(text) + 1)
+		}
+		return err
+	})
+}

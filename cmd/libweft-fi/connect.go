@@ -1,0 +1,138 @@
+//go:build libfabric
+
+package main
+
+// #include "provider.h"
+import "C"
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+	"unsafe"
+
+	"github.com/weft-fabric/weft"
+)
+
+// takeHandle acts on the handle in an endpoint's info: a request to accept, or a
+// passive endpoint whose address to take over.
+func (e *endpoint) takeHandle(handle *C.struct_fid) error {
+	if handle == nil || e.Info().Endpoint.Type != weft.MSG {
+		return nil
+	}
+	switch o, _ := find[object](unsafe.Pointer(handle)); o := o.(type) {
+	case *request:
+		e.request = o
+		return nil
+	case *passive:
+		return e.TakeOver(o.PassiveEndpoint)
+	}
+	return invalid("the info's handle is neither an unanswered request nor a passive endpoint")
+}
+
+//export weftConnect
+func weftConnect(handle C.uint32_t, p, data unsafe.Pointer, n C.size_t) C.int {
+	return call(handle, func(e *endpoint) (err error) {
+		var addr weft.Address
+		if p != nil {
+			addr, _, err = readAddress(p, e.domain.info.AddrFormat)
+		}
+		if err == nil && e.Info().Endpoint.Type == weft.MSG {
+			err = e.enable()
+		}
+		if err == nil {
+			err = e.Connect(addr, view(data, n))
+		}
+		return err
+	})
+}
+
+//export weftAccept
+func weftAccept(handle C.uint32_t, data unsafe.Pointer, n C.size_t) C.int {
+	return call(handle, func(e *endpoint) error {
+		if e.request == nil {
+			return refusal(weft.ErrBadState, "the endpoint was not opened from a request")
+		}
+		err := e.enable()
+		if err == nil {
+			err = e.Accept(e.request.ConnRequest, view(data, n))
+		}
+		if err == nil {
+			e.request.answered()
+		}
+		return err
+	})
+}
+
+// shutdownLimit bounds the wait for transfers that the peer may never take.
+const shutdownLimit = 5 * time.Second
+
+//export weftShutdown
+func weftShutdown(handle C.uint32_t) C.int {
+	return call(handle, func(e *endpoint) error {
+		if e.Info().Endpoint.Type != weft.MSG {
+			return weft.ErrNoSys
+		}
+		ctx, cancel := context.WithTimeout(context.Background(), shutdownLimit)
+		defer cancel()
+		if err := e.Shutdown(ctx); !errors.Is(err, weft.ErrTimedOut) {
+			return err
+		}
+		return e.Abandon(e.directions)
+	})
+}
+
+// A named is an object that has an address.
+type named interface {
+	object
+	Addr() weft.Address
+}
+
+//export weftGetName
+func weftGetName(handle C.uint32_t, out unsafe.Pointer, n *C.size_t) C.int {
+	return call(handle, func(o named) error {
+		addr := o.Addr()
+		if e, ok := o.(*endpoint); addr == (weft.Address{}) || ok && !e.hasAddress() {
+			return refusal(weft.ErrBadState, "the endpoint has no address until it is enabled")
+		}
+		return writeAddress(out, n, addr)
+	})
+}
+
+// hasAddress reports false while what an RDM endpoint was named leaves a choice.
+func (e *endpoint) hasAddress() bool {
+	addr := e.Addr()
+	ap, isIP := addr.AddrPort()
+	return e.Info().Endpoint.Type == weft.MSG || !(isIP && ap.Port() == 0 || strings.HasSuffix(addr.String(), "://"))
+}
+
+type nameable interface {
+	object
+	SetAddr(weft.Address) error
+}
+
+//export weftSetName
+func weftSetName(handle C.uint32_t, p unsafe.Pointer, n C.size_t) C.int {
+	return call(handle, func(o nameable) error {
+		addr, err := decodeAddress(p, n)
+		if err == nil {
+			err = o.SetAddr(addr)
+		}
+		return err
+	})
+}
+
+//export weftGetPeer
+func weftGetPeer(handle C.uint32_t, out unsafe.Pointer, n *C.size_t) C.int {
+	return call(handle, func(e *endpoint) error {
+		if e.Info().Endpoint.Type != weft.MSG {
+			return weft.ErrNoSys
+		}
+		addr, err := e.PeerAddr(weft.AnyPeer)
+		if err == nil {
+			err = writeAddress(out, n, addr)
+		}
+		return err
+	})
+}

@@ -1,0 +1,141 @@
+//go:build libfabric
+
+package main
+
+// #include "provider.h"
+import "C"
+
+import (
+	"errors"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/weft-fabric/weft"
+)
+
+type completionQueue struct {
+	base
+	*weft.CompletionQueue
+	stride   uintptr // the size of an entry, of which each format has a prefix
+	wait     C.enum_fi_wait_obj
+	bits     atomic.Uint32 // the contextBits of its endpoints
+	failures failures
+}
+
+var strides = [...]uintptr{
+	C.FI_CQ_FORMAT_UNSPEC:  C.sizeof_struct_fi_cq_entry,
+	C.FI_CQ_FORMAT_CONTEXT: C.sizeof_struct_fi_cq_entry,
+	C.FI_CQ_FORMAT_MSG:     C.sizeof_struct_fi_cq_msg_entry,
+	C.FI_CQ_FORMAT_DATA:    C.sizeof_struct_fi_cq_data_entry,
+	C.FI_CQ_FORMAT_TAGGED:  C.sizeof_struct_fi_cq_tagged_entry,
+}
+
+//export weftOpenCQ
+func weftOpenCQ(self *C.struct_object, parent C.uint32_t, attr *C.struct_fi_cq_attr) C.int {
+	return open(self, parent, func(d *domain) (object, error) {
+		switch {
+		case attr == nil || int(attr.format) >= len(strides):
+			return nil, invalid("want attributes with a known format")
+		case attr.flags&^C.FI_AFFINITY != 0:
+			return nil, errBadFlags
+		case attr.format == C.FI_CQ_FORMAT_UNSPEC:
+			attr.format = C.FI_CQ_FORMAT_CONTEXT
+		}
+		q := &completionQueue{stride: strides[attr.format], wait: attr.wait_obj, failures: failures{api: d.fabric.api}}
+		err := checkWait(attr.wait_obj)
+		if err == nil {
+			q.CompletionQueue, err = d.NewCompletionQueue()
+		}
+		return q, err
+	})
+}
+
+func (q *completionQueue) close() error {
+	err := q.Close()
+	if err == nil {
+		q.failures.free()
+	}
+	return err
+}
+
+func (q *completionQueue) control(command C.int, arg unsafe.Pointer) error {
+	return controlWait(q, q.wait, command, arg)
+}
+
+// putEntry writes the first size bytes of c's entry to p.
+func putEntry(p unsafe.Pointer, size uintptr, c *weft.Completion) {
+	*(*C.uintptr_t)(p) = C.uintptr_t(c.Context)
+	e := (*C.struct_cq_entry)(p)
+	if size >= C.sizeof_struct_fi_cq_msg_entry {
+		e.flags, e.len = C.uint64_t(c.Flags), C.size_t(c.Len)
+	}
+	if size >= C.sizeof_struct_fi_cq_data_entry {
+		e.buf, e.data = C.uintptr_t(uintptr(unsafe.Pointer(unsafe.SliceData(c.Buf)))), C.uint64_t(c.Data)
+	}
+	if size >= C.sizeof_struct_fi_cq_tagged_entry {
+		e.tag = C.uint64_t(c.Tag)
+	}
+}
+
+// weftReadCQ stops before an error, which stays queued for weftReadCQError.
+//
+//export weftReadCQ
+func weftReadCQ(handle C.uint32_t, buf unsafe.Pointer, room C.size_t, from *C.fi_addr_t, timeout C.int) C.ssize_t {
+	q, _ := (*slot(handle)).(*completionQueue)
+	n, none := 0, C.ssize_t(-C.FI_EAGAIN)
+	take := func(c weft.Completion) bool {
+		switch {
+		case c.Err != nil:
+			none = -C.FI_EAVAIL
+			return false
+		case room == 0:
+			none = 0
+			return false
+		case from != nil:
+			unsafe.Slice(from, room)[n] = contextBits(q.bits.Load()).addr(c.From)
+		}
+		putEntry(unsafe.Add(buf, uintptr(n)*q.stride), q.stride, &c)
+		n++
+		return true
+	}
+	limit := max(size(room), 1)
+	if q.PollFunc(limit, take) == 0 && timeout != 0 && none == -C.FI_EAGAIN {
+		ctx, cancel := within(timeout)
+		_, _ = q.WaitFunc(ctx, limit, take) // a timeout and a signal both read as FI_EAGAIN
+		cancel()
+	}
+	if n == 0 {
+		return none
+	}
+	return C.ssize_t(n)
+}
+
+//export weftReadCQError
+func weftReadCQError(handle C.uint32_t, out *C.struct_cq_err_entry) C.ssize_t {
+	q, _ := (*slot(handle)).(*completionQueue)
+	var c weft.Completion
+	if q.PollFunc(1, func(first weft.Completion) bool { c = first; return c.Err != nil }) == 0 {
+		return -C.FI_EAGAIN
+	}
+	putEntry(unsafe.Pointer(out), C.sizeof_struct_cq_entry, &c)
+	if out.olen = C.size_t(c.Overflow); q.failures.api >= v1_20 {
+		out.src_addr = contextBits(q.bits.Load()).addr(c.From)
+	}
+	cause := codeOf(c.Err)
+	code, data := cause, terminated(c.Err.Error(), q.failures.room(&out.failure))
+	if e, ok := errors.AsType[*weft.Error](c.Err); ok && cause == weft.ErrAddrNotAvail {
+		data, _ = encodeAddress(e.Addr)
+	} else if cause == weft.ErrShutdown && c.Flags&weft.Recv != 0 {
+		code = weft.ErrCanceled // how C programs know the receives that a disconnect flushes
+	}
+	q.failures.export(&out.failure, code, cause, data)
+	return 1
+}
+
+//export weftSignal
+func weftSignal(handle C.uint32_t) C.int {
+	return call(handle, func(q *completionQueue) error {
+		q.Signal()
+		return nil
+	})
+}

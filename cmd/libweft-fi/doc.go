@@ -1,0 +1,14 @@
+// Libweft-fi is Weft as a provider for C libfabric, which loads it from
+// FI_PROVIDER_PATH. It needs cgo and libfabric's headers, so it is built only
+// on request:
+//
+//	go build -buildmode=c-shared -tags libfabric -o libweft-fi.so ./cmd/libweft-fi
+//
+// The C files hold libfabric's tables of functions. Each function keeps a forked
+// child out of Go, brings its arguments into one shape, and calls an exported Go
+// function, which translates them for package weft.
+//
+// C holds only C memory: an object there has a handle, which indexes a table of
+// Go objects. The caller's contexts cross as integers, since they need not be
+// valid pointers.
+package main

@@ -1,0 +1,93 @@
+//go:build libfabric
+
+package main
+
+// #cgo CFLAGS: -O2 -Wall -Wno-deprecated-declarations
+// #cgo LDFLAGS: -lfabric
+// #include "provider.h"
+import "C"
+
+import (
+	"cmp"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/weft-fabric/weft"
+)
+
+// A fabric fixes the transport and the caller's version for all that is opened in it.
+type fabric struct {
+	base
+	transport string
+	api       version
+}
+
+//export weftOpenFabric
+func weftOpenFabric(self *C.struct_object, api uint32) C.int {
+	transport, err := readSettings()
+	if err == nil {
+		adopt(self, &fabric{transport: transport, api: version(api)})
+	}
+	return status(err)
+}
+
+func (f *fabric) info(c *C.struct_fi_info) (weft.Info, error) {
+	if c == nil {
+		return weft.Info{}, invalid("the info is null")
+	}
+	return importInfo(c, f.transport, f.api)
+}
+
+func (*fabric) config(*C.struct_fi_info) *weft.Config { return &weft.Config{Logger: logger} }
+
+func (d *domain) config(c *C.struct_fi_info) *weft.Config { return d.fabric.config(c) }
+
+type domain struct {
+	base
+	*weft.Domain
+	fabric *fabric
+	info   weft.Info
+	events atomic.Pointer[eventQueue] // for endpoints that are bound to none
+}
+
+//export weftOpenDomain
+func weftOpenDomain(self *C.struct_object, parent C.uint32_t, c *C.struct_fi_info) C.int {
+	return open(self, parent, func(f *fabric) (object, error) {
+		info, err := f.info(c)
+		if err != nil {
+			return nil, err
+		}
+		d := &domain{fabric: f, info: info}
+		d.info.AddrFormat = cmp.Or(info.AddrFormat, info.Src.Format(), info.Dest.Format())
+		if d.Domain, err = weft.OpenDomain(info); err == nil {
+			d.uses(f)
+		}
+		return d, err
+	})
+}
+
+func (d *domain) close() error { return d.Close() }
+
+func (d *domain) bind(other object, flags uint64) error {
+	q, ok := other.(*eventQueue)
+	switch {
+	case !ok:
+		return invalid("only an event queue can be bound to a domain")
+	case flags != 0:
+		return refusal(weft.ErrNoSys, "registration is never asynchronous")
+	case !d.events.CompareAndSwap(nil, q):
+		return invalid("the domain has an event queue already")
+	}
+	d.uses(q)
+	return nil
+}
+
+func (d *domain) control(command C.int, arg unsafe.Pointer) error {
+	switch command {
+	case C.FI_MAP_RAW_MR:
+		return mapRawKey((*C.struct_fi_mr_map_raw)(arg))
+	case C.FI_UNMAP_KEY:
+		return nil
+	}
+	return weft.ErrNoSys
+}

@@ -1,0 +1,222 @@
+//go:build libfabric
+
+package main
+
+// #include "provider.h"
+import "C"
+
+import (
+	"sync"
+	"unsafe"
+
+	"github.com/weft-fabric/weft"
+)
+
+// An endpoint is C's view of a Weft endpoint: all of it, an alias, or one
+// direction of a scalable endpoint's context.
+type endpoint struct {
+	base
+	*link
+	directions weft.Flags // Send, Recv or both
+	alias      bool
+}
+
+// A link is a Weft endpoint, with what its views have in common.
+type link struct {
+	*weft.Endpoint
+	domain *domain
+	caps   weft.Caps
+	bits   contextBits // of its address vector
+
+	mu      sync.Mutex // guards the rest, and changes to the bindings
+	enabled bool
+	events  *eventQueue
+	queues  []*completionQueue
+	request *request      // what it is to accept
+	lowered map[C.int]int // limits that the caller has promised to stay within
+}
+
+func (d *domain) newLink(ep *weft.Endpoint, asked weft.Info) *link {
+	info := ep.Info()
+	suit(&info, &asked, d.fabric.api)
+	return &link{Endpoint: ep, domain: d, caps: info.Caps, lowered: map[C.int]int{}}
+}
+
+// endpointInfo converts c for an endpoint, whose C half self keeps the default flags.
+func (d *domain) endpointInfo(self *C.struct_object, c *C.struct_fi_info) (weft.Info, error) {
+	info, err := d.fabric.info(c)
+	if err == nil {
+		defaultFlags(self, c)
+		info.Tx.OpFlags, info.Rx.OpFlags = 0, 0
+	}
+	return info, err
+}
+
+//export weftOpenEndpoint
+func weftOpenEndpoint(self *C.struct_object, parent C.uint32_t, c *C.struct_fi_info) C.int {
+	return open(self, parent, func(d *domain) (object, error) {
+		info, err := d.endpointInfo(self, c)
+		if err != nil {
+			return nil, err
+		}
+		ep, err := d.NewEndpoint(info, d.config(c))
+		if err != nil {
+			return nil, err
+		}
+		e := &endpoint{link: d.newLink(ep, info), directions: weft.Send | weft.Recv}
+		if err := e.takeHandle(c.handle); err != nil {
+			_ = ep.Close()
+			return nil, err
+		}
+		return e, nil
+	})
+}
+
+//export weftAlias
+func weftAlias(self *C.struct_object, parent C.uint32_t, flags C.uint64_t) C.int {
+	return open(self, parent, func(e *endpoint) (object, error) {
+		self.tx_flags, self.rx_flags = e.self.tx_flags, e.self.rx_flags
+		a, err := &endpoint{link: e.link, directions: e.directions, alias: true}, controlFlags(self, C.FI_SETOPSFLAG, unsafe.Pointer(&flags))
+		if err == nil {
+			a.uses(e)
+		}
+		return a, err
+	})
+}
+
+func (e *endpoint) close() error {
+	if e.alias {
+		return nil
+	}
+	if err := e.Abandon(e.directions); err != nil || e.directions != weft.Send|weft.Recv {
+		return err
+	}
+	if q := e.events; q != nil {
+		q.locked(func() { delete(q.endpoints, e.Endpoint) })
+	}
+	if e.request != nil {
+		_ = e.request.close()
+	}
+	e.link.close()
+	return nil
+}
+
+// close cannot fail, since C would take the endpoint to be open still.
+func (l *link) close() {
+	if err := l.Close(); err != nil {
+		logger.Warn(err.Error())
+	}
+}
+
+func (e *endpoint) bind(other object, flags uint64) error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	switch o := other.(type) {
+	case *completionQueue:
+		return e.bindQueue(o, flags)
+	case *addressVector:
+		return e.bindVector(o, flags)
+	case *eventQueue:
+		return e.bindEvents(o)
+	case *counter:
+		if flags == 0 {
+			return nil
+		}
+		return e.BindCounter(o.Counter, weft.Flags(flags))
+	case *sharedTx:
+		return e.BindSharedTx(o.SharedTx)
+	case *sharedRx:
+		return e.BindSharedRx(o.SharedRx)
+	}
+	return invalid("that kind of object cannot be bound to an endpoint")
+}
+
+func (e *endpoint) bindQueue(q *completionQueue, flags uint64) error {
+	const known = C.FI_SEND | C.FI_RECV | C.FI_SELECTIVE_COMPLETION
+	if flags&^known != 0 {
+		return errBadFlags
+	}
+	how := weft.Flags(flags) & e.directions
+	if e.directions != weft.Send|weft.Recv {
+		how = e.directions // a context's direction goes without saying
+	}
+	if flags&C.FI_SELECTIVE_COMPLETION != 0 {
+		how |= weft.Selective
+	}
+	err := e.BindCompletionQueue(q.CompletionQueue, how)
+	if err == nil && how&weft.Recv != 0 {
+		e.queues = append(e.queues, q)
+	}
+	return err
+}
+
+func (l *link) bindVector(v *addressVector, flags uint64) error {
+	err := v.checkBind(flags)
+	if err == nil {
+		err = l.BindAddressVector(v.AddressVector)
+	}
+	if err == nil {
+		l.bits = v.bits
+	}
+	return err
+}
+
+// bindEvents only keeps q open for an RDM endpoint, of whose events C knows none.
+func (e *endpoint) bindEvents(q *eventQueue) error {
+	if e.events != nil {
+		return invalid("the endpoint has an event queue already")
+	}
+	if e.Info().Endpoint.Type == weft.MSG {
+		if err := e.BindEventQueue(q.EventQueue); err != nil {
+			return err
+		}
+		q.locked(func() { q.endpoints[e.Endpoint] = e })
+	}
+	e.events = q
+	e.uses(q)
+	return nil
+}
+
+func (e *endpoint) enable() error {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if q := e.domain.events.Load(); q != nil && e.events == nil {
+		if err := e.bindEvents(q); err != nil {
+			return err
+		}
+	}
+	for _, q := range e.queues {
+		q.bits.Store(uint32(e.bits))
+	}
+	err := e.Enable()
+	e.enabled = e.enabled || err == nil
+	return err
+}
+
+func (e *endpoint) control(command C.int, arg unsafe.Pointer) error {
+	if command == C.FI_ENABLE {
+		return e.enable()
+	}
+	return controlFlags(e.self, command, arg)
+}
+
+// controlFlags gets or sets the default flags of the direction that *arg names.
+func controlFlags(self *C.struct_object, command C.int, arg unsafe.Pointer) error {
+	if command != C.FI_GETOPSFLAG && command != C.FI_SETOPSFLAG {
+		return weft.ErrNoSys
+	}
+	flags, defaults := (*C.uint64_t)(arg), &self.tx_flags
+	switch *flags & (C.FI_SEND | C.FI_RECV) {
+	case C.FI_SEND:
+	case C.FI_RECV:
+		defaults = &self.rx_flags
+	default:
+		return invalid("want either FI_TRANSMIT or FI_RECV among the flags")
+	}
+	if command == C.FI_GETOPSFLAG {
+		*flags = *defaults
+	} else {
+		*defaults = *flags &^ (C.FI_SEND | C.FI_RECV)
+	}
+	return nil
+}

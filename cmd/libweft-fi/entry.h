@@ -1,0 +1,74 @@
+// What the C files need to enter Go.
+#ifndef WEFT_ENTRY_H
+#define WEFT_ENTRY_H
+
+#include "_cgo_export.h"
+
+#pragma GCC visibility push(hidden)
+
+// A forked child has none of the Go runtime's threads, and would hang in it.
+extern bool weft_forked;
+#define GO(call) (weft_forked ? -FI_EOPBADSTATE : (call))
+
+#define SELF(fid) ((struct object *)(fid))
+#define HANDLE(fid) (SELF(fid)->handle)
+
+// OPEN makes the object self, has call give it its Go half, and stores it in *out.
+#define OPEN(out, fclass, context, call)                                  \
+	({                                                                \
+		struct object *self = weft_new(fclass, (uintptr_t)(context)); \
+		int err = self ? GO(call) : -FI_ENOMEM;                   \
+		if (err)                                                  \
+			free(self);                                       \
+		else                                                      \
+			*(out) = (void *)self;                            \
+		err;                                                      \
+	})
+
+// ABSENT fills a table's place for a call that Weft lacks. Every such call
+// returns an int or ssize_t, and the caller cleans up the arguments.
+ssize_t weft_absent(void);
+#define ABSENT ((void *)weft_absent)
+
+void weft_mend_signals(void);
+
+extern struct fi_ops_fabric weft_fabric_ops;
+extern struct fi_ops_domain weft_domain_ops;
+extern struct fi_ops_mr weft_mr_ops;
+extern struct fi_ops_av weft_av_ops;
+extern struct fi_ops_cq weft_cq_ops;
+extern struct fi_ops_eq weft_eq_ops;
+extern struct fi_ops_cntr weft_cntr_ops;
+extern struct fi_ops_ep weft_ep_ops;
+extern struct fi_ops_cm weft_cm_ops;
+extern struct fi_ops_msg weft_msg_ops;
+extern struct fi_ops_tagged weft_tagged_ops;
+extern struct fi_ops_rma weft_rma_ops;
+extern struct fi_ops_atomic weft_atomic_ops;
+extern struct fi_ops_collective weft_collective_ops;
+
+#pragma GCC visibility pop
+
+// INJECT are the flags of the inject calls. The second is weft.Silent.
+#define INJECT (FI_INJECT | 1ULL << 62)
+
+// given_flags drops what a caller's flags may not decide: the family, and Weft's own bits.
+static inline uint64_t given_flags(uint64_t flags) { return flags & ~(FI_TAGGED | 15ULL << 60); }
+
+// These are for the calls that take no flags.
+#define TX_FLAGS(ep) given_flags(SELF(ep)->tx_flags)
+#define RX_FLAGS(ep) given_flags(SELF(ep)->rx_flags)
+
+static inline size_t total(struct vector v)
+{
+	size_t n = 0;
+	for (size_t i = 0; i < v.count; i++)
+		n += v.iov[i].iov_len;
+	return n;
+}
+
+// ONE is the vector of a single buffer.
+#define ONE(buf, len) ((struct vector){&(struct iovec){(void *)(buf), len}, 1})
+#define MANY(iov, count) ((struct vector){(const struct iovec *)(iov), count})
+
+#endif

@@ -1,0 +1,131 @@
+//go:build libfabric
+
+package main
+
+// #include "provider.h"
+import "C"
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/netip"
+	"strconv"
+
+	"github.com/weft-fabric/weft"
+)
+
+// coreOnly is libfabric's OFI_CORE_PROV_ONLY, with which its utility providers
+// look for one to stack on. They would add nothing, and be listed first.
+const coreOnly = 1 << 59
+
+//export weftGetInfo
+func weftGetInfo(api uint32, node, service *C.char, flags uint64, hints *C.struct_fi_info, out **C.struct_fi_info) C.int {
+	if flags&coreOnly != 0 {
+		return -C.FI_ENODATA
+	}
+	infos, err := discover(version(api), C.GoString(node), C.GoString(service), flags, hints)
+	for i, tail := 0, out; i < len(infos) && err == nil; i++ {
+		if *tail, err = exportInfo(&infos[i]); err == nil {
+			echo(*tail, hints)
+			tail = &(*tail).next
+		}
+	}
+	if err == nil {
+		return 0
+	}
+	C.fi_freeinfo(*out)
+	if *out = nil; errors.As(err, new(*weft.NoMatchError)) {
+		logger.Info(err.Error()) // programs try hints until some match
+	} else {
+		logger.Warn(err.Error())
+	}
+	return -C.FI_ENODATA
+}
+
+func discover(api version, node, service string, flags uint64, c *C.struct_fi_info) ([]weft.Info, error) {
+	transport, err := readSettings()
+	if err != nil {
+		return nil, err
+	}
+	hints, err := importInfo(c, transport, api)
+	if err = cmp.Or(err, checkRest(c, api)); err != nil {
+		return nil, err
+	}
+	if node+service != "" {
+		addr, err := nameAddress(transport, node, service)
+		if _, notNumeric := netip.ParseAddr(node); flags&C.FI_NUMERICHOST != 0 && node != "" && notNumeric != nil {
+			err = invalid(strconv.Quote(node) + " is not numeric")
+		}
+		switch {
+		case err != nil:
+			return nil, err
+		case flags&C.FI_SOURCE != 0:
+			hints.Src = addr
+		default:
+			hints.Dest = addr
+		}
+	}
+	infos, err := weft.GetInfo(hints)
+	for i := range infos {
+		suit(&infos[i], &hints, api)
+	}
+	return infos, err
+}
+
+// checkRest refuses the hints that package weft has no field for.
+func checkRest(c *C.struct_fi_info, api version) error {
+	if c == nil || c.domain_attr == nil {
+		return nil
+	}
+	switch tail := domainTail(c.domain_attr); {
+	case api >= v1_5 && c.domain_attr.max_err_data > maxErrData:
+		return invalid(fmt.Sprintf("max_err_data: asked for %d, on offer: %d", c.domain_attr.max_err_data, maxErrData))
+	case api >= v1_20 && tail.max_ep_auth_key > 1:
+		return invalid("max_ep_auth_key: an endpoint has one key")
+	case api >= v2_0 && tail.max_group_id > 0:
+		return invalid("max_group_id: there are no peer groups")
+	}
+	return nil
+}
+
+// suit adapts a result to what a C caller of that version expects.
+func suit(info, hints *weft.Info, api version) {
+	// Programs take a capability that they do not know for a fault.
+	unasked := weft.CapTaggedMultiRecv &^ (hints.Caps | hints.Rx.Caps)
+	info.Caps, info.Rx.Caps = info.Caps&^unasked, info.Rx.Caps&^unasked
+	if info.Src == (weft.Address{}) {
+		info.Src, _ = weft.ParseAddress(info.Provider + "://")
+	}
+	switch mode := hints.Domain.MRMode; {
+	case mode == weft.MRBasic, mode == weft.MRScalable:
+		info.Domain.MRMode = mode
+	case api < v1_5:
+		info.Domain.MRMode = weft.MRScalable
+	}
+}
+
+// echo copies into a result those of the hints that need no decision.
+func echo(c, hints *C.struct_fi_info) {
+	if hints == nil {
+		return
+	}
+	c.handle = hints.handle
+	if a := hints.tx_attr; a != nil {
+		c.tx_attr.op_flags = a.op_flags
+	}
+	if a := hints.rx_attr; a != nil {
+		c.rx_attr.op_flags = a.op_flags
+	}
+	if a := hints.fabric_attr; a != nil {
+		c.fabric_attr.fabric = a.fabric
+	}
+	if a := hints.domain_attr; a != nil {
+		c.domain_attr.domain = a.domain
+	}
+	if a := hints.ep_attr; a != nil {
+		c.ep_attr.mem_tag_format = cmp.Or(a.mem_tag_format, c.ep_attr.mem_tag_format)
+		c.ep_attr.tx_ctx_cnt = cmp.Or(a.tx_ctx_cnt, c.ep_attr.tx_ctx_cnt)
+		c.ep_attr.rx_ctx_cnt = cmp.Or(a.rx_ctx_cnt, c.ep_attr.rx_ctx_cnt)
+	}
+}

@@ -1,0 +1,112 @@
+//go:build libfabric
+
+package main
+
+// #include "provider.h"
+import "C"
+
+import (
+	"fmt"
+	"net/netip"
+	"strconv"
+	"strings"
+	"unsafe"
+
+	"github.com/weft-fabric/weft"
+)
+
+// insertAll inserts the n addresses that next returns, and counts the successes.
+func (v *addressVector) insertAll(n C.size_t, out *C.fi_addr_t, flags uint64, codes *C.int, next func() (weft.Address, error)) (inserted C.int) {
+	if flags&^(C.FI_MORE|C.FI_SYNC_ERR) != 0 {
+		return -C.FI_EBADFLAGS
+	}
+	for i := range n {
+		peer := weft.AnyPeer
+		addr, err := next()
+		if err == nil {
+			peer, err = v.Insert(addr)
+		}
+		code := -status(err)
+		if code == 0 {
+			inserted++
+		}
+		if out != nil {
+			unsafe.Slice(out, n)[i] = v.bits.addr(peer)
+		}
+		if codes != nil {
+			unsafe.Slice(codes, n)[i] = code
+		}
+	}
+	return inserted
+}
+
+//export weftInsert
+func weftInsert(handle C.uint32_t, p unsafe.Pointer, n C.size_t, out *C.fi_addr_t, flags uint64, codes *C.int) C.int {
+	v, _ := (*slot(handle)).(*addressVector)
+	if p == nil && n > 0 {
+		return -C.FI_EINVAL
+	}
+	// The manual has text come as an array of pointers, and programs lay it end to end.
+	format := v.domain.info.AddrFormat
+	indirect := format == weft.FormatStr && n > 0 && !strings.Contains(C.GoString((*C.char)(p)), "://")
+	return v.insertAll(n, out, flags, codes, func() (weft.Address, error) {
+		at := p
+		if indirect {
+			at, p = *(*unsafe.Pointer)(p), unsafe.Add(p, unsafe.Sizeof(p))
+		}
+		for padding := 0; format == weft.FormatStr && !indirect && padding < C.FI_NAME_MAX && *(*byte)(at) == 0; padding++ {
+			at = unsafe.Add(at, 1)
+		}
+		addr, size, err := readAddress(at, format)
+		if !indirect {
+			p = unsafe.Add(at, size)
+		}
+		return addr, err
+	})
+}
+
+//export weftInsertRange
+func weftInsertRange(handle C.uint32_t, node *C.char, nodes C.size_t, service *C.char, services C.size_t, out *C.fi_addr_t, flags uint64, codes *C.int) C.int {
+	v, _ := (*slot(handle)).(*addressVector)
+	host, port, i := C.GoString(node), C.GoString(service), C.size_t(0)
+	return v.insertAll(nodes*services, out, flags, codes, func() (weft.Address, error) {
+		var err error
+		if i > 0 && i%services == 0 {
+			host, err = successor(host)
+			port = C.GoString(service)
+		} else if i > 0 {
+			port, err = successor(port)
+		}
+		if i++; err != nil {
+			return weft.Address{}, err
+		}
+		return v.resolve(host, port)
+	})
+}
+
+// resolve returns a numeric address, as the vector's format needs.
+func (v *addressVector) resolve(node, service string) (weft.Address, error) {
+	info := &v.domain.info
+	addr, err := nameAddress(info.Provider, node, service)
+	if _, numeric := addr.AddrPort(); err != nil || numeric {
+		return addr, err
+	}
+	infos, err := weft.GetInfo(weft.Info{Provider: info.Provider, AddrFormat: info.AddrFormat, Dest: addr})
+	if err != nil {
+		return addr, err
+	}
+	return infos[0].Dest, nil
+}
+
+// successor returns the next IP address, or adds one to the number that a name ends in.
+func successor(name string) (string, error) {
+	if ip, err := netip.ParseAddr(name); err == nil {
+		return ip.Next().String(), nil
+	}
+	stem := strings.TrimRight(name, "0123456789")
+	n, err := strconv.Atoi(name[len(stem):])
+	if err != nil {
+		return name, invalid(strconv.Quote(name) + " does not end in a number")
+	}
+	return fmt.Sprintf("%s%0*d", stem, len(name)-len(stem), n+1), nil
+}

@@ -1,0 +1,151 @@
+//go:build libfabric
+
+package main
+
+// #include "provider.h"
+import "C"
+
+import (
+	"sync"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/weft-fabric/weft"
+)
+
+// An object is the Go half of what C knows by a fid.
+type object interface {
+	common() *base
+	close() error
+	bind(other object, flags uint64) error
+	control(command C.int, arg unsafe.Pointer) error
+}
+
+// base is embedded in every object, and gives it the calls that it lacks.
+type base struct {
+	self    *C.struct_object
+	users   atomic.Int32 // objects that keep this one open, where package weft does not know of it
+	parents []*base      // those that this one keeps open
+}
+
+func (b *base) common() *base                     { return b }
+func (*base) close() error                        { return nil }
+func (*base) bind(object, uint64) error           { return weft.ErrNoSys }
+func (*base) control(C.int, unsafe.Pointer) error { return weft.ErrNoSys }
+
+// uses keeps parent open until b is closed.
+func (b *base) uses(parent object) {
+	parent.common().users.Add(1)
+	objects.Lock()
+	defer objects.Unlock()
+	b.parents = append(b.parents, parent.common())
+}
+
+const pageSize = 1 << 12
+
+// objects holds all that are open. A slot is read without the lock, since C
+// learns its handle only after it is filled, and must not use it while closing.
+var objects struct {
+	pages [1 << 16]*[pageSize]object
+
+	sync.RWMutex
+	issued C.uint32_t
+	free   []C.uint32_t
+	byFID  map[unsafe.Pointer]object // for fids that may be stale or another provider's
+}
+
+func slot(handle C.uint32_t) *object { return &objects.pages[uint16(handle/pageSize)][handle%pageSize] }
+
+// adopt makes o the Go half of self.
+func adopt(self *C.struct_object, o object) {
+	o.common().self = self
+	objects.Lock()
+	defer objects.Unlock()
+	if last := len(objects.free) - 1; last >= 0 {
+		self.handle, objects.free = objects.free[last], objects.free[:last]
+	} else {
+		if self.handle = objects.issued; self.handle%pageSize == 0 {
+			objects.pages[self.handle/pageSize] = new([pageSize]object)
+		}
+		objects.issued++
+	}
+	if objects.byFID == nil {
+		objects.byFID = map[unsafe.Pointer]object{}
+	}
+	*slot(self.handle), objects.byFID[unsafe.Pointer(self)] = o, o
+}
+
+// forget frees the C half of o, unless that has been done.
+func forget(o object) {
+	b := o.common()
+	objects.Lock()
+	defer objects.Unlock()
+	if objects.byFID[unsafe.Pointer(b.self)] != o {
+		return
+	}
+	for _, parent := range b.parents {
+		parent.users.Add(-1)
+	}
+	delete(objects.byFID, unsafe.Pointer(b.self))
+	*slot(b.self.handle), objects.free = nil, append(objects.free, b.self.handle)
+	C.free(unsafe.Pointer(b.self))
+}
+
+// find returns the open object of a fid if it is a T.
+func find[T object](fid unsafe.Pointer) (T, bool) {
+	objects.RLock()
+	defer objects.RUnlock()
+	o, ok := objects.byFID[fid].(T)
+	return o, ok
+}
+
+// call runs f on the object of a handle, and returns its outcome for C. An object
+// that is not a T lacks the call.
+func call[T object](handle C.uint32_t, f func(T) error) C.int {
+	o, ok := (*slot(handle)).(T)
+	if !ok {
+		return -C.FI_ENOSYS
+	}
+	return status(f(o))
+}
+
+// open is call for f that makes the Go half of self.
+func open[T object](self *C.struct_object, parent C.uint32_t, f func(T) (object, error)) C.int {
+	return call(parent, func(p T) error {
+		o, err := f(p)
+		if err == nil {
+			adopt(self, o)
+		}
+		return err
+	})
+}
+
+//export weftClose
+func weftClose(handle C.uint32_t) C.int {
+	return call(handle, func(o object) error {
+		if o.common().users.Load() > 0 {
+			return weft.ErrBusy
+		}
+		err := o.close()
+		if err == nil {
+			forget(o)
+		}
+		return err
+	})
+}
+
+//export weftBind
+func weftBind(handle C.uint32_t, fid *C.struct_fid, flags uint64) C.int {
+	return call(handle, func(o object) error {
+		other, ok := find[object](unsafe.Pointer(fid))
+		if !ok {
+			return invalid("the object to bind is not an open one of this provider")
+		}
+		return o.bind(other, flags)
+	})
+}
+
+//export weftControl
+func weftControl(handle C.uint32_t, command C.int, arg unsafe.Pointer) C.int {
+	return call(handle, func(o object) error { return o.control(command, arg) })
+}

@@ -1,0 +1,116 @@
+// What the C and Go halves of the provider have in common.
+#ifndef WEFT_PROVIDER_H
+#define WEFT_PROVIDER_H
+
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <rdma/fabric.h>
+#include <rdma/fi_atomic.h>
+#include <rdma/fi_cm.h>
+#include <rdma/fi_collective.h>
+#include <rdma/fi_domain.h>
+#include <rdma/fi_endpoint.h>
+#include <rdma/fi_rma.h>
+#include <rdma/fi_tagged.h>
+#include <rdma/fi_trigger.h>
+#include <rdma/providers/fi_log.h>
+#include <rdma/providers/fi_prov.h>
+
+// An object is what a caller's fid points to.
+struct object {
+	union {
+		struct fid fid;
+		struct fid_fabric fabric;
+		struct fid_domain domain;
+		struct fid_av av;
+		struct fid_cq cq;
+		struct fid_eq eq;
+		struct fid_cntr cntr;
+		struct fid_mr mr;
+		struct fid_ep ep;
+		struct fid_pep pep;
+		struct fid_stx stx;
+	} as;
+	uint32_t handle;
+	uint64_t tx_flags, rx_flags; // an endpoint's defaults
+};
+
+enum verb { VERB_SEND, VERB_RECV, VERB_WRITE, VERB_READ, VERB_ATOMIC, VERB_FETCH, VERB_COMPARE };
+
+// A vector is an array of struct iovec or of struct fi_ioc, which have one layout.
+struct vector {
+	const struct iovec *iov;
+	size_t count;
+};
+
+// A transfer is a call of any of the data families.
+struct transfer {
+	enum verb verb;
+	uint64_t flags;
+	struct vector local;
+	fi_addr_t addr;
+	uint64_t tag, ignore, data;
+	uintptr_t context; // with FI_TRIGGER, a struct fi_triggered_context
+	const struct access *access; // unless it is a message
+};
+
+struct access {
+	const struct fi_rma_iov *remote; // or struct fi_rma_ioc
+	size_t count;
+	struct vector compare, result;
+	uint32_t datatype, op;
+};
+
+// The structures below are libfabric's, with integers for the caller's pointers
+// and with fields that the oldest headers lack.
+
+struct cq_entry {
+	uintptr_t context;
+	uint64_t flags;
+	size_t len;
+	uintptr_t buf;
+	uint64_t data, tag;
+};
+
+struct failure {
+	int err, prov_errno;
+	uintptr_t data;
+	size_t data_size; // from API 1.5
+};
+
+struct cq_err_entry {
+	struct cq_entry entry;
+	size_t olen;
+	struct failure failure;
+	fi_addr_t src_addr; // from API 1.20
+};
+
+struct eq_err_entry {
+	uintptr_t fid, context;
+	uint64_t data;
+	struct failure failure;
+};
+
+// The end of struct fi_domain_attr.
+struct domain_tail {
+	uint32_t tclass;
+	size_t max_ep_auth_key;                      // from libfabric 1.20
+	uint32_t max_group_id;                       // from 2.0
+	uint64_t max_cntr_value, max_err_cntr_value; // from 2.5
+};
+
+#pragma GCC visibility push(hidden)
+
+struct object *weft_new(size_t fclass, uintptr_t context);
+uintptr_t weft_context(const struct object *self);
+struct fi_trigger_threshold *weft_threshold(uintptr_t context);
+enum fi_progress *weft_data_progress(struct fi_domain_attr *attr);
+void weft_define(const char *name, const char *help);
+bool weft_log_enabled(enum fi_log_level level);
+void weft_log(enum fi_log_level level, const char *text);
+
+#pragma GCC visibility pop
+
+#endif

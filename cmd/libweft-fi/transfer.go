@@ -1,0 +1,113 @@
+//go:build libfabric
+
+package main
+
+// #include "provider.h"
+import "C"
+
+import (
+	"errors"
+	"unsafe"
+
+	"github.com/weft-fabric/weft"
+)
+
+// The flags that count for each verb. Others that only repeat what the call says
+// are dropped, as libfabric's own providers do.
+const (
+	readFlags  = weft.More | weft.Fence | weft.Report | weft.InjectComplete | weft.TransmitComplete | weft.DeliveryComplete
+	writeFlags = readFlags | weft.RemoteData | weft.Inject | weft.Silent
+	recvFlags  = weft.Tagged | weft.More | weft.Report | weft.MultiRecv | weft.Peek | weft.Claim | weft.Discard
+
+	// unkeptFlags ask for what Weft does not do.
+	unkeptFlags = C.FI_MULTICAST | C.FI_COMMIT_COMPLETE | C.FI_MATCH_COMPLETE
+)
+
+var verbFlags = [...]weft.Flags{
+	C.VERB_SEND: writeFlags | weft.Tagged, C.VERB_RECV: recvFlags, C.VERB_WRITE: writeFlags, C.VERB_READ: readFlags,
+	C.VERB_ATOMIC: writeFlags, C.VERB_FETCH: writeFlags, C.VERB_COMPARE: writeFlags,
+}
+
+//export weftPost
+func weftPost(handle C.uint32_t, t *C.struct_transfer) C.ssize_t {
+	var err error = weft.ErrNoSys
+	switch o := (*slot(handle)).(type) {
+	case *endpoint:
+		err = o.post(t)
+	case *sharedRx:
+		err = o.post(t)
+	}
+	if err == nil {
+		return 0
+	}
+	return C.ssize_t(status(badPeer(err)))
+}
+
+func (e *endpoint) post(t *C.struct_transfer) error {
+	var op weft.Op
+	if err := importOp(&op, t, e.caps); err != nil {
+		return err
+	}
+	// C ignores the source of a receive unless it has asked to direct them.
+	if t.verb != C.VERB_RECV || e.caps&weft.CapDirectedRecv != 0 {
+		op.Peer = e.bits.peer(t.addr)
+	}
+	switch {
+	case t.verb == C.VERB_RECV && e.directions&weft.Recv != 0:
+		return e.PostRecv(&op)
+	case t.verb == C.VERB_RECV || e.directions&weft.Send == 0:
+		return weft.ErrNoSys
+	case t.verb == C.VERB_SEND:
+		return e.PostSend(&op)
+	}
+	return e.access(&op, t)
+}
+
+// importOp fills in all of op but its peer.
+func importOp(op *weft.Op, t *C.struct_transfer, caps weft.Caps) (err error) {
+	op.Flags, op.Context = weft.Flags(t.flags)&verbFlags[t.verb], uint64(t.context)
+	op.Tag, op.Ignore, op.Data = uint64(t.tag), uint64(t.ignore), uint64(t.data)
+	if op.Flags&weft.Tagged != 0 && caps&weft.CapTaggedMultiRecv == 0 {
+		op.Flags &^= weft.MultiRecv // a default that is meant for untagged receives
+	}
+	if t.flags&(unkeptFlags|C.FI_TRIGGER) != 0 {
+		err = importTrigger(op, t)
+	}
+	if t.verb < C.VERB_ATOMIC && err == nil {
+		op.Buf, op.Bufs, err = buffers(t.local, 1)
+	}
+	return err
+}
+
+func importTrigger(op *weft.Op, t *C.struct_transfer) error {
+	if t.flags&unkeptFlags != 0 {
+		return errBadFlags
+	}
+	trigger := C.weft_threshold(t.context)
+	if trigger == nil {
+		return refusal(weft.ErrNoSys, "the only trigger is a counter's threshold")
+	}
+	c, ok := find[*counter](unsafe.Pointer(trigger.cntr))
+	if !ok {
+		return invalid("the trigger's counter is not an open one of this provider")
+	}
+	op.Trigger, op.Threshold = c.Counter, uint64(trigger.threshold)
+	return nil
+}
+
+type canceler interface {
+	object
+	Cancel(context uint64) error
+}
+
+// weftCancel succeeds also if it is too late, since the completion will tell.
+//
+//export weftCancel
+func weftCancel(handle C.uint32_t, context C.uintptr_t) C.int {
+	return call(handle, func(o canceler) error {
+		if err := o.Cancel(uint64(context)); !errors.Is(err, weft.ErrNoEntry) {
+			return err
+		}
+		return nil
+	})
+}

@@ -1,0 +1,70 @@
+//go:build libfabric
+
+package main
+
+// #include "provider.h"
+import "C"
+
+import (
+	"context"
+	"time"
+	"unsafe"
+
+	"github.com/weft-fabric/weft"
+)
+
+// A waitable is a queue or a counter.
+type waitable interface {
+	object
+	WaitFD() (int, error)
+	TryWait() error
+}
+
+// checkWait refuses the wait objects that are not on offer. The blocking calls work with any.
+func checkWait(kind C.enum_fi_wait_obj) error {
+	switch kind {
+	case C.FI_WAIT_NONE, C.FI_WAIT_UNSPEC, C.FI_WAIT_FD, C.FI_WAIT_YIELD:
+		return nil
+	}
+	return refusal(weft.ErrNoSys, "the only wait object is a descriptor")
+}
+
+// controlWait is control for w, which was opened with the given wait object.
+func controlWait(w waitable, kind C.enum_fi_wait_obj, command C.int, arg unsafe.Pointer) error {
+	if kind == C.FI_WAIT_UNSPEC {
+		kind = C.FI_WAIT_FD
+	}
+	switch {
+	case command == C.FI_GETWAITOBJ:
+		*(*C.enum_fi_wait_obj)(arg) = kind
+		return nil
+	case command != C.FI_GETWAIT:
+		return weft.ErrNoSys
+	case kind != C.FI_WAIT_FD:
+		return weft.ErrNoData
+	}
+	fd, err := w.WaitFD()
+	if err == nil {
+		*(*C.int)(arg) = C.int(fd)
+		// Programs count on the descriptor from the start, without fi_trywait.
+		_ = w.TryWait()
+	}
+	return err
+}
+
+//export weftTryWait
+func weftTryWait(fid *C.struct_fid) C.int {
+	w, ok := find[waitable](unsafe.Pointer(fid))
+	if !ok {
+		return -C.FI_EINVAL
+	}
+	return status(w.TryWait())
+}
+
+// within returns a context for a timeout in milliseconds, of which a negative one is none.
+func within(timeout C.int) (context.Context, context.CancelFunc) {
+	if timeout < 0 {
+		return context.Background(), func() {}
+	}
+	return context.WithTimeout(context.Background(), time.Duration(timeout)*time.Millisecond)
+}
