@@ -12,6 +12,7 @@ import (
 
 	"github.com/weft-fabric/weft"
 	"github.com/weft-fabric/weft/cmd/weft/internal/check"
+	"github.com/weft-fabric/weft/cmd/weft/internal/units"
 )
 
 // checkService listens on the port after bench's.
@@ -20,7 +21,7 @@ var checkService = service{check.Service, 47594}
 // checkOptions holds the flags and argument of "weft check".
 type checkOptions struct {
 	provider, pattern, host string
-	timeout                 time.Duration
+	timeout, soak           string
 	listen, json, peer      bool
 }
 
@@ -34,9 +35,13 @@ With no host it starts its own peer on this one. A case is named
 
   provider/endpoint/operation/size/completion/progress
 
-and its name, given to --run, repeats it.`,
+and its name, given to --run, repeats it.
+
+With --soak it instead runs mixed, verified traffic among four processes on this
+host, and kills, restarts and stops them as it goes. The providers share the time.`,
 		Example: `  weft check -p shm
   weft check --run 'tcp/rdm/write.*/65537/' --json
+  weft check --soak 10m -p shm
   weft check --listen       # on node2
   weft check node2          # on node1`,
 		Args: cobra.MaximumNArgs(1),
@@ -46,6 +51,8 @@ and its name, given to --run, repeats it.`,
 			switch {
 			case err != nil:
 				return err
+			case cmd.Flags().Changed("soak"):
+				return o.runSoak(cmd, addrs)
 			case o.peer:
 				return checkService.serveParent(cmd.Context(), addrs, cmd.InOrStdin(), cmd.OutOrStdout())
 			case o.listen:
@@ -58,7 +65,8 @@ and its name, given to --run, repeats it.`,
 	f.SortFlags = false
 	f.StringVarP(&o.provider, "provider", "p", "", "only these `providers`, or after ^ all but these")
 	f.StringVar(&o.pattern, "run", "", "only the cases whose names match this regular `expression`")
-	f.DurationVar(&o.timeout, "timeout", 15*time.Second, "how long one case may take")
+	f.StringVar(&o.soak, "soak", "", "soak for this `time`, such as 10m, instead of running cases")
+	f.StringVar(&o.timeout, "timeout", "15s", "the `time` that one case, or one round of a soak, may take")
 	f.BoolVar(&o.listen, "listen", false, fmt.Sprintf("serve other hosts, at the address given or on port %d", checkService.port))
 	f.BoolVar(&o.json, "json", false, "print one JSON object per case, and one of totals")
 	f.BoolVar(&o.peer, "peer", false, "serve the parent process")
@@ -66,10 +74,22 @@ and its name, given to --run, repeats it.`,
 	return cmd
 }
 
+func (o *checkOptions) parseTimeout() (time.Duration, error) {
+	timeout, err := units.ParseDuration(o.timeout)
+	switch {
+	case err != nil:
+		return 0, fmt.Errorf("--timeout: %w", err)
+	case timeout > check.MaxTimeout:
+		return 0, fmt.Errorf("--timeout: %q is more than the limit of %s", o.timeout, check.MaxTimeout)
+	}
+	return timeout, nil
+}
+
 // run checks each provider in turn, as the client.
 func (o *checkOptions) run(ctx context.Context, addrs []weft.Address, report *checkReport) error {
-	if o.timeout <= 0 || o.timeout > check.MaxTimeout {
-		return fmt.Errorf("--timeout: %s is not above 0 and at most %s", o.timeout, check.MaxTimeout)
+	timeout, err := o.parseTimeout()
+	if err != nil {
+		return err
 	}
 	pattern, err := regexp.Compile("(?i)" + strings.TrimSpace(o.pattern))
 	if err != nil {
@@ -82,7 +102,7 @@ func (o *checkOptions) run(ctx context.Context, addrs []weft.Address, report *ch
 			continue
 		}
 		report.begin(provider, len(cases))
-		left, err := o.runAt(ctx, addr, cases, report)
+		left, err := o.runAt(ctx, addr, cases, timeout, report)
 		if ctx.Err() != nil {
 			report.meter.clear()
 			return ctx.Err()
@@ -96,13 +116,13 @@ func (o *checkOptions) run(ctx context.Context, addrs []weft.Address, report *ch
 }
 
 // runAt returns the cases that it could not run, and why.
-func (o *checkOptions) runAt(ctx context.Context, addr weft.Address, cases []*check.Case, report *checkReport) ([]*check.Case, error) {
+func (o *checkOptions) runAt(ctx context.Context, addr weft.Address, cases []*check.Case, timeout time.Duration, report *checkReport) ([]*check.Case, error) {
 	conn, hangUp, err := checkService.dial(ctx, addr, o.host == "")
 	if err != nil {
 		return cases, err
 	}
 	defer hangUp()
-	client, err := check.NewClient(ctx, conn, o.timeout)
+	client, err := check.NewClient(ctx, conn, timeout)
 	if err != nil {
 		return cases, err
 	}

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"maps"
@@ -30,10 +29,7 @@ type caseLine struct {
 
 // A checkReport prints results as they come: all as JSON, or else the failures.
 type checkReport struct {
-	out          io.Writer
-	json         *json.Encoder // nil for text
-	meter        *meter
-	err          error // of the first write to fail
+	console
 	total        tally
 	firstFailure string
 
@@ -46,12 +42,9 @@ type checkReport struct {
 }
 
 func newCheckReport(stdout, stderr io.Writer, asJSON bool) *checkReport {
-	r := &checkReport{out: stdout, meter: newMeter(stderr)}
-	if asJSON {
-		r.json = json.NewEncoder(stdout)
-		if isTerminal(stdout) {
-			r.meter = new(meter) // the lines show progress
-		}
+	r := &checkReport{console: newConsole(stdout, stderr, asJSON)}
+	if asJSON && isTerminal(stdout) {
+		r.meter = new(meter) // the lines show progress
 	}
 	return r
 }
@@ -81,9 +74,7 @@ func (r *checkReport) record(c *check.Case, result check.Result) {
 		r.total.Skipped++
 		r.skips[result.Reason]++
 	}
-	if r.json != nil {
-		r.err = cmp.Or(r.err, r.json.Encode(caseLine{c.Name(r.provider), r.provider, c, result}))
-	}
+	emit(&r.console, caseLine{c.Name(r.provider), r.provider, c, result})
 }
 
 // end closes a provider's turn. The cases that are left, because of err, fail.
@@ -117,19 +108,6 @@ func (r *checkReport) finish(host string) error {
 		r.say(strings.TrimSpace("To repeat a case: weft check --run " + r.firstFailure + " " + quoteAddress(host)))
 	}
 	r.say(fmt.Sprintf("%d passed, %d failed, %d skipped", r.total.Passed, r.total.Failed, r.total.Skipped))
-	if r.json != nil {
-		r.err = cmp.Or(r.err, r.json.Encode(r.total))
-	}
-	if r.err == nil && r.total.Failed > 0 {
-		return errReported
-	}
-	return r.err
-}
-
-// say prints a line, unless the output is JSON.
-func (r *checkReport) say(line string) {
-	if r.meter.clear(); r.json == nil {
-		_, err := fmt.Fprintln(r.out, line)
-		r.err = cmp.Or(r.err, err)
-	}
+	emit(&r.console, r.total)
+	return r.verdict(r.total.Failed > 0)
 }

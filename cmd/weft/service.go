@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/weft-fabric/weft"
+	"github.com/weft-fabric/weft/cmd/weft/internal/child"
 	"github.com/weft-fabric/weft/cmd/weft/internal/control"
 )
 
@@ -75,11 +76,11 @@ func (s service) dial(ctx context.Context, addr weft.Address, own bool, flags ..
 	var src weft.Address
 	stopPeer := func() {}
 	if own {
-		peer, err := s.startPeer(ctx, addr, flags)
+		peer, err := child.Start(ctx, append([]string{s.Name, "--peer", addr.String()}, flags...)...)
 		if err != nil {
 			return control.Conn{}, nil, fmt.Errorf("%s: start a peer: %w", addr.Provider(), err)
 		}
-		src, addr, stopPeer = addr, peer.addr, peer.stop
+		src, addr, stopPeer = addr, peer.Addr, func() { peer.Stop() } // a peer that fails also fails the run
 	}
 	conn, err := s.Dial(src, addr)
 	if err != nil {

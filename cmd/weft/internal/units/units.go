@@ -1,4 +1,4 @@
-// Package units reads sizes and counts as people type them.
+// Package units reads sizes, counts and times as people type them.
 package units
 
 import (

@@ -1,0 +1,125 @@
+package soak
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/weft-fabric/weft"
+)
+
+// budget is small, so that senders run short of credit now and then.
+const budget = 1 << 20
+
+// Hints returns what a member's endpoint must offer.
+func Hints() weft.Info {
+	return weft.Info{
+		Caps:     weft.CapTagged | weft.CapDirectedRecv | weft.CapSource | weft.CapRMA | weft.CapAtomic,
+		Endpoint: weft.EndpointAttr{Type: weft.RDM},
+		Rx:       weft.RxAttr{TotalBufferedRecv: budget},
+	}
+}
+
+// A member is one process of a soak.
+type member struct {
+	ep     *weft.Endpoint
+	self   id
+	order  atomic.Pointer[order] // the latest
+	posted postings
+
+	// tamper lets tests put faults between the checks and the endpoint.
+	tamper func(*call)
+
+	mu      sync.Mutex
+	out     *json.Encoder
+	traffic Traffic // not yet reported
+}
+
+// Serve is the work of a member, which lasts until its orders end.
+func Serve(ctx context.Context, addr weft.Address, orders io.Reader, reports io.Writer) error {
+	return (&member{tamper: func(*call) {}}).serve(ctx, addr, orders, reports)
+}
+
+func (m *member) serve(ctx context.Context, addr weft.Address, orders io.Reader, reports io.Writer) (err error) {
+	if m.ep, err = open(addr); err != nil {
+		return err
+	}
+	var reaper, workers sync.WaitGroup
+	reaper.Go(m.reap)
+	ctx, cancel := context.WithCancel(ctx)
+	defer func() {
+		cancel()
+		workers.Wait()
+		_ = m.ep.Close() // the soak is over
+		reaper.Wait()
+	}()
+	m.out = json.NewEncoder(reports)
+	fmt.Fprintln(reports, m.ep.Addr())
+	for in := json.NewDecoder(orders); err == nil; {
+		switch o := new(order); {
+		case in.Decode(o) != nil:
+			return nil
+		case o.Measure:
+			m.report(report{Usage: measure()})
+		case m.order.Swap(o) == nil:
+			err = m.begin(ctx, o, &workers)
+		}
+	}
+	return err
+}
+
+// open is patient, since the system may have lent a dead member's port to somebody's connection.
+func open(addr weft.Address) (*weft.Endpoint, error) {
+	info := Hints()
+	info.Src = addr
+	for tries := 50; ; tries-- {
+		ep, err := weft.OpenEndpoint(info, &weft.Config{Linger: -1})
+		if _, hasPort := addr.AddrPort(); tries == 0 || !hasPort || !errors.Is(err, weft.ErrAddrInUse) {
+			return ep, err
+		}
+		time.Sleep(tick)
+	}
+}
+
+// begin starts the traffic to and from each other seat.
+func (m *member) begin(ctx context.Context, first *order, workers *sync.WaitGroup) error {
+	m.self = first.Self
+	for seat, addr := range first.Addrs {
+		if seat == m.self.seat() {
+			continue
+		}
+		handle, err := m.ep.AddressVector().Insert(addr)
+		if err != nil {
+			return err
+		}
+		l, err := newLink(m, seat, handle)
+		if err != nil {
+			return err
+		}
+		workers.Go(func() { l.run(ctx) })
+		workers.Go(func() { (&receiver{member: m, seat: seat, handle: handle}).run(ctx) })
+	}
+	return nil
+}
+
+func (m *member) count(t Traffic) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.traffic.add(t)
+}
+
+func (m *member) report(r report) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	r.Traffic, m.traffic = m.traffic, Traffic{}
+	_ = m.out.Encode(r) // with the supervisor gone, the orders end too
+}
+
+func (m *member) fault(kind Kind, peer id, detail string) {
+	m.report(report{Fault: &faultReport{kind, peer, detail}})
+}

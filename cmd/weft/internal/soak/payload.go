@@ -1,0 +1,50 @@
+package soak
+
+import (
+	"bytes"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+)
+
+const (
+	maxPower = 20
+	maxSize  = 1<<maxPower + 1
+)
+
+// noise is the same in every process. Each payload is a piece of it.
+var noise = sync.OnceValue(func() []byte {
+	b := make([]byte, 2*maxSize)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(b) // it cannot fail
+	return b
+})
+
+// payload returns the bytes that a seed stands for, which must not be changed.
+// Short ones are the most common, and many are within one of a power of two.
+func payload(seed uint64) []byte {
+	r := rand.New(rand.NewPCG(seed, seed))
+	power := 1 << min(r.IntN(maxPower+1), r.IntN(2*maxPower))
+	size := r.IntN(power)
+	if r.IntN(4) == 0 {
+		size = power - 1 + r.IntN(3)
+	}
+	return noise()[r.IntN(maxSize):][:size]
+}
+
+// difference describes how got is not want, or is empty.
+func difference(got, want []byte) string {
+	if len(got) != len(want) {
+		return fmt.Sprintf("%d bytes instead of %d", len(got), len(want))
+	}
+	if bytes.Equal(got, want) {
+		return ""
+	}
+	i := 0
+	for got[i] == want[i] {
+		i++
+	}
+	return fmt.Sprintf("byte %d of %d is %#02x instead of %#02x", i, len(got), got[i], want[i])
+}
+
+// resident returns a buffer whose pages are there, so that using it is no growth.
+func resident(size int) []byte { return bytes.Repeat([]byte{1}, size) }

@@ -1,0 +1,140 @@
+// Package soak runs verified traffic among processes that are killed, restarted
+// and stopped.
+//
+// Each member makes round after round of messages, writes, reads and atomic
+// operations with each other one, and reports what it finds wrong. A supervisor
+// disturbs them. It alone knows who is dead, so it decides which failures count.
+package soak
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/weft-fabric/weft"
+	"github.com/weft-fabric/weft/cmd/weft/internal/child"
+)
+
+// A Config describes a soak.
+type Config struct {
+	Addr     weft.Address // where members first listen; it leaves the port or name open
+	Duration time.Duration
+	Timeout  time.Duration // for a round
+
+	// Start starts a process that calls [Serve] with the address.
+	Start    func(context.Context, weft.Address) (*child.Process, error)
+	Fault    func(Fault)
+	Progress func(*Result)
+}
+
+// errFatal ends a soak after a fault that has been reported.
+var errFatal = errors.New("the soak cannot go on")
+
+type supervisor struct {
+	Config
+	result  Result
+	began   time.Time
+	samples []Usage
+
+	order   order // the latest
+	seats   [Members]*child.Process
+	rounds  [Members][Members]int // the last order that each has answered, for each peer
+	events  chan event
+	readers sync.WaitGroup
+}
+
+// Run soaks until the time is up, ctx ends or a fault is fatal. The error is for
+// ctx and for a soak that could not begin; faults are in the result.
+func Run(ctx context.Context, cfg Config) (*Result, error) {
+	s := &supervisor{Config: cfg, began: time.Now(), events: make(chan event, 64)}
+	s.order.Secret, s.result.Faults = rand.Uint64(), map[Kind]int{}
+	for _, kind := range Kinds {
+		s.result.Faults[kind] = 0
+	}
+	err := s.run(ctx)
+	if s.result.Memory = trend(s.samples); errors.Is(err, errFatal) {
+		err = nil
+	}
+	return &s.result, err
+}
+
+func (s *supervisor) run(ctx context.Context) error {
+	ctx, cancel := context.WithCancel(ctx)
+	defer func() {
+		cancel()
+		for _, p := range s.seats {
+			if p != nil {
+				p.Stop()
+			}
+		}
+		s.readers.Wait()
+	}()
+	for seat := range Members {
+		if err := s.start(ctx, id(seat), s.Addr); err != nil {
+			return err
+		}
+	}
+	// The roll is called before each kill, which would otherwise cover up a hang.
+	err := s.callRoll(ctx)
+	for err == nil && time.Since(s.began) < s.Duration {
+		if err = s.disturb(ctx); err == nil {
+			err = s.callRoll(ctx)
+		}
+	}
+	return err
+}
+
+func (s *supervisor) start(ctx context.Context, who id, addr weft.Address) error {
+	p, err := s.Start(ctx, addr)
+	if err != nil {
+		return fmt.Errorf("start %s: %w", who, err)
+	}
+	seat := who.seat()
+	s.seats[seat], s.order.IDs[seat], s.order.Addrs[seat] = p, who, p.Addr
+	s.readers.Go(func() { s.read(ctx, who, p) })
+	return nil
+}
+
+// disturb stops a member for a while, or replaces one, or does both at once.
+func (s *supervisor) disturb(ctx context.Context) error {
+	if err := s.pass(ctx, rand.N(300*time.Millisecond)); err != nil {
+		return err
+	}
+	const stopOnly, both = 0, 1 // any other choice only kills
+	choice := rand.N(4)
+	if p := s.seats[rand.N(Members)]; choice <= both && p.Pause() {
+		defer p.Resume()
+		s.result.Stops++
+		if err := s.pass(ctx, rand.N(200*time.Millisecond)); err != nil {
+			return err
+		}
+	}
+	if choice == stopOnly {
+		return nil
+	}
+	seat := anchor + 1 + rand.N(Members-1)
+	if err := s.replace(ctx, seat); err != nil || choice == both || rand.N(4) > 0 {
+		return err
+	}
+	// This one dies while the others are connecting to it.
+	s.announce()
+	if err := s.pass(ctx, rand.N(20*time.Millisecond)); err != nil {
+		return err
+	}
+	return s.replace(ctx, seat)
+}
+
+// replace kills a member, and starts its successor at the same address.
+func (s *supervisor) replace(ctx context.Context, seat int) error {
+	s.order.IDs[seat] += Members
+	s.seats[seat].Kill()
+	s.result.Kills++
+	if err := s.start(ctx, s.order.IDs[seat], s.order.Addrs[seat]); err != nil {
+		return s.fatal(ctx, Failed, err.Error())
+	}
+	s.result.Restarts++
+	return nil
+}

@@ -1,0 +1,94 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/weft-fabric/weft"
+	"github.com/weft-fabric/weft/cmd/weft/internal/soak"
+	"github.com/weft-fabric/weft/internal/testenv"
+)
+
+// Soaks run in a namespace, where a dead member's port cannot go to another test.
+
+func TestSoakPassesOnEveryProvider(t *testing.T) {
+	testenv.ClearEnv(t)
+	if !testenv.InNetNS(t) {
+		return
+	}
+	p := startWeft(t, "check --soak 6s --timeout 2m --json")
+	lines := json.NewDecoder(strings.NewReader(p.succeeds()))
+	for _, provider := range weft.Providers() {
+		// It spells out the fields that scripts rely on.
+		var got struct {
+			Provider, Result                          string
+			Seconds                                   float64
+			Operations, Bytes, Kills, Restarts, Stops int
+			Faults                                    map[string]int
+		}
+		err := lines.Decode(&got)
+		if err != nil || got.Provider != provider || got.Result != "passed" || got.Seconds < 2 || got.Operations == 0 || got.Bytes == 0 ||
+			got.Restarts != got.Kills || fmt.Sprint(got.Faults) != "map[corrupt:0 failed:0 hung:0 lost:0 reordered:0 repeated:0]" {
+			t.Errorf("%s: %v in\n%s", provider, err, &p.stdout)
+		}
+	}
+	if p.stderr.String() != "" {
+		t.Errorf("stderr\n%s", &p.stderr)
+	}
+}
+
+// awaitStoppedMember waits until a child of p is stopped.
+func awaitStoppedMember(t *testing.T, p *process) {
+	t.Helper()
+	stopped := regexp.MustCompile(fmt.Sprintf(`\) T %d `, p.cmd.Process.Pid))
+	if !eventually(func() bool {
+		paths, _ := filepath.Glob("/proc/[0-9]*/stat")
+		for _, path := range paths {
+			if stat, _ := os.ReadFile(path); stopped.Match(stat) {
+				return true
+			}
+		}
+		return false
+	}) {
+		t.Fatalf("no member was stopped:\n%s%s", &p.stdout, &p.stderr)
+	}
+}
+
+// Members share their parent's standard error, so wait covers them all.
+func TestSoakTakesItsMembersWithIt(t *testing.T) {
+	testenv.ClearEnv(t)
+	if !testenv.InNetNS(t) {
+		return
+	}
+	for sig, want := range map[os.Signal]int{os.Kill: -1, os.Interrupt: statusInterrupted} {
+		p := startWeft(t, "check --soak 1h --timeout 2m -p auto")
+		awaitStoppedMember(t, p)
+		p.signal(sig)
+		if status := p.wait(); status != want || p.stderr.String() != "" {
+			t.Errorf("%v: status %d, stderr %q", sig, status, &p.stderr)
+		}
+		if sig == os.Interrupt && !strings.Contains(p.stdout.String(), "\nauto: interrupted after ") {
+			t.Errorf("printed\n%s", &p.stdout)
+		}
+	}
+}
+
+func TestSoakReportFailsOnAFaultOrGrowth(t *testing.T) {
+	for want, result := range map[string]soak.Result{
+		"faults:  2 lost, 0 repeated":         {Faults: map[soak.Kind]int{soak.Lost: 2}},
+		"memory:  GREW: heap 1.0 to 9.0 MiB,": {Memory: soak.Memory{Early: soak.Usage{Heap: 1 << 20}, Late: soak.Usage{Heap: 9 << 20}}},
+	} {
+		var out strings.Builder
+		r := soakReport{console: newConsole(&out, &out, false)}
+		r.begin("tcp")
+		r.end(&result, nil)
+		if r.verdict(r.failed) == nil || !strings.Contains(out.String(), want) || !strings.Contains(out.String(), "tcp: failed after") {
+			t.Errorf("no failure with %q in\n%s", want, &out)
+		}
+	}
+}
