@@ -15,7 +15,7 @@ import (
 )
 
 // benchService listens on the port after fi_pingpong's.
-var benchService = service{bench.Service, 47593}
+var benchService = service{Service: bench.Service, port: 47593}
 
 // benchOptions holds the flags of "weft bench" as they were typed.
 type benchOptions struct {

@@ -155,7 +155,7 @@ func TestBenchFindsAListenerOnTheDefaultPort(t *testing.T) {
 	if !testenv.InNetNS(t) {
 		return
 	}
-	startWeft(t, "bench --listen").stdout.await(t, `the other host, run: weft bench auto://.*:47593\n.*this host, run: weft bench shm://47593\n`)
+	startWeft(t, "bench --listen").stdout.await(t, `the other host, run: weft bench auto://.*:47593\n.*let in TCP port 47593\.\n.*this host, run: weft bench shm://47593\n`)
 	for host, want := range map[string]string{
 		"127.0.0.1": "auto tcp", "::1": "auto tcp", "[::1]:47593": "auto tcp",
 		"TCP://127.0.0.1": "tcp", "auto://127.0.0.1": "auto", "-p tcp auto://127.0.0.1": "tcp",

@@ -16,7 +16,7 @@ import (
 )
 
 // checkService listens on the port after bench's.
-var checkService = service{check.Service, 47594}
+var checkService = service{Service: check.Service, port: 47594, picks: true}
 
 // checkOptions holds the flags and argument of "weft check".
 type checkOptions struct {

@@ -105,7 +105,7 @@ func (r *checkReport) end(left []*check.Case, err error) {
 // finish prints the totals, and fails if a case has.
 func (r *checkReport) finish(host string) error {
 	if r.firstFailure != "" {
-		r.say(strings.TrimSpace("To repeat a case: weft check --run " + r.firstFailure + " " + quoteAddress(host)))
+		r.say(strings.TrimSpace("To repeat a case: weft check --run " + r.firstFailure + " " + quote(host)))
 	}
 	r.say(fmt.Sprintf("%d passed, %d failed, %d skipped", r.total.Passed, r.total.Failed, r.total.Skipped))
 	emit(&r.console, r.total)

@@ -7,7 +7,7 @@ import (
 	"io"
 )
 
-// A console is where a long run's results go, as text or as JSON, and its progress.
+// A console is where a run's results go, as text or as JSON, and its progress.
 type console struct {
 	out   io.Writer
 	json  *json.Encoder // nil for text
@@ -32,7 +32,7 @@ func (c *console) say(line string) {
 }
 
 // emit prints a line, if the output is JSON.
-func emit[T caseLine | tally | faultLine | soakLine](c *console, line T) {
+func emit[T caseLine | tally | faultLine | soakLine | pingLine](c *console, line T) {
 	if c.json != nil {
 		c.err = cmp.Or(c.err, c.json.Encode(line))
 	}

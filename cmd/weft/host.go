@@ -36,9 +36,9 @@ func parsePort(flag, text string) (uint16, error) {
 	return uint16(port), nil
 }
 
-// quoteAddress keeps a shell from taking an IPv6 address for a pattern.
-func quoteAddress(text string) string {
-	if strings.Contains(text, "[") {
+// quote keeps a shell from splitting an argument, or taking an IPv6 address for a pattern.
+func quote(text string) string {
+	if strings.ContainsAny(text, "[ '^") {
 		return `"` + text + `"`
 	}
 	return text

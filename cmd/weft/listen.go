@@ -15,11 +15,8 @@ import (
 func (s service) listen(ctx context.Context, addrs []weft.Address, stdout, stderr io.Writer) error {
 	var mu sync.Mutex
 	return s.serve(ctx, addrs, func(ep *weft.Endpoint) {
-		where, addr := "this host", quoteAddress(ep.Addr().String())
-		if ep.Info().Caps&weft.CapRemoteComm != 0 {
-			where = "the other host"
-		}
-		_, _ = fmt.Fprintf(stdout, "Listening. On %s, run: weft %s %s\n", where, s.Name, addr)
+		at, _ := ep.Addr().AddrPort()
+		invitation{s.Name + " " + quote(ep.Addr().String()), reachesOut(ep.Info()), []uint16{at.Port()}, s.picks}.print(stdout)
 	}, func(err error) {
 		mu.Lock()
 		defer mu.Unlock()

@@ -38,7 +38,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(newInfoCommand(), newPingpongCommand(), newCheckCommand(), newBenchCommand())
+	root.AddCommand(newInfoCommand(), newPingCommand(), newPingpongCommand(), newCheckCommand(), newBenchCommand())
 	root.SetArgs(append([]string{}, args...)) // cobra takes nil to mean os.Args
 	root.SetOut(stdout)
 	root.SetErr(stderr)

@@ -43,6 +43,8 @@ In sizes k, m and g are powers of 1024, also as KB or MB; in counts, of 1000.`,
 			if err := cmp.Or(o.readHints(&cfg.Hints), o.readTraffic(&cfg), o.readControl(&cfg, args)); err != nil {
 				return err
 			}
+			// Standard output is fi_pingpong's table alone.
+			cfg.Listening = func(best weft.Info) { invitePingpong(cmd, &cfg, best).print(cmd.ErrOrStderr()) }
 			return pingpong.Run(cmd.Context(), cfg)
 		},
 	}

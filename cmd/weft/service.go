@@ -16,7 +16,8 @@ import (
 // listener, or else a peer that the command starts for itself.
 type service struct {
 	*control.Service
-	port uint16 // a listener's default
+	port  uint16 // a listener's default
+	picks bool   // its sessions listen on further ports
 }
 
 // addresses returns the server's address on each provider of the choice,

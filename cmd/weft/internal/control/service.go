@@ -50,11 +50,16 @@ func (s *Service) Dial(src, dest weft.Address) (Conn, error) {
 	if err != nil {
 		return Conn{}, err
 	}
-	ep, err := weft.OpenEndpoint(infos[0], nil)
+	return NewConn(infos[0], infos[0].Dest)
+}
+
+// NewConn is Dial from an endpoint that has info, with no discovery.
+func NewConn(info weft.Info, dest weft.Address) (Conn, error) {
+	ep, err := weft.OpenEndpoint(info, nil)
 	if err != nil {
 		return Conn{}, err
 	}
-	peer, err := ep.AddressVector().Insert(infos[0].Dest)
+	peer, err := ep.AddressVector().Insert(dest)
 	if err != nil {
 		return Conn{}, errors.Join(err, ep.Close())
 	}
@@ -70,10 +75,10 @@ func (s *Service) Open(ctx context.Context, c Conn) error {
 	if err == nil {
 		err = c.Recv(ctx, &w)
 	}
-	if errors.Is(err, weft.ErrConnRefused) || errors.Is(err, weft.ErrTimedOut) {
-		return fmt.Errorf(`%w (is "weft %s --listen" running there?)`, err, s.Name)
+	if err != nil {
+		return s.diagnose(c, err)
 	}
-	return cmp.Or(err, w.Err())
+	return w.Err()
 }
 
 // Serve has the sessions that clients open at ep, one at a time, until ctx ends

@@ -31,7 +31,7 @@ const sameFlags = "give both sides the same -p, -e, -m, -I, -S and -c"
 var errHungUp = errors.New("the peer hung up before the test was over")
 
 // meet returns the control's connection.
-func (s *session) meet(ctx context.Context) (net.Conn, error) {
+func (s *session) meet(ctx context.Context, matches []weft.Info) (net.Conn, error) {
 	network := "tcp"
 	if s.IPv6 {
 		network = "tcp6"
@@ -45,8 +45,19 @@ func (s *session) meet(ctx context.Context) (net.Conn, error) {
 	}
 	defer func() { _ = listener.Close() }()
 	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()
+	s.Listening(s.best(matches))
 	s.Log.Printf("waiting for a client at %s", listener.Addr())
 	return listener.Accept()
+}
+
+// best returns the first match that has an address for the control, if any has.
+func (s *session) best(matches []weft.Info) weft.Info {
+	for _, info := range matches {
+		if src, _ := info.Src.AddrPort(); !s.IPv6 || src.Addr().Is6() {
+			return info
+		}
+	}
+	return matches[0]
 }
 
 func (s *session) dial(ctx context.Context, network string) (net.Conn, error) {

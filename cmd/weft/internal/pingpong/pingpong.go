@@ -45,6 +45,9 @@ type Config struct {
 	Tagged     bool
 	Check      bool // fill and check the payloads
 
+	// Listening is told a server's best match, once clients can connect.
+	Listening func(weft.Info)
+
 	Out io.Writer   // gets the table
 	Log *log.Logger // gets each step
 }
@@ -74,10 +77,11 @@ type session struct {
 func Run(ctx context.Context, cfg Config) (err error) {
 	s := &session{Config: cfg}
 	// A refusal should not have to wait for the peer.
-	if _, err := s.discover(); err != nil {
+	infos, err := s.discover()
+	if err != nil {
 		return err
 	}
-	conn, err := s.meet(ctx)
+	conn, err := s.meet(ctx, infos)
 	if err != nil {
 		return err
 	}
