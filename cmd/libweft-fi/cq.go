@@ -121,14 +121,14 @@ func weftReadCQError(handle C.uint32_t, out *C.struct_cq_err_entry) C.ssize_t {
 	if out.olen = C.size_t(c.Overflow); q.failures.api >= v1_20 {
 		out.src_addr = contextBits(q.bits.Load()).addr(c.From)
 	}
-	cause := codeOf(c.Err)
-	code, data := cause, terminated(c.Err.Error(), q.failures.room(&out.failure))
-	if e, ok := errors.AsType[*weft.Error](c.Err); ok && cause == weft.ErrAddrNotAvail {
+	var data []byte
+	code := codeOf(c.Err)
+	if e, ok := errors.AsType[*weft.Error](c.Err); ok && code == weft.ErrAddrNotAvail && c.Flags&weft.Recv != 0 {
 		data, _ = encodeAddress(e.Addr)
-	} else if cause == weft.ErrShutdown && c.Flags&weft.Recv != 0 {
+	} else if code == weft.ErrShutdown && c.Flags&weft.Recv != 0 {
 		code = weft.ErrCanceled // how C programs know the receives that a disconnect flushes
 	}
-	q.failures.export(&out.failure, code, cause, data)
+	q.failures.export(&out.failure, code, c.Err, data)
 	return 1
 }
 

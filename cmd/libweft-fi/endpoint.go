@@ -6,6 +6,8 @@ package main
 import "C"
 
 import (
+	"errors"
+	"fmt"
 	"sync"
 	"unsafe"
 
@@ -188,9 +190,17 @@ func (e *endpoint) enable() error {
 	for _, q := range e.queues {
 		q.bits.Store(uint32(e.bits))
 	}
-	err := e.Enable()
-	e.enabled = e.enabled || err == nil
-	return err
+	switch err := e.Enable(); {
+	case err == nil:
+		e.enabled = true
+		return nil
+	case !errors.Is(err, weft.ErrBadState):
+		return err
+	case e.events == nil && e.Info().Endpoint.Type == weft.MSG && e.CompletionQueue() != nil:
+		return fmt.Errorf("%w: %w", errNoEQ, err)
+	default:
+		return fmt.Errorf("%w: %w", errNoCQ, err)
+	}
 }
 
 func (e *endpoint) control(command C.int, arg unsafe.Pointer) error {

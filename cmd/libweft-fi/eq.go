@@ -141,7 +141,7 @@ func weftReadEQError(handle C.uint32_t, out *C.struct_eq_err_entry, flags uint64
 			}
 			self := source.common().self
 			out.fid, out.context, out.data = C.uintptr_t(uintptr(unsafe.Pointer(self))), C.weft_context(self), 0
-			q.failures.export(&out.failure, codeOf(e.Err), codeOf(e.Err), e.Data)
+			q.failures.export(&out.failure, codeOf(e.Err), e.Err, e.Data)
 			return nil
 		})
 	})

@@ -94,6 +94,7 @@ func suit(info, hints *weft.Info, api version) {
 	// Programs take a capability that they do not know for a fault.
 	unasked := weft.CapTaggedMultiRecv &^ (hints.Caps | hints.Rx.Caps)
 	info.Caps, info.Rx.Caps = info.Caps&^unasked, info.Rx.Caps&^unasked
+	info.Domain.AVType = hints.Domain.AVType // in C, none stands for either
 	if info.Src == (weft.Address{}) {
 		info.Src, _ = weft.ParseAddress(info.Provider + "://")
 	}

@@ -14,7 +14,7 @@ func view(p unsafe.Pointer, n C.size_t) []byte {
 	return unsafe.Slice((*byte)(p), n)
 }
 
-var errNullBuffer = invalid("a buffer is null, or longer than memory")
+var errNullBuffer = invalid("a buffer is null")
 
 // piece returns the buffer of v, whose length counts units of the given size.
 func piece(v *C.struct_iovec, unit int) ([]byte, error) {
@@ -22,8 +22,10 @@ func piece(v *C.struct_iovec, unit int) ([]byte, error) {
 	switch {
 	case v.iov_len == 0:
 		return nil, nil // its address may be anything
-	case v.iov_base == nil || v.iov_len > longest:
+	case v.iov_base == nil:
 		return nil, errNullBuffer
+	case v.iov_len > longest:
+		return nil, invalid("a buffer is longer than memory")
 	}
 	return view(v.iov_base, v.iov_len*C.size_t(unit)), nil
 }

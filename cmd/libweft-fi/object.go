@@ -25,6 +25,7 @@ type object interface {
 type base struct {
 	self    *C.struct_object
 	users   atomic.Int32 // objects that keep this one open, where package weft does not know of it
+	watched atomic.Bool  // its wait descriptor has been armed
 	parents []*base      // those that this one keeps open
 }
 

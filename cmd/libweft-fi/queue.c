@@ -6,8 +6,11 @@
 
 #include "entry.h"
 
-static const char *copy_text(const char *text, char *buf, size_t len)
+static const char *error_text(struct fid *queue, int code, char *buf, size_t len)
 {
+	const char *text = weft_forked ? NULL : weftErrorText(HANDLE(queue), code);
+	if (!text)
+		text = fi_strerror(code);
 	if (!buf || !len)
 		return text;
 	snprintf(buf, len, "%s", text);
@@ -39,10 +42,9 @@ static ssize_t cq_readerr(struct fid_cq *cq, struct fi_cq_err_entry *buf, uint64
 
 static int cq_signal(struct fid_cq *cq) { return GO(weftSignal(HANDLE(cq))); }
 
-// The data of an error entry is its text, unless it is an unknown sender's address.
 static const char *cq_strerror(struct fid_cq *cq, int code, const void *data, char *buf, size_t len)
 {
-	return copy_text(data && code != FI_EADDRNOTAVAIL ? data : fi_strerror(code), buf, len);
+	return error_text(&cq->fid, code, buf, len);
 }
 
 struct fi_ops_cq weft_cq_ops = {
@@ -78,7 +80,7 @@ static ssize_t eq_write(struct fid_eq *eq, uint32_t event, const void *buf, size
 
 static const char *eq_strerror(struct fid_eq *eq, int code, const void *data, char *buf, size_t len)
 {
-	return copy_text(fi_strerror(code), buf, len);
+	return error_text(&eq->fid, code, buf, len);
 }
 
 struct fi_ops_eq weft_eq_ops = {

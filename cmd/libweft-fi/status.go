@@ -9,8 +9,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"sync"
-	"unsafe"
 
 	"github.com/weft-fabric/weft"
 )
@@ -20,6 +18,8 @@ const (
 	errAvail    = weft.Errno(C.FI_EAVAIL)
 	errBadFlags = weft.Errno(C.FI_EBADFLAGS)
 	errNoOption = weft.Errno(C.FI_ENOPROTOOPT)
+	errNoCQ     = weft.Errno(C.FI_ENOCQ)
+	errNoEQ     = weft.Errno(C.FI_ENOEQ)
 	errTooSmall = weft.Errno(C.FI_ETOOSMALL)
 )
 
@@ -52,45 +52,3 @@ func badPeer(err error) error {
 	}
 	return err
 }
-
-// maxErrData is the most data that an error entry can have.
-const maxErrData = 256
-
-// A failures fills in the error entries of one queue.
-type failures struct {
-	api  version
-	mu   sync.Mutex
-	data unsafe.Pointer // C memory for callers that bring none; made on first use
-}
-
-// export fills in out, and as much of data as there is room for.
-func (f *failures) export(out *C.struct_failure, code, cause weft.Errno, data []byte) {
-	out.err, out.prov_errno = C.int(code), C.int(cause)
-	sized := f.api >= v1_5
-	if sized && out.data_size > 0 && out.data != 0 {
-		out.data_size = C.size_t(copy(view(*(*unsafe.Pointer)(unsafe.Pointer(&out.data)), out.data_size), data))
-		return
-	}
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.data == nil {
-		f.data = C.malloc(maxErrData)
-	}
-	n := copy(view(f.data, maxErrData), data)
-	if out.data = C.uintptr_t(uintptr(f.data)); n == 0 {
-		out.data = 0
-	}
-	if sized {
-		out.data_size = C.size_t(n)
-	}
-}
-
-// room returns how much data export will pass on.
-func (f *failures) room(out *C.struct_failure) int {
-	if f.api >= v1_5 && out.data_size > 0 && out.data != 0 {
-		return int(min(out.data_size, maxErrData))
-	}
-	return maxErrData
-}
-
-func (f *failures) free() { C.free(f.data) }

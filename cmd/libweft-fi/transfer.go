@@ -76,6 +76,9 @@ func importOp(op *weft.Op, t *C.struct_transfer, caps weft.Caps) (err error) {
 	if t.verb < C.VERB_ATOMIC && err == nil {
 		op.Buf, op.Bufs, err = buffers(t.local, 1)
 	}
+	if err != nil && t.verb == C.VERB_RECV && t.local.count == 1 && errors.Is(err, errNullBuffer) {
+		return nil // programs post these for empty messages; a longer one is truncated
+	}
 	return err
 }
 

@@ -44,12 +44,14 @@ func controlWait(w waitable, kind C.enum_fi_wait_obj, command C.int, arg unsafe.
 		return weft.ErrNoData
 	}
 	fd, err := w.WaitFD()
-	if err == nil {
-		*(*C.int)(arg) = C.int(fd)
-		// Programs count on the descriptor from the start, without fi_trywait.
+	if err != nil {
+		return err
+	}
+	// Programs count on the descriptor from the start, without fi_trywait.
+	if *(*C.int)(arg) = C.int(fd); !w.common().watched.Swap(true) {
 		_ = w.TryWait()
 	}
-	return err
+	return nil
 }
 
 //export weftTryWait
@@ -58,6 +60,7 @@ func weftTryWait(fid *C.struct_fid) C.int {
 	if !ok {
 		return -C.FI_EINVAL
 	}
+	w.common().watched.Store(true)
 	return status(w.TryWait())
 }
 

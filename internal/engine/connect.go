@@ -122,10 +122,17 @@ func (e *Endpoint) connected(c *conn, data []byte) {
 // disconnected handles the end of the connection, which was in the given state.
 func (e *Endpoint) disconnected(was connState, err error) {
 	e.only.conn, e.ended = nil, err
+	// What a peer sent on its other connections before it closed them all comes first.
+	if was != open || e.phase != running || !e.w.loop.Post(func() { e.reportEnd(was, err) }) {
+		e.reportEnd(was, err)
+	}
+}
+
+func (e *Endpoint) reportEnd(was connState, err error) {
 	e.failDirected(e.only, err)
 	event := Event{Kind: Disconnected, Name: e.only.name, Err: err}
 	switch {
-	case e.phase != running:
+	case e.phase == closing:
 		return
 	case was != open:
 		event.Kind = Failed
