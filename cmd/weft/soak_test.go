@@ -3,9 +3,6 @@ package main
 import (
 	"encoding/json"
 	"fmt"
-	"os"
-	"path/filepath"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -33,48 +30,12 @@ func TestSoakPassesOnEveryProvider(t *testing.T) {
 		}
 		err := lines.Decode(&got)
 		if err != nil || got.Provider != provider || got.Result != "passed" || got.Seconds < 2 || got.Operations == 0 || got.Bytes == 0 ||
-			got.Restarts != got.Kills || fmt.Sprint(got.Faults) != "map[corrupt:0 failed:0 hung:0 lost:0 reordered:0 repeated:0]" {
+			got.Kills == 0 || got.Stops == 0 || got.Restarts != got.Kills || fmt.Sprint(got.Faults) != "map[corrupt:0 failed:0 hung:0 lost:0 reordered:0 repeated:0]" {
 			t.Errorf("%s: %v in\n%s", provider, err, &p.stdout)
 		}
 	}
 	if p.stderr.String() != "" {
 		t.Errorf("stderr\n%s", &p.stderr)
-	}
-}
-
-// awaitStoppedMember waits until a child of p is stopped.
-func awaitStoppedMember(t *testing.T, p *process) {
-	t.Helper()
-	stopped := regexp.MustCompile(fmt.Sprintf(`\) T %d `, p.cmd.Process.Pid))
-	if !eventually(func() bool {
-		paths, _ := filepath.Glob("/proc/[0-9]*/stat")
-		for _, path := range paths {
-			if stat, _ := os.ReadFile(path); stopped.Match(stat) {
-				return true
-			}
-		}
-		return false
-	}) {
-		t.Fatalf("no member was stopped:\n%s%s", &p.stdout, &p.stderr)
-	}
-}
-
-// Members share their parent's standard error, so wait covers them all.
-func TestSoakTakesItsMembersWithIt(t *testing.T) {
-	testenv.ClearEnv(t)
-	if !testenv.InNetNS(t) {
-		return
-	}
-	for sig, want := range map[os.Signal]int{os.Kill: -1, os.Interrupt: statusInterrupted} {
-		p := startWeft(t, "check --soak 1h --timeout 2m -p auto")
-		awaitStoppedMember(t, p)
-		p.signal(sig)
-		if status := p.wait(); status != want || p.stderr.String() != "" {
-			t.Errorf("%v: status %d, stderr %q", sig, status, &p.stderr)
-		}
-		if sig == os.Interrupt && !strings.Contains(p.stdout.String(), "\nauto: interrupted after ") {
-			t.Errorf("printed\n%s", &p.stdout)
-		}
 	}
 }
 

@@ -61,7 +61,7 @@ var sabotages = map[string]sabotage{
 		_ = m.ep.PostSend(&weft.Op{Peer: c.Peer, Tag: receipt | maxBurst, Flags: weft.Tagged})
 	}, Repeated, "no operation under way"},
 	"fail":  {weft.Read, func(_ *member, c *call) { c.remote.Key = ^c.remote.Key }, Failed, "key"},
-	"crash": {weft.Read, func(*member, *call) { os.Exit(3) }, Failed, "B0 ended by itself (exit status 3)"},
+	"crash": {weft.Read, func(*member, *call) { os.Exit(3) }, Failed, "B0"}, // a peer may notice first
 	"hang":  {weft.Read, func(*member, *call) { time.Sleep(patience) }, Hung, "round of B0 with A0"},
 }
 

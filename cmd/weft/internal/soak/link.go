@@ -19,9 +19,9 @@ type link struct {
 	seat   int
 	handle weft.Peer
 
-	mappable *weft.Buffer // holds the second of each of these
-	sources  [2][]byte    // for messages
-	offered  [2][]byte    // for the region that the peer uses
+	// Of each of these, the second is memory that the peer can map.
+	sources [2][]byte // for messages
+	offered [2][]byte // for the region that the peer uses
 
 	peer id
 	model
@@ -33,7 +33,7 @@ func newLink(m *member, seat int, handle weft.Peer) (*link, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &link{member: m, seat: seat, handle: handle, mappable: mappable, model: newModel()}
+	l := &link{member: m, seat: seat, handle: handle, model: newModel()}
 	for i, b := range [][]byte{resident(size), mappable.Bytes()} {
 		l.offered[i], l.sources[i] = b[:regionSize], b[regionSize:]
 	}
@@ -45,7 +45,6 @@ func (l *link) current() id { return l.order.Load().IDs[l.seat] }
 // run stays with a peer until an operation fails. If the peer is alive then, the
 // supervisor ends the soak.
 func (l *link) run(ctx context.Context) {
-	defer func() { _ = l.mappable.Free() }()
 	for ctx.Err() == nil {
 		l.peer = l.current()
 		if err := l.work(ctx); ctx.Err() == nil {

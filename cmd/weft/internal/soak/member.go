@@ -40,7 +40,8 @@ type member struct {
 	traffic Traffic // not yet reported
 }
 
-// Serve is the work of a member, which lasts until its orders end.
+// Serve is the work of a member, which lasts until its orders end. The process
+// must then exit: Serve waits for no operation, since one may have hung.
 func Serve(ctx context.Context, addr weft.Address, orders io.Reader, reports io.Writer) error {
 	return (&member{tamper: func(*call) {}}).serve(ctx, addr, orders, reports)
 }
@@ -49,15 +50,10 @@ func (m *member) serve(ctx context.Context, addr weft.Address, orders io.Reader,
 	if m.ep, err = open(addr); err != nil {
 		return err
 	}
-	var reaper, workers sync.WaitGroup
-	reaper.Go(m.reap)
+	defer func() { _ = m.ep.Close() }() // the soak is over
 	ctx, cancel := context.WithCancel(ctx)
-	defer func() {
-		cancel()
-		workers.Wait()
-		_ = m.ep.Close() // the soak is over
-		reaper.Wait()
-	}()
+	defer cancel()
+	go m.reap()
 	m.out = json.NewEncoder(reports)
 	fmt.Fprintln(reports, m.ep.Addr())
 	for in := json.NewDecoder(orders); err == nil; {
@@ -67,7 +63,7 @@ func (m *member) serve(ctx context.Context, addr weft.Address, orders io.Reader,
 		case o.Measure:
 			m.report(report{Usage: measure()})
 		case m.order.Swap(o) == nil:
-			err = m.begin(ctx, o, &workers)
+			err = m.begin(ctx, o)
 		}
 	}
 	return err
@@ -87,7 +83,7 @@ func open(addr weft.Address) (*weft.Endpoint, error) {
 }
 
 // begin starts the traffic to and from each other seat.
-func (m *member) begin(ctx context.Context, first *order, workers *sync.WaitGroup) error {
+func (m *member) begin(ctx context.Context, first *order) error {
 	m.self = first.Self
 	for seat, addr := range first.Addrs {
 		if seat == m.self.seat() {
@@ -101,8 +97,8 @@ func (m *member) begin(ctx context.Context, first *order, workers *sync.WaitGrou
 		if err != nil {
 			return err
 		}
-		workers.Go(func() { l.run(ctx) })
-		workers.Go(func() { (&receiver{member: m, seat: seat, handle: handle}).run(ctx) })
+		go l.run(ctx)
+		go (&receiver{member: m, seat: seat, handle: handle}).run(ctx)
 	}
 	return nil
 }

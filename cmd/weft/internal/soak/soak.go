@@ -79,8 +79,8 @@ func (s *supervisor) run(ctx context.Context) error {
 	}
 	// The roll is called before each kill, which would otherwise cover up a hang.
 	err := s.callRoll(ctx)
-	for err == nil && time.Since(s.began) < s.Duration {
-		if err = s.disturb(ctx); err == nil {
+	for i := 0; err == nil && (i == 0 || time.Since(s.began) < s.Duration); i++ {
+		if err = s.disturb(ctx, upsets[i%len(upsets)]); err == nil {
 			err = s.callRoll(ctx)
 		}
 	}
@@ -95,46 +95,5 @@ func (s *supervisor) start(ctx context.Context, who id, addr weft.Address) error
 	seat := who.seat()
 	s.seats[seat], s.order.IDs[seat], s.order.Addrs[seat] = p, who, p.Addr
 	s.readers.Go(func() { s.read(ctx, who, p) })
-	return nil
-}
-
-// disturb stops a member for a while, or replaces one, or does both at once.
-func (s *supervisor) disturb(ctx context.Context) error {
-	if err := s.pass(ctx, rand.N(300*time.Millisecond)); err != nil {
-		return err
-	}
-	const stopOnly, both = 0, 1 // any other choice only kills
-	choice := rand.N(4)
-	if p := s.seats[rand.N(Members)]; choice <= both && p.Pause() {
-		defer p.Resume()
-		s.result.Stops++
-		if err := s.pass(ctx, rand.N(200*time.Millisecond)); err != nil {
-			return err
-		}
-	}
-	if choice == stopOnly {
-		return nil
-	}
-	seat := anchor + 1 + rand.N(Members-1)
-	if err := s.replace(ctx, seat); err != nil || choice == both || rand.N(4) > 0 {
-		return err
-	}
-	// This one dies while the others are connecting to it.
-	s.announce()
-	if err := s.pass(ctx, rand.N(20*time.Millisecond)); err != nil {
-		return err
-	}
-	return s.replace(ctx, seat)
-}
-
-// replace kills a member, and starts its successor at the same address.
-func (s *supervisor) replace(ctx context.Context, seat int) error {
-	s.order.IDs[seat] += Members
-	s.seats[seat].Kill()
-	s.result.Kills++
-	if err := s.start(ctx, s.order.IDs[seat], s.order.Addrs[seat]); err != nil {
-		return s.fatal(ctx, Failed, err.Error())
-	}
-	s.result.Restarts++
 	return nil
 }
