@@ -1,30 +1,11 @@
 package suite
 
 import (
-	"fmt"
-	"syscall"
 	"testing"
 
 	"github.com/weft-fabric/weft"
 	"github.com/weft-fabric/weft/internal/testenv"
 )
-
-// spawnFar is spawn for a child in a network namespace of its own, at
-// 10.77.0.2. A veth pair joins that to the test's, which is at 10.77.0.1.
-func spawnFar(t *testing.T, body func(parent *childPipe)) *child {
-	c := spawnWith(t, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Cloneflags: syscall.CLONE_NEWNET}, func(parent *childPipe) {
-		parent.await()
-		testenv.IP(t, "link set lo up", "addr add 10.77.0.2/24 dev far", "link set far up")
-		testenv.AwaitCarrier(t, "far")
-		parent.proceed()
-		body(parent)
-	})
-	testenv.IP(t, fmt.Sprint("link add near type veth peer name far netns ", c.cmd.Process.Pid), "addr add 10.77.0.1/24 dev near", "link set near up")
-	c.proceed()
-	c.await()
-	testenv.AwaitCarrier(t, "near")
-	return c
-}
 
 func setupAt(t *testing.T, host, dir string) setup {
 	return setup{info: weft.Info{Src: parse(t, "auto://"+host+":0")}, config: weft.Config{SHMDir: dir}}

@@ -9,8 +9,9 @@ import (
 	"github.com/weft-fabric/weft"
 )
 
-func TestKilledTargetEndsEachAccessOnce(t *testing.T) {
-	const count = 900
+func TestFaultKilledTargetEndsEachAccessOnce(t *testing.T) {
+	t.Parallel()
+	const count = 1000
 	faultEachKind(t, func(t *testing.T, k kind) {
 		c := spawn(t, func(parent *childPipe) { childTell(parent, parent.link(k, setup{}).expose(t, make([]byte, large))) })
 		n, buf := c.link(k, faultUntimed), make([]byte, large)
@@ -42,37 +43,40 @@ func TestKilledTargetEndsEachAccessOnce(t *testing.T) {
 	})
 }
 
-func TestOneOfTwoClientsIsKilledDuringLongRead(t *testing.T) {
-	faultEachKind(t, func(t *testing.T, k kind) {
-		want := faultPattern(1, 64<<20)
+func TestFaultOneOfTwoClientsIsKilledDuringLongRead(t *testing.T) {
+	t.Parallel()
+	faultEachHeavy(t, func(t *testing.T, k kind) {
+		size := faultScale(64<<20, 16<<20)
 		client := func(parent *childPipe) {
-			n, buf := parent.link(k, setup{}), make([]byte, len(want))
+			n, buf := parent.link(k, setup{}), make([]byte, size)
 			check(t, n.PostRead(&weft.Op{Peer: n.peer, Buf: buf}, childHear[weft.RemoteRegion](parent)))
 			faultAwaitMidway(t, n, buf)
 			childStopSelf(t)
 			n.succeed(t, 1)
-			wantBytes(t, buf, want)
+			wantBytes(t, buf, faultPattern(1, size))
 			parent.proceed()
 		}
 		victim, survivor := spawn(t, client), spawn(t, client)
 		n := k.open(t, setup{})
-		region := n.expose(t, want)
+		region := n.expose(t, faultPattern(1, size))
 		for _, c := range []*child{victim, survivor} {
+			if k.typ == weft.MSG {
+				n = k.open(t, setup{domain: n.domain})
+			}
 			c.connect(k, n)
 			childTell(c.childPipe, region)
 			c.awaitStop()
 		}
 		survivor.resume()
 		victim.kill()
-		survivor.await()
-		faultServesNewcomer(t, k, n)
-	}, weft.RDM)
+		if survivor.await(); k.typ == weft.RDM {
+			faultServesNewcomer(t, k, n)
+		}
+	})
 }
 
-func TestAccessToStoppedTargetTimesOut(t *testing.T) {
-	t.Parallel()
-	faultEachKind(t, func(t *testing.T, k kind) {
-		t.Parallel()
+func TestFaultAccessToStoppedTargetTimesOut(t *testing.T) {
+	faultAtOnce(t, faultKinds(t), func(t *testing.T, k kind) {
 		c := spawn(t, func(parent *childPipe) { childTell(parent, parent.link(k, setup{}).expose(t, make([]byte, 1))) })
 		n := c.link(k, faultImpatient)
 		region := childHear[weft.RemoteRegion](c.childPipe)

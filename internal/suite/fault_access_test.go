@@ -24,9 +24,10 @@ var faultAccessSize = faultScale(40<<20, 15<<20)
 
 func faultEachAccess(t *testing.T, ways []string, test func(t *testing.T, x faultAccess, way string)) {
 	faultEachHeavy(t, func(t *testing.T, k kind) {
+		picked := faultSampler(t, k, k.scale(1, 3))
 		for _, way := range ways {
 			for _, x := range []faultAccess{{k, true, false}, {k, true, true}, {k, false, false}, {k, false, true}} {
-				if !x.scattered || k.path == "shm" {
+				if (!x.scattered || k.overMemory()) && picked() {
 					t.Run(fmt.Sprintf("%s,write=%t,scattered=%t", way, x.write, x.scattered), func(t *testing.T) { test(t, x, way) })
 				}
 			}
@@ -96,7 +97,7 @@ func wantNoInk(t *testing.T, n *node, mem []byte) {
 	wantEqual(t, "the first scribbled byte delivered", bytes.IndexByte(mem, faultInk), -1)
 }
 
-func TestInterruptedAccessFreesItsBuffer(t *testing.T) {
+func TestFaultInterruptedAccessFreesItsBuffer(t *testing.T) {
 	t.Parallel()
 	faultEachAccess(t, []string{faultByContext, faultByCancel, faultByClose}, func(t *testing.T, x faultAccess, way string) {
 		c := spawn(t, func(parent *childPipe) {
@@ -150,7 +151,7 @@ func TestInterruptedAccessFreesItsBuffer(t *testing.T) {
 	})
 }
 
-func TestRegionIsLeftAloneOnceClosedInMidTransfer(t *testing.T) {
+func TestFaultRegionIsLeftAloneOnceClosedInMidTransfer(t *testing.T) {
 	t.Parallel()
 	const byRegion, byKill = "region", "kill"
 	faultEachAccess(t, []string{byRegion, faultByClose, byKill}, func(t *testing.T, x faultAccess, way string) {

@@ -65,3 +65,15 @@ func faultClosed(c chan struct{}) bool {
 		return false
 	}
 }
+
+// faultPostWaiters posts one of each operation that waits on n's peer, and returns their number.
+func faultPostWaiters(t *testing.T, n *node, region weft.RemoteRegion) int {
+	long, old := make([]byte, large), make([]uint64, 1)
+	n.send(t, weft.Op{Buf: long, Tag: faultNever, Flags: weft.Tagged})
+	n.send(t, weft.Op{Tag: faultNever, Flags: weft.Tagged | weft.TransmitComplete})
+	n.recv(t, weft.Op{Peer: n.peer})
+	check(t, n.PostWrite(&weft.Op{Peer: n.peer, Buf: long[:8]}, region.Slice(0, 8)))
+	check(t, n.PostRead(&weft.Op{Peer: n.peer, Buf: make([]byte, 8)}, region.Slice(0, 8)))
+	check(t, n.PostAtomic(&weft.Op{Peer: n.peer}, weft.NewUpdate(weft.AtomicSum, []uint64{1}, nil, old), region.Slice(0, 8)))
+	return 6
+}

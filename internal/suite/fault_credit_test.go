@@ -9,11 +9,12 @@ import (
 	"github.com/weft-fabric/weft"
 )
 
-func TestLastOfManyLargeSendsIsReceivedWithCreditExhausted(t *testing.T) {
+func TestFaultLastOfManyLargeSendsIsReceivedWithCreditExhausted(t *testing.T) {
+	t.Parallel()
 	faultEachKind(t, func(t *testing.T, k kind) {
-		const large = 10_000
-		eager := faultEager(k)
-		fillers := 2 * faultBudget / eager
+		large, budget := faultScale(10_000, 1000), faultScale(faultBudget, 8<<20)
+		eager := k.eager
+		fillers := 2 * budget / eager
 		last := uint64(fillers + large - 1)
 		pattern := faultPattern(1, 1<<20+fillers+large)
 		c := spawn(t, func(parent *childPipe) {
@@ -33,7 +34,7 @@ func TestLastOfManyLargeSendsIsReceivedWithCreditExhausted(t *testing.T) {
 			}
 			childTell(parent, ended)
 		})
-		n := c.link(k, setup{})
+		n := c.link(k, faultBudgeted(budget))
 		got := make([]byte, 1<<20)
 		receive := func(tag uint64) {
 			if msg := must(n.Recv(bounded(t), n.peer, tag, got))(t); !bytes.Equal(msg.Buf, pattern[tag:][:len(got)]) {
@@ -52,10 +53,12 @@ func TestLastOfManyLargeSendsIsReceivedWithCreditExhausted(t *testing.T) {
 	})
 }
 
-func TestCreditOfIdlePeersIsWonBackForBusyOne(t *testing.T) {
+func TestFaultCreditOfIdlePeersIsWonBackForBusyOne(t *testing.T) {
+	t.Parallel()
 	faultEachKind(t, func(t *testing.T, k kind) {
-		const budget, idlers = 16 << 20, 16
-		receiver := k.open(t, setup{info: weft.Info{Rx: weft.RxAttr{TotalBufferedRecv: budget}}})
+		const idlers = 16
+		budget := faultScale(16<<20, 4<<20)
+		receiver := k.open(t, faultBudgeted(budget))
 		message, got := faultPattern(1, 32<<10), make([]byte, 32<<10)
 		// Credit grows with use, so each of these ends up with all that it can get.
 		for range idlers {

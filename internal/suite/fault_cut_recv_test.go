@@ -11,7 +11,7 @@ import (
 	"github.com/weft-fabric/weft"
 )
 
-func TestInterruptedReceiveFreesItsBufferAndReportsItsMessage(t *testing.T) {
+func TestFaultInterruptedReceiveFreesItsBufferAndReportsItsMessage(t *testing.T) {
 	t.Parallel()
 	faultEachCut(t, func(t *testing.T, cut faultCut) bool {
 		c := spawn(t, func(parent *childPipe) { faultSendToCutReceive(parent, cut) })

@@ -12,7 +12,7 @@ import (
 	"github.com/weft-fabric/weft"
 )
 
-func TestInterruptedSendFreesItsBufferAndReportsItsFate(t *testing.T) {
+func TestFaultInterruptedSendFreesItsBufferAndReportsItsFate(t *testing.T) {
 	t.Parallel()
 	faultEachCut(t, func(t *testing.T, cut faultCut) bool {
 		c := spawn(t, func(parent *childPipe) { faultReceiveCutSend(parent, cut) })
@@ -98,8 +98,9 @@ func TestInterruptedSendFreesItsBufferAndReportsItsFate(t *testing.T) {
 
 // The receiver matches while news of the cancel is stuck behind another
 // transfer, so that on shm only the revoked loan keeps it from pulling.
-func TestCanceledSendIsNotDeliveredAheadOfItsWithdrawal(t *testing.T) {
-	faultEachKind(t, func(t *testing.T, k kind) {
+func TestFaultCanceledSendIsNotDeliveredAheadOfItsWithdrawal(t *testing.T) {
+	t.Parallel()
+	faultEachHeavy(t, func(t *testing.T, k kind) {
 		buf, ahead := faultPattern(0, 300<<10), faultPattern(1, 16<<20)
 		c := spawn(t, func(parent *childPipe) {
 			n := parent.link(k, setup{})

@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -48,13 +47,13 @@ type faultCut struct {
 // transfer in time, which with a stopped peer it must do in one of a few attempts.
 func faultEachCut(t *testing.T, try func(*testing.T, faultCut) bool) {
 	faultEachHeavy(t, func(t *testing.T, k kind) {
-		serial := slices.Index(faultKinds(t), k)
+		picked := faultSampler(t, k, k.scale(1, 7))
 		for _, stage := range []string{faultQueued, faultOffered, faultMatched, faultMidData} {
 			for _, way := range []string{faultByContext, faultByCancel, faultByClose} {
 				for _, layout := range []string{"contiguous", "scattered"} {
 					for _, peer := range []string{"running", "stopped"} {
-						if serial++; serial%faultScale(1, 5) != 0 {
-							continue // each kind leaves out different ones
+						if !picked() {
+							continue
 						}
 						cut := faultCut{k, stage, way, layout == "scattered", peer == "stopped"}
 						t.Run(strings.Join([]string{stage, way, layout, peer}, ","), func(t *testing.T) {

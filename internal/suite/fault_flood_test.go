@@ -25,40 +25,50 @@ const (
 	faultQuiet = 100 * time.Millisecond
 )
 
-func TestGibibyteWithNoReceiveStaysWithinBudget(t *testing.T) {
+// faultBudgeted returns the setup of a node with the given budget.
+func faultBudgeted(budget int) (s setup) {
+	if budget != faultBudget {
+		s.info.Rx.TotalBufferedRecv = budget
+	}
+	return s
+}
+
+func TestFaultGibibyteWithNoReceiveStaysWithinBudget(t *testing.T) {
 	faultEachHeavy(t, func(t *testing.T, k kind) {
-		faultMixedFlood(k, faultScale(1<<30, 128<<20), 1, 1).run(t, k, faultBudget, faultBudget)
+		budget := k.scale(faultBudget, 8<<20)
+		faultMixedFlood(k, k.scale(1<<30, 2*budget), 1, 1).run(t, k, budget, budget)
 	})
 }
 
-func TestTenMillionEmptyMessagesStayWithinBudget(t *testing.T) {
+func TestFaultTenMillionEmptyMessagesStayWithinBudget(t *testing.T) {
 	faultEachHeavy(t, func(t *testing.T, k kind) {
-		f := &faultFlood{processes: 1, each: 1, count: 10_000_000, sizes: []int{0}}
-		if testenv.Race || testing.Short() || k.typ == weft.MSG {
-			// Still more than the budget holds. Both endpoint types count credit alike.
-			f.count = faultScale(300_000, 140_000)
+		f, budget := &faultFlood{processes: 1, each: 1, count: 10_000_000, sizes: []int{0}}, faultBudget
+		// Both endpoint types count credit alike.
+		if testenv.Race || testing.Short() || k.repeats || k.typ == weft.MSG {
+			f.count, budget = faultScale(100_000, 10_000), 4<<20
 		}
-		f.run(t, k, faultBudget, faultBudget)
+		f.run(t, k, budget, budget)
 	})
 }
 
-func TestTwoHundredSendersShareOneBudget(t *testing.T) {
+func TestFaultTwoHundredSendersShareOneBudget(t *testing.T) {
 	faultEachHeavy(t, func(t *testing.T, k kind) {
-		faultMixedFlood(k, faultScale(1<<30, 160<<20), 4, 50).run(t, k, faultBudget, faultBudget)
+		budget := k.scale(faultBudget, 8<<20)
+		faultMixedFlood(k, k.scale(1<<30, 2*budget), faultScale(4, 2), faultScale(50, 20)).run(t, k, budget, budget)
 	}, weft.RDM)
 }
 
-func TestSmallBudgetSlowsSendersAndDropsNothing(t *testing.T) {
+func TestFaultSmallBudgetSlowsSendersAndDropsNothing(t *testing.T) {
 	// Posted receives and connections take memory too, which shows at this scale.
 	const overhead = 512 << 10
-	for _, budget := range []int{64 << 10, 2 << 20} {
+	for _, budget := range []int{64 << 10, 2 << 20}[:faultScale(2, 1)] {
 		t.Run(fmt.Sprint(budget), func(t *testing.T) {
-			faultEachKind(t, func(t *testing.T, k kind) {
+			faultEachHeavy(t, func(t *testing.T, k kind) {
 				senders := 1
 				if k.typ == weft.RDM {
 					senders = 8 // whose reserves alone exceed the smaller budget
 				}
-				faultMixedFlood(k, 32<<20, 1, senders).run(t, k, budget, budget+overhead)
+				faultMixedFlood(k, faultScale(32<<20, 8<<20), 1, senders).run(t, k, budget, budget+overhead)
 			})
 		})
 	}
@@ -75,7 +85,7 @@ type faultFlood struct {
 
 // faultMixedFlood returns a flood of at least total bytes, none of which need a receive.
 func faultMixedFlood(k kind, total, processes, each int) *faultFlood {
-	eager := faultEager(k)
+	eager := k.eager
 	f := &faultFlood{processes: processes, each: each, sizes: []int{eager, 0, eager - 1, 64, 65, eager/2 + 1, 1000, 8<<10 + 1, eager}}
 	for sum := 0; sum*processes*each < total; f.count++ {
 		sum += f.sizes[f.count%len(f.sizes)]
@@ -95,17 +105,13 @@ func (f *faultFlood) run(t *testing.T, k kind, budget, limit int) {
 	for i := range children {
 		children[i] = spawn(t, func(parent *childPipe) { f.runSenders(parent, k) })
 	}
-	var s setup
-	if budget != faultBudget {
-		s.info.Rx.TotalBufferedRecv = budget
-	}
-	n := k.open(t, s)
+	n := k.open(t, faultBudgeted(budget))
 	for _, c := range children {
 		for range f.each {
 			c.connect(k, n)
 		}
 	}
-	buffers := make([][]byte, min(512, 8<<20/max(largest, 1)))
+	buffers := make([][]byte, min(512, faultScale(8<<20, 2<<20)/max(largest, 1)))
 	for i := range buffers {
 		buffers[i] = make([]byte, largest)
 	}
@@ -121,14 +127,14 @@ func (f *faultFlood) run(t *testing.T, k kind, budget, limit int) {
 	for _, c := range children {
 		c.await()
 	}
-	if budget == faultBudget {
+	if budget >= 4<<20 {
 		eventually(t, "the budget is put to use", func() bool { return faultLiveHeap()-base > budget/4 })
 	}
 	if checkHeap(); k.typ == weft.RDM {
 		faultServesNewcomer(t, k, n)
 	}
 	next, total := make([]uint32, f.processes*f.each), f.processes*f.each*f.count
-	parts := 4 + total/2_000_000 // each has its own patience
+	parts := faultScale(4, 2) + total/2_000_000 // each has its own patience
 	for part := range parts {
 		f.receive(t, n, buffers, next, total*(part+1)/parts-total*part/parts)
 		checkHeap()

@@ -10,8 +10,9 @@ import (
 	"github.com/weft-fabric/weft"
 )
 
-func TestKilledPeerEndsEachOperationOnce(t *testing.T) {
-	eachKind(t, func(t *testing.T, k kind) {
+func TestFaultKilledPeerEndsEachOperationOnce(t *testing.T) {
+	t.Parallel()
+	faultEachKind(t, func(t *testing.T, k kind) {
 		t.Run("stopped", func(t *testing.T) { faultKillInFlight(t, k, true) })
 		t.Run("busy", func(t *testing.T) { faultKillInFlight(t, k, false) })
 	})
@@ -65,7 +66,7 @@ func faultKillInFlight(t *testing.T, k kind, stopped bool) {
 		{n.PostSend, weft.Op{Bufs: faultScatter(large), Tag: faultTaken, Flags: weft.Tagged}, stopped},
 		{n.PostSend, weft.Op{Buf: large[:8], Tag: faultTaken, Flags: weft.Tagged | weft.DeliveryComplete}, stopped},
 		{n.PostSend, weft.Op{Buf: large[:20_000], Flags: weft.TransmitComplete}, stopped},
-		{n.PostSend, weft.Op{Buf: large[:faultEager(k)], Flags: weft.RemoteData}, false},
+		{n.PostSend, weft.Op{Buf: large[:k.eager], Flags: weft.RemoteData}, false},
 		{n.PostSend, weft.Op{Buf: large[:100], Flags: weft.Inject}, false},
 		{n.PostRecv, weft.Op{Tag: faultNever, Flags: weft.Tagged}, true},
 		{n.PostRecv, weft.Op{Buf: make([]byte, 100)}, true},
@@ -128,9 +129,8 @@ func faultCheckPeerGone(t *testing.T, k kind, n *node) {
 	faultServesNewcomer(t, k, n)
 }
 
-func TestWildcardReceiveOutlivesKilledPeer(t *testing.T) {
-	eachFabric(t, func(t *testing.T, f fabric) {
-		k := kind{f, weft.RDM}
+func TestFaultWildcardReceiveOutlivesKilledPeer(t *testing.T) {
+	faultAtOnce(t, faultKinds(t, weft.RDM), func(t *testing.T, k kind) {
 		c := spawn(t, func(parent *childPipe) { parent.link(k, setup{}) })
 		n := c.link(k, faultUntimed)
 		check(t, n.PostRecv(&weft.Op{Buf: make([]byte, 8), Context: 1}))
@@ -143,6 +143,20 @@ func TestWildcardReceiveOutlivesKilledPeer(t *testing.T) {
 		check(t, other.SendOp(bounded(t), &weft.Op{Buf: []byte("alive"), Peer: other.peer}))
 		if done := n.reap(t, 1)[0]; done.Context != 1 || string(done.Buf) != "alive" {
 			t.Fatalf("got %+v, want the other peer's message", done)
+		}
+	})
+}
+
+func TestFaultListenerKilledDuringTheDialFailsIt(t *testing.T) {
+	faultAtOnce(t, faultKinds(t), func(t *testing.T, k kind) {
+		c := spawn(t, func(parent *childPipe) { childTell(parent, faultListen(t, k, setup{}).addr) })
+		addr := childHear[weft.Address](c.childPipe)
+		c.stop()
+		n := faultDial(t, k, faultUntimed, addr)
+		count := faultPostWaiters(t, n, weft.RemoteRegion{})
+		c.kill()
+		for _, done := range n.reap(t, count) {
+			wantFailure(t, done.Err, weft.ErrConnRefused, false)
 		}
 	})
 }

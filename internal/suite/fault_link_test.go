@@ -6,11 +6,9 @@ import (
 	"bytes"
 	"errors"
 	"os"
-	"slices"
 	"testing"
 
 	"github.com/weft-fabric/weft"
-	"github.com/weft-fabric/weft/internal/testenv"
 )
 
 // Tags that no numbered message has.
@@ -22,57 +20,6 @@ const (
 
 // faultUntimed leaves a node no timer that could hide a hang by ending it.
 var faultUntimed = setup{config: weft.Config{PeerTimeout: -1}}
-
-// faultKinds returns the kinds for tests with child processes, to which IPv6 would add nothing.
-func faultKinds(t *testing.T) (kinds []kind) {
-	for _, f := range fabrics {
-		if f.name != "tcp6" && slices.Contains(weft.Providers(), parse(t, f.address).Provider()) {
-			kinds = append(kinds, kind{f, weft.RDM}, kind{f, weft.MSG})
-		}
-	}
-	return kinds
-}
-
-func faultName(k kind) string {
-	if k.typ == weft.RDM {
-		return k.name + "/rdm"
-	}
-	return k.name + "/msg"
-}
-
-// faultEachKind runs test on those of faultKinds that have one of the types, if any are given.
-func faultEachKind(t *testing.T, test func(*testing.T, kind), types ...weft.EndpointType) {
-	for _, k := range faultKinds(t) {
-		if len(types) == 0 || slices.Contains(types, k.typ) {
-			t.Run(faultName(k), func(t *testing.T) { test(t, k) })
-		}
-	}
-}
-
-// faultEachHeavy is faultEachKind with each path taken only once.
-func faultEachHeavy(t *testing.T, test func(*testing.T, kind), types ...weft.EndpointType) {
-	for _, k := range faultKinds(t) {
-		if !k.repeats && (len(types) == 0 || slices.Contains(types, k.typ)) {
-			t.Run(faultName(k), func(t *testing.T) { test(t, k) })
-		}
-	}
-}
-
-// faultEager returns the longest message that is sent without waiting for a receive.
-func faultEager(k kind) int {
-	if k.path == "shm" {
-		return 64 << 10
-	}
-	return 256 << 10
-}
-
-// faultScale returns full or, under the race detector, reduced.
-func faultScale(full, reduced int) int {
-	if testenv.Race {
-		return reduced
-	}
-	return full
-}
 
 // link returns a node that is connected to the one that link returns at p's other end.
 func (p *childPipe) link(k kind, s setup) *node {
@@ -178,7 +125,7 @@ func faultWaiting(t *testing.T, n *node, tag uint64) bool {
 func faultServesNewcomer(t *testing.T, k kind, n *node) {
 	t.Helper()
 	other := faultDial(t, k, setup{}, n.Addr())
-	for _, size := range []int{0, 100, faultEager(k), 1 << 20} {
+	for _, size := range []int{0, 100, k.eager, 1 << 20} {
 		want, got := faultPattern(9, size), make([]byte, size)
 		check(t, other.PostSend(&weft.Op{Buf: want, Peer: other.peer, Tag: faultGreeting, Flags: weft.Tagged}))
 		from := must(n.Recv(bounded(t), weft.AnyPeer, faultGreeting, got))(t).From

@@ -9,9 +9,10 @@ import (
 	"github.com/weft-fabric/weft"
 )
 
-// faultEachPlace is eachKind, and shm again with its names kept in a directory.
+// faultEachPlace is faultEachKind, and shm again with its names kept in a directory.
 func faultEachPlace(t *testing.T, test func(t *testing.T, k kind, inDir bool)) {
-	eachKind(t, func(t *testing.T, k kind) {
+	t.Parallel()
+	faultEachKind(t, func(t *testing.T, k kind) {
 		t.Run("default", func(t *testing.T) { test(t, k, false) })
 		if k.path == "shm" {
 			t.Run("directory", func(t *testing.T) { test(t, k, true) })
@@ -52,7 +53,7 @@ func faultCheckEcho(t *testing.T, n *node, text string) {
 	faultReceiveIntact(t, n, 0, []byte(text))
 }
 
-func TestPeerRestartedAtSameAddressIsServed(t *testing.T) {
+func TestFaultPeerRestartedAtSameAddressIsServed(t *testing.T) {
 	faultEachPlace(t, func(t *testing.T, k kind, inDir bool) {
 		var (
 			place faultPlace
@@ -72,7 +73,7 @@ func TestPeerRestartedAtSameAddressIsServed(t *testing.T) {
 	})
 }
 
-func TestLiveDuplicateOfAddressIsRefused(t *testing.T) {
+func TestFaultLiveDuplicateOfAddressIsRefused(t *testing.T) {
 	faultEachPlace(t, func(t *testing.T, k kind, inDir bool) {
 		var place faultPlace
 		c := spawnEcho(t, k, &place, inDir)

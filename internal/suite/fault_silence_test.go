@@ -16,7 +16,7 @@ import (
 )
 
 // faultTimeout is a peer timeout that a live peer meets on a loaded machine.
-const faultTimeout = 500 * time.Millisecond
+const faultTimeout = time.Second
 
 var faultImpatient = setup{config: weft.Config{PeerTimeout: faultTimeout}}
 
@@ -29,10 +29,8 @@ func faultCheckTimedOut(t *testing.T, err error, start time.Time) {
 	}
 }
 
-func TestStoppedPeerTimesOut(t *testing.T) {
-	t.Parallel()
-	eachKind(t, func(t *testing.T, k kind) {
-		t.Parallel()
+func TestFaultStoppedPeerTimesOut(t *testing.T) {
+	faultAtOnce(t, faultKinds(t), func(t *testing.T, k kind) {
 		c := spawn(t, func(parent *childPipe) {
 			if n := parent.link(k, setup{}); k.typ == weft.RDM {
 				parent.await()
@@ -60,10 +58,8 @@ func TestStoppedPeerTimesOut(t *testing.T) {
 	})
 }
 
-func TestReceiverThatPostsNothingIsNotDead(t *testing.T) {
-	t.Parallel()
-	faultEachKind(t, func(t *testing.T, k kind) {
-		t.Parallel()
+func TestFaultReceiverThatPostsNothingIsNotDead(t *testing.T) {
+	faultAtOnce(t, faultKinds(t), func(t *testing.T, k kind) {
 		// Some wait in the receiver's budget, some as offers, and the rest for credit.
 		const count = 300
 		want := faultPattern(1, 20_000)
@@ -90,10 +86,8 @@ func TestReceiverThatPostsNothingIsNotDead(t *testing.T) {
 	})
 }
 
-func TestTimeSpentStoppedIsNotHeldAgainstPeer(t *testing.T) {
-	t.Parallel()
-	faultEachKind(t, func(t *testing.T, k kind) {
-		t.Parallel()
+func TestFaultTimeSpentStoppedIsNotHeldAgainstPeer(t *testing.T) {
+	faultAtOnce(t, faultKinds(t), func(t *testing.T, k kind) {
 		c := spawn(t, func(parent *childPipe) {
 			n := parent.link(k, faultImpatient)
 			check(t, n.PostRecv(&weft.Op{Peer: n.peer}))
@@ -114,10 +108,8 @@ func TestTimeSpentStoppedIsNotHeldAgainstPeer(t *testing.T) {
 	})
 }
 
-func TestConnectToSilentListenerTimesOut(t *testing.T) {
-	t.Parallel()
-	eachKind(t, func(t *testing.T, k kind) {
-		t.Parallel()
+func TestFaultConnectToSilentListenerTimesOut(t *testing.T) {
+	faultAtOnce(t, faultKinds(t), func(t *testing.T, k kind) {
 		// The kernel accepts on behalf of a stopped process.
 		c := spawn(t, func(parent *childPipe) { childTell(parent, faultListen(t, k, setup{}).addr) })
 		addr := childHear[weft.Address](c.childPipe)
@@ -134,13 +126,11 @@ func TestConnectToSilentListenerTimesOut(t *testing.T) {
 	})
 }
 
-func TestSilentCallerIsDropped(t *testing.T) {
-	t.Parallel()
-	eachKind(t, func(t *testing.T, k kind) {
-		t.Parallel()
+func TestFaultSilentCallerIsDropped(t *testing.T) {
+	faultAtOnce(t, faultKindsWith(t, kind.hasSocket), func(t *testing.T, k kind) {
 		s := faultImpatient
 		s.config.SHMDir = faultSocketDir(t)
-		caller := faultCallSilently(t, faultListen(t, k, s).addr, s.config.SHMDir)
+		caller := k.callSilently(t, faultListen(t, k, s).addr, s.config.SHMDir)
 		check(t, caller.SetReadDeadline(time.Now().Add(patience)))
 		if _, err := caller.Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
 			t.Fatalf("the caller read %v, want the end of the stream", err)
@@ -148,14 +138,15 @@ func TestSilentCallerIsDropped(t *testing.T) {
 	})
 }
 
-func TestThousandSilentCallersDoNotKeepClientOut(t *testing.T) {
-	faultEachKind(t, func(t *testing.T, k kind) {
+func TestFaultThousandSilentCallersDoNotKeepClientOut(t *testing.T) {
+	t.Parallel()
+	faultInTurn(t, faultKindsWith(t, kind.hasSocket), func(t *testing.T, k kind) {
 		// More than the listener keeps, and no timeout makes room.
 		const callers = 1100
 		c := spawn(t, func(parent *childPipe) {
 			at := childHear[faultPlace](parent)
 			for range callers {
-				faultCallSilently(t, at.Addr, at.Dir)
+				k.callSilently(t, at.Addr, at.Dir)
 			}
 			parent.proceed()
 		})
@@ -172,15 +163,15 @@ func TestThousandSilentCallersDoNotKeepClientOut(t *testing.T) {
 	})
 }
 
-// faultCallSilently connects to the socket behind addr, and says nothing.
-func faultCallSilently(t *testing.T, addr weft.Address, shmDir string) (conn net.Conn) {
-	network, name := "unixpacket", filepath.Join(shmDir, strings.TrimPrefix(addr.String(), "shm://")+".sock")
+// callSilently connects to the socket behind addr, and says nothing.
+func (f fabric) callSilently(t *testing.T, addr weft.Address, shmDir string) (conn net.Conn) {
+	name := filepath.Join(shmDir, strings.TrimPrefix(addr.String(), "shm://")+".sock")
 	if ip, ok := addr.AddrPort(); ok {
-		network, name = "tcp", ip.String()
+		name = ip.String()
 	}
 	eventually(t, "the listener's backlog has room", func() bool {
 		var err error
-		if conn, err = net.DialTimeout(network, name, patience); !errors.Is(err, syscall.EAGAIN) {
+		if conn, err = net.DialTimeout(f.socket, name, patience); !errors.Is(err, syscall.EAGAIN) {
 			check(t, err)
 		}
 		return err == nil

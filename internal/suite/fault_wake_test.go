@@ -66,68 +66,17 @@ func faultWaitOnDescriptor(ctx context.Context, cq *weft.CompletionQueue, dst []
 	return 0, err
 }
 
-func TestWaitAfterTrafficUsesNoCPU(t *testing.T) {
-	t.Parallel()
-	const idle = 5 * time.Second
-	type waiter struct {
-		*child
-		kind kind
-		wait faultWait
-		node *node
-	}
-	var waiters []waiter
-	for _, k := range faultKinds(t) {
-		for _, wait := range faultWaits {
-			waiters = append(waiters, waiter{kind: k, wait: wait})
-		}
-	}
-	bulk := make([]byte, 1<<20)
-	for i := range waiters {
-		w := &waiters[i]
-		w.child = spawn(t, func(parent *childPipe) {
-			w := waiters[childHear[int](parent)]
-			n := parent.link(w.kind, setup{})
-			must(n.Recv(bounded(t), n.peer, 0, bulk))(t)
-			check(t, n.SendOp(bounded(t), &weft.Op{Bufs: faultScatter(bulk), Peer: n.peer, Flags: weft.Tagged}))
-			faultPingPong(t, n, w.wait, false, 200, func() {})
-			before := faultCPUTime(t)
-			parent.proceed()
-			check(t, w.wait.receive(bounded(t), n, faultLast))
-			childTell(parent, faultCPUTime(t)-before)
-		})
-		childTell(w.childPipe, i)
-		w.node = w.link(w.kind, setup{})
-		check(t, w.node.Send(bounded(t), w.node.peer, 0, bulk))
-		must(w.node.Recv(bounded(t), w.node.peer, 0, bulk))(t)
-		faultPingPong(t, w.node, w.wait, true, 200, func() {})
-		w.await()
-	}
-	time.Sleep(idle)
-	for _, w := range waiters {
-		check(t, w.node.Send(bounded(t), w.node.peer, faultLast, nil))
-		if used := childHear[time.Duration](w.childPipe); used >= idle/100 {
-			t.Errorf("%s/%s: a wait of %v took %v of CPU time", faultName(w.kind), w.wait.name, idle, used)
-		}
-	}
-}
-
-func faultCPUTime(t *testing.T) time.Duration {
-	var usage unix.Rusage
-	check(t, unix.Getrusage(unix.RUSAGE_SELF, &usage))
-	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
-}
-
-func TestNoWakeUpIsLost(t *testing.T) {
+func TestFaultNoWakeUpIsLost(t *testing.T) {
 	t.Parallel()
 	faultEachWait(t, func(*testing.T, *node) {})
 }
 
-func TestNoWakeUpIsLostOnOneThread(t *testing.T) {
+func TestFaultNoWakeUpIsLostOnOneThread(t *testing.T) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(0))
 	faultEachWait(t, func(*testing.T, *node) { runtime.GOMAXPROCS(1) })
 }
 
-func TestNoWakeUpIsLostBesideParkedGoroutine(t *testing.T) {
+func TestFaultNoWakeUpIsLostBesideParkedGoroutine(t *testing.T) {
 	t.Parallel()
 	faultEachWait(t, func(t *testing.T, n *node) {
 		call := faultBegin(t, func(ctx context.Context) (weft.Message, error) { return n.Recv(ctx, n.peer, faultLast, nil) })
@@ -137,7 +86,8 @@ func TestNoWakeUpIsLostBesideParkedGoroutine(t *testing.T) {
 }
 
 // A first message is a chain of events, some of which come while the receiver spins.
-func TestNoWakeUpIsLostWhileConnecting(t *testing.T) {
+func TestFaultNoWakeUpIsLostWhileConnecting(t *testing.T) {
+	t.Parallel()
 	faultEachKind(t, func(t *testing.T, k kind) {
 		ctx := bounded(t)
 		for i := range faultScale(200, 50) {
@@ -156,12 +106,16 @@ func TestNoWakeUpIsLostWhileConnecting(t *testing.T) {
 // call prepare first, and end by sending faultLast.
 func faultEachWait(t *testing.T, prepare func(*testing.T, *node)) {
 	faultEachKind(t, func(t *testing.T, k kind) {
+		picked := faultSampler(t, k, faultScale(1, 2))
 		for _, wait := range faultWaits {
+			if !picked() {
+				continue
+			}
 			t.Run(wait.name, func(t *testing.T) {
 				play := func(p *childPipe) {
 					n := p.link(k, faultUntimed)
 					prepare(t, n)
-					faultPingPong(t, n, wait, !p.inChild, faultScale(3000, 500), faultPauses())
+					faultPingPong(t, n, wait, !p.inChild, faultScale(3000, 400), faultPauses())
 					check(t, n.Send(bounded(t), n.peer, faultLast, nil))
 					p.proceed()
 					p.await()

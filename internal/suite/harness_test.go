@@ -4,13 +4,9 @@ import (
 	"errors"
 	"io"
 	"math/rand/v2"
-	"net"
-	"slices"
-	"sync"
 	"testing"
 
 	"github.com/weft-fabric/weft"
-	"github.com/weft-fabric/weft/internal/testenv"
 	"github.com/weft-fabric/weft/internal/testenv/expect"
 )
 
@@ -25,53 +21,6 @@ var (
 )
 
 func must[T any](value T, err error) func(testing.TB) T { return expect.Value(value, err) }
-
-// A fabric is a provider, at a local address that leaves the port or name open.
-type fabric struct {
-	name, address string
-	path          string // what carries its traffic within one host
-	ip            bool   // its addresses are IP addresses and ports
-	repeats       bool   // once connected it is another fabric again, so heavy tests leave it out
-}
-
-var fabrics = []fabric{
-	{name: "tcp", address: "tcp://127.0.0.1:0", path: "tcp", ip: true},
-	{name: "tcp6", address: "tcp://[::1]:0", path: "tcp", ip: true, repeats: true},
-	{name: "shm", address: "shm://", path: "shm"},
-	{name: "auto", address: "auto://127.0.0.1:0", path: nearestPath(), ip: true, repeats: true},
-}
-
-// nearestPath returns the best path that this system has within one host.
-func nearestPath() string {
-	if slices.Contains(weft.Providers(), "shm") {
-		return "shm"
-	}
-	return "tcp"
-}
-
-// eachFabric runs test on every fabric that this system has.
-func eachFabric(t *testing.T, test func(*testing.T, fabric)) {
-	t.Helper()
-	for _, f := range fabrics {
-		f.run(t, test)
-	}
-}
-
-// run runs test on f, if this system has its provider.
-func (f fabric) run(t *testing.T, test func(*testing.T, fabric)) {
-	t.Helper()
-	if slices.Contains(weft.Providers(), parse(t, f.address).Provider()) {
-		t.Run(f.name, func(t *testing.T) {
-			testenv.Need(t, f.name != "tcp6" || hasIPv6(), "needs IPv6 on loopback")
-			test(t, f)
-		})
-	}
-}
-
-var hasIPv6 = sync.OnceValue(func() bool {
-	l, err := net.ListenTCP("tcp6", &net.TCPAddr{IP: net.IPv6loopback})
-	return err == nil && l.Close() == nil
-})
 
 // A kind is an endpoint type on a fabric.
 type kind struct {

@@ -12,6 +12,10 @@ import (
 
 // TestMain fails a run that leaves a goroutine or a descriptor behind.
 func TestMain(m *testing.M) {
+	// The processes that tests start would otherwise sleep for a second as they exit.
+	if err := os.Setenv("GORACE", os.Getenv("GORACE")+" atexit_sleep_ms=0"); err != nil {
+		panic(err)
+	}
 	startPoller()
 	before := openFiles()
 	code := m.Run()

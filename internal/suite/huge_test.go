@@ -36,7 +36,7 @@ func TestMessageBeyondFourGibibytes(t *testing.T) {
 			t.Fatalf("of %d bytes, %d were sent and %d received: %v", len(got), sent.Len, received.Len, sent.Err)
 		}
 	}
-	faultEachHeavy(t, func(t *testing.T, k kind) {
+	faultInTurn(t, faultKindsWith(t, func(k kind) bool { return !k.repeats }, weft.RDM), func(t *testing.T, k kind) {
 		transfer(t, k, weft.Op{Bufs: slices.Repeat([][]byte{piece}, pieces)})
 		for i := range pieces {
 			if !bytes.Equal(got[i*pieceSize:][:pieceSize], piece) {
@@ -54,7 +54,7 @@ func TestMessageBeyondFourGibibytes(t *testing.T) {
 		if transfer(t, k, weft.Op{Buf: sparse}); !bytes.Equal(got, sparse) {
 			t.Fatal("the contiguous message arrived changed")
 		}
-	}, weft.RDM)
+	})
 }
 
 // faultMap returns zeroed memory that goes back to the system when the test ends.

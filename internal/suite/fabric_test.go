@@ -1,0 +1,66 @@
+package suite
+
+import (
+	"net"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/weft-fabric/weft"
+	"github.com/weft-fabric/weft/internal/testenv"
+	"github.com/weft-fabric/weft/internal/transport"
+	"github.com/weft-fabric/weft/internal/transport/auto"
+	"github.com/weft-fabric/weft/internal/transport/shm"
+	"github.com/weft-fabric/weft/internal/transport/tcp"
+)
+
+// A fabric is a provider, at a local address that leaves the port or name open.
+type fabric struct {
+	name, address string
+	path          string           // what carries its traffic within one host
+	bare          transport.Opener // its connections with no engine, for a peer that breaks the rules
+	eager         int              // messages up to this long need not wait for a receive
+	socket        string           // the network on which package net can call its listener, if any
+	ip, ipv6      bool             // its addresses are IP addresses and ports
+	repeats       bool             // once connected it is another fabric again, so heavy tests take a sample
+}
+
+// A line here puts a provider through the whole suite.
+var fabrics = []fabric{
+	{name: "tcp", address: "tcp://127.0.0.1:0", path: "tcp", bare: tcp.Open, eager: 256 << 10, socket: "tcp", ip: true},
+	{name: "tcp6", address: "tcp://[::1]:0", path: "tcp", bare: tcp.Open, eager: 256 << 10, socket: "tcp", ip: true, ipv6: true, repeats: true},
+	{name: "shm", address: "shm://", path: "shm", bare: shm.Opener(), eager: 64 << 10, socket: "unixpacket"},
+	{name: "auto", address: "auto://127.0.0.1:0", path: nearestPath(), bare: auto.Open, eager: 64 << 10, socket: "tcp", ip: true, repeats: true},
+}
+
+// nearestPath returns the best path that this system has within one host.
+func nearestPath() string {
+	if slices.Contains(weft.Providers(), "shm") {
+		return "shm"
+	}
+	return "tcp"
+}
+
+// eachFabric runs test on every fabric that this system has.
+func eachFabric(t *testing.T, test func(*testing.T, fabric)) {
+	t.Helper()
+	for _, f := range fabrics {
+		f.run(t, test)
+	}
+}
+
+// run runs test on f, if this system has its provider.
+func (f fabric) run(t *testing.T, test func(*testing.T, fabric)) {
+	t.Helper()
+	if slices.Contains(weft.Providers(), parse(t, f.address).Provider()) {
+		t.Run(f.name, func(t *testing.T) {
+			testenv.Need(t, !f.ipv6 || hasIPv6(), "needs IPv6 on loopback")
+			test(t, f)
+		})
+	}
+}
+
+var hasIPv6 = sync.OnceValue(func() bool {
+	l, err := net.ListenTCP("tcp6", &net.TCPAddr{IP: net.IPv6loopback})
+	return err == nil && l.Close() == nil
+})

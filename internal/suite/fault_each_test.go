@@ -1,0 +1,97 @@
+//go:build unix
+
+package suite
+
+import (
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/weft-fabric/weft"
+	"github.com/weft-fabric/weft/internal/testenv"
+)
+
+// faultKinds returns the kinds for tests with child processes, to which IPv6
+// would add nothing. If types are given, it returns only those.
+func faultKinds(t *testing.T, types ...weft.EndpointType) (kinds []kind) {
+	if len(types) == 0 {
+		types = []weft.EndpointType{weft.RDM, weft.MSG}
+	}
+	for _, f := range fabrics {
+		if !f.ipv6 && slices.Contains(weft.Providers(), parse(t, f.address).Provider()) {
+			for _, typ := range types {
+				kinds = append(kinds, kind{f, typ})
+			}
+		}
+	}
+	return kinds
+}
+
+// faultKindsWith returns those of faultKinds that have a property.
+func faultKindsWith(t *testing.T, has func(kind) bool, types ...weft.EndpointType) []kind {
+	return slices.DeleteFunc(faultKinds(t, types...), func(k kind) bool { return !has(k) })
+}
+
+func (k kind) overIP() bool     { return k.ip }
+func (k kind) overMemory() bool { return k.path == "shm" }
+func (k kind) hasSocket() bool  { return k.socket != "" }
+
+func faultName(k kind) string {
+	if k.typ == weft.RDM {
+		return k.name + "/rdm"
+	}
+	return k.name + "/msg"
+}
+
+func faultInTurn(t *testing.T, kinds []kind, test func(*testing.T, kind)) {
+	for _, k := range kinds {
+		t.Run(faultName(k), func(t *testing.T) { test(t, k) })
+	}
+}
+
+// faultAtOnce is for a test that mostly waits. It runs beside other tests, and on
+// all kinds at the same time, however few cores there are.
+func faultAtOnce(t *testing.T, kinds []kind, test func(*testing.T, kind)) {
+	t.Parallel()
+	var wg sync.WaitGroup
+	for i := range kinds {
+		wg.Go(func() { faultInTurn(t, kinds[i:i+1], test) })
+	}
+	wg.Wait()
+}
+
+// faultEachKind runs test on each of faultKinds.
+func faultEachKind(t *testing.T, test func(*testing.T, kind), types ...weft.EndpointType) {
+	faultInTurn(t, faultKinds(t, types...), test)
+}
+
+// faultEachHeavy is faultEachKind with one endpoint type of a fabric that repeats another.
+func faultEachHeavy(t *testing.T, test func(*testing.T, kind), types ...weft.EndpointType) {
+	faultInTurn(t, faultKindsWith(t, func(k kind) bool { return !k.repeats || k.typ == weft.RDM }, types...), test)
+}
+
+// faultScale returns full or, under the race detector, reduced.
+func faultScale(full, reduced int) int {
+	if testenv.Race {
+		return reduced
+	}
+	return full
+}
+
+// scale is faultScale that also reduces what another fabric has shown in full.
+func (k kind) scale(full, reduced int) int {
+	if k.repeats {
+		return reduced
+	}
+	return faultScale(full, reduced)
+}
+
+// faultSampler returns a function that picks every nth of a test's cases, and
+// different ones for each kind. N must not divide any of the cases' dimensions.
+func faultSampler(t *testing.T, k kind, n int) (picked func() bool) {
+	serial := slices.IndexFunc(faultKinds(t), func(other kind) bool { return faultName(other) == faultName(k) })
+	return func() bool {
+		serial++
+		return serial%n == 0
+	}
+}

@@ -1,0 +1,98 @@
+package suite
+
+import (
+	"encoding/binary"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/weft-fabric/weft"
+)
+
+// The layout of a segment, from docs/wire.md.
+const (
+	faultRingSize  = 13696
+	faultSlotsAt   = 384
+	faultSlotCount = 128
+	faultSlotSize  = 64
+)
+
+// A faultScribbler changes a copy of a ring.
+type faultScribbler struct {
+	name     string
+	scribble func(ring []byte)
+	want     weft.Errno
+}
+
+// faultFillSlots makes every slot look like one that has just been published, with the given low half of its word.
+func faultFillSlots(low uint32) func([]byte) {
+	return func(ring []byte) {
+		slot := func(n uint64) []byte { return ring[faultSlotsAt+n%faultSlotCount*faultSlotSize:][:faultSlotSize] }
+		var next uint64
+		for n := range uint64(faultSlotCount) {
+			next = max(next, binary.NativeEndian.Uint64(slot(n))>>32)
+		}
+		for n := next; n < next+faultSlotCount; n++ {
+			copy(slot(n), payload(n, faultSlotSize))
+			binary.NativeEndian.PutUint64(slot(n), (n+1)<<32|uint64(low))
+		}
+	}
+}
+
+var faultScribblers = []faultScribbler{
+	{"lengths", faultFillSlots(1<<28 - 1), weft.ErrProtocol},
+	{"places", faultFillSlots(15 << 28), weft.ErrProtocol},
+	{"contents", faultFillSlots(56), weft.ErrProtocol},
+	{"stale bulk", faultFillSlots(2<<28 | 32<<10), weft.ErrProtocol},
+	// With no slot in sequence, the peer merely seems silent.
+	{"everything", func(ring []byte) { copy(ring, payload(1, len(ring))) }, weft.ErrTimedOut},
+}
+
+// faultScribbleOn changes both rings of the one segment that the stopped child c has.
+func faultScribbleOn(t *testing.T, c *child, scribble func([]byte)) {
+	proc := fmt.Sprint("/proc/", c.cmd.Process.Pid)
+	mem := closing(t, must(os.OpenFile(proc+"/mem", os.O_RDWR, 0))(t))
+	for line := range strings.Lines(string(must(os.ReadFile(proc + "/maps"))(t))) {
+		if strings.Contains(line, " rw-s ") && strings.Contains(line, "memfd:weft") {
+			var at int64
+			must(fmt.Sscanf(line, "%x-", &at))(t)
+			rings := make([]byte, 2*faultRingSize)
+			must(mem.ReadAt(rings, at))(t)
+			scribble(rings[:faultRingSize])
+			scribble(rings[faultRingSize:])
+			must(mem.WriteAt(rings, at))(t)
+			return
+		}
+	}
+	t.Fatal("the child has no segment")
+}
+
+func TestFaultScribbledRingEndsItsConnectionAlone(t *testing.T) {
+	faultAtOnce(t, faultKindsWith(t, kind.overMemory), func(t *testing.T, k kind) {
+		picked := faultSampler(t, k, faultScale(1, 2))
+		for _, s := range faultScribblers {
+			if !picked() {
+				continue
+			}
+			t.Run(s.name, func(t *testing.T) {
+				c := spawn(t, func(parent *childPipe) { childTell(parent, parent.link(k, setup{}).expose(t, make([]byte, 8))) })
+				n := c.link(k, faultImpatient)
+				region := childHear[weft.RemoteRegion](c.childPipe)
+				c.stop()
+				start, count := time.Now(), faultPostWaiters(t, n, region)
+				faultScribbleOn(t, c, s.scribble)
+				for _, done := range n.reap(t, count) {
+					if s.want == weft.ErrTimedOut {
+						faultCheckTimedOut(t, done.Err, start)
+					}
+					wantError(t, done.Err, s.want)
+				}
+				if n.wantQuiet(t); k.typ == weft.RDM {
+					faultServesNewcomer(t, k, n)
+				}
+			})
+		}
+	})
+}
