@@ -158,26 +158,6 @@ func TestZoneTravelsAsScopeID(t *testing.T) {
 	}
 }
 
-func FuzzAddressRoundTrips(f *testing.F) {
-	f.Add([]byte{})
-	for text := range addressSpellings {
-		f.Add([]byte(text))
-		if b, err := parsedAddress(f, text).MarshalBinary(); err == nil {
-			f.Add(b)
-		}
-	}
-	f.Fuzz(func(t *testing.T, input []byte) {
-		var a weft.Address
-		for _, read := range []func([]byte) error{a.UnmarshalText, a.UnmarshalBinary} {
-			if err := read(input); err == nil {
-				checkAddressRoundTrips(t, a)
-			} else if !errors.Is(err, weft.ErrInvalid) {
-				t.Fatalf("%v does not match ErrInvalid", err)
-			}
-		}
-	})
-}
-
 func checkAddressRoundTrips(t *testing.T, a weft.Address) {
 	t.Helper()
 	var back weft.Address

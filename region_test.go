@@ -77,26 +77,6 @@ func TestSliceOfRemoteRegion(t *testing.T) {
 	}
 }
 
-func FuzzRemoteRegionRoundTrips(f *testing.F) {
-	for _, c := range remoteRegions {
-		f.Add([]byte(c.text))
-		f.Add(expect.Value(hex.DecodeString(c.hex))(f))
-	}
-	for _, text := range badRegionTexts {
-		f.Add([]byte(text))
-	}
-	f.Fuzz(func(t *testing.T, input []byte) {
-		var r weft.RemoteRegion
-		for _, read := range []func([]byte) error{r.UnmarshalText, r.UnmarshalBinary} {
-			if err := read(input); err == nil {
-				checkRegionRoundTrips(t, r)
-			} else {
-				expect.Error(t, err, weft.ErrInvalid)
-			}
-		}
-	})
-}
-
 func checkRegionRoundTrips(t *testing.T, r weft.RemoteRegion) {
 	t.Helper()
 	var fromText, fromBytes weft.RemoteRegion

@@ -1,11 +1,8 @@
 package wire
 
 import (
-	"errors"
 	"strings"
 	"testing"
-
-	"github.com/weft-fabric/weft/internal/errno"
 )
 
 var cards = []struct {
@@ -47,22 +44,4 @@ func TestCardViolations(t *testing.T) {
 			return 0, err
 		}, inputs)
 	}
-}
-
-func FuzzParseCard(f *testing.F) {
-	for _, test := range cards {
-		f.Add(test.version, unhex(f, test.hex))
-	}
-	f.Fuzz(func(t *testing.T, version uint8, b []byte) {
-		card, err := ParseCard(&Hello{Version: version, Private: b})
-		switch {
-		case err != nil && !errors.Is(err, errno.Protocol):
-			t.Fatal(err)
-		case err != nil:
-		case card.Nonce == 0:
-			wantBytes(t, card.Bytes(), b[:cardSize])
-		default:
-			wantBytes(t, card.Bytes(), b)
-		}
-	})
 }

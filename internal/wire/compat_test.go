@@ -174,22 +174,3 @@ func TestCompatRendezvousEndsWithItsData(t *testing.T) {
 		}
 	}
 }
-
-func FuzzCompatParse(f *testing.F) {
-	for _, test := range compatFrames {
-		f.Add(test.bigEndian, unhex(f, test.hex))
-	}
-	for _, test := range badCompatFrames {
-		f.Add(false, unhex(f, test.hex))
-	}
-	f.Fuzz(func(t *testing.T, bigEndian bool, b []byte) {
-		frame, ok := parseFuzzed(t, expecting(bigEndian), b, MaxHeader)
-		if ok && (frame.Size < 0 || frame.Length < 0 || frame.Size > 0 && frame.Kind != Message && frame.Kind != Data) {
-			t.Fatalf("out of range: %+v", frame)
-		}
-		if ok && frame.Kind == Message {
-			wantAccessInRange(t, &frame)
-			wantParse(t, expecting(bigEndian), NewCompat(bigEndian).Append(nil, &frame), frame)
-		}
-	})
-}

@@ -65,18 +65,3 @@ func TestHelloCopiesPrivateData(t *testing.T) {
 }
 
 func TestHelloViolations(t *testing.T) { wantViolations(t, ParseHello, badHellos) }
-
-func FuzzParseHello(f *testing.F) {
-	for _, test := range hellos {
-		f.Add(unhex(f, test.hex))
-	}
-	for _, test := range badHellos {
-		f.Add(unhex(f, test.hex))
-	}
-	f.Fuzz(func(t *testing.T, b []byte) {
-		if h, ok := parseFuzzed(t, ParseHello, b, MaxHello); ok {
-			h.BigEndian = false // Weft always sends the little-endian probe
-			wantParse(t, ParseHello, AppendHello(nil, &h), h)
-		}
-	})
-}

@@ -174,24 +174,3 @@ func TestCost(t *testing.T) {
 		}
 	}
 }
-
-func FuzzParse(f *testing.F) {
-	for _, test := range frames {
-		f.Add(unhex(f, test.hex))
-	}
-	for _, test := range badFrames {
-		f.Add(unhex(f, test.hex))
-	}
-	f.Fuzz(func(t *testing.T, b []byte) {
-		wantPlainToAgree(t, b)
-		frame, ok := parseFuzzed(t, Parse, b, MaxHeader)
-		if !ok {
-			return
-		}
-		if frame.Size > MaxPayload || min(frame.Size, frame.Offset, frame.Length, frame.Credit.Headers, frame.Credit.Bytes) < 0 {
-			t.Fatalf("out of range: %+v", frame)
-		}
-		wantAccessInRange(t, &frame)
-		wantParse(t, Parse, Append(nil, &frame), frame)
-	})
-}

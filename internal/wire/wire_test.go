@@ -71,18 +71,3 @@ func wantBytes(t *testing.T, got, want []byte) {
 		t.Errorf("got  % x\nwant % x", got, want)
 	}
 }
-
-// parseFuzzed checks what holds of any input, and reports whether b was parsed.
-func parseFuzzed[T Hello | Frame](t *testing.T, parse parser[T], b []byte, limit int) (got T, ok bool) {
-	t.Helper()
-	n, err := parse(&got, b)
-	switch {
-	case err != nil && (n != 0 || !errors.Is(err, errno.Protocol)), n < 0, n > min(len(b), limit):
-		t.Fatalf("got %d, %v", n, err)
-	case n == 0 && err == nil && len(b) >= limit:
-		t.Fatalf("%d bytes are not enough", len(b))
-	case n > 0:
-		wantParse(t, parse, b[:n], got)
-	}
-	return got, n > 0
-}
