@@ -284,6 +284,12 @@ func (e *Endpoint) callerOf(c *conn) *peer {
 	if p := e.listed(c.seenAs, c.context); p != nil && (p.conn == nil || p.conn.state == dialing) {
 		return p
 	}
+	for _, p := range e.unlisted[c.name] {
+		// It was removed in mid-dial. A second peer for it could overtake what is queued.
+		if p.context == c.context && p.conn != nil && p.conn.state == dialing {
+			return p
+		}
+	}
 	p := &peer{ep: e, context: c.context, name: c.name, seenAs: c.seenAs}
 	e.estrange(p)
 	return p
