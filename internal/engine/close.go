@@ -126,7 +126,8 @@ func (c *conn) hangUp() {
 func (e *Endpoint) awaitDrained(ctx context.Context) bool {
 	for c := range e.conns.All {
 		// A provisional connection stays, since the peer may have sent on it already.
-		if c.state == dialing && !c.unbegun() {
+		// So does one whose request is out, unless nothing more can be received.
+		if c.state == dialing && !c.unbegun() && (e.phase == closing || !c.requested()) {
 			c.end(errno.Shutdown)
 		}
 	}

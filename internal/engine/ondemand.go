@@ -85,6 +85,9 @@ func (c *conn) unanswered(err error) {
 	}
 }
 
+// requested reports whether the listener may have accepted the dial c.
+func (c *conn) requested() bool { return c.link != nil && c.out.Len() == 0 }
+
 // crossed reports whether the peer's own dial waits only for its Confirm to be read.
 func (c *conn) crossed() bool {
 	for other := range c.ep.conns.All {
@@ -98,6 +101,9 @@ func (c *conn) crossed() bool {
 // tryAgain dials again shortly, unless the peer's own dial arrives first.
 // It returns err if it has tried enough.
 func (c *conn) tryAgain(err error) error {
+	if c.leaving && !c.unbegun() {
+		return errno.Shutdown
+	}
 	if c.retries == maxRetries {
 		return err
 	}
