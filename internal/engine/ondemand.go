@@ -29,11 +29,12 @@ type identity struct {
 // An introduction is what the RDM handshake has established.
 type introduction struct {
 	identity   identity
-	nonce      uint64 // names the connection to both sides
-	pid        uint32 // a C peer's
-	seenAs     string // the caller's source address, with the port that it listens on
-	context    uint16 // which of its endpoint's contexts the caller is
-	stale      uint64 // the nonce of a connection that only the peer still has
+	nonce      uint64   // names the connection to both sides
+	pid        uint32   // a C peer's
+	seenAs     string   // the caller's source address, with the port that it listens on
+	context    uint16   // which of its endpoint's contexts the caller is
+	stale      uint64   // the nonce of a connection that only the peer still has
+	heir       identity // whose connection has taken over this dial's sends
 	retries    int
 	superseded bool // another endpoint has taken the peer's name
 }
@@ -101,7 +102,7 @@ func (c *conn) crossed() bool {
 // tryAgain dials again shortly, unless the peer's own dial arrives first.
 // It returns err if it has tried enough.
 func (c *conn) tryAgain(err error) error {
-	if c.leaving && !c.unbegun() {
+	if c.leaving && !c.unbegun() || c.peer.conn != c {
 		return errno.Shutdown
 	}
 	if c.retries == maxRetries {
@@ -153,6 +154,9 @@ func (c *conn) accepted(h *wire.Hello) error {
 			c.yield(winner)
 			return nil
 		}
+		if c.identity == c.heir {
+			return errno.Shutdown // the winner has come and gone
+		}
 		c.emit(&wire.Frame{Kind: wire.Confirm})
 	}
 	e.establish(c)
@@ -161,6 +165,13 @@ func (c *conn) accepted(h *wire.Hello) error {
 
 // yield ends the dial c, and hands its sends to a connection to the same endpoint.
 func (c *conn) yield(winner *conn) {
+	c.handOver(winner)
+	c.ep.merge(c.peer, winner.peer)
+	c.peer.conn = winner
+	c.end(errno.Shutdown)
+}
+
+func (c *conn) handOver(winner *conn) {
 	for o := c.oldest(); o != nil; o = c.oldest() {
 		stage := o.stage
 		c.unlink(o)
@@ -168,9 +179,6 @@ func (c *conn) yield(winner *conn) {
 	}
 	winner.touch()
 	winner.watch()
-	c.ep.merge(c.peer, winner.peer)
-	c.peer.conn = winner
-	c.end(errno.Shutdown)
 }
 
 // admit handles a caller's request.
@@ -268,6 +276,11 @@ func (e *Endpoint) establish(c *conn) {
 	e.byIdentity[c.identity] = c
 	switch other := c.peer.conn; {
 	case other == nil || other == c:
+	case other.state == dialing && other.requested() && c.compat == nil:
+		// The name may have passed to another endpoint, which has accepted and sent
+		// on this dial. Only the answer can tell.
+		other.handOver(c)
+		other.heir = c.identity
 	case other.state == dialing:
 		other.yield(c)
 	default:
