@@ -38,6 +38,7 @@ type caller struct {
 	link  transport.Conn
 	node  list.Node[caller]
 	timer loop.Timer
+	looks int
 	text  []byte
 	hello *wire.Hello // once it is whole
 }
@@ -81,7 +82,7 @@ func (l *lobby) open(admit func(transport.Conn, *wire.Hello)) error {
 		c := &caller{lobby: l, link: link}
 		l.callers.Push(&c.node, c)
 		l.count++
-		l.w.loop.After(&c.timer, l.timeout, func() { c.Closed(errno.TimedOut) })
+		c.check()
 		return c
 	})
 }
@@ -95,6 +96,16 @@ func (l *lobby) close() {
 	for c := range l.callers.All {
 		c.leave()
 		c.link.Close()
+	}
+}
+
+// check drops c once its time is up. That is counted in checks, as for a
+// connection, so time that this process spent stopped counts as one at most.
+func (c *caller) check() {
+	if c.looks++; c.looks > checks {
+		c.Closed(errno.TimedOut)
+	} else {
+		c.lobby.w.loop.After(&c.timer, c.lobby.timeout/checks, c.check)
 	}
 }
 
