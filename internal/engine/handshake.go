@@ -142,6 +142,8 @@ func (c *conn) agree(h *wire.Hello) error {
 		c.opening = unlimited
 	case !h.NoCredit:
 		c.opening = reserve
+	default:
+		c.opening = wire.Credit{} // whatever an earlier attempt was told
 	}
 	return nil
 }

@@ -132,7 +132,7 @@ func (c *conn) rejected(h *wire.Hello) error {
 			}
 		}
 	}
-	if winner := e.byIdentity[known]; winner != nil && c.stale == 0 {
+	if winner := e.byIdentity[known]; winner != nil && c.stale == 0 && !winner.mute {
 		c.yield(winner)
 		return nil
 	}
@@ -150,7 +150,9 @@ func (c *conn) accepted(h *wire.Hello) error {
 	if h.Version == 0 {
 		_, c.identity.name = c.link.Names()
 	} else if h.ID <= e.id {
-		if winner := e.byIdentity[c.identity]; winner != nil {
+		if winner := e.byIdentity[c.identity]; winner != nil && winner.mute {
+			return c.tryAgain(errno.Shutdown) // it has said Bye, and takes no more sends
+		} else if winner != nil {
 			c.yield(winner)
 			return nil
 		}
