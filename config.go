@@ -2,9 +2,11 @@ package weft
 
 import (
 	"cmp"
+	"crypto/tls"
 	"fmt"
 	"log/slog"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/weft-fabric/weft/internal/engine"
@@ -35,14 +37,45 @@ type Config struct {
 	// network namespace. The default is the abstract socket namespace.
 	SHMDir string
 
-	// Logger is told of connections that fail or are refused. It is called with
-	// the endpoint locked, so its handler must not use the endpoint.
+	// SHMUsers are the ids of other users whose processes shm is to talk to. Each
+	// side must list the other.
+	SHMUsers []int
+
+	// AuthKey is a secret that both sides of every connection must prove to hold
+	// before anything else counts. It is never sent, but one that can be guessed can
+	// be found from a recorded proof: use 32 random bytes. It encrypts nothing.
+	AuthKey []byte
+
+	// TLS encrypts every connection, with the endpoint as the client when it dials and as the
+	// server when it is dialed. So an RDM endpoint needs Certificates and RootCAs,
+	// and for mutual authentication ClientAuth and ClientCAs. Without a ServerName,
+	// the host in the peer's address is verified. Only tcp has TLS: auto keeps to
+	// that, and shm fails to open.
+	TLS *tls.Config
+
+	// MaxPeers bounds an RDM endpoint's connections, or a passive endpoint's
+	// unanswered requests. Past it callers are refused, and an operation that would
+	// dial fails with [ErrBusy]. The default is 16,384; negative means no limit.
+	MaxPeers int
+
+	// MaxHandshakes bounds the callers that have yet to introduce themselves. Past
+	// it the oldest is dropped. The default is 1,024; negative means no limit.
+	MaxHandshakes int
+
+	// InOrder makes posted receives complete in the order in which one peer's
+	// messages matched them. Otherwise a short message may pass a long one.
+	InOrder bool
+
+	// Logger is told of connections that open, end, stall or are refused. It is called
+	// with the endpoint locked, so its handler must not use the endpoint.
 	Logger *slog.Logger
 }
 
 const (
-	defaultPeerTimeout = 30 * time.Second
-	defaultLinger      = 5 * time.Second
+	defaultPeerTimeout   = 30 * time.Second
+	defaultLinger        = 5 * time.Second
+	defaultMaxPeers      = 1 << 14
+	defaultMaxHandshakes = 1 << 10
 )
 
 // engineConfig describes the endpoint that a complete info and c ask for.
@@ -56,24 +89,38 @@ func (c *Config) engineConfig(info *Info) (*engine.Config, error) {
 	}
 	p := lookupProvider(info.Provider)
 	cfg := &engine.Config{
-		Open:        p.open,
-		Connected:   info.Endpoint.Type == MSG,
-		Caps:        engineCaps(info.Caps),
-		Ordered:     info.Tx.MsgOrder&^freeOrder != 0,
-		Directed:    info.Caps&CapDirectedRecv != 0,
-		SourceErr:   info.Caps&CapSourceErr != 0,
-		Tx:          engine.Limits{Size: info.Tx.Size, IOVLimit: info.Tx.IOVLimit},
-		Rx:          engine.Limits{Size: info.Rx.Size, IOVLimit: info.Rx.IOVLimit},
-		InjectSize:  info.Tx.InjectSize,
-		Budget:      info.Rx.TotalBufferedRecv,
-		PeerTimeout: max(cmp.Or(c.PeerTimeout, env.peerTimeout, defaultPeerTimeout), 0),
-		Linger:      max(cmp.Or(c.Linger, defaultLinger), 0),
-		Log:         cmp.Or(c.Logger, env.logger()),
+		Open:          p.open,
+		Connected:     info.Endpoint.Type == MSG,
+		Caps:          engineCaps(info.Caps),
+		Ordered:       info.Tx.MsgOrder&^freeOrder != 0,
+		InOrder:       c.InOrder,
+		MaxPeers:      max(cmp.Or(c.MaxPeers, env.maxPeers, defaultMaxPeers), 0),
+		MaxHandshakes: max(cmp.Or(c.MaxHandshakes, defaultMaxHandshakes), 0),
+		Directed:      info.Caps&CapDirectedRecv != 0,
+		SourceErr:     info.Caps&CapSourceErr != 0,
+		Tx:            engine.Limits{Size: info.Tx.Size, IOVLimit: info.Tx.IOVLimit},
+		Rx:            engine.Limits{Size: info.Rx.Size, IOVLimit: info.Rx.IOVLimit},
+		InjectSize:    info.Tx.InjectSize,
+		Budget:        info.Rx.TotalBufferedRecv,
+		PeerTimeout:   max(cmp.Or(c.PeerTimeout, env.peerTimeout, defaultPeerTimeout), 0),
+		Linger:        max(cmp.Or(c.Linger, defaultLinger), 0),
+		Log:           cmp.Or(c.Logger, env.logger()),
 		Transport: transport.Config{
 			PortLow: env.portLow, PortHigh: env.portHigh,
 			Interface: cmp.Or(info.Domain.Name, env.iface),
 			Dir:       cmp.Or(c.SHMDir, env.shmDir),
+			Users:     slices.Clone(c.SHMUsers),
+			TLS:       c.TLS.Clone(),
 		},
+	}
+	if c.SHMUsers == nil {
+		cfg.Transport.Users = env.shmUsers
+	}
+	if c.TLS != nil && !p.encrypts {
+		return nil, errno.NoSys.With("provider " + p.name + " has no TLS")
+	}
+	if cfg.AuthKey, err = c.authKey(); err != nil {
+		return nil, err
 	}
 	if c.PortLow > c.PortHigh {
 		return nil, errno.Invalid.With(fmt.Sprintf("the port range %d to %d is empty", c.PortLow, c.PortHigh))
@@ -87,6 +134,19 @@ func (c *Config) engineConfig(info *Info) (*engine.Config, error) {
 	}
 	cfg.Name, err = p.localName(info.Src)
 	return cfg, err
+}
+
+// authKey returns nil only if no key was meant, so that a mistake opens nothing.
+func (c *Config) authKey() ([]byte, error) {
+	switch path := envAuthKeyFile.value(); {
+	case len(c.AuthKey) > 0:
+		return slices.Clone(c.AuthKey), nil
+	case c.AuthKey != nil:
+		return nil, errno.Invalid.With("the authorization key is empty")
+	case path != "":
+		return readKeyFile(path)
+	}
+	return nil, nil
 }
 
 func engineCaps(caps Caps) engine.Flags {

@@ -110,7 +110,8 @@ func (ep *Endpoint) BindAddressVector(v *AddressVector) error {
 	})
 }
 
-// BindEventQueue sends ep's events to q. A MSG endpoint needs one.
+// BindEventQueue sends ep's events to q. A MSG endpoint needs one. An RDM
+// endpoint can be given one at any time, which must then be read.
 func (ep *Endpoint) BindEventQueue(q *EventQueue) error {
 	return ep.bind(func() error {
 		err := q.bind(ep.engine, func(e engine.Event) Event {

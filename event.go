@@ -6,7 +6,8 @@ import (
 	"github.com/weft-fabric/weft/internal/engine"
 )
 
-// An EventKind says what has happened to a MSG connection.
+// An EventKind says what has happened to a connection. An RDM endpoint has one
+// with each peer that it talks to, so its events tell of peers coming and going.
 type EventKind uint8
 
 // The kinds of event.
@@ -33,17 +34,18 @@ func (k EventKind) String() string {
 	return [...]string{"request", "connected", "shutdown", "failed", "posted"}[k-EventRequest]
 }
 
-// An Event is news of a MSG connection.
+// An Event is news of a connection.
 type Event struct {
 	Kind     EventKind
 	Endpoint *Endpoint    // unless Kind is EventRequest
 	Request  *ConnRequest // if it is
 	Peer     Address
+	From     Peer // on an RDM endpoint, the handle that the peer's messages come from
 	Data     []byte
 	Err      error
 }
 
 func (p *provider) event(e engine.Event) Event {
 	peer := p.address(e.Name)
-	return Event{Kind: EventKind(e.Kind), Peer: peer, Data: e.Data, Err: opError("connection to", peer, e.Err)}
+	return Event{Kind: EventKind(e.Kind), Peer: peer, From: Peer(e.From), Data: e.Data, Err: opError("connection to", peer, e.Err)}
 }

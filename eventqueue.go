@@ -16,7 +16,7 @@ const pokeLimit = 8
 // A poker is an endpoint that can be made to progress.
 type poker interface{ Poke() }
 
-// An EventQueue collects the events of MSG and passive endpoints, from any
+// An EventQueue collects the events of endpoints and passive endpoints, from any
 // domain. It grows as needed, and loses none.
 type EventQueue struct {
 	bell *bell.Bell

@@ -7,6 +7,7 @@ type Path struct {
 	Provider  string `json:"provider"`  // what carries it: "shm" or "tcp"
 	Libfabric bool   `json:"libfabric"` // the peer is C libfabric
 
+	Encrypted bool `json:"encrypted"` // by TLS
 	// PassedOver says why the auto provider is not using shared memory.
 	PassedOver string `json:"passed_over,omitempty"`
 }

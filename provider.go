@@ -7,6 +7,7 @@ import (
 
 	"github.com/weft-fabric/weft/internal/transport"
 	"github.com/weft-fabric/weft/internal/transport/auto"
+	"github.com/weft-fabric/weft/internal/transport/secure"
 	"github.com/weft-fabric/weft/internal/transport/shm"
 	"github.com/weft-fabric/weft/internal/transport/tcp"
 	"github.com/weft-fabric/weft/internal/wire"
@@ -14,10 +15,11 @@ import (
 
 // A provider is one transport, and what discovery knows of it.
 type provider struct {
-	name    string
-	kin     []string         // other providers whose addresses it takes
-	open    transport.Opener // nil if this system lacks it
-	formats []AddrFormat     // the default first
+	name     string
+	kin      []string         // other providers whose addresses it takes
+	open     transport.Opener // nil if this system lacks it
+	encrypts bool             // it heeds Config.TLS
+	formats  []AddrFormat     // the default first
 
 	// offers holds one Info for each endpoint type, best first. Sizes that a
 	// hint may raise are defaults, and all others are limits.
@@ -40,7 +42,7 @@ type placement struct {
 // providers lists every provider in the order of GetInfo's results.
 var providers = []*provider{
 	ipProvider("auto", auto.Open),
-	ipProvider("tcp", tcp.Open),
+	ipProvider("tcp", secure.Over(tcp.Open)),
 	{
 		name:    "shm",
 		open:    shm.Opener(),
@@ -57,10 +59,11 @@ var providers = []*provider{
 // ipProvider returns a provider whose listeners speak the tcp provider's wire.
 func ipProvider(name string, open transport.Opener) *provider {
 	return &provider{
-		name:    name,
-		kin:     []string{"auto", "tcp"},
-		open:    open,
-		formats: []AddrFormat{FormatSockaddrIP, FormatSockaddr, FormatSockaddrIn, FormatSockaddrIn6},
+		name:     name,
+		kin:      []string{"auto", "tcp"},
+		open:     open,
+		encrypts: true,
+		formats:  []AddrFormat{FormatSockaddrIP, FormatSockaddr, FormatSockaddrIn, FormatSockaddrIn6},
 		offers: []Info{
 			engineOffer(RDM, ProtoXNet, CapLocalComm|CapRemoteComm, ""),
 			engineOffer(MSG, ProtoSockTCP, CapLocalComm|CapRemoteComm, ""),

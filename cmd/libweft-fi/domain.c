@@ -128,6 +128,8 @@ static int reg(struct fid *domain, const void *buf, size_t len, uint64_t access,
 // Without FI_HMEM, which is not on offer, attr's iface is not to be read.
 static int regattr(struct fid *domain, const struct fi_mr_attr *attr, uint64_t flags, struct fid_mr **out)
 {
+	if (SELF(domain)->api >= FI_VERSION(1, 5) && attr->auth_key_size)
+		return -FI_ENOSYS; // a region is open to all peers that its endpoint lets in
 	return regv(domain, attr->mr_iov, attr->iov_count, attr->access, attr->offset, attr->requested_key, flags, out,
 		    attr->context);
 }

@@ -9,6 +9,7 @@ import "C"
 
 import (
 	"cmp"
+	"math"
 	"sync/atomic"
 	"unsafe"
 
@@ -38,15 +39,39 @@ func (f *fabric) info(c *C.struct_fi_info) (weft.Info, error) {
 	return importInfo(c, f.transport, f.api)
 }
 
-func (*fabric) config(*C.struct_fi_info) *weft.Config { return &weft.Config{Logger: logger} }
+// config returns the settings for an endpoint of the given info. Its key is its
+// own, or else its domain's.
+func (f *fabric) config(c *C.struct_fi_info, domainKey []byte) *weft.Config {
+	// libfabric's providers complete receives in order, and programs count on it.
+	cfg := &weft.Config{Logger: logger, InOrder: true, AuthKey: domainKey}
+	if f.api < v1_5 {
+		return cfg
+	}
+	if a := c.domain_attr; a != nil && a.auth_key_size > 0 {
+		cfg.AuthKey = authKey(a.auth_key, a.auth_key_size)
+	}
+	if a := c.ep_attr; a != nil && a.auth_key_size > 0 {
+		cfg.AuthKey = authKey(a.auth_key, a.auth_key_size)
+	}
+	return cfg
+}
 
-func (d *domain) config(c *C.struct_fi_info) *weft.Config { return d.fabric.config(c) }
+// authKey is never nil, so that a size without a key is refused.
+func authKey(p *C.uint8_t, n C.size_t) []byte {
+	if n == math.MaxUint64 { // FI_AV_AUTH_KEY
+		return []byte{}
+	}
+	return append([]byte{}, view(unsafe.Pointer(p), n)...)
+}
+
+func (d *domain) config(c *C.struct_fi_info) *weft.Config { return d.fabric.config(c, d.key) }
 
 type domain struct {
 	base
 	*weft.Domain
 	fabric *fabric
 	info   weft.Info
+	key    []byte
 	events atomic.Pointer[eventQueue] // for endpoints that are bound to none
 }
 
@@ -58,6 +83,10 @@ func weftOpenDomain(self *C.struct_object, parent C.uint32_t, c *C.struct_fi_inf
 			return nil, err
 		}
 		d := &domain{fabric: f, info: info}
+		if a := c.domain_attr; f.api >= v1_5 && a != nil && a.auth_key_size > 0 {
+			d.key = authKey(a.auth_key, a.auth_key_size)
+		}
+		self.api = C.uint32_t(f.api)
 		d.info.AddrFormat = cmp.Or(info.AddrFormat, info.Src.Format(), info.Dest.Format())
 		if d.Domain, err = weft.OpenDomain(info); err == nil {
 			d.uses(f)

@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"net/netip"
 	"strconv"
 
@@ -27,7 +28,7 @@ func weftGetInfo(api uint32, node, service *C.char, flags uint64, hints *C.struc
 	infos, err := discover(version(api), C.GoString(node), C.GoString(service), flags, hints)
 	for i, tail := 0, out; i < len(infos) && err == nil; i++ {
 		if *tail, err = exportInfo(&infos[i]); err == nil {
-			echo(*tail, hints)
+			echo(*tail, hints, version(api))
 			tail = &(*tail).next
 		}
 	}
@@ -81,7 +82,7 @@ func checkRest(c *C.struct_fi_info, api version) error {
 	switch tail := domainTail(c.domain_attr); {
 	case api >= v1_5 && c.domain_attr.max_err_data > maxErrData:
 		return invalid(fmt.Sprintf("max_err_data: asked for %d, on offer: %d", c.domain_attr.max_err_data, maxErrData))
-	case api >= v1_20 && tail.max_ep_auth_key > 1:
+	case api >= v1_20 && (tail.max_ep_auth_key > 1 || c.domain_attr.auth_key_size == math.MaxUint64):
 		return invalid("max_ep_auth_key: an endpoint has one key")
 	case api >= v2_0 && tail.max_group_id > 0:
 		return invalid("max_group_id: there are no peer groups")
@@ -107,7 +108,7 @@ func suit(info, hints *weft.Info, api version) {
 }
 
 // echo copies into a result those of the hints that need no decision.
-func echo(c, hints *C.struct_fi_info) {
+func echo(c, hints *C.struct_fi_info, api version) {
 	if hints == nil {
 		return
 	}
@@ -122,11 +123,23 @@ func echo(c, hints *C.struct_fi_info) {
 		c.fabric_attr.fabric = a.fabric
 	}
 	if a := hints.domain_attr; a != nil {
-		c.domain_attr.domain = a.domain
+		if c.domain_attr.domain = a.domain; api >= v1_5 {
+			c.domain_attr.auth_key, c.domain_attr.auth_key_size = copyKey(a.auth_key, a.auth_key_size)
+		}
 	}
 	if a := hints.ep_attr; a != nil {
 		c.ep_attr.mem_tag_format = cmp.Or(a.mem_tag_format, c.ep_attr.mem_tag_format)
 		c.ep_attr.tx_ctx_cnt = cmp.Or(a.tx_ctx_cnt, c.ep_attr.tx_ctx_cnt)
 		c.ep_attr.rx_ctx_cnt = cmp.Or(a.rx_ctx_cnt, c.ep_attr.rx_ctx_cnt)
+		if api >= v1_5 {
+			c.ep_attr.auth_key, c.ep_attr.auth_key_size = copyKey(a.auth_key, a.auth_key_size)
+		}
 	}
+}
+
+func copyKey(p *C.uint8_t, n C.size_t) (*C.uint8_t, C.size_t) {
+	if key := authKey(p, n); len(key) > 0 {
+		return (*C.uint8_t)(C.CBytes(key)), n
+	}
+	return nil, n
 }

@@ -33,7 +33,7 @@ func weftOpenPassive(self *C.struct_object, parent C.uint32_t, c *C.struct_fi_in
 		if p.info == nil {
 			return nil, weft.ErrNoMemory
 		}
-		if p.PassiveEndpoint, err = weft.NewPassiveEndpoint(info, f.config(c)); err != nil {
+		if p.PassiveEndpoint, err = weft.NewPassiveEndpoint(info, f.config(c, nil)); err != nil {
 			C.fi_freeinfo(p.info)
 			return nil, err
 		}

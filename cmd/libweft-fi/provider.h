@@ -34,6 +34,7 @@ struct object {
 		struct fid_stx stx;
 	} as;
 	uint32_t handle;
+	uint32_t api;                // a domain's
 	uint64_t tx_flags, rx_flags; // an endpoint's defaults
 };
 

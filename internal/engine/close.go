@@ -92,6 +92,9 @@ func (e *Endpoint) disable() error {
 	if e.directory = (directory{}); e.sharedRx != nil {
 		e.sharedRx.removeMember(e)
 	}
+	if t := &e.totals; !e.isSharedRx {
+		e.cfg.Log.Info("endpoint closed", "sent_bytes", t.SentBytes, "received_bytes", t.ReceivedBytes)
+	}
 	return e.takeLoss()
 }
 

@@ -5,6 +5,8 @@ import (
 	"io"
 	"time"
 
+	"github.com/weft-fabric/weft/internal/auth"
+
 	"github.com/weft-fabric/weft/internal/buffer"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/list"
@@ -53,14 +55,16 @@ type conn struct {
 	sequence
 
 	// Receiving.
-	frame    wire.Frame
-	partial  []byte   // the start of a header
-	filling  *inbound // whose payload is arriving; nil to skip it
-	left     int      // bytes of that payload to come
-	arriving list.List[inbound]
-	pulling  list.List[inbound]
-	matched  int // of those two lists, the messages that have a receive
-	serving  int // the peer's accesses
+	frame      wire.Frame
+	partial    []byte   // the start of a header
+	filling    *inbound // whose payload is arriving; nil to skip it
+	left       int      // bytes of that payload to come
+	arriving   list.List[inbound]
+	pulling    list.List[inbound]
+	matched    int                // messages that have a receive, which has not ended
+	matchOrder list.List[inbound] // those of them that complete in order
+	releasing  bool               // the front of that list is being completed
+	serving    int                // the peer's accesses
 	stall
 	borrower
 
@@ -68,8 +72,10 @@ type conn struct {
 	liveness
 	introduction
 	detour
-	private []byte // of a MSG endpoint's request
-	leaving bool   // say Bye once drained
+	traffic  Traffic        // without the bytes that written counts
+	exchange *auth.Exchange // of a dial that has a key to prove
+	private  []byte         // of a MSG endpoint's request
+	leaving  bool           // say Bye once drained
 
 	inEndpoint, inDirty, inHeld, inBacklog list.Node[conn]
 	retry                                  loop.Timer
@@ -78,6 +84,7 @@ type conn struct {
 func (e *Endpoint) newConn(state connState, name string) *conn {
 	c := &conn{w: e.w, ep: e, state: state, name: name}
 	e.conns.Push(&c.inEndpoint, c)
+	e.connCount++
 	c.watch()
 	return c
 }
@@ -141,10 +148,13 @@ func (c *conn) end(err error) {
 	w.dirty.Drop(&c.inDirty)
 	w.backlog.Drop(&c.inBacklog)
 	if !errors.Is(err, errno.Shutdown) {
+		e.totals.Failures++
 		e.cfg.Log.Warn("connection failed", "peer", c.name, "error", err)
 		if c.used {
 			e.lose(c.name, err)
 		}
+	} else if was == open {
+		e.cfg.Log.Info("disconnected", "peer", c.name)
 	}
 	c.failSends(err)
 	for _, l := range []*list.List[inbound]{&c.arriving, &c.pulling} {
@@ -157,8 +167,16 @@ func (c *conn) end(err error) {
 	if e.cfg.Connected {
 		e.disconnected(was, err)
 	} else {
-		e.forget(c, err)
+		e.forget(c, was, err)
 	}
+	c.retire()
+}
+
+// retire takes c off its endpoint's books.
+func (c *conn) retire() {
+	e := c.ep
+	e.totals.Traffic.add(c.totalTraffic())
+	e.connCount--
 	if e.conns.Remove(&c.inEndpoint); e.conns.Empty() {
 		e.drained()
 	}

@@ -23,11 +23,12 @@ const (
 	Failed                            // no connection was made; Data is the reject's
 )
 
-// An Event is news of a MSG connection.
+// An Event is news of a connection.
 type Event struct {
 	Kind    EventKind
 	Request *ConnRequest
 	Name    string // the peer's
+	From    Addr   // its handle on an RDM endpoint
 	Data    []byte
 	Err     error
 }
@@ -55,7 +56,7 @@ func (e *Endpoint) Connect(name string, data []byte) error {
 			if code := errno.Of(err); code != errno.ConnRefused && code != errno.Unreachable {
 				// The fault is ours, and the caller may mend it and try again.
 				e.w.loop.Stop(&c.timer)
-				e.conns.Remove(&c.inEndpoint)
+				c.retire()
 				e.only.conn, e.only.name = nil, ""
 				return err
 			}
@@ -70,6 +71,9 @@ func (e *Endpoint) Connect(name string, data []byte) error {
 // Accept enables a MSG endpoint and makes it the other end of r.
 func (e *Endpoint) Accept(r *ConnRequest, data []byte) error {
 	return e.link(data, func() error {
+		if err := e.cfg.coveredBy(&r.owner.cfg); err != nil {
+			return err
+		}
 		link := r.take()
 		if link == nil {
 			return errAnswered

@@ -52,8 +52,9 @@ func (b *budget) refund(n int) {
 
 // An account is one connection's credit in both directions.
 type account struct {
-	credit  wire.Credit // ours to spend
-	opening wire.Credit // what that starts at
+	credit   wire.Credit // ours to spend
+	opening  wire.Credit // what that starts at
+	starving bool        // a message has been found waiting for it
 
 	// unfunded means that the peer has no reserve yet: what departed peers have
 	// left behind has used up the whole budget.
@@ -97,6 +98,7 @@ func (c *conn) setLow() {
 
 // pay spends our credit on a message that brings size bytes unasked.
 func (c *conn) pay(size int) {
+	c.traffic.SentMessages++
 	if c.used = true; c.compat == nil {
 		c.credit.Headers--
 		c.credit.Bytes -= wire.Cost(size)
@@ -218,6 +220,7 @@ func (c *conn) creditFrame(f *wire.Frame) error {
 	case f.Kind == wire.Grant && max(c.credit.Headers, c.credit.Bytes) <= math.MaxInt32:
 		c.credit.Headers += n.Headers
 		c.credit.Bytes += n.Bytes
+		c.starving = c.starving && n.Headers == 0
 		c.touch()
 	case f.Kind == wire.Recall:
 		n = wire.Credit{Headers: max(c.credit.Headers-reserve.Headers, 0), Bytes: max(c.credit.Bytes-reserve.Bytes, 0)}

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"crypto/hmac"
 	"log/slog"
 	"math/rand/v2"
 	"sync"
@@ -31,15 +32,27 @@ type Config struct {
 	Directed  bool
 	SourceErr bool
 	Ordered   bool // accesses keep their place among all operations to a peer
+	InOrder   bool // receives complete in the order in which one peer's messages matched them
 	Regions   *Regions
+	AuthKey   []byte // nil for none
 
 	Tx, Rx     Limits
 	InjectSize int
 	Budget     int // bytes for messages that no receive has matched
 
+	MaxPeers, MaxHandshakes int // zero for no limit
+
 	PeerTimeout time.Duration // zero for none
 	Linger      time.Duration
 	Log         *slog.Logger
+}
+
+// coveredBy fails if a caller that a listener has let in would not be let in under cfg.
+func (cfg *Config) coveredBy(listener *Config) error {
+	if cfg.AuthKey != nil && !hmac.Equal(cfg.AuthKey, listener.AuthKey) || cfg.Transport.TLS != nil && listener.Transport.TLS == nil {
+		return errno.Access.With("the passive endpoint does not check the key or TLS that this endpoint has")
+	}
+	return nil
 }
 
 type phase uint8
@@ -60,7 +73,7 @@ type Endpoint struct {
 	closed     bool
 	enabled    atomic.Bool // w, av and sharedRx no longer change
 	av         *AV
-	notify     func(Event)
+	notify     func(Event) // changes under the worker's lock too, once there is one
 	counters   [len(counterEvents)]*Counter
 	sharedRx   *Endpoint
 	isSharedRx bool
@@ -68,15 +81,17 @@ type Endpoint struct {
 	context    uint16
 
 	// The rest is guarded by the lock of w.
-	w       *worker
-	id      uint64
-	name    string
-	origin  string // the local name for an RDM endpoint's dials
-	posts   uint64
-	counted Flags // the events whose counters are in use
-	phase   phase
-	tx, rx  side
-	conns   list.List[conn]
+	w         *worker
+	id        uint64
+	name      string
+	origin    string // the local name for an RDM endpoint's dials
+	posts     uint64
+	counted   Flags // the events whose counters are in use
+	phase     phase
+	tx, rx    side
+	conns     list.List[conn]
+	connCount int
+	totals    Totals // of which the traffic is that of connections that have ended
 
 	*inbox
 	budget budget
@@ -155,13 +170,19 @@ func (e *Endpoint) BindAV(v *AV) error {
 
 // BindEvents has notify called, under the worker's lock, with each event.
 func (e *Endpoint) BindEvents(notify func(Event)) error {
-	return e.configure(func() error {
-		if e.notify != nil {
-			return errHasEvents
-		}
-		e.notify = notify
-		return nil
-	})
+	e.setup.Lock()
+	defer e.setup.Unlock()
+	switch {
+	case e.closed:
+		return errClosed
+	case e.notify != nil:
+		return errHasEvents
+	case e.enabled.Load():
+		e.w.lock()
+		defer e.w.unlock()
+	}
+	e.notify = notify
+	return nil
 }
 
 // SetName sets the name that e will bind to.

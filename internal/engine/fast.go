@@ -84,6 +84,7 @@ func (c *conn) receivePlain(b []byte) int {
 		e.counted != 0 || e.cfg.SourceErr {
 		return 0
 	}
+	c.traffic.ReceivedMessages++
 	c.granted.Headers--
 	c.granted.Bytes -= cost
 	e.budget.free += headerCost + cost

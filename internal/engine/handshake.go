@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"github.com/weft-fabric/weft/internal/auth"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/transport"
 	"github.com/weft-fabric/weft/internal/wire"
@@ -60,11 +61,15 @@ func objection(request *wire.Hello, rdm bool, context uint16) (wire.Reason, bool
 func (c *conn) say(h *wire.Hello) {
 	c.unfunded = c.ep.budget.free < 0
 	h.NoCredit = c.unfunded
+	c.put(h)
+}
+
+func (c *conn) put(h *wire.Hello) {
 	c.out.Append(wire.AppendHello(nil, h))
 	c.touch()
 }
 
-// dial makes c's link and sends the request.
+// dial makes c's link, and sends the request once any key has been proved.
 func (c *conn) dial() error {
 	e, t := c.ep, c.w.transport
 	var (
@@ -80,7 +85,29 @@ func (c *conn) dial() error {
 		return err
 	}
 	c.setLink(link)
-	c.w.armed = false
+	if c.w.armed = false; e.cfg.AuthKey == nil {
+		c.request()
+		return nil
+	}
+	c.exchange = auth.New(e.cfg.AuthKey)
+	c.put(c.exchange.Dial())
+	return nil
+}
+
+// prove takes the listener's next step in proving the key.
+func (c *conn) prove(h *wire.Hello) error {
+	reply, err := c.exchange.Dialer(h)
+	switch {
+	case reply != nil:
+		c.put(reply)
+	case err == nil:
+		c.request()
+	}
+	return err
+}
+
+func (c *conn) request() {
+	e := c.ep
 	h := e.hello(wire.Request, wire.Version, c.private)
 	if !e.cfg.Connected {
 		h.Context, h.Private = c.peer.context, c.introduce()
@@ -89,7 +116,6 @@ func (c *conn) dial() error {
 		h.Host = c.w.host()
 	}
 	c.say(h)
-	return nil
 }
 
 // dropLink returns a dial to its start.
@@ -153,7 +179,8 @@ func (c *conn) start() {
 	c.state, c.silent = open, 0
 	c.openAccount()
 	c.touch()
-	c.ep.cfg.Log.Debug("connected", "peer", c.name, "libfabric", c.compat != nil)
+	c.ep.totals.Connects++
+	c.ep.cfg.Log.Info("connected", "peer", c.name, "path", c.traits.Name, "libfabric", c.compat != nil)
 }
 
 // readAnswer handles the answer to c's request, and returns what follows it in b.
@@ -163,8 +190,12 @@ func (c *conn) readAnswer(b []byte) ([]byte, error) {
 	switch {
 	case !whole:
 		return nil, err
-	case h.Step == wire.Request:
-		return nil, errno.Protocol.With("a request in answer to a request")
+	case !c.exchange.Done():
+		return rest, c.prove(&h)
+	case h.Step != wire.Accept && h.Step != wire.Reject:
+		return nil, errno.Protocol.With("something other than an answer to a request")
+	case h.Step == wire.Reject && h.Reason == wire.NeedsKey:
+		return nil, errno.Access.With(h.Reason.String())
 	case h.Step == wire.Reject && h.Reason == wire.Nearer:
 		return nil, c.goNear(string(h.Private))
 	case h.Step == wire.Reject && c.ep.cfg.Connected:

@@ -23,6 +23,8 @@ type liveness struct {
 	onTimer func() // check, bound once
 	heard   bool
 	silent  int
+	checked uint64 // the connection's progress at the last check
+	logged  bool   // its present stall
 }
 
 // watch is called when something starts to wait on the peer.
@@ -54,6 +56,7 @@ func (c *conn) idle() bool {
 func (c *conn) check() {
 	heard, timeout := c.heard, c.ep.cfg.PeerTimeout
 	c.heard = false
+	c.logStall()
 	switch {
 	case !c.waitedOn():
 		c.silent = 0
@@ -84,4 +87,17 @@ func (c *conn) check() {
 		c.failSends(err)
 		c.ep.release(c, err)
 	}
+}
+
+// logStall tells, once, of sends that have made no headway between two checks.
+func (c *conn) logStall() {
+	why, progress := c.stallReason(), c.traffic.SentMessages
+	if c.blocked {
+		progress = c.written
+	}
+	stalled := why != "" && c.state == open && progress == c.checked
+	if stalled && !c.logged {
+		c.ep.cfg.Log.Warn("stalled", "peer", c.name, "reason", why)
+	}
+	c.checked, c.logged = progress, stalled
 }

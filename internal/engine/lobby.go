@@ -2,8 +2,11 @@ package engine
 
 import (
 	"cmp"
+	"context"
 	"log/slog"
 	"time"
+
+	"github.com/weft-fabric/weft/internal/auth"
 
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/list"
@@ -12,35 +15,33 @@ import (
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
-const (
-	// maxCallers bounds the connections that have not said who they are.
-	// The oldest makes way, so silent ones cannot keep a real one out.
-	maxCallers = 1024
-	// callerTimeout is how long they may take when there is no peer timeout.
-	callerTimeout = 30 * time.Second
-)
+// callerTimeout is how long a caller may take when there is no peer timeout.
+const callerTimeout = 30 * time.Second
 
 // A lobby is a listener, and the connections whose requests are still to come.
+// When it is full the oldest makes way, so silent ones cannot keep a real one out.
 type lobby struct {
 	w        *worker
 	listener transport.Listener
 	timeout  time.Duration
-	log      *slog.Logger
+	cfg      *Config
 	admit    func(transport.Conn, *wire.Hello) // takes over a detached connection
 	callers  list.List[caller]
 	count    int
+	refusals uint64
 	closed   bool
 }
 
 // A caller is the handler of a connection in the lobby.
 type caller struct {
-	lobby *lobby
-	link  transport.Conn
-	node  list.Node[caller]
-	timer loop.Timer
-	looks int
-	text  []byte
-	hello *wire.Hello // once it is whole
+	lobby    *lobby
+	link     transport.Conn
+	node     list.Node[caller]
+	timer    loop.Timer
+	looks    int
+	text     []byte
+	exchange *auth.Exchange // nil without a key
+	hello    *wire.Hello    // its request, once that is whole
 }
 
 func newLobby(w *worker, name string, cfg *Config) (*lobby, error) {
@@ -48,7 +49,7 @@ func newLobby(w *worker, name string, cfg *Config) (*lobby, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &lobby{w: w, listener: listener, timeout: cmp.Or(cfg.PeerTimeout, callerTimeout), log: cfg.Log}, nil
+	return &lobby{w: w, listener: listener, timeout: cmp.Or(cfg.PeerTimeout, callerTimeout), cfg: new(*cfg)}, nil
 }
 
 // openLobby returns a lobby that is listening. Without admit, its callers wait for admitTo.
@@ -76,10 +77,13 @@ func (l *lobby) admitTo(admit func(transport.Conn, *wire.Hello)) {
 func (l *lobby) open(admit func(transport.Conn, *wire.Hello)) error {
 	l.admit = admit
 	return l.listener.Listen(func(link transport.Conn) transport.Handler {
-		if l.count == maxCallers {
+		if l.count > 0 && l.count == l.cfg.MaxHandshakes {
 			l.callers.First().Closed(errno.Busy.With("too many callers"))
 		}
 		c := &caller{lobby: l, link: link}
+		if key := l.cfg.AuthKey; key != nil {
+			c.exchange = auth.New(key)
+		}
 		l.callers.Push(&c.node, c)
 		l.count++
 		c.check()
@@ -127,12 +131,27 @@ func (c *caller) Receive(b []byte) {
 	switch {
 	case err != nil:
 		c.Closed(err)
-	case c.hello != nil || len(rest) > 0 || whole && hello.Step != wire.Request:
-		c.Closed(errno.Protocol.With("something other than one request"))
-	case whole:
+	case c.hello != nil || len(rest) > 0:
+		c.Closed(errno.Protocol.With("more than one message at a time"))
+	case !whole:
+	case !c.exchange.Done():
+		c.reply(c.exchange.Listener(hello))
+	case hello.Step == wire.Challenge && c.exchange == nil:
+		c.reply(&wire.Hello{Step: wire.Reject, Version: wire.Version, Reason: wire.NoKey},
+			errno.Access.With("the caller has an authorization key, and this endpoint none"))
+	case hello.Step != wire.Request:
+		c.Closed(errno.Protocol.With("something other than a request"))
+	default:
 		// The connection may go to another worker, so the transport must be done with it.
 		c.hello = hello
 		c.lobby.w.loop.Post(c.proceed)
+	}
+}
+
+// reply sends h, for which a new connection always has room, and then drops c if there is an error.
+func (c *caller) reply(h *wire.Hello, err error) {
+	if c.link.Write(wire.AppendHello(nil, h), nil); err != nil {
+		c.Closed(err)
 	}
 }
 
@@ -151,7 +170,12 @@ func (c *caller) proceed() {
 
 func (c *caller) Closed(err error) {
 	_, remote := c.link.Names()
-	c.lobby.log.Info("caller dropped", "peer", remote, "error", err)
+	level := slog.LevelInfo // any port scan gets this far
+	if errno.Of(err) == errno.Access {
+		level = slog.LevelWarn
+	}
+	c.lobby.refusals++
+	c.lobby.cfg.Log.Log(context.Background(), level, "caller dropped", "peer", remote, "error", err)
 	c.leave()
 	c.link.Close()
 }

@@ -36,6 +36,7 @@ type introduction struct {
 	stale      uint64   // the nonce of a connection that only the peer still has
 	heir       identity // whose connection has taken over this dial's sends
 	retries    int
+	announced  bool // there has been an event for it
 	superseded bool // another endpoint has taken the peer's name
 }
 
@@ -50,6 +51,17 @@ func withPort(name string, port uint16) string {
 		return name
 	}
 	return netip.AddrPortFrom(addr.Addr(), port).String()
+}
+
+// rezoned gives a caller's name the zone that it called from, since its own means
+// something only on its host.
+func rezoned(name, seenAs string) string {
+	addr, _ := netip.ParseAddrPort(name)
+	seen, _ := netip.ParseAddrPort(seenAs)
+	if addr.Addr().Zone() == "" || seen.Addr().Zone() == "" {
+		return name
+	}
+	return netip.AddrPortFrom(addr.Addr().WithZone(seen.Addr().Zone()), addr.Port()).String()
 }
 
 func (e *Endpoint) card() wire.Card {
@@ -87,7 +99,7 @@ func (c *conn) unanswered(err error) {
 }
 
 // requested reports whether the listener may have accepted the dial c.
-func (c *conn) requested() bool { return c.link != nil && c.out.Len() == 0 }
+func (c *conn) requested() bool { return c.link != nil && c.exchange.Done() && c.out.Len() == 0 }
 
 // crossed reports whether the peer's own dial waits only for its Confirm to be read.
 func (c *conn) crossed() bool {
@@ -192,13 +204,13 @@ func (e *Endpoint) admit(link transport.Conn, h *wire.Hello) {
 	}
 	_, remote := link.Names()
 	if reason, ok := objection(h, true, e.context); ok {
-		e.cfg.Log.Warn("request refused", "peer", remote, "reason", reason)
+		e.turnAway(remote, reason.String())
 		refuse(reason, nil)
 		return
 	}
 	theirs, err := wire.ParseCard(h)
 	if err != nil {
-		e.cfg.Log.Warn("request refused", "peer", remote, "reason", err)
+		e.turnAway(remote, err.Error())
 		refuse(wire.WrongType, nil)
 		return
 	}
@@ -207,7 +219,7 @@ func (e *Endpoint) admit(link transport.Conn, h *wire.Hello) {
 	if theirs.Version > 0 && !h.BigEndian {
 		ours.Version = wire.CardAgreed
 	}
-	who, name := identity{id: h.ID}, theirs.Name
+	who, name := identity{id: h.ID}, rezoned(theirs.Name, seenAs)
 	if h.Version == 0 {
 		who.name, name = seenAs, seenAs
 		if ours.Features = theirs.Features & wire.CardFirewall; !e.admitC(link, who, theirs.PID) {
@@ -217,6 +229,11 @@ func (e *Endpoint) admit(link transport.Conn, h *wire.Hello) {
 	} else if old := e.byIdentity[who]; old != nil && h.ID < e.id && old.nonce != theirs.Stale {
 		ours.Nonce = old.nonce
 		refuse(wire.Duplicate, ours.Bytes())
+		return
+	}
+	if e.full() && !e.knows(who, name, theirs.Context) {
+		e.turnAway(remote, wire.Overload.String())
+		refuse(wire.Overload, nil)
 		return
 	}
 	c, err := e.adopt(link, h, name)
@@ -229,6 +246,20 @@ func (e *Endpoint) admit(link transport.Conn, h *wire.Hello) {
 		e.establish(c)
 		c.peer.firewalled = ours.Features != 0
 	}
+}
+
+func (e *Endpoint) turnAway(name, why string) {
+	e.totals.Refusals++
+	e.cfg.Log.Warn("request refused", "peer", name, "reason", why)
+}
+
+func (e *Endpoint) full() bool { return e.cfg.MaxPeers > 0 && e.connCount >= e.cfg.MaxPeers }
+
+// knows reports whether a caller would take the place of a connection that e has
+// or is making. That is bounded too, since anyone can claim a name.
+func (e *Endpoint) knows(who identity, name string, context uint16) bool {
+	p := e.listed(name, context)
+	return e.connCount < 2*e.cfg.MaxPeers && (e.byIdentity[who] != nil || p != nil && p.conn != nil)
 }
 
 // admitC applies C libfabric's rules: of two dials that cross, that from the
@@ -292,7 +323,19 @@ func (e *Endpoint) establish(c *conn) {
 		other.emit(&wire.Frame{Kind: wire.Ping})
 		other.watch()
 	}
-	c.peer.conn = c
+	if c.peer.conn = c; c.peer.connects > 0 {
+		e.totals.Reconnects++
+	}
+	c.peer.connects++
+	c.announced = true
+	e.tell(Connected, c, nil)
+}
+
+// tell gives an RDM endpoint's event queue news of c, if there is one.
+func (e *Endpoint) tell(kind EventKind, c *conn, err error) {
+	if p := c.peer.root(); e.notify != nil && e.phase != closing {
+		e.notify(Event{Kind: kind, Name: p.name, From: p.handle(), Err: err})
+	}
 }
 
 var errReplaced = errno.ConnReset.With("the peer has connected afresh")
@@ -325,7 +368,15 @@ func (e *Endpoint) release(c *conn, err error) {
 }
 
 // forget removes what refers to c, which has ended.
-func (e *Endpoint) forget(c *conn, err error) {
+func (e *Endpoint) forget(c *conn, was connState, err error) {
+	switch left := errors.Is(err, errno.Shutdown); {
+	case c.announced && left:
+		e.tell(Disconnected, c, nil)
+	case c.announced:
+		e.tell(Disconnected, c, err)
+	case was == dialing && !left && c.peer.conn == c:
+		e.tell(Failed, c, err)
+	}
 	if e.byIdentity[c.identity] == c {
 		delete(e.byIdentity, c.identity)
 	}

@@ -9,9 +9,6 @@ import (
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
-// maxRequests bounds the requests that wait for the application's answer.
-const maxRequests = 4096
-
 var errAnswered = errno.Invalid.With("the request has been answered, or its listener closed")
 
 // A Passive listens for MSG connections.
@@ -133,7 +130,7 @@ func (p *Passive) admit(link transport.Conn, h *wire.Hello) {
 	}
 	reason, refused := objection(h, false, 0)
 	p.mu.Lock()
-	if !refused && len(p.requests) == maxRequests {
+	if !refused && len(p.requests) > 0 && len(p.requests) == p.cfg.MaxPeers {
 		reason, refused = wire.Overload, true
 	} else if !refused {
 		p.requests[r] = link

@@ -19,6 +19,7 @@ type detour struct {
 type Path struct {
 	Provider   string
 	Libfabric  bool
+	Encrypted  bool
 	PassedOver string
 }
 
@@ -39,7 +40,11 @@ func (e *Endpoint) Path(addr Addr) (path Path, err error) {
 	if c == nil || c.state != open {
 		return path, errno.NotConnected
 	}
-	return Path{c.traits.Name, c.compat != nil, c.passedOver}, nil
+	return c.path(), nil
+}
+
+func (c *conn) path() Path {
+	return Path{c.traits.Name, c.compat != nil, c.traits.Encrypted, c.passedOver}
 }
 
 // host returns what a Hello says of this host, which is zero without a choice of paths.
@@ -77,12 +82,16 @@ func (c *conn) goFar(why error) {
 	c.touch()
 }
 
-func (c *conn) asksNear() bool { return c.near == "" && c.passedOver == "" && c.w.host() != 0 }
+func (c *conn) asksNear() bool {
+	return c.near == "" && c.passedOver == "" && c.w.host() != 0 && !c.traits.Encrypted
+}
 
 // explainPath notes why c is not on shared memory, given the peer's Hello.
 func (c *conn) explainPath(h *wire.Hello) {
 	var why string
 	switch host := c.w.host(); {
+	case host != 0 && c.traits.Encrypted:
+		why = "TLS is in use, which shared memory does not have"
 	case host == 0 || c.socket() == nil:
 	case h.Version == 0:
 		why = "the peer is C libfabric"

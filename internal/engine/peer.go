@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/weft-fabric/weft/internal/engine/match"
@@ -18,11 +20,12 @@ type peer struct {
 	alias   Addr   // its handle as a stranger, or zero
 	seenAs  string // where a stranger called from, which may be what gets inserted
 
-	refs       int   // connections and messages
-	directed   int   // posted receives that only it can satisfy
-	firewalled bool  // it has asked not to be dialed
-	merges     int   // other peers that have turned out to be it
-	merged     *peer // what it turned out to be
+	refs       int    // connections and messages
+	directed   int    // posted receives that only it can satisfy
+	firewalled bool   // it has asked not to be dialed
+	connects   uint64 // connections that have opened
+	merges     int    // other peers that have turned out to be it
+	merged     *peer  // what it turned out to be
 }
 
 func (p *peer) root() *peer {
@@ -31,6 +34,9 @@ func (p *peer) root() *peer {
 	}
 	return p
 }
+
+// handle returns what the application can call p by.
+func (p *peer) handle() Addr { return cmp.Or(p.addr, p.alias) }
 
 // A directory finds the peers and connections of an RDM endpoint.
 type directory struct {
@@ -90,6 +96,8 @@ func (e *Endpoint) connTo(addr Addr) (*conn, error) {
 		return nil, errLeft
 	case p.firewalled:
 		return nil, errno.Unreachable.With("the peer is behind a firewall, and has to call first")
+	case e.full():
+		return nil, errno.Busy.With(fmt.Sprintf("the endpoint has its limit of %d peers", e.cfg.MaxPeers))
 	case p.addr != addr:
 		// Two names led to one endpoint last time. They need not now.
 		e.route(addr, nil)

@@ -61,6 +61,7 @@ func (c *conn) pull() {
 			pace.record(pulled, len(dst), start, c.w.loop.Clock())
 		}
 		c.heard = true
+		c.traffic.ReceivedBytes += uint64(len(dst))
 		m.got += len(dst)
 		c.pulling.Push(&m.node, m)
 		m.review()

@@ -11,7 +11,12 @@ const maxUnsent = 32 << 20
 // Receive implements [transport.Handler]. The stream may be split anywhere.
 func (c *conn) Receive(b []byte) {
 	c.heard = true
-	if c.state == open && c.compat == nil && c.left == 0 && len(c.partial) == 0 {
+	c.traffic.ReceivedBytes += uint64(len(b))
+	c.parse(b)
+}
+
+func (c *conn) parse(b []byte) {
+	if c.state == open && c.compat == nil && c.left == 0 && len(c.partial) == 0 && c.matchOrder.Empty() {
 		for n := c.receivePlain(b); n > 0; n = c.receivePlain(b) {
 			if b = b[n:]; len(b) == 0 {
 				return
@@ -31,7 +36,7 @@ func (c *conn) Receive(b []byte) {
 				c.filling.write(b[:n])
 			}
 			b = b[n:]
-			c.Filled(n)
+			c.passed(n)
 		case c.state == dialing:
 			b, err = c.readAnswer(b)
 		default:
@@ -63,6 +68,12 @@ func (c *conn) Window() []byte {
 // Filled implements [transport.Handler].
 func (c *conn) Filled(n int) {
 	c.heard = true
+	c.traffic.ReceivedBytes += uint64(n)
+	c.passed(n)
+}
+
+// passed accounts for n bytes of the payload that is arriving.
+func (c *conn) passed(n int) {
 	c.left -= n
 	if m := c.filling; m != nil {
 		if m.got += n; c.left == 0 {
@@ -171,7 +182,7 @@ func (c *conn) arrive(f *wire.Frame, b []byte) ([]byte, error) {
 		c.expect(nil, f.Size)
 		return b, err
 	}
-	if o == nil || o.probe || f.Kind == wire.Offer || len(b) < f.Size {
+	if o == nil || o.probe || f.Kind == wire.Offer || len(b) < f.Size || !c.matchOrder.Empty() && c.queuesUp(o) {
 		c.track(f, &env, o)
 		return b, nil
 	}
@@ -192,7 +203,7 @@ func (c *conn) match(f *wire.Frame, env *envelope) (*op, error) {
 	if need := Recv | env.flags&kindFlags; c.ep.cfg.Caps&need != need {
 		return nil, errno.Protocol.With("a kind of message that this endpoint does not receive")
 	}
-	if c.compat == nil {
+	if c.traffic.ReceivedMessages++; c.compat == nil {
 		if err := c.charge(f); err != nil {
 			return nil, err
 		}
@@ -219,7 +230,7 @@ func (c *conn) moreData(f *wire.Frame) error {
 // expect directs the next size bytes to m.
 func (c *conn) expect(m *inbound, size int) {
 	if c.filling, c.left = m, size; size == 0 {
-		c.Filled(0)
+		c.passed(0)
 	}
 }
 

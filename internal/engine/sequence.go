@@ -61,6 +61,10 @@ func (c *conn) next() *op {
 func (c *conn) nextOwn() *op {
 	o := c.oldest()
 	if o != nil && o.stage == queued && c.credit.Headers == 0 {
+		if !c.starving {
+			c.starving = true
+			c.traffic.CreditStalls++
+		}
 		if o = c.accesses.First(); c.ep.cfg.Ordered || c.fences > 0 {
 			return nil
 		}

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/weft-fabric/weft/internal/bell"
+	"github.com/weft-fabric/weft/internal/sys"
 )
 
 // A sink holds the entries of one worker for one CQ, under that worker's lock.
@@ -77,9 +78,11 @@ func (s *sink) poll(limit int, use Taker) int {
 	}
 	n := s.take(limit, use)
 	s.old -= n
-	w.unlock()
-	if n == 0 && w.wanted.Load() > 0 {
+	spinning := n == 0 && w.polledInVain()
+	if w.unlock(); n == 0 && w.wanted.Load() > 0 {
 		runtime.Gosched()
+	} else if spinning {
+		sys.Yield()
 	}
 	return n
 }

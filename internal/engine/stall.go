@@ -47,7 +47,8 @@ func (c *conn) resume() {
 	c.ep.budget.starved.Drop(&c.inStarved)
 	stash := c.stash
 	c.stash = buffer.Queue{}
-	c.Receive(stash.Bytes())
+	c.heard = true
+	c.parse(stash.Bytes())
 	stash.Reset()
 	if c.stalled == nil && c.state != closed {
 		c.paused = false

@@ -31,6 +31,7 @@ func (c *conn) serveAccess(f *wire.Frame, env *envelope) (*op, error) {
 	o := e.newServingOp(c, verbFlags(a.Verb), f.ID, a)
 	if code := o.resolve(env); code != 0 {
 		o.free()
+		e.cfg.Log.Info("access refused", "peer", c.name, "error", code)
 		return nil, c.refuse(f.ID, code)
 	}
 	switch other := &o.remote.other; a.Verb {
@@ -61,7 +62,7 @@ func (e *Endpoint) newServingOp(c *conn, theirs Flags, requester uint64, a *wire
 
 // refuse tells the peer that its access has failed. C can only be hung up on.
 func (c *conn) refuse(id uint64, code errno.Code) error {
-	if c.compat != nil {
+	if c.traffic.RefusedAccesses++; c.compat != nil {
 		return code.With("a libfabric peer's access was refused")
 	}
 	c.emit(&wire.Frame{Kind: wire.Refuse, ID: id, Code: code})

@@ -44,7 +44,9 @@ func (c *conn) Writable() {
 }
 
 func (c *conn) block() {
-	c.blocked = true
+	if c.blocked = true; c.state == open {
+		c.traffic.LinkStalls++
+	}
 	c.w.armed = false
 	c.watch()
 }
@@ -275,12 +277,16 @@ func (c *conn) answered(f *wire.Frame) error {
 	case o == nil:
 		return err
 	case f.Kind == wire.Done && (o.wantDone || o.offered):
+		if o.lent && o.wantClear {
+			c.traffic.SentBytes += uint64(o.buf.len)
+		}
 		c.stopSending(o)
 		return nil
 	case !o.wantClear || f.Offset < o.framed || f.Offset >= f.Length || f.Length > o.buf.len ||
 		o.stage == writing && f.Offset != o.framed:
 		return errno.Protocol.With("an answer that does not fit what was sent")
 	}
+	c.traffic.SentBytes += uint64(f.Offset - o.framed) // what the receiver has pulled
 	o.wantClear, o.reply, o.framed, o.limit = false, f.Reply, f.Offset, f.Length
 	if o.stage == waiting {
 		c.unlink(o)

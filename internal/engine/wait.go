@@ -29,6 +29,10 @@ type spinner struct {
 	crowded  bool // the last yield let another process run
 	skip     int  // waits to come that park at once
 	backoff  int  // the next value of skip
+
+	vainPolls int           // since there was last any work
+	vainSince time.Duration // when that was last a multiple of clockEvery
+	yieldedAt time.Duration
 }
 
 // spin makes progress until done, or for as long as that seems worthwhile.
@@ -97,6 +101,24 @@ func (w *worker) spinUntil(ctx context.Context, done func() bool) bool {
 			}
 		}
 	}
+	return true
+}
+
+// polledInVain notes a poll that found nothing, and reports whether its caller
+// should yield the core: it has done nothing else for a while, so the process that
+// it waits for may be the one that it keeps from running.
+func (w *worker) polledInVain() bool {
+	if w.vainPolls++; w.vainPolls%clockEvery != 0 {
+		return false
+	}
+	now, last := w.loop.Clock(), w.vainSince
+	if w.vainSince = now; w.vainPolls == clockEvery || now-last > spinFor {
+		w.yieldedAt = now
+	}
+	if now-w.yieldedAt < yieldAfter {
+		return false
+	}
+	w.yieldedAt = now
 	return true
 }
 

@@ -123,7 +123,7 @@ func (w *worker) progress() bool {
 		w.flush()
 	}
 	if busy {
-		w.armed = false
+		w.armed, w.vainPolls = false, 0
 	}
 	return busy
 }

@@ -7,7 +7,11 @@
 // except those of Transport that drive progress.
 package transport
 
-import "github.com/weft-fabric/weft/internal/loop"
+import (
+	"crypto/tls"
+
+	"github.com/weft-fabric/weft/internal/loop"
+)
 
 // An Opener makes a transport that runs on l.
 type Opener func(l *loop.Loop) Transport
@@ -51,14 +55,17 @@ type Traits struct {
 	// loop ready whether armed or not.
 	Costly bool
 	// Durable means that what Write has taken stays readable after Close.
-	Durable bool
+	Durable   bool
+	Encrypted bool
 }
 
 // Config holds the settings of one endpoint.
 type Config struct {
-	PortLow, PortHigh uint16 // the ports to pick from, if not zero
-	Interface         string // whose address a wildcard listener reports
-	Dir               string // where names are kept as files, if not empty
+	PortLow, PortHigh uint16      // the ports to pick from, if not zero
+	Interface         string      // whose address a wildcard listener reports
+	Dir               string      // where names are kept as files, if not empty
+	Users             []int       // whom shared memory admits besides our own user
+	TLS               *tls.Config // for a transport that package secure is over
 }
 
 // A Listener holds a name.

@@ -29,6 +29,10 @@ const (
 	Request Step = 0
 	Accept  Step = 1
 	Reject  Step = 6
+
+	// These come first if there is an authorization key. Only Weft knows them.
+	Challenge Step = 0x40
+	Proof     Step = 0x41
 )
 
 // A Reason says why a Weft peer rejected a request.
@@ -40,8 +44,11 @@ const (
 	WrongType               // one side is MSG and the other RDM
 	NoContext               // the endpoint has no such receive context
 	Duplicate               // the two endpoints have a connection already
-	Overload                // too many requests are waiting
+	Overload                // the listener has its limit of peers or requests
 	Nearer                  // ask again at the shm name in the private data
+	NeedsKey                // the listener has an authorization key, and the dialer none
+	NoKey                   // the other way round
+	WrongKey                // their keys differ
 )
 
 func (r Reason) String() string {
@@ -53,7 +60,13 @@ func (r Reason) String() string {
 	case Duplicate:
 		return "the endpoints are connected already"
 	case Overload:
-		return "the listener has too many requests waiting"
+		return "the listener has its limit of peers"
+	case NeedsKey:
+		return "the listener wants an authorization key, and this endpoint has none"
+	case NoKey:
+		return "this endpoint has an authorization key, and the listener has none"
+	case WrongKey:
+		return "the listener has another authorization key"
 	default:
 		return "rejected by the peer"
 	}
@@ -127,7 +140,7 @@ func ParseHello(h *Hello, b []byte) (int, error) {
 	}
 	step, private := Step(b[1]), int(binary.BigEndian.Uint16(b[2:]))
 	switch {
-	case step != Request && step != Accept && step != Reject:
+	case step != Request && step != Accept && step != Reject && step != Challenge && step != Proof:
 		return 0, violation("handshake type", uint64(step))
 	case private > MaxPrivate:
 		return 0, violation("private data length", uint64(private))

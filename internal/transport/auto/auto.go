@@ -14,6 +14,7 @@ import (
 
 	"github.com/weft-fabric/weft/internal/loop"
 	"github.com/weft-fabric/weft/internal/transport"
+	"github.com/weft-fabric/weft/internal/transport/secure"
 	"github.com/weft-fabric/weft/internal/transport/shm"
 	"github.com/weft-fabric/weft/internal/transport/tcp"
 )
@@ -42,13 +43,13 @@ type Transport struct {
 // Open is a [transport.Opener]. On a system without shared memory it opens the
 // network alone.
 func Open(l *loop.Loop) transport.Transport {
-	openNear := shm.Opener()
+	openNear, openFar := shm.Opener(), secure.Over(tcp.Open)
 	if openNear == nil {
-		return tcp.Open(l)
+		return openFar(l)
 	}
 	// Where this cannot be read all hosts look alike, which costs only a failed attempt.
 	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	return &Transport{near: openNear(l), far: tcp.Open(l), host: max(uint16(crc32.ChecksumIEEE(boot)), 1)}
+	return &Transport{near: openNear(l), far: openFar(l), host: max(uint16(crc32.ChecksumIEEE(boot)), 1)}
 }
 
 // Host implements [transport.Chooser].
@@ -105,11 +106,11 @@ func (t *Transport) Close() {
 }
 
 // Bind implements [transport.Transport]. If shared memory cannot be set up, the
-// listener goes without.
+// listener goes without, as it does with TLS, which callers could pass by that way.
 func (t *Transport) Bind(name string, cfg *transport.Config) (transport.Listener, error) {
 	far, err := t.far.Bind(name, cfg)
-	if err != nil {
-		return nil, err
+	if err != nil || cfg.TLS != nil {
+		return far, err
 	}
 	if near, err := t.near.Bind(nearPrefix+rand.Text(), cfg); err == nil {
 		return &listener{far, near, t}, nil

@@ -38,29 +38,29 @@ func (t *Transport) Dial(name, local string, cfg *transport.Config, h transport.
 	}
 	c := newConn(t, fd)
 	c.h, c.local, c.remote = h, local, name
-	if err := c.connect(cfg.Dir); err != nil {
+	if err := c.connect(cfg); err != nil {
 		c.Close()
 		return nil, err
 	}
 	return c, nil
 }
 
-func (c *conn) connect(dir string) error {
-	err := withSockaddr(dir, c.remote, func(sa unix.Sockaddr) error { return unix.Connect(c.watch.FD, sa) })
+func (c *conn) connect(cfg *transport.Config) error {
+	err := withSockaddr(cfg.Dir, c.remote, func(sa unix.Sockaddr) error { return unix.Connect(c.watch.FD, sa) })
 	switch {
 	case errors.Is(err, unix.EAGAIN):
 		c.t.loop.After(&c.timer, redial, func() {
-			if err := c.connect(dir); err != nil {
+			if err := c.connect(cfg); err != nil {
 				c.h.Closed(err)
 			}
 		})
 		return nil
 	case errors.Is(err, unix.ENOENT):
-		return errno.ConnRefused.With("no such name in " + dir)
+		return errno.ConnRefused.With("no such name in " + cfg.Dir)
 	case err != nil:
 		return os.NewSyscallError("connect", err)
 	}
-	if err := c.identify(); err != nil {
+	if err := c.identify(cfg.Users); err != nil {
 		return err
 	}
 	if err := c.sendSegment(); err != nil {
@@ -72,19 +72,6 @@ func (c *conn) connect(dir string) error {
 		}
 	})
 	return c.t.loop.Watch(&c.watch, loop.Readable)
-}
-
-// identify learns the peer's process, which must be of our own user.
-func (c *conn) identify() error {
-	cred, err := unix.GetsockoptUcred(c.watch.FD, unix.SOL_SOCKET, unix.SO_PEERCRED)
-	if err != nil {
-		return os.NewSyscallError("getsockopt", err)
-	}
-	if int(cred.Uid) != os.Geteuid() {
-		return errno.Access.With("the peer belongs to another user")
-	}
-	c.pid = int(cred.Pid)
-	return nil
 }
 
 func (c *conn) sendSegment() error {

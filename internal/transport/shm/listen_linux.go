@@ -54,6 +54,7 @@ func withSockaddr(dir, name string, use func(unix.Sockaddr) error) error {
 type listener struct {
 	t      *Transport
 	name   string
+	users  []int
 	socket *accept.Socket
 	claim  *claim // nil in the abstract namespace, where names die with their owner
 }
@@ -67,12 +68,16 @@ func (t *Transport) Bind(name string, cfg *transport.Config) (transport.Listener
 	if err != nil {
 		return nil, err
 	}
-	l := &listener{t: t, name: name, socket: accept.New(t.loop, fd)}
+	l := &listener{t: t, name: name, users: cfg.Users, socket: accept.New(t.loop, fd)}
 	if cfg.Dir != "" {
 		l.claim, err = claimName(filepath.Join(cfg.Dir, name))
 	}
 	if err == nil {
 		err = os.NewSyscallError("bind", withSockaddr(cfg.Dir, name, func(sa unix.Sockaddr) error { return unix.Bind(fd, sa) }))
+	}
+	if err == nil && cfg.Dir != "" && len(cfg.Users) > 0 {
+		// Connecting takes the right to write. Who is let in is decided afterwards.
+		err = os.Chmod(filepath.Join(cfg.Dir, name+".sock"), 0o777)
 	}
 	if err != nil {
 		l.Close()
@@ -87,12 +92,15 @@ func (l *listener) Origin() string { return l.name }
 func (l *listener) Listen(handler func(transport.Conn) transport.Handler) error {
 	return l.socket.Listen(func(fd int, _ unix.Sockaddr) {
 		c := newConn(l.t, fd)
-		if c.identify() != nil || l.t.loop.Watch(&c.watch, loop.Readable) != nil {
+		if l.t.loop.Watch(&c.watch, loop.Readable) != nil {
 			sys.Close(fd)
 			return
 		}
 		c.local = l.name
 		c.h = handler(c)
+		if err := c.identify(l.users); err != nil {
+			c.h.Closed(err)
+		}
 	})
 }
 

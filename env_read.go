@@ -1,0 +1,143 @@
+package weft
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"io"
+	"log/slog"
+	"math"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+)
+
+// An environment holds the settings at one moment. A zero field is unset.
+type environment struct {
+	iface, shmDir     string
+	portLow, portHigh uint16        // both zero, or a range that is not empty
+	peerTimeout       time.Duration // negative for no limit
+	logLevel          *slog.Level
+	shmUsers          []int
+	maxPeers          int // negative for no limit
+}
+
+// readEnv reads the settings afresh, and fails on the first that is invalid.
+func readEnv() (environment, error) {
+	low, high, portErr := readPortRange()
+	timeout, timeoutErr := readPeerTimeout()
+	level, levelErr := readLogLevel()
+	users, usersErr := readUsers()
+	peers, peersErr := readMaxPeers()
+	if err := cmp.Or(portErr, timeoutErr, levelErr, usersErr, peersErr); err != nil {
+		return environment{}, err
+	}
+	return environment{
+		iface:       envIface.value(),
+		shmDir:      envSHMDir.value(),
+		portLow:     low,
+		portHigh:    high,
+		peerTimeout: timeout,
+		logLevel:    level,
+		shmUsers:    users,
+		maxPeers:    peers,
+	}, nil
+}
+
+func readPortRange() (low, high uint16, err error) {
+	const firstUnprivileged = 1024
+	low, lowErr := envPortLow.port()
+	high, highErr := envPortHigh.port()
+	if err := cmp.Or(lowErr, highErr); err != nil || low == 0 && high == 0 {
+		return 0, 0, err
+	}
+	high = cmp.Or(high, math.MaxUint16)
+	low = cmp.Or(low, min(firstUnprivileged, high))
+	if low > high {
+		return 0, 0, envPortLow.invalid(fmt.Sprintf("no more than %s=%d", envPortHigh.Name, high))
+	}
+	return low, high, nil
+}
+
+func (s Setting) port() (uint16, error) {
+	n, err := strconv.ParseUint(cmp.Or(s.value(), "0"), 10, 16)
+	if err != nil {
+		return 0, s.invalid("a port from 0 to 65535")
+	}
+	return uint16(n), nil
+}
+
+func readPeerTimeout() (time.Duration, error) {
+	text := strings.ToLower(strings.ReplaceAll(envPeerTimeout.value(), " ", ""))
+	d, err := time.ParseDuration(text)
+	switch {
+	case text == "":
+		return 0, nil
+	case text == "off", err == nil && d == 0:
+		return -1, nil
+	case err != nil, d < 0:
+		return 0, envPeerTimeout.invalid("a duration such as 30s, or off")
+	}
+	return d, nil
+}
+
+func readLogLevel() (level *slog.Level, err error) {
+	switch strings.ToLower(envLogLevel.value()) {
+	case "":
+	case "warn":
+		level = new(slog.LevelWarn)
+	case "trace", "info": // libfabric's trace lies between its warn and info
+		level = new(slog.LevelInfo)
+	case "debug":
+		level = new(slog.LevelDebug)
+	default:
+		err = envLogLevel.invalid("warn, trace, info or debug")
+	}
+	return level, err
+}
+
+func readUsers() (users []int, err error) {
+	for word := range strings.FieldsFuncSeq(envSHMUsers.value(), func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
+		uid, err := strconv.ParseUint(word, 10, 32)
+		if err != nil {
+			return nil, envSHMUsers.invalid("numeric user ids, such as 1000,1001")
+		}
+		users = append(users, int(uid))
+	}
+	return users, nil
+}
+
+func readMaxPeers() (int, error) {
+	text := strings.ToLower(envMaxPeers.value())
+	n, err := strconv.ParseUint(text, 10, 31)
+	switch {
+	case text == "":
+		return 0, nil
+	case text == "off", err == nil && n == 0:
+		return -1, nil
+	case err != nil:
+		return 0, envMaxPeers.invalid("a number, or off")
+	}
+	return int(n), nil
+}
+
+// readKeyFile returns the file's bytes, less what editors add around a line of text.
+func readKeyFile(path string) ([]byte, error) {
+	const longest = 64 << 10
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, envAuthKeyFile.invalid("a file that can be read (" + err.Error() + ")")
+	}
+	defer file.Close() //nolint:errcheck // it was only read
+	key, err := io.ReadAll(io.LimitReader(file, longest+1))
+	if err != nil {
+		return nil, envAuthKeyFile.invalid("a file that can be read (" + err.Error() + ")")
+	}
+	tooLong := len(key) > longest
+	if key = bytes.TrimRight(bytes.TrimPrefix(key, []byte("\ufeff")), "\r\n"); len(key) == 0 || tooLong {
+		return nil, envAuthKeyFile.invalid("a file with a key of 1 to 65,536 bytes")
+	}
+	return key, nil
+}

@@ -1,0 +1,85 @@
+package secure
+
+import (
+	"net"
+	"os"
+	"sync"
+
+	"github.com/weft-fabric/weft/internal/buffer"
+)
+
+// A pipe is what package tls takes for the network. Writes never block, and reads
+// only during the handshake.
+type pipe struct {
+	net.Conn // nil: package tls needs only the methods below
+
+	mu      sync.Mutex
+	arrived sync.Cond
+	in, out buffer.Queue
+	ended   error
+	wrote   func() // called after each write of the handshake; nil once that is over
+}
+
+func (p *pipe) Read(b []byte) (int, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for p.in.Len() == 0 {
+		switch {
+		case p.ended != nil:
+			return 0, p.ended
+		case p.wrote == nil:
+			// After a timeout, and no other error, a read can be taken up again.
+			return 0, os.ErrDeadlineExceeded
+		}
+		p.arrived.Wait()
+	}
+	n := copy(b, p.in.Bytes())
+	p.in.Discard(n)
+	return n, nil
+}
+
+func (p *pipe) Write(b []byte) (int, error) {
+	p.mu.Lock()
+	p.out.Append(b)
+	wrote := p.wrote
+	if p.mu.Unlock(); wrote != nil {
+		wrote()
+	}
+	return len(b), nil
+}
+
+// The callbacks of a tls.Config can ask for the addresses.
+type addressed struct {
+	*pipe
+	local, remote net.Addr
+}
+
+func (a addressed) LocalAddr() net.Addr  { return a.local }
+func (a addressed) RemoteAddr() net.Addr { return a.remote }
+
+// feed adds what has arrived, and returns how much is queued in both directions.
+func (p *pipe) feed(b []byte) int {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.in.Append(b)
+	p.arrived.Signal()
+	return p.in.Len() + p.out.Len()
+}
+
+// end makes reads fail once they have had all that has arrived.
+func (p *pipe) end(err error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.ended = err
+	p.arrived.Signal()
+}
+
+// drain offers what has been written to write, and reports whether it took all.
+func (p *pipe) drain(write func(head, body []byte) int) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.out.Len() > 0 {
+		p.out.Discard(write(p.out.Bytes(), nil))
+	}
+	return p.out.Len() == 0
+}

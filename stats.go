@@ -1,0 +1,76 @@
+package weft
+
+// Traffic counts what has passed between an endpoint and its peers.
+type Traffic struct {
+	SentMessages     uint64 `json:"sent_messages"`
+	ReceivedMessages uint64 `json:"received_messages"`
+
+	// The bytes of messages and accesses, with Weft's headers. A transfer that
+	// the peer copies out of this process counts as sent in full.
+	SentBytes     uint64 `json:"sent_bytes"`
+	ReceivedBytes uint64 `json:"received_bytes"`
+
+	CreditStalls    uint64 `json:"credit_stalls"`    // times that messages had to wait for room at the peer
+	LinkStalls      uint64 `json:"link_stalls"`      // times that the socket or ring was full
+	RefusedAccesses uint64 `json:"refused_accesses"` // the peer's, as for a wrong key
+}
+
+// Stats is a snapshot of an endpoint. Its unsigned counts only grow.
+type Stats struct {
+	Traffic // with all peers, past and present
+
+	Connects   uint64 `json:"connects"`   // connections that have opened
+	Reconnects uint64 `json:"reconnects"` // of those, the ones to a handle that had had one before
+	Failures   uint64 `json:"failures"`   // connections and dials that ended in an error
+	Refusals   uint64 `json:"refusals"`   // callers that were turned away or dropped
+
+	Sends      int `json:"sends"`       // posted sends and accesses that have not ended
+	Recvs      int `json:"recvs"`       // likewise receives
+	Unexpected int `json:"unexpected"`  // messages that wait for a receive
+	Budget     int `json:"budget"`      // the bytes that those may take
+	BudgetUsed int `json:"budget_used"` // what they do, with the credit granted for more
+	Handshakes int `json:"handshakes"`  // callers that have yet to introduce themselves
+
+	Peers []PeerStats `json:"peers"` // one for each connection, oldest first
+}
+
+// PeerStats is a snapshot of one connection.
+type PeerStats struct {
+	Peer Peer    `json:"peer"` // AnyPeer on a MSG endpoint, and for a caller not yet confirmed
+	Addr Address `json:"addr"`
+	Path Path    `json:"path,omitzero"` // zero while connecting
+
+	// Stall says in words what holds traffic up at this moment, if anything does.
+	Stall string `json:"stall,omitempty"`
+
+	Traffic           // on this connection
+	Reconnects uint64 `json:"reconnects"` // the earlier connections of its handle
+
+	Queued          int `json:"queued"`           // sends and accesses that have not begun
+	UnderWay        int `json:"under_way"`        // those that have, and wait for the link or the peer
+	DirectedRecvs   int `json:"directed_recvs"`   // posted receives that only this peer can satisfy
+	Unexpected      int `json:"unexpected"`       // its messages that wait for a receive
+	UnexpectedBytes int `json:"unexpected_bytes"` // the memory of their payloads
+}
+
+// Stats returns a snapshot of ep. It holds up ep's traffic for a time in proportion
+// to its peers and to what is waiting, and works also after Close.
+func (ep *Endpoint) Stats() Stats {
+	s := ep.engine.Stats()
+	stats := Stats{
+		Traffic:  Traffic(s.Traffic),
+		Connects: s.Connects, Reconnects: s.Reconnects, Failures: s.Failures, Refusals: s.Refusals,
+		Sends: s.Sends, Recvs: s.Recvs, Unexpected: s.Unexpected,
+		Budget: s.Budget, BudgetUsed: s.BudgetUsed, Handshakes: s.Handshakes,
+		Peers: make([]PeerStats, len(s.Peers)),
+	}
+	for i, p := range s.Peers {
+		stats.Peers[i] = PeerStats{
+			Peer: Peer(p.Handle), Addr: ep.provider.address(p.Name), Path: Path(p.Path), Stall: p.Stall,
+			Traffic: Traffic(p.Traffic), Reconnects: p.Reconnects,
+			Queued: p.Queued, UnderWay: p.UnderWay, DirectedRecvs: p.Directed,
+			Unexpected: p.Unexpected, UnexpectedBytes: p.UnexpectedBytes,
+		}
+	}
+	return stats
+}
