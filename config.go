@@ -62,10 +62,6 @@ type Config struct {
 	// it the oldest is dropped. The default is 1,024; negative means no limit.
 	MaxHandshakes int
 
-	// InOrder makes posted receives complete in the order in which one peer's
-	// messages matched them. Otherwise a short message may pass a long one.
-	InOrder bool
-
 	// Logger is told of connections that open, end, stall or are refused. It is called
 	// with the endpoint locked, so its handler must not use the endpoint.
 	Logger *slog.Logger
@@ -93,7 +89,6 @@ func (c *Config) engineConfig(info *Info) (*engine.Config, error) {
 		Connected:     info.Endpoint.Type == MSG,
 		Caps:          engineCaps(info.Caps),
 		Ordered:       info.Tx.MsgOrder&^freeOrder != 0,
-		InOrder:       c.InOrder,
 		MaxPeers:      max(cmp.Or(c.MaxPeers, env.maxPeers, defaultMaxPeers), 0),
 		MaxHandshakes: max(cmp.Or(c.MaxHandshakes, defaultMaxHandshakes), 0),
 		Directed:      info.Caps&CapDirectedRecv != 0,

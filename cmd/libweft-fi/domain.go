@@ -42,8 +42,7 @@ func (f *fabric) info(c *C.struct_fi_info) (weft.Info, error) {
 // config returns the settings for an endpoint of the given info. Its key is its
 // own, or else its domain's.
 func (f *fabric) config(c *C.struct_fi_info, domainKey []byte) *weft.Config {
-	// libfabric's providers complete receives in order, and programs count on it.
-	cfg := &weft.Config{Logger: logger, InOrder: true, AuthKey: domainKey}
+	cfg := &weft.Config{Logger: logger, AuthKey: domainKey}
 	if f.api < v1_5 {
 		return cfg
 	}

@@ -90,11 +90,16 @@ func checkRest(c *C.struct_fi_info, api version) error {
 	return nil
 }
 
+// usualIOVLimit is that of libfabric's providers. fi_ubertest uses as many pieces
+// as it is offered, and miscounts the bytes of more than these.
+const usualIOVLimit = 4
+
 // suit adapts a result to what a C caller of that version expects.
 func suit(info, hints *weft.Info, api version) {
 	// Programs take a capability that they do not know for a fault.
 	unasked := weft.CapTaggedMultiRecv &^ (hints.Caps | hints.Rx.Caps)
 	info.Caps, info.Rx.Caps = info.Caps&^unasked, info.Rx.Caps&^unasked
+	info.Tx.IOVLimit, info.Rx.IOVLimit = cmp.Or(hints.Tx.IOVLimit, usualIOVLimit), cmp.Or(hints.Rx.IOVLimit, usualIOVLimit)
 	info.Domain.AVType = hints.Domain.AVType // in C, none stands for either
 	if info.Src == (weft.Address{}) {
 		info.Src, _ = weft.ParseAddress(info.Provider + "://")

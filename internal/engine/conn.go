@@ -55,16 +55,14 @@ type conn struct {
 	sequence
 
 	// Receiving.
-	frame      wire.Frame
-	partial    []byte   // the start of a header
-	filling    *inbound // whose payload is arriving; nil to skip it
-	left       int      // bytes of that payload to come
-	arriving   list.List[inbound]
-	pulling    list.List[inbound]
-	matched    int                // messages that have a receive, which has not ended
-	matchOrder list.List[inbound] // those of them that complete in order
-	releasing  bool               // the front of that list is being completed
-	serving    int                // the peer's accesses
+	frame    wire.Frame
+	partial  []byte   // the start of a header
+	filling  *inbound // whose payload is arriving; nil to skip it
+	left     int      // bytes of that payload to come
+	arriving list.List[inbound]
+	pulling  list.List[inbound]
+	matched  int // of those two lists, the messages that have a receive
+	serving  int // the peer's accesses
 	stall
 	borrower
 

@@ -32,7 +32,6 @@ type Config struct {
 	Directed  bool
 	SourceErr bool
 	Ordered   bool // accesses keep their place among all operations to a peer
-	InOrder   bool // receives complete in the order in which one peer's messages matched them
 	Regions   *Regions
 	AuthKey   []byte // nil for none
 
@@ -175,6 +174,8 @@ func (e *Endpoint) BindEvents(notify func(Event)) error {
 	switch {
 	case e.closed:
 		return errClosed
+	case e.enabled.Load() && e.cfg.Connected:
+		return errEnabled
 	case e.notify != nil:
 		return errHasEvents
 	case e.enabled.Load():

@@ -23,13 +23,12 @@ type inboundNode = list.Node[inbound]
 // its store and, from the match on, into the receive.
 type inbound struct {
 	envelope
-	waiter       match.Message // holds its id, also when it is not queued
-	node         inboundNode   // in one of conn's lists until it is whole
-	inMatchOrder inboundNode
-	conn         *conn
-	from         *peer
-	sender       uint64 // the sender's id for it
-	loan         transport.Loan
+	waiter match.Message // holds its id, also when it is not queued
+	node   inboundNode   // in one of conn's lists until it is whole
+	conn   *conn
+	from   *peer
+	sender uint64 // the sender's id for it
+	loan   transport.Loan
 
 	got, want int // bytes that have passed, and bytes agreed on so far
 	recv      *op
@@ -170,9 +169,7 @@ func (m *inbound) attach(o *op) {
 	c := m.conn
 	m.recv, m.claimed = o, false
 	o.message, o.stage = m, matched
-	if c.matched++; c.queuesUp(o) {
-		c.matchOrder.Push(&m.inMatchOrder, m)
-	}
+	c.matched++
 	c.unstall(m)
 	if !m.undecided {
 		return
@@ -208,9 +205,6 @@ func (m *inbound) review() {
 			c.emit(&wire.Frame{Kind: wire.Done, ID: m.sender})
 		}
 		m.stop()
-	}
-	if m.behind() {
-		return
 	}
 	if o := m.recv; o != nil {
 		o.received(&m.envelope, m.from, nil)
@@ -278,9 +272,7 @@ func (m *inbound) abandon(err error) {
 func (m *inbound) detach() {
 	if m.recv != nil {
 		m.recv = nil
-		if m.conn.matched--; m.conn.ep.cfg.InOrder {
-			m.leaveOrder()
-		}
+		m.conn.matched--
 	}
 }
 

@@ -16,7 +16,7 @@ func (c *conn) Receive(b []byte) {
 }
 
 func (c *conn) parse(b []byte) {
-	if c.state == open && c.compat == nil && c.left == 0 && len(c.partial) == 0 && c.matchOrder.Empty() {
+	if c.state == open && c.compat == nil && c.left == 0 && len(c.partial) == 0 {
 		for n := c.receivePlain(b); n > 0; n = c.receivePlain(b) {
 			if b = b[n:]; len(b) == 0 {
 				return
@@ -182,7 +182,7 @@ func (c *conn) arrive(f *wire.Frame, b []byte) ([]byte, error) {
 		c.expect(nil, f.Size)
 		return b, err
 	}
-	if o == nil || o.probe || f.Kind == wire.Offer || len(b) < f.Size || !c.matchOrder.Empty() && c.queuesUp(o) {
+	if o == nil || o.probe || f.Kind == wire.Offer || len(b) < f.Size {
 		c.track(f, &env, o)
 		return b, nil
 	}

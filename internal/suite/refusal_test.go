@@ -95,13 +95,16 @@ func operations(t testing.TB, n *node) map[string]error {
 
 // configurations returns the outcome of each call that must come before Enable.
 func configurations(t testing.TB, k kind, n *node) map[string]error {
-	return map[string]error{
+	outcomes := map[string]error{
 		"BindCompletionQueue": n.BindCompletionQueue(n.cq, weft.Send),
 		"BindAddressVector":   n.BindAddressVector(closing(t, must(n.domain.NewAddressVector())(t))),
-		"BindEventQueue":      n.BindEventQueue(closing(t, weft.NewEventQueue())),
 		"SetAddr":             n.SetAddr(parse(t, k.address)),
 		"TakeOver":            n.TakeOver(closing(t, must(weft.NewPassiveEndpoint(weft.Info{Src: parse(t, k.address)}, nil))(t))),
 	}
+	if k.typ == weft.MSG {
+		outcomes["BindEventQueue"] = n.BindEventQueue(closing(t, weft.NewEventQueue()))
+	}
+	return outcomes
 }
 
 func wantBadState(t testing.TB, outcomes map[string]error) {

@@ -76,6 +76,7 @@ func (c *conn) connect(to netip.AddrPort) (err error) {
 	if from, ok := source(c.dial.from, to.Addr()); ok {
 		// Leaving the port to connect lets it be shared among destinations.
 		_ = unix.SetsockoptInt(fd, unix.IPPROTO_IP, unix.IP_BIND_ADDRESS_NO_PORT, 1)
+		reuse(fd, true)
 		if err := bind(fd, from); err != nil {
 			return err
 		}

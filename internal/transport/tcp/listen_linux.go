@@ -51,15 +51,17 @@ func (t *Transport) Bind(name string, cfg *transport.Config) (transport.Listener
 	return l, nil
 }
 
-// bindAlone binds past connections that linger on the port, but then keeps
-// others off it: two sockets that both allow reuse can bind the same port as
-// long as neither listens.
+// bindAlone keeps others off the port, since two sockets that both allow reuse
+// can bind the same one as long as neither listens. It allows reuse only to get
+// past lingering connections: some kernels remember that for the port.
 func bindAlone(fd int, addr netip.AddrPort) error {
-	if err := bind(fd, addr); err != nil {
-		return err
+	err := bind(fd, addr)
+	if errors.Is(err, unix.EADDRINUSE) {
+		reuse(fd, true)
+		err = bind(fd, addr)
+		reuse(fd, false)
 	}
-	reuse(fd, false)
-	return nil
+	return err
 }
 
 func (l *listener) Listen(handler func(transport.Conn) transport.Handler) error {

@@ -43,7 +43,6 @@ func bind(fd int, addr netip.AddrPort) error {
 	if err != nil {
 		return err
 	}
-	reuse(fd, true)
 	return os.NewSyscallError("bind", unix.Bind(fd, sa))
 }
 
