@@ -300,7 +300,10 @@ func (e *Endpoint) establish(c *conn) {
 		e.release(old, errReplaced)
 		e.merge(old.peer, c.peer)
 	}
-	if old != nil {
+	if old != nil && old.leaving && old.mute {
+		// The peer has read our Bye, and what it sent before that may still be on its way.
+		e.release(old, errno.Shutdown)
+	} else if old != nil {
 		old.end(errReplaced)
 	}
 	if e.byIdentity == nil {
