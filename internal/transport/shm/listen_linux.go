@@ -3,7 +3,6 @@
 package shm
 
 import (
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"os"
@@ -12,7 +11,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/loop"
 	"github.com/weft-fabric/weft/internal/sys"
 	"github.com/weft-fabric/weft/internal/transport"
@@ -27,6 +25,12 @@ func validName(name string) bool {
 }
 
 func freshName() string { return fmt.Sprintf("%d-%012x", os.Getpid(), rand.Uint64()>>16) }
+
+// isRandom reports whether name is one of freshName's, or of package auto's.
+func isRandom(name string) bool {
+	pid, rest, _ := strings.Cut(name, "-")
+	return pid == ".auto" || pid != "" && strings.Trim(pid, "0123456789") == "" && len(rest) == 12 && strings.Trim(rest, "0123456789abcdef") == ""
+}
 
 // socket opens one that keeps message boundaries, so the preamble arrives whole.
 func socket() (int, error) {
@@ -70,6 +74,7 @@ func (t *Transport) Bind(name string, cfg *transport.Config) (transport.Listener
 	}
 	l := &listener{t: t, name: name, users: cfg.Users, socket: accept.New(t.loop, fd)}
 	if cfg.Dir != "" {
+		sweep(cfg.Dir)
 		l.claim, err = claimName(filepath.Join(cfg.Dir, name))
 	}
 	if err == nil {
@@ -109,41 +114,4 @@ func (l *listener) Close() {
 	if l.claim != nil {
 		l.claim.release()
 	}
-}
-
-// A claim is the lock that makes a socket file ours. The kernel drops it when
-// its holder dies, so a socket file without one is stale.
-type claim struct {
-	stem string
-	lock *os.File
-}
-
-func claimName(stem string) (*claim, error) {
-	// An owner on its way out may remove the file between our open and lock.
-	for range 100 {
-		lock, err := os.OpenFile(stem+".lock", os.O_RDWR|os.O_CREATE|unix.O_NOFOLLOW, 0o600)
-		if err != nil {
-			return nil, err
-		}
-		if err := unix.Flock(int(lock.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
-			_ = lock.Close()
-			if errors.Is(err, unix.EWOULDBLOCK) {
-				break
-			}
-			return nil, os.NewSyscallError("flock", err)
-		}
-		held, _ := lock.Stat()
-		if named, err := os.Stat(lock.Name()); err == nil && os.SameFile(held, named) {
-			_ = os.Remove(stem + ".sock")
-			return &claim{stem, lock}, nil
-		}
-		_ = lock.Close()
-	}
-	return nil, errno.AddrInUse.With("a live endpoint holds " + stem + ".lock")
-}
-
-func (c *claim) release() {
-	_ = os.Remove(c.stem + ".sock")
-	_ = os.Remove(c.lock.Name())
-	_ = c.lock.Close()
 }
