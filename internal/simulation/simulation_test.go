@@ -1,0 +1,78 @@
+package simulation
+
+import (
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"runtime/debug"
+	"strings"
+	"testing"
+
+	"github.com/weft-fabric/weft/internal/testenv"
+)
+
+var (
+	firstSeed = flag.Uint64("seed", 1, "the first seed")
+	seeds     = flag.Uint64("seeds", few(4000), "how many seeds to run")
+	events    = flag.Bool("events", false, "print what happens")
+)
+
+func few(n uint64) uint64 {
+	if testenv.Race {
+		return n / 20
+	}
+	return n
+}
+
+func TestMain(m *testing.M) {
+	// One task runs at a time, and a second thread would only be woken in vain.
+	runtime.GOMAXPROCS(1)
+	debug.SetGCPercent(400)
+	os.Exit(m.Run())
+}
+
+// run plays the schedule of a seed, and returns the promise that it broke, if any.
+func run(seed uint64, mem *memory, trace io.Writer) (err error) {
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+		case runtime.Error:
+			err = fmt.Errorf("%w\n%s", cause, debug.Stack())
+		default:
+			err = fmt.Errorf("%v", cause)
+		}
+	}()
+	newSchedule(seed, mem, trace).play()
+	return nil
+}
+
+func TestSchedules(t *testing.T) {
+	var trace io.Writer
+	if *events {
+		trace = os.Stdout
+	}
+	mem, failures := new(memory), 0
+	for seed := *firstSeed; seed-*firstSeed < *seeds && failures < 20; seed++ {
+		if err := run(seed, mem, trace); err != nil {
+			failures++
+			t.Errorf("seed %d: %v\nreplay: go test ./internal/simulation -run Schedules -seed %[1]d -seeds 1 -events", seed, err)
+		}
+	}
+}
+
+func TestSeedDecidesEverything(t *testing.T) {
+	mem, previous := new(memory), ""
+	for seed := range few(300) {
+		var first, second strings.Builder
+		// Failures are for the other test to report, but they too must repeat.
+		if (run(seed, mem, &first) == nil) != (run(seed, mem, &second) == nil) || first.String() != second.String() {
+			t.Fatalf("seed %d ran in two ways:\n%s\nand:\n%s", seed, &first, &second)
+		}
+		if first.String() == previous {
+			t.Fatalf("seed %d ran like the one before", seed)
+		}
+		previous = first.String()
+	}
+}
