@@ -13,6 +13,7 @@ import (
 	"github.com/weft-fabric/weft/internal/loop"
 	"github.com/weft-fabric/weft/internal/sys"
 	"github.com/weft-fabric/weft/internal/transport"
+	"github.com/weft-fabric/weft/internal/transport/inet"
 )
 
 // A dial is a connection's progress through the addresses of its name.
@@ -24,14 +25,14 @@ type dial struct {
 
 // Dial implements [transport.Transport].
 func (t *Transport) Dial(name, local string, _ *transport.Config, h transport.Handler) (transport.Conn, error) {
-	from, err := parseLocal(local)
+	from, err := inet.ParseLocal(local)
 	if err != nil {
 		return nil, err
 	}
 	c := newConn(t, -1)
 	c.h, c.dial = h, &dial{from: from}
-	if to, ok := parse(name); ok {
-		if err := c.connect(target(to)); err != nil {
+	if to, ok := inet.Parse(name); ok {
+		if err := c.connect(inet.Target(to)); err != nil {
 			return nil, err
 		}
 		return c, nil
@@ -40,7 +41,7 @@ func (t *Transport) Dial(name, local string, _ *transport.Config, h transport.Ha
 	c.dial.cancel = cancel
 	go func() {
 		defer cancel()
-		addrs, err := resolve(ctx, name)
+		addrs, err := inet.Resolve(ctx, name)
 		t.loop.Post(func() {
 			if c.t != nil {
 				c.dial.rest = addrs
@@ -73,15 +74,15 @@ func (c *conn) connect(to netip.AddrPort) (err error) {
 		}
 	}()
 	fd := c.watch.FD
-	if from, ok := source(c.dial.from, to.Addr()); ok {
+	if from, ok := inet.Source(c.dial.from, to.Addr()); ok {
 		// Leaving the port to connect lets it be shared among destinations.
 		_ = unix.SetsockoptInt(fd, unix.IPPROTO_IP, unix.IP_BIND_ADDRESS_NO_PORT, 1)
 		reuse(fd, true)
-		if err := bind(fd, from); err != nil {
+		if err := inet.Bind(fd, from); err != nil {
 			return err
 		}
 	}
-	sa, err := sockaddr(to)
+	sa, err := inet.Sockaddr(to)
 	if err != nil {
 		return err
 	}

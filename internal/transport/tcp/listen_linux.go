@@ -11,17 +11,18 @@ import (
 	"github.com/weft-fabric/weft/internal/sys"
 	"github.com/weft-fabric/weft/internal/transport"
 	"github.com/weft-fabric/weft/internal/transport/accept"
+	"github.com/weft-fabric/weft/internal/transport/inet"
 )
 
 type listener struct {
-	binding
+	inet.Binding
 	t      *Transport
 	socket *accept.Socket
 }
 
 // Bind implements [transport.Transport].
 func (t *Transport) Bind(name string, cfg *transport.Config) (transport.Listener, error) {
-	asked, err := parseLocal(name)
+	asked, err := inet.ParseLocal(name)
 	if err != nil {
 		return nil, err
 	}
@@ -38,11 +39,11 @@ func (t *Transport) Bind(name string, cfg *transport.Config) (transport.Listener
 		return nil, err
 	}
 	l := &listener{t: t, socket: accept.New(t.loop, fd)}
-	err = bindPort(netip.AddrPortFrom(ip, asked.Port()), cfg, func(addr netip.AddrPort) error {
+	err = inet.BindPort(netip.AddrPortFrom(ip, asked.Port()), cfg, func(addr netip.AddrPort) error {
 		return bindAlone(fd, addr)
 	})
 	if err == nil {
-		l.binding, err = newBinding(asked.Addr(), localAddr(fd).Port(), cfg)
+		l.Binding, err = inet.NewBinding(asked.Addr(), inet.LocalAddr(fd).Port(), cfg)
 	}
 	if err != nil {
 		l.Close()
@@ -55,10 +56,10 @@ func (t *Transport) Bind(name string, cfg *transport.Config) (transport.Listener
 // can bind the same one as long as neither listens. It allows reuse only to get
 // past lingering connections: some kernels remember that for the port.
 func bindAlone(fd int, addr netip.AddrPort) error {
-	err := bind(fd, addr)
+	err := inet.Bind(fd, addr)
 	if errors.Is(err, unix.EADDRINUSE) {
 		reuse(fd, true)
-		err = bind(fd, addr)
+		err = inet.Bind(fd, addr)
 		reuse(fd, false)
 	}
 	return err
@@ -72,7 +73,7 @@ func (l *listener) Listen(handler func(transport.Conn) transport.Handler) error 
 			sys.Close(fd)
 			return
 		}
-		c.name(addrPort(from))
+		c.name(inet.AddrPort(from))
 		c.h = handler(c)
 	})
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/loop"
 	"github.com/weft-fabric/weft/internal/transport"
+	"github.com/weft-fabric/weft/internal/transport/inet"
 )
 
 // A Transport is the set of connections on one loop. Goroutines do their I/O
@@ -38,7 +39,7 @@ func (t *Transport) Adopt(link transport.Conn, h transport.Handler) error {
 
 // Dial implements [transport.Transport].
 func (t *Transport) Dial(name, local string, _ *transport.Config, h transport.Handler) (transport.Conn, error) {
-	from, err := parseLocal(local)
+	from, err := inet.ParseLocal(local)
 	if err != nil {
 		return nil, err
 	}
@@ -49,10 +50,10 @@ func (t *Transport) Dial(name, local string, _ *transport.Config, h transport.Ha
 }
 
 func dial(ctx context.Context, name string, from netip.AddrPort) (*net.TCPConn, error) {
-	addrs, err := resolve(ctx, name)
+	addrs, err := inet.Resolve(ctx, name)
 	for _, to := range addrs {
-		to = target(to)
-		local, ok := source(from, to.Addr())
+		to = inet.Target(to)
+		local, ok := inet.Source(from, to.Addr())
 		if !ok {
 			local = netip.AddrPort{}
 		}
@@ -65,7 +66,7 @@ func dial(ctx context.Context, name string, from netip.AddrPort) (*net.TCPConn, 
 }
 
 type listener struct {
-	binding
+	inet.Binding
 	t      *Transport
 	socket *net.TCPListener
 	closed atomic.Bool
@@ -74,19 +75,19 @@ type listener struct {
 // Bind implements [transport.Transport]. Package net cannot bind without
 // listening, so callers wait in the backlog until Listen.
 func (t *Transport) Bind(name string, cfg *transport.Config) (transport.Listener, error) {
-	asked, err := parseLocal(name)
+	asked, err := inet.ParseLocal(name)
 	if err != nil {
 		return nil, err
 	}
 	l := &listener{t: t}
-	err = bindPort(asked, cfg, func(addr netip.AddrPort) (err error) {
+	err = inet.BindPort(asked, cfg, func(addr netip.AddrPort) (err error) {
 		l.socket, err = net.ListenTCP("tcp", net.TCPAddrFromAddrPort(addr))
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	if l.binding, err = newBinding(asked.Addr(), addrPort(l.socket.Addr()).Port(), cfg); err != nil {
+	if l.Binding, err = inet.NewBinding(asked.Addr(), addrPort(l.socket.Addr()).Port(), cfg); err != nil {
 		l.Close()
 		return nil, err
 	}
