@@ -1,0 +1,92 @@
+package netconn
+
+import (
+	"cmp"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/weft-fabric/weft"
+)
+
+// A Config is a [weft.Config] to listen and dial with. Nil means the defaults.
+//
+// An idle connection exchanges heartbeats, so PeerTimeout ends one whose peer
+// has been silent for that long, whether or not a call is waiting.
+type Config weft.Config
+
+// defaultLinger is that of package weft.
+const defaultLinger = 5 * time.Second
+
+// streamInfo describes the endpoints of connections on a provider.
+func streamInfo(provider string) weft.Info {
+	return weft.Info{
+		Provider: provider,
+		Caps:     weft.CapTagged | weft.CapMultiRecv | weft.CapTaggedMultiRecv,
+		Endpoint: weft.EndpointAttr{Type: weft.MSG},
+		Tx:       weft.TxAttr{Size: 2 * maxMessages},
+		// Only grants wait for a receive, but the engine's credit comes out of this
+		// too, and should not run out before the segments do.
+		Rx: weft.RxAttr{TotalBufferedRecv: 4 * segments * maxSegment},
+	}
+}
+
+// An endpoint is a MSG endpoint with all that it needs. Connections share
+// nothing, so that they take no common lock.
+type endpoint struct {
+	ep     *weft.Endpoint
+	events *weft.EventQueue
+	parts  []io.Closer // in the order made
+}
+
+// close closes every part, and returns the first failure.
+func (e *endpoint) close() (err error) {
+	for _, part := range slices.Backward(e.parts) {
+		err = cmp.Or(err, part.Close())
+	}
+	return err
+}
+
+// newConn returns a Conn whose endpoint is ready to connect or accept.
+func (cfg *Config) newConn(provider string) (*Conn, error) {
+	c := &Conn{linger: defaultLinger}
+	if cfg != nil {
+		c.linger = cmp.Or(cfg.Linger, defaultLinger)
+	}
+	if err := c.open(streamInfo(provider), (*weft.Config)(cfg)); err != nil {
+		_ = c.close()
+		return nil, err
+	}
+	return c, nil
+}
+
+func (c *Conn) open(info weft.Info, cfg *weft.Config) error {
+	domain, err := weft.OpenDomain(info)
+	if err != nil {
+		return err
+	}
+	c.events = weft.NewEventQueue()
+	c.parts = append(c.parts, domain, c.events)
+	for _, queue := range []**weft.CompletionQueue{&c.r.queue, &c.w.queue} {
+		if *queue, err = domain.NewCompletionQueue(); err != nil {
+			return err
+		}
+		c.parts = append(c.parts, *queue)
+	}
+	if c.ep, err = domain.NewEndpoint(info, cfg); err != nil {
+		return err
+	}
+	c.parts = append(c.parts, c.ep)
+	if err := cmp.Or(
+		c.ep.BindEventQueue(c.events),
+		c.ep.BindCompletionQueue(c.r.queue, weft.Recv),
+		c.ep.BindCompletionQueue(c.w.queue, weft.Send),
+		c.ep.SetMinMultiRecv(1), // segments are filled to the last byte
+		c.ep.Enable(),
+	); err != nil {
+		return err
+	}
+	c.r.ep, c.w.ep = c.ep, c.ep
+	c.w.start()
+	return cmp.Or(c.SetDeadline(time.Time{}), c.r.start())
+}
