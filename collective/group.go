@@ -1,0 +1,137 @@
+package collective
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"github.com/weft-fabric/weft"
+)
+
+// A Group is one rank's view of some ranks, which are numbered from zero. It
+// does one collective operation at a time. Different groups are independent, and
+// may be used from different goroutines at once. A group needs no closing.
+type Group struct {
+	ep    *weft.Endpoint
+	peers []weft.Peer // by rank
+	rank  int
+	id    uint64 // the same on every rank
+
+	busy atomic.Bool // guards the rest
+
+	derived map[uint64]uint64 // how often Sub has been called, by the hash of its ranks
+	calls   uint64
+	call    call
+	tag     uint64 // of the call's messages
+	spare   []any  // a *[]T for each element type that has needed scratch
+	err     error  // what broke the group
+}
+
+// New returns the group of peers, in which the caller has the given rank. It
+// sends nothing. An endpoint can have one such group; the others are derived
+// from that. The endpoint must be RDM, with tagged messages and directed receives.
+func New(ep *weft.Endpoint, peers []weft.Peer, rank int) (*Group, error) {
+	const needs = weft.CapTagged | weft.CapDirectedRecv | weft.CapSend | weft.CapRecv
+	if ep == nil || ep.Info().Caps&needs != needs {
+		return nil, fmt.Errorf("collective: %w", invalid("a group needs an RDM endpoint with %v", needs))
+	}
+	err := checkRank(rank, len(peers))
+	ranks := make(map[weft.Peer]int, len(peers))
+	for r, peer := range peers {
+		if first, ok := ranks[peer]; ok {
+			err = cmp.Or(err, invalid("ranks %d and %d are the same peer", first, r))
+		} else if peer == weft.AnyPeer && r != rank {
+			err = cmp.Or(err, invalid("rank %d has no peer", r))
+		}
+		ranks[peer] = r
+	}
+	if err != nil {
+		return nil, fmt.Errorf("collective: %w", err)
+	}
+	return &Group{ep: ep, peers: slices.Clone(peers), rank: rank}, nil
+}
+
+// Rank returns the caller's rank in g.
+func (g *Group) Rank() int { return g.rank }
+
+// Size returns the number of ranks in g.
+func (g *Group) Size() int { return len(g.peers) }
+
+// Peer returns the handle of a rank, for the program's own messages. It panics
+// if g has no such rank.
+func (g *Group) Peer(rank int) weft.Peer { return g.peers[rank] }
+
+// Sub returns the group of the given ranks of g, numbered in that order. Those
+// ranks call it, with the same list, and no others. It sends nothing, and works
+// also if g is broken.
+func (g *Group) Sub(ranks ...int) (*Group, error) {
+	if !g.busy.CompareAndSwap(false, true) {
+		return nil, errBusy
+	}
+	defer g.busy.Store(false)
+	sub := &Group{ep: g.ep, rank: slices.Index(ranks, g.rank)}
+	if sub.rank < 0 {
+		return nil, fmt.Errorf("collective: %w", invalid("the caller's rank %d is not among %v", g.rank, ranks))
+	}
+	list, seen := g.id, make([]bool, g.Size())
+	for _, r := range ranks {
+		if err := checkRank(r, g.Size()); err != nil {
+			return nil, fmt.Errorf("collective: %w", err)
+		} else if seen[r] {
+			return nil, fmt.Errorf("collective: %w", invalid("rank %d is listed twice", r))
+		}
+		seen[r], list, sub.peers = true, mix(list, uint64(r)), append(sub.peers, g.peers[r])
+	}
+	if g.derived == nil {
+		g.derived = make(map[uint64]uint64)
+	}
+	g.derived[list]++
+	sub.id = mix(list, g.derived[list])
+	return sub, nil
+}
+
+// Split is a collective operation that returns the group of the ranks that give
+// the same color. They are numbered by key, and with equal keys as in g.
+func (g *Group) Split(ctx context.Context, color, key int) (*Group, error) {
+	all := make([]int64, 2*g.Size())
+	if err := Allgather(ctx, g, all, []int64{int64(color), int64(key)}); err != nil {
+		return nil, err
+	}
+	var ranks []int
+	for r := range g.Size() {
+		if all[2*r] == int64(color) {
+			ranks = append(ranks, r)
+		}
+	}
+	slices.SortStableFunc(ranks, func(a, b int) int { return cmp.Compare(all[2*a+1], all[2*b+1]) })
+	return g.Sub(ranks...)
+}
+
+// after returns the rank that is n further round the ring, where |n| <= g.Size().
+func (g *Group) after(n int) int {
+	switch r := g.rank + n; {
+	case r < 0:
+		return r + g.Size()
+	case r >= g.Size():
+		return r - g.Size()
+	default:
+		return r
+	}
+}
+
+// scratch returns n elements that are good until it is next called.
+func scratch[T weft.Number](g *Group, n int) []T {
+	for _, s := range g.spare {
+		if s, ok := s.(*[]T); ok {
+			if len(*s) < n {
+				*s = make([]T, n)
+			}
+			return (*s)[:n]
+		}
+	}
+	s := make([]T, n)
+	g.spare = append(g.spare, &s)
+	return s
+}

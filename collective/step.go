@@ -1,0 +1,70 @@
+package collective
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/weft-fabric/weft"
+)
+
+func (g *Group) send(ctx context.Context, to int, out []byte) error {
+	if err := g.ep.Send(ctx, g.peers[to], g.tag, out); err != nil {
+		return fmt.Errorf("to rank %d: %w", to, err)
+	}
+	return nil
+}
+
+// recv fills in with the next message from a rank.
+func (g *Group) recv(ctx context.Context, from int, in []byte) error {
+	msg, err := g.ep.RecvOp(ctx, &weft.Op{Buf: in, Peer: g.peers[from], Tag: g.tag, Ignore: checked, Flags: weft.Tagged})
+	if err != nil || msg.Tag != g.tag || msg.Len != len(in) {
+		return g.explain(from, &msg, err)
+	}
+	return nil
+}
+
+// exchange is send and recv, for a step in which every rank does both.
+func (g *Group) exchange(ctx context.Context, to int, out []byte, from int, in []byte) error {
+	// Any cycle of ranks has one that sends first and one that receives first.
+	if to > g.rank {
+		if err := g.send(ctx, to, out); err != nil {
+			return err
+		}
+		return g.recv(ctx, from, in)
+	}
+	if err := g.recv(ctx, from, in); err != nil {
+		return err
+	}
+	return g.send(ctx, to, out)
+}
+
+// explain returns the error for a receive that did not bring what was due.
+func (g *Group) explain(from int, msg *weft.Message, err error) error {
+	switch {
+	case msg.Tag&noticeBit != 0:
+		return parseNotice(msg.Data, from)
+	case err == nil || msg.Tag != 0 && msg.Tag != g.tag:
+		return invalid("rank %d differs in length, element type, root or order of calls", from)
+	default:
+		return fmt.Errorf("from rank %d: %w", from, err)
+	}
+}
+
+// block returns the i-th run of n elements in s.
+func block[T weft.Number](s []T, i, n int) []T { return s[i*n : (i+1)*n] }
+
+// place copies src to dst, unless it is there already.
+func place[T weft.Number](dst, src []T) {
+	if !same(dst, src) {
+		copy(dst, src)
+	}
+}
+
+// same reports whether a and b start at the same element.
+func same[T weft.Number](a, b []T) bool { return len(a) > 0 && len(b) > 0 && &a[0] == &b[0] }
+
+// size returns the bytes in n elements.
+func size[T weft.Number](n int) int { return n * weft.DatatypeOf[T]().Size() }
+
+// perPiece returns the elements in a piece.
+func perPiece[T weft.Number]() int { return piece / size[T](1) }
