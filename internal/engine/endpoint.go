@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/hmac"
 	"log/slog"
-	"math/rand/v2"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -12,6 +11,7 @@ import (
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/list"
 	"github.com/weft-fabric/weft/internal/loop"
+	"github.com/weft-fabric/weft/internal/random"
 	"github.com/weft-fabric/weft/internal/transport"
 )
 
@@ -115,14 +115,12 @@ const defaultMinMultiRecv = 64
 
 // NewEndpoint returns an endpoint that is yet to be bound and enabled.
 func NewEndpoint(cfg *Config) *Endpoint {
-	e := &Endpoint{cfg: *cfg, id: cmp.Or(cfg.ID, randomID()), name: cfg.Name, inbox: &inbox{minMultiRecv: defaultMinMultiRecv}}
+	e := &Endpoint{cfg: *cfg, id: cmp.Or(cfg.ID, random.Uint64()), name: cfg.Name, inbox: &inbox{minMultiRecv: defaultMinMultiRecv}}
 	e.tx.Limits, e.rx.Limits = cfg.Tx, cfg.Rx
 	e.tx.events, e.rx.events = Send|Read|Write, Recv|RemoteRead|RemoteWrite
 	e.budget.init(cfg.Budget)
 	return e
 }
-
-func randomID() uint64 { return max(rand.Uint64(), 1) }
 
 // configure runs change if e is still being set up. It needs no lock.
 func (e *Endpoint) configure(change func() error) error {

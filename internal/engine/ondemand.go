@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/random"
 	"github.com/weft-fabric/weft/internal/transport"
 	"github.com/weft-fabric/weft/internal/wire"
 )
@@ -72,7 +73,7 @@ func (e *Endpoint) card() wire.Card {
 // introduce returns the private data for a new attempt at c.
 func (c *conn) introduce() []byte {
 	e := c.ep
-	c.nonce = randomID()
+	c.nonce = random.Uint64()
 	card := e.card()
 	card.Nonce, card.Stale, card.Context, card.Name = c.nonce, c.stale, e.context, e.name[:min(len(e.name), wire.MaxName)]
 	return card.Bytes()

@@ -1,14 +1,13 @@
 package engine
 
 import (
-	"crypto/rand"
-	"encoding/binary"
 	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/random"
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
@@ -45,9 +44,7 @@ func (t *Regions) Add(r *Region, keyed bool) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for taken := !keyed; taken; taken = t.byKey[r.Key] != nil {
-		var key [8]byte
-		_, _ = rand.Read(key[:]) // documented never to fail
-		r.Key = binary.LittleEndian.Uint64(key[:])
+		r.Key = random.Uint64()
 	}
 	if t.byKey[r.Key] != nil {
 		return errno.NoKey.With(fmt.Sprintf("key %#x is in use", r.Key))

@@ -3,11 +3,11 @@
 package shm
 
 import (
-	"math/rand/v2"
 	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/weft-fabric/weft/internal/random"
 	"github.com/weft-fabric/weft/internal/sys"
 	"github.com/weft-fabric/weft/internal/transport"
 )
@@ -36,7 +36,7 @@ func (c *conn) Lend(b []byte) (transport.Loan, bool) {
 }
 
 func (c *conn) Revoke() {
-	guard := rand.Uint64()
+	guard := random.Uint64()
 	if c.guard.Store(guard); c.mem != nil {
 		c.w.ring.guard.Store(guard)
 	}

@@ -4,7 +4,6 @@ package shm
 
 import (
 	"fmt"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/weft-fabric/weft/internal/loop"
+	"github.com/weft-fabric/weft/internal/random"
 	"github.com/weft-fabric/weft/internal/sys"
 	"github.com/weft-fabric/weft/internal/transport"
 	"github.com/weft-fabric/weft/internal/transport/accept"
@@ -24,7 +24,7 @@ func validName(name string) bool {
 	return name != "" && len(name) <= maxName && !strings.ContainsAny(name, "/\x00")
 }
 
-func freshName() string { return fmt.Sprintf("%d-%012x", os.Getpid(), rand.Uint64()>>16) }
+func freshName() string { return fmt.Sprintf("%d-%012x", os.Getpid(), random.Uint64()>>16) }
 
 // isRandom reports whether name is one of freshName's, or of package auto's.
 func isRandom(name string) bool {

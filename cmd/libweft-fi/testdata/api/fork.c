@@ -61,7 +61,38 @@ static void after_start(void)
 	exchange(b, a);
 }
 
+/* Children that load the provider after the fork are no twins, although the Go runtime seeds them alike. */
+static void before_start(void)
+{
+	int pipes[2][2], status;
+	OK(pipe(pipes[0]));
+	OK(pipe(pipes[1]));
+	for (int i = 0; i < 2; i++) {
+		if (fork())
+			continue;
+		alarm(30);
+		open_domain();
+		a = open_node();
+		struct name name = name_of(&a.ep->fid);
+		EQUAL(write(pipes[i][1], &name, sizeof name), sizeof name);
+		EQUAL(read(pipes[!i][0], &name, sizeof name), sizeof name);
+		int got = -1;
+		OK(fi_trecv(a.ep, &got, sizeof got, NULL, ANY, 1, 0, &got));
+		OK(fi_tsend(a.ep, &i, sizeof i, NULL, insert(name.bytes), 1, &i));
+		DONE(a.tx, &i);
+		DONE(a.rx, &got);
+		EQUAL(got, !i);
+		end_case();
+		exit(0);
+	}
+	for (int i = 0; i < 2; i++) {
+		CHECK(wait(&status) > 0);
+		EQUAL(status, 0);
+	}
+}
+
 int main(void)
 {
+	RUN(before_start);
 	RUN(after_start);
 }
