@@ -58,10 +58,10 @@ func (d *Domain) NewCompletionQueue() (*CompletionQueue, error) {
 	return &CompletionQueue{d, engine.NewCQ()}, nil
 }
 
-// Poll makes progress on the bound endpoints, moves as many completions as it
-// can into dst, and returns their number. It does not block.
+// Poll makes progress on the bound endpoints, moves completions into dst, and
+// returns their number, which is zero only if there are none. It does not block.
 func (q *CompletionQueue) Poll(dst []Completion) int {
-	return q.queue.Poll(len(dst), func(entries []engine.Entry) int { return q.fill(&dst, entries) })
+	return q.fill(dst, q.queue.Poll(len(dst)))
 }
 
 // Wait is Poll that blocks until there is a completion or ctx ends. It spins
@@ -70,15 +70,18 @@ func (q *CompletionQueue) Wait(ctx context.Context, dst []Completion) (int, erro
 	if len(dst) == 0 {
 		return 0, opError("wait", Address{}, errNoRoom)
 	}
-	n, err := q.queue.Wait(ctx, len(dst), func(entries []engine.Entry) int { return q.fill(&dst, entries) })
-	return n, opError("wait", Address{}, err)
+	b, err := q.queue.Wait(ctx, len(dst))
+	if err != nil {
+		return 0, opError("wait", Address{}, err)
+	}
+	return q.fill(dst, b), nil
 }
 
 // PollFunc is Poll that hands at most limit completions to take instead. One that
 // take declines stays in the queue, as do the later ones of its endpoint. Take is
 // called with endpoints locked, so it must be quick and call nothing of this package.
 func (q *CompletionQueue) PollFunc(limit int, take func(Completion) bool) int {
-	return q.queue.Poll(limit, func(entries []engine.Entry) int { return q.offer(take, entries) })
+	return q.offer(take, q.queue.Poll(limit))
 }
 
 // WaitFunc is PollFunc that blocks as Wait does, until take has been called.
@@ -86,8 +89,8 @@ func (q *CompletionQueue) WaitFunc(ctx context.Context, limit int, take func(Com
 	if limit <= 0 {
 		return 0, opError("wait", Address{}, errNoRoom)
 	}
-	n, err := q.queue.Wait(ctx, limit, func(entries []engine.Entry) int { return q.offer(take, entries) })
-	return n, opError("wait", Address{}, err)
+	b, err := q.queue.Wait(ctx, limit)
+	return q.offer(take, b), opError("wait", Address{}, err)
 }
 
 var errNoRoom = errno.Invalid.With("no room for a completion")
@@ -96,30 +99,42 @@ var errNoRoom = errno.Invalid.With("no room for a completion")
 // descriptor readable. If nobody waits, it ends the next wait that would sleep.
 func (q *CompletionQueue) Signal() { q.queue.Signal() }
 
-// fill converts entries into the start of *dst, and moves *dst past them.
-func (q *CompletionQueue) fill(dst *[]Completion, entries []engine.Entry) int {
-	for i := range entries {
-		q.export(&(*dst)[i], &entries[i])
+// fill takes all of b into dst.
+func (q *CompletionQueue) fill(dst []Completion, b engine.Batch) int {
+	if len(b.Entries) == 0 {
+		return 0
 	}
-	*dst = (*dst)[len(entries):]
-	return len(entries)
-}
-
-func (q *CompletionQueue) offer(take func(Completion) bool, entries []engine.Entry) int {
-	var c Completion
-	for i := range entries {
-		if q.export(&c, &entries[i]); !take(c) {
-			return i
+	for i := range b.Entries {
+		c, entry := &dst[i], &b.Entries[i]
+		c.Context, c.Err = entry.Context, nil
+		if c.set(entry); entry.Failure != nil {
+			c.Err = q.failure(entry)
 		}
 	}
-	return len(entries)
+	b.Take(len(b.Entries))
+	return len(b.Entries)
 }
 
-func (q *CompletionQueue) export(c *Completion, entry *engine.Entry) {
-	c.Context, c.Err = entry.Context, nil
-	if c.set(entry); entry.Failure != nil {
-		c.Err = q.domain.provider.failure(c.Flags.operation(), entry.Failure)
+func (q *CompletionQueue) offer(take func(Completion) bool, b engine.Batch) (n int) {
+	if len(b.Entries) == 0 {
+		return 0
 	}
+	for ; n < len(b.Entries); n++ {
+		entry := &b.Entries[n]
+		c := Completion{Context: entry.Context}
+		if c.set(entry); entry.Failure != nil {
+			c.Err = q.failure(entry)
+		}
+		if !take(c) {
+			break
+		}
+	}
+	b.Take(n)
+	return n
+}
+
+func (q *CompletionQueue) failure(entry *engine.Entry) error {
+	return q.domain.provider.failure(Flags(entry.Flags).operation(), entry.Failure)
 }
 
 func (m *Message) set(entry *engine.Entry) {

@@ -58,13 +58,13 @@ func (w *worker) step() {
 		if busy = w.progress() || busy; w.served {
 			// Nobody else waits for a peer's accesses, and more tend to follow.
 			w.served, busy = false, true
-			w.spinOn(context.Background(), func() bool { return w.served || w.woke || w.wanted.Load() > 0 })
+			w.spinOn(context.Background(), func() bool { return w.served || w.woke || w.mu.Wanted() })
 		}
 		if !busy && w.arm() {
 			w.unlock()
 			return
 		}
-		yield := w.woke || w.wanted.Load() > 0 || round%yieldEvery == 0
+		yield := w.woke || w.mu.Wanted() || round%yieldEvery == 0
 		w.woke = false
 		w.mu.Unlock()
 		if yield {

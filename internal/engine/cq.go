@@ -32,23 +32,24 @@ func NewCQ() *CQ {
 	return q
 }
 
-// Poll makes progress and lets use take at most limit entries, in one or more
-// calls. It returns their number.
-func (q *CQ) Poll(limit int, use Taker) int {
+// Poll makes progress and returns at most limit entries of one worker.
+func (q *CQ) Poll(limit int) Batch {
 	sinks := *q.sinks.Load()
 	if len(sinks) == 1 {
-		return sinks[0].poll(limit, use)
+		return sinks[0].poll(limit)
 	}
-	n, first := 0, uint(q.turn.Add(1))
+	first := uint(q.turn.Add(1))
 	for i := range uint(len(sinks)) {
-		n += sinks[(first+i)%uint(len(sinks))].poll(limit-n, use)
+		if b := sinks[(first+i)%uint(len(sinks))].poll(limit); len(b.Entries) > 0 {
+			return b
+		}
 	}
-	return n
+	return Batch{}
 }
 
-// Wait is Poll that blocks until use has been shown an entry.
-func (q *CQ) Wait(ctx context.Context, limit int, use Taker) (int, error) {
-	n, shown, signals := 0, false, q.signals.Load()
+// Wait is Poll that blocks until there is an entry. The limit is not zero.
+func (q *CQ) Wait(ctx context.Context, limit int) (b Batch, err error) {
+	signals := q.signals.Load()
 	if sinks := *q.sinks.Load(); len(sinks) == 1 {
 		s := sinks[0]
 		if s.w.lock(); s.ready() {
@@ -57,29 +58,29 @@ func (q *CQ) Wait(ctx context.Context, limit int, use Taker) (int, error) {
 		} else {
 			s.w.spin(ctx, func() bool { return s.ready() })
 		}
-		shown = s.ready()
-		n, s.old = s.take(limit, use), 0
+		if s.old = 0; s.ready() {
+			return s.batch(limit), nil
+		}
 		s.w.unlock()
 	}
-	if shown {
-		return n, nil
-	}
-	err := q.bell.Await(ctx, func() bool {
-		for !shown && !q.arm() {
-			n = q.Poll(limit, func(entries []Entry) int {
-				shown = true
-				return use(entries)
-			})
+	for ended := false; !ended && err == nil; {
+		err = q.bell.Await(ctx, func() bool {
+			if !q.arm() {
+				return true
+			}
+			ended = q.unclaimed.Swap(false) || q.signals.Load() != signals
+			return ended
+		})
+		if !ended && err == nil {
+			if b = q.Poll(limit); len(b.Entries) > 0 {
+				return b, nil
+			}
 		}
-		return shown || q.unclaimed.Swap(false) || q.signals.Load() != signals
-	})
-	if !shown {
-		// A sink left armed keeps its worker from dozing. Other waiters arm it again.
-		q.disarm()
-		q.bell.Ring()
-		err = cmp.Or(err, errSignaled)
 	}
-	return n, err
+	// A sink left armed keeps its worker from dozing. Other waiters arm it again.
+	q.disarm()
+	q.bell.Ring()
+	return b, cmp.Or(err, errSignaled)
 }
 
 var errSignaled = errno.Canceled.With("the queue was signaled")

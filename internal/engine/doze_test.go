@@ -27,7 +27,7 @@ func TestQueueThatNobodyWaitsOnIsNoSleeper(t *testing.T) {
 	wantNone("at first")
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := q.Wait(ctx, 1, nil); !errors.Is(err, context.Canceled) {
+	if _, err := q.Wait(ctx, 1); !errors.Is(err, context.Canceled) {
 		t.Errorf("the wait ended with %v", err)
 	}
 	wantNone("after a wait that gave up")

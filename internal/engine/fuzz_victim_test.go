@@ -129,10 +129,10 @@ func (v *victim) postWildcards() {
 
 func (v *victim) reap() {
 	var entries []engine.Entry
-	v.cq.Poll(1<<20, func(more []engine.Entry) int {
-		entries = append(entries, more...)
-		return len(more)
-	})
+	if b := v.cq.Poll(1 << 20); len(b.Entries) > 0 {
+		entries = append(entries, b.Entries...)
+		b.Take(len(entries))
+	}
 	for _, e := range entries {
 		buf, open := v.open[e.Context]
 		switch {

@@ -12,10 +12,6 @@ const maxUnsent = 32 << 20
 func (c *conn) Receive(b []byte) {
 	c.heard = true
 	c.traffic.ReceivedBytes += uint64(len(b))
-	c.parse(b)
-}
-
-func (c *conn) parse(b []byte) {
 	if c.state == open && c.compat == nil && c.left == 0 && len(c.partial) == 0 {
 		for n := c.receivePlain(b); n > 0; n = c.receivePlain(b) {
 			if b = b[n:]; len(b) == 0 {
@@ -23,6 +19,10 @@ func (c *conn) parse(b []byte) {
 			}
 		}
 	}
+	c.parse(b)
+}
+
+func (c *conn) parse(b []byte) {
 	link := c.link
 	for len(b) > 0 && c.state != closed && c.link == link {
 		var err error

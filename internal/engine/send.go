@@ -17,8 +17,10 @@ func (e *Endpoint) PostSend(r *Request) error {
 		return errNotEnabled
 	}
 	e.w.lock()
-	_, err := e.send(r, false)
-	if err != nil {
+	var err error
+	if flags, c := e.plainSend(r); c != nil {
+		c.sendNow(r, flags, false)
+	} else if _, err = e.send(r, false); err != nil {
 		// Sends flagged More counted on this one to flush them.
 		e.w.releaseHeld()
 	}
@@ -31,8 +33,16 @@ func (e *Endpoint) Send(ctx context.Context, r *Request) *Failure {
 	if err := e.enter(ctx); err != nil {
 		return &Failure{Err: err}
 	}
-	o, err := e.send(r, true)
-	var result Entry
+	var (
+		o      *op
+		err    error
+		result Entry
+	)
+	if flags, c := e.plainSend(r); c != nil {
+		o = c.sendNow(r, flags, true)
+	} else {
+		o, err = e.send(r, true)
+	}
 	if err != nil {
 		result.Failure = &Failure{Err: err}
 	} else if o != nil {
@@ -65,9 +75,6 @@ func (e *Endpoint) complete(ctx context.Context, o *op, result *Entry) {
 // send accepts r. It returns no op if the send is over already; one that is not
 // blocking may be, even so.
 func (e *Endpoint) send(r *Request, blocking bool) (*op, error) {
-	if flags, c := e.tx.plainFlags(r), e.recentConn(r.Peer); flags != 0 && c != nil && c.takesNow(flags, len(r.Buf)) {
-		return c.sendNow(r, flags|Send, blocking), nil
-	}
 	flags, ok := e.tx.admit(r)
 	if !ok {
 		return nil, e.refusal(&e.tx, r, flags)
@@ -105,8 +112,8 @@ func (c *conn) takesNow(flags Flags, size int) bool {
 func (c *conn) sendNow(r *Request, flags Flags, blocking bool) *op {
 	e, body := c.ep, r.Buf
 	var head []byte
-	if c.compat == nil && flags&RemoteData == 0 {
-		head = wire.AppendMessage(c.w.head[:0], wireFlags(flags), len(body), r.Tag)
+	if c.compat == nil {
+		head = c.w.head[:wire.PutPlain((*[wire.PlainHeader]byte)(c.w.head[:]), wireFlags(flags), len(body), r.Tag, r.Data)]
 	} else {
 		head = c.header(&wire.Frame{Kind: wire.Message, Flags: wireFlags(flags), Size: len(body), Tag: r.Tag, Data: r.Data})
 	}
@@ -119,7 +126,10 @@ func (c *conn) sendNow(r *Request, flags Flags, blocking bool) *op {
 				entry := e.tx.sink.push()
 				entry.Context, entry.Flags, entry.Len, entry.Tag = r.Context, flags&(kindFlags|Send), len(body), r.Tag
 			}
-			e.count(flags, false)
+			if e.counted != 0 {
+				e.count(flags, false)
+			}
+			c.w.expecting = !c.traits.Costly
 			return nil
 		}
 		c.block()

@@ -46,45 +46,58 @@ func (s *sink) makeRoom() {
 	}
 }
 
-// A Taker is shown entries, which it must not keep, and returns how many of the
-// first it has taken. The rest stay queued.
-type Taker func([]Entry) int
+// A Batch is the first entries of a queue. Unless it is empty, their endpoints
+// are locked until Take.
+type Batch struct {
+	sink    *sink
+	Entries []Entry
+}
 
-// take shows at most limit entries to use, and removes those that it takes.
-func (s *sink) take(limit int, use Taker) int {
-	shown := s.entries[s.head : s.head+min(limit, s.len())]
-	if len(shown) == 0 {
-		return 0
+// Take removes the first n entries, and leaves the rest queued.
+func (b Batch) Take(n int) {
+	s := b.sink
+	for i := range b.Entries[:n] {
+		entry := &b.Entries[i]
+		entry.Context, entry.Flags, entry.Len, entry.Tag, entry.Data, entry.From = 0, 0, 0, 0, 0, 0
+		entry.Buf, entry.Failure = nil, nil
 	}
-	n := use(shown)
-	clear(shown[:n])
+	s.old -= n
 	if s.head += n; s.head == len(s.entries) {
 		s.entries, s.head = s.entries[:0], 0
 	}
-	return n
+	s.w.unlock()
 }
 
-// poll is take after a pass of progress. The pass is left out while an earlier
-// one's entries last, so that reaping them one by one costs no system calls.
-func (s *sink) poll(limit int, use Taker) int {
+func (s *sink) batch(limit int) Batch { return Batch{s, s.entries[s.head:][:min(limit, s.len())]} }
+
+// poll makes progress and returns at most limit entries. The progress is left out
+// while an earlier one's entries last, so that reaping them one by one costs no
+// system calls. The lock must not be held.
+func (s *sink) poll(limit int) Batch {
 	w := s.w
 	w.lock()
 	if (s.old < max(limit, 1) || !w.held.Empty()) && !w.stopped {
-		w.attend()
-		w.progress()
+		if !w.dozing.Load() {
+			w.attend()
+		}
+		if !w.progress() && w.expecting && s.len() < limit {
+			w.awaitAnswer()
+		}
+		w.expecting = false
 		s.old = s.len()
 	} else {
 		w.passes++
 	}
-	n := s.take(limit, use)
-	s.old -= n
-	spinning := n == 0 && w.polledInVain()
-	if w.unlock(); n == 0 && w.wanted.Load() > 0 {
+	if s.ready() && limit > 0 {
+		return s.batch(limit)
+	}
+	spinning := w.polledInVain()
+	if w.unlock(); w.mu.Wanted() {
 		runtime.Gosched()
 	} else if spinning {
 		sys.Yield()
 	}
-	return n
+	return Batch{}
 }
 
 // arm asks for the bell, and reports false if there are entries already.

@@ -20,16 +20,37 @@ const (
 	// clockEvery spaces out a spinner's looks at the clock and its context, in passes.
 	clockEvery = 32
 	maxBackoff = 63
+	// answerPasses take about half a microsecond.
+	answerPasses = 96
 )
+
+// A backoff leaves out ever more attempts while they do not pay.
+type backoff struct{ skip, next int }
+
+func (b *backoff) skips() bool {
+	if b.skip == 0 {
+		return false
+	}
+	b.skip--
+	return true
+}
+
+func (b *backoff) judge(paid bool) {
+	if paid {
+		b.next = 0
+	} else {
+		b.skip, b.next = b.next, min(2*b.next+1, maxBackoff)
+	}
+}
 
 // A spinner is a worker's memory of whether spinning pays.
 type spinner struct {
-	spinning bool
-	woke     bool // a goroutine has been made runnable, and may need this thread
-	crowded  bool // the last yield let another process run
-	skip     int  // waits to come that park at once
-	backoff  int  // the next value of skip
+	spinning       bool
+	woke           bool // a goroutine has been made runnable, and may need this thread
+	crowded        bool // the last yield let another process run
+	waits, answers backoff
 
+	expecting bool          // a message has gone to a peer that may answer at once
 	vainPolls int           // since there was last any work
 	vainSince time.Duration // when that was last a multiple of clockEvery
 	yieldedAt time.Duration
@@ -48,8 +69,7 @@ func (w *worker) spin(ctx context.Context, done func() bool) {
 
 // spinOn is spin after its first pass.
 func (w *worker) spinOn(ctx context.Context, done func() bool) {
-	if w.skip > 0 {
-		w.skip--
+	if w.waits.skips() {
 		return
 	}
 	if w.spinning = true; !w.dozing.Load() {
@@ -57,12 +77,21 @@ func (w *worker) spinOn(ctx context.Context, done func() bool) {
 			w.loop.SetGate(false)
 		}
 	}
-	paid := w.spinUntil(ctx, done)
-	if w.spinning = false; paid {
-		w.backoff = 0
-	} else {
-		w.skip, w.backoff = w.backoff, min(2*w.backoff+1, maxBackoff)
+	w.waits.judge(w.spinUntil(ctx, done))
+	w.spinning = false
+}
+
+// awaitAnswer keeps a poll that follows a send going for about as long as a peer
+// on this host takes to answer, which saves its caller a call.
+func (w *worker) awaitAnswer() {
+	if w.answers.skips() {
+		return
 	}
+	busy := false
+	for i := 0; i < answerPasses && !busy; i++ {
+		busy = w.progress()
+	}
+	w.answers.judge(busy)
 }
 
 // spinUntil reports whether spinning has paid.
@@ -70,7 +99,7 @@ func (w *worker) spinUntil(ctx context.Context, done func() bool) bool {
 	var idleSince time.Duration
 	moved := true
 	for pass := 1; !done() && !w.stopped; pass++ {
-		if w.woke || w.wanted.Load() > 0 {
+		if w.woke || w.mu.Wanted() {
 			w.woke = false
 			w.mu.Unlock()
 			runtime.Gosched()

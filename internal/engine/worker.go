@@ -2,10 +2,10 @@ package engine
 
 import (
 	"math"
-	"sync"
 	"sync/atomic"
 	"time"
 
+	"github.com/weft-fabric/weft/internal/biased"
 	"github.com/weft-fabric/weft/internal/list"
 	"github.com/weft-fabric/weft/internal/loop"
 	"github.com/weft-fabric/weft/internal/transport"
@@ -22,8 +22,7 @@ import (
 // goroutine merely checks every dozeTick that they still do. A caller that
 // parks ends this mode at once.
 type worker struct {
-	mu     sync.Mutex
-	wanted atomic.Int32 // goroutines waiting for mu, to whom a spinner gives way
+	mu     biased.Mutex // a spinner gives way to whoever wants it
 	dozing atomic.Bool  // changes under mu
 	tick   atomic.Bool  // set by the dozing goroutine, and cleared by progress
 	users  atomic.Int32 // endpoints and queues
@@ -65,7 +64,7 @@ func newWorker(cfg *Config) (*worker, error) {
 	w := &worker{loop: l, transport: cfg.Open(l), exited: make(chan struct{})}
 	w.users.Store(1)
 	if cfg.Driver != nil {
-		w.skip = math.MaxInt // nobody else could run meanwhile
+		w.waits.skip, w.answers.skip = math.MaxInt, math.MaxInt // nobody else could run meanwhile
 	}
 	l.Go(w.serve)
 	return w, nil
@@ -88,13 +87,7 @@ func (w *worker) release() {
 	w.loop.Close()
 }
 
-func (w *worker) lock() {
-	if !w.mu.TryLock() {
-		w.wanted.Add(1)
-		w.mu.Lock()
-		w.wanted.Add(-1)
-	}
-}
+func (w *worker) lock() { w.mu.Lock() }
 
 // unlock releases the lock, once someone is sure to see to what is left to do.
 func (w *worker) unlock() {

@@ -131,10 +131,10 @@ func (s *schedule) pollHard(e *endpoint) {
 
 func (s *schedule) reap(p *process, limit int) {
 	s.entries = s.entries[:0]
-	p.cq.Poll(limit, func(entries []engine.Entry) int {
-		s.entries = append(s.entries, entries...)
-		return len(entries)
-	})
+	if b := p.cq.Poll(limit); len(b.Entries) > 0 {
+		s.entries = append(s.entries, b.Entries...)
+		b.Take(len(b.Entries))
+	}
 	for i := range s.entries {
 		if entry := &s.entries[i]; entry.Flags&engine.RemoteWrite != 0 {
 			s.noticed(p, entry)

@@ -119,7 +119,7 @@ func faultMeetRogue(t *testing.T, k kind, server faultServer) (*node, *faultRogu
 	r.write(faultRequest(k))
 	n := server.accept()
 	wantEqual(t, "the answer", faultRead(r, wire.ParseHello).Step, wire.Accept)
-	r.write(wire.AppendMessage(nil, wire.Tagged, 0, faultGreeting))
+	r.write(wire.Append(nil, &wire.Frame{Kind: wire.Message, Flags: wire.Tagged, Tag: faultGreeting}))
 	n.peer = n.expect(t, faultGreeting, nil).From
 	return n, r
 }

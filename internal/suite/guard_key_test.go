@@ -127,7 +127,7 @@ func (k kind) wantImpostorCaught(t *testing.T, script func(*faultRogue)) {
 func TestListenerMustProveTheKey(t *testing.T) {
 	faultAtOnce(t, faultKinds(t), func(t *testing.T, k kind) {
 		challenge := wire.AppendHello(nil, auth.New(nil).Dial())
-		accept := wire.AppendMessage(faultRequest(k), wire.Tagged, 0, 0)
+		accept := wire.Append(faultRequest(k), &wire.Frame{Kind: wire.Message, Flags: wire.Tagged})
 		accept[1] = byte(wire.Accept)
 		nearer := wire.AppendHello(nil, &wire.Hello{Step: wire.Reject, Version: wire.Version, Reason: wire.Nearer, Private: []byte("x")})
 		for _, skip := range [][]byte{accept, nearer} {
@@ -147,7 +147,7 @@ func TestListenerMustProveTheKey(t *testing.T) {
 
 func TestNothingCountsBeforeTheCallersProof(t *testing.T) {
 	eachDoor(t, faultKinds(t), func(t *testing.T, d door) {
-		server, message := d.serve(t, keyed), wire.AppendMessage(nil, wire.Tagged, 0, 0)
+		server, message := d.serve(t, keyed), wire.Append(nil, &wire.Frame{Kind: wire.Message, Flags: wire.Tagged})
 		for _, early := range [][]byte{message, faultRequest(d.kind), append(faultRequest(d.kind), message...)} {
 			for _, challenged := range []bool{false, true} {
 				r := d.rogue(t).dial(server.addr)

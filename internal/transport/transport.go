@@ -38,7 +38,8 @@ type Transport interface {
 	// It reports false if there is some already.
 	Arm() bool
 
-	// Disarm says that Poll is being called again, so peers need not signal.
+	// Disarm says that Poll is being called again, so peers need not signal. Until
+	// Arm, it is called within milliseconds of any Write.
 	Disarm()
 
 	// Close frees the transport, whose connections and listeners are closed.

@@ -13,26 +13,38 @@ const baseSize = 16
 
 var le = binary.LittleEndian
 
-// AppendMessage appends the header of a Message that has no optional words.
-func AppendMessage(b []byte, flags Flags, size int, tag uint64) []byte {
-	return appendBase(b, Message, flags, size, tag)
+// PlainHeader is the longest header of a plain frame: a Message with no flags but
+// Tagged and HasData. Such frames are so common that they have a codec of their own.
+const PlainHeader = baseSize + 8
+
+// PutPlain writes the header of a plain frame, and returns its length.
+func PutPlain(b *[PlainHeader]byte, flags Flags, size int, tag, data uint64) int {
+	le.PutUint64(b[:], uint64(Message)|uint64(flags)<<8|uint64(size)<<32)
+	le.PutUint64(b[8:], tag)
+	le.PutUint64(b[16:], data)
+	return plainSize(flags)
 }
 
-// PlainHeader is the length of the header that ParsePlain reads.
-const PlainHeader = baseSize
+func plainSize(flags Flags) int { return baseSize + 8*int(flags&HasData/HasData) }
 
-// ParsePlain reads the commonest frame, if b starts with the whole of one: a
-// Message with no flag but Tagged.
-func ParsePlain(b []byte) (tag uint64, payload []byte, ok bool) {
-	if len(b) < baseSize {
-		return 0, nil, false
+// ParsePlain returns where the payload starts and ends, if b starts with the whole
+// of a plain frame, and otherwise zeros.
+func ParsePlain(b []byte) (flags Flags, start, end int) {
+	if len(b) >= baseSize {
+		head := le.Uint64(b)
+		flags = Flags(head >> 8)
+		if start = plainSize(flags); uint32(head)&^(uint32(Tagged|HasData)<<8) == uint32(Message) && uint64(start)+head>>32 <= uint64(len(b)) {
+			return flags, start, start + int(head>>32)
+		}
 	}
-	head := le.Uint64(b)
-	if uint32(head) != uint32(Message)|uint32(Tagged)<<8 || head>>32 > uint64(len(b)-baseSize) {
-		return 0, nil, false
-	}
-	return le.Uint64(b[8:]), b[baseSize:][:head>>32], true
+	return 0, 0, 0
 }
+
+// PlainTag returns the tag of a plain frame.
+func PlainTag(b []byte) uint64 { return le.Uint64(b[8:]) }
+
+// PlainData returns the data of one that has the flag HasData.
+func PlainData(b []byte) uint64 { return le.Uint64(b[baseSize:]) }
 
 func appendBase(b []byte, kind Kind, flags Flags, size int, word uint64) []byte {
 	b = le.AppendUint64(b, uint64(kind)|uint64(flags)<<8|uint64(size)<<32)

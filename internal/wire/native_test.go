@@ -1,7 +1,6 @@
 package wire
 
 import (
-	"bytes"
 	"encoding/hex"
 	"math"
 	"math/bits"
@@ -100,8 +99,9 @@ func TestFrameBytes(t *testing.T) {
 			wantBytes(t, Append([]byte{0xaa}, &f), append([]byte{0xaa}, b...))
 			wantParse(t, Parse, b, f)
 			wantPlainToAgree(t, append(b, make([]byte, f.Size)...))
-			if f.Kind == Message && len(b) == baseSize {
-				wantBytes(t, AppendMessage(nil, f.Flags, f.Size, f.Tag), b)
+			if f.Kind == Message && f.Flags&^(Tagged|HasData) == 0 {
+				var head [PlainHeader]byte
+				wantBytes(t, head[:PutPlain(&head, f.Flags, f.Size, f.Tag, f.Data)], b)
 			}
 		})
 	}
@@ -146,15 +146,16 @@ func wantPlainToAgree(t *testing.T, b []byte) {
 	t.Helper()
 	var f Frame
 	n, _ := Parse(&f, b)
-	plain := n > 0 && f.Kind == Message && f.Flags == Tagged && n+f.Size <= len(b)
-	tag, payload, ok := ParsePlain(b)
-	if ok != plain || ok && (n != PlainHeader || tag != f.Tag || !bytes.Equal(payload, b[n:][:f.Size])) {
-		t.Fatalf("%.40x: got tag %d and %d bytes, %t; Parse finds %+v", b, tag, len(payload), ok, f)
+	plain := n > 0 && f.Kind == Message && f.Flags&^(Tagged|HasData) == 0 && n+f.Size <= len(b)
+	flags, start, end := ParsePlain(b)
+	if (end > 0) != plain || plain && (flags != f.Flags || start != n || end != n+f.Size || PlainTag(b) != f.Tag ||
+		flags&HasData != 0 && PlainData(b) != f.Data) {
+		t.Fatalf("%.40x: got flags %d and bytes %d to %d; Parse finds %+v", b, flags, start, end, f)
 	}
 }
 
 func TestParsePlainOfEveryPrefixAndFlippedBit(t *testing.T) {
-	b := append(AppendMessage(nil, Tagged, 3, 7), "onemore"...)
+	b := append(Append(nil, &Frame{Kind: Message, Flags: Tagged, Size: 3, Tag: 7}), "one and some more"...)
 	for at := range b {
 		wantPlainToAgree(t, b[:at:at])
 		for bit := range 8 {

@@ -48,14 +48,14 @@ func (c *conn) start(mem []byte, side int) {
 	c.t.heat(c)
 }
 
-// poll is c's share of the transport's Poll.
-func (c *conn) poll() bool {
-	busy := c.read()
-	if c.w.blocked && c.t != nil && c.w.behind() {
-		c.w.blocked, busy = false, true
-		c.h.Writable()
+// unblock tells the handler if the reader has made room, and reports whether it has.
+func (c *conn) unblock() bool {
+	if c.t == nil || !c.w.behind() {
+		return false
 	}
-	return busy
+	c.w.blocked = false
+	c.h.Writable()
+	return true
 }
 
 // arm asks the peer for the doorbell, then looks again: the peer publishes
@@ -132,6 +132,9 @@ func (c *conn) Detach() {
 	t := c.t
 	if t == nil {
 		return
+	}
+	if c.w.unchecked {
+		t.checkSleepers()
 	}
 	t.loop.Unwatch(&c.watch)
 	t.loop.Stop(&c.timer)

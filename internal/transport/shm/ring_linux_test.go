@@ -143,3 +143,10 @@ func TestCorruptSlotEndsConnection(t *testing.T) {
 		}
 	}
 }
+
+// poll is c's share of the transport's Poll.
+func (c *conn) poll() {
+	if c.read(); c.w.blocked {
+		c.unblock()
+	}
+}

@@ -4,6 +4,7 @@ package shm
 
 import (
 	"slices"
+	"sync/atomic"
 
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/loop"
@@ -23,6 +24,10 @@ type Transport struct {
 	hot       []*conn // the poll set
 	passes    uint
 	bulkUsers int
+
+	polled    bool          // Poll or Arm is sure to be called soon
+	unchecked []*conn       // have published without a fence
+	fence     atomic.Uint32 // changed only for the ordering that this brings
 }
 
 // Opener returns what opens the transport, or nil if this system has none.
@@ -36,11 +41,17 @@ func (*conn) Traits() transport.Traits {
 
 // Poll implements [transport.Transport].
 func (t *Transport) Poll() bool {
+	if len(t.unchecked) > 0 {
+		t.checkSleepers()
+	}
 	busy := false
 	// A ring that is skipped because the set has changed is seen next time.
 	for i := 0; i < len(t.hot); i++ { //nolint:intrange // handlers change the set
 		c := t.hot[i]
-		if _, _, ready := c.r.peek(); (ready || c.w.blocked) && c.poll() {
+		if _, _, ready := c.r.peek(); ready && c.read() {
+			c.active, busy = true, true
+		}
+		if c.w.blocked && c.unblock() {
 			c.active, busy = true, true
 		}
 	}
@@ -50,6 +61,16 @@ func (t *Transport) Poll() bool {
 		return t.loop.Poll() || busy
 	}
 	return busy
+}
+
+// checkSleepers wakes the readers that fell asleep just as they were written to.
+func (t *Transport) checkSleepers() {
+	t.fence.Add(1)
+	for i, c := range t.unchecked {
+		c.w.unchecked, t.unchecked[i] = false, nil
+		c.rouse(&c.w.ring.readerAsleep)
+	}
+	t.unchecked = t.unchecked[:0]
 }
 
 // heat puts c in the poll set.
@@ -84,6 +105,9 @@ func (t *Transport) cool() {
 
 // Arm implements [transport.Transport].
 func (t *Transport) Arm() bool {
+	if t.polled = false; len(t.unchecked) > 0 {
+		t.checkSleepers()
+	}
 	if len(t.hot) > keepHot {
 		t.cool()
 	}
@@ -97,6 +121,7 @@ func (t *Transport) Arm() bool {
 
 // Disarm implements [transport.Transport].
 func (t *Transport) Disarm() {
+	t.polled = true
 	for _, c := range t.hot {
 		c.disarm()
 	}

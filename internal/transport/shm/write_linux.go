@@ -11,6 +11,7 @@ import (
 )
 
 const (
+	commonHead = 16 // a length that is worth copying without a call
 	smallPiece = 1 << 10
 	// bulkPiece is small enough for the reader to copy one piece out while the
 	// writer copies the next in.
@@ -27,11 +28,12 @@ const (
 
 // A writer is our view of the ring that we fill.
 type writer struct {
-	ring    *ring
-	slots   uint32    // filled so far
-	areas   [3]area   // by place
-	taken   [3]uint32 // the reader's counts, when last looked at
-	blocked bool      // the last Write was short
+	ring      *ring
+	slots     uint32    // filled so far
+	areas     [3]area   // by place
+	taken     [3]uint32 // the reader's counts, when last looked at
+	blocked   bool      // the last Write was short
+	unchecked bool      // it is in its transport's list
 
 	hasBulk  bool
 	onTimer  func() // checkBulk, bound once
@@ -64,7 +66,12 @@ func (c *conn) Write(head, body []byte) int {
 	total := len(head) + len(body)
 	if total <= inlineSize && total > 0 && w.slots-w.taken[inSlot] < slotCount {
 		s := &w.ring.slots[w.slots%slotCount]
-		copy(s.inline[copy(s.inline[:], head):], body)
+		if len(head) == commonHead {
+			*(*[commonHead]byte)(s.inline[:]) = [commonHead]byte(head)
+		} else {
+			copy(s.inline[:], head)
+		}
+		copy(s.inline[len(head):], body)
 		c.publish(s, inSlot, total)
 		return total
 	}
@@ -95,12 +102,21 @@ func (c *conn) Write(head, body []byte) int {
 	return total
 }
 
-// publish hands the next slot, s, to the reader.
+// publish hands the next slot, s, to the reader. Only after a fence is it certain
+// that a reader that is just falling asleep sees the slot or is seen. While polls
+// follow anyway, the next does that once for all writes.
 func (c *conn) publish(s *slot, place, n int) {
 	w := &c.w
 	w.slots++
-	s.word.Store(uint64(w.slots)<<32 | uint64(place)<<placeShift | uint64(n))
-	if w.slots+prefetchAhead-w.taken[inSlot] < slotCount {
+	sys.Publish(&s.word, uint64(w.slots)<<32|uint64(place)<<placeShift|uint64(n))
+	switch t := c.t; {
+	case !t.polled:
+		t.fence.Add(1)
+	case !w.unchecked:
+		w.unchecked = true
+		t.unchecked = append(t.unchecked, c)
+	case w.slots+prefetchAhead-w.taken[inSlot] < slotCount:
+		// Only in a burst: after a lone message the reader would have to fetch the line back.
 		sys.PrefetchWrite(&w.ring.slots[(w.slots+prefetchAhead)%slotCount].word)
 	}
 	c.rouse(&w.ring.readerAsleep)

@@ -69,10 +69,12 @@ func (c *conn) ready(events loop.Events) {
 		return
 	}
 	if t := c.t; events&loop.Readable != 0 {
-		if t.hot != c && t.hot != nil {
-			t.crowded = crowdedFor
+		if t.hot != c {
+			if t.hot != nil {
+				t.crowded = crowdedFor
+			}
+			t.heat(c)
 		}
-		t.hot = c
 		c.read()
 	}
 	if events&loop.Writable != 0 && c.t != nil {
@@ -152,7 +154,7 @@ func (c *conn) Names() (local, remote string) { return c.local, c.remote }
 
 func (c *conn) Pause(paused bool) {
 	if c.paused = paused; c.t.hot == c {
-		c.t.hot = nil
+		c.t.heat(nil)
 	}
 	c.relisten()
 }
@@ -183,7 +185,7 @@ func (c *conn) Detach() {
 		return
 	}
 	if c.t.hot == c {
-		c.t.hot = nil
+		c.t.heat(nil)
 	}
 	c.t.loop.Unwatch(&c.watch)
 	c.t, c.h = nil, nil

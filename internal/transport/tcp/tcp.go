@@ -12,11 +12,5 @@ func (*conn) Traits() transport.Traits {
 	return transport.Traits{Name: "tcp", Eager: 256 << 10, Chunk: 1 << 20, Costly: true}
 }
 
-// Arm implements [transport.Transport]. Sockets are always armed.
-func (*Transport) Arm() bool { return true }
-
-// Disarm implements [transport.Transport].
-func (*Transport) Disarm() {}
-
 // Close implements [transport.Transport].
 func (*Transport) Close() {}

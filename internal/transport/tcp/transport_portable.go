@@ -131,3 +131,10 @@ func addrPort(addr net.Addr) netip.AddrPort {
 	ap := tcp.AddrPort()
 	return netip.AddrPortFrom(ap.Addr().Unmap(), ap.Port())
 }
+
+// Arm implements [transport.Transport]. What is posted always makes the loop ready.
+func (*Transport) Arm() bool { return true }
+
+// Disarm implements [transport.Transport].
+func (*Transport) Disarm() {}
+
