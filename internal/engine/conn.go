@@ -121,6 +121,8 @@ func (c *conn) Closed(err error) {
 	switch {
 	case c.state == dialing:
 		c.unanswered(err)
+	case c.state == provisional:
+		c.end(errno.Shutdown) // the caller has chosen another connection
 	case !errors.Is(err, io.EOF):
 		c.end(err)
 	case c.compat != nil || c.leaving && c.mute && c.out.Len() == 0:

@@ -26,7 +26,7 @@ type faultScribbler struct {
 	want     weft.Errno
 }
 
-// faultFillSlots makes every slot look like one that has just been published, with the given low half of its word.
+// faultFillSlots makes the next slots look as if just published, with the given low half of their words.
 func faultFillSlots(low uint32) func([]byte) {
 	return func(ring []byte) {
 		slot := func(n uint64) []byte { return ring[faultSlotsAt+n%faultSlotCount*faultSlotSize:][:faultSlotSize] }
@@ -34,7 +34,8 @@ func faultFillSlots(low uint32) func([]byte) {
 		for n := range uint64(faultSlotCount) {
 			next = max(next, binary.NativeEndian.Uint64(slot(n))>>32)
 		}
-		for n := next; n < next+faultSlotCount; n++ {
+		// The latest slots are left, since the reader may have yet to take them.
+		for n := next; n < next+faultSlotCount/2; n++ {
 			copy(slot(n), payload(n, faultSlotSize))
 			binary.NativeEndian.PutUint64(slot(n), (n+1)<<32|uint64(low))
 		}
@@ -50,10 +51,12 @@ var faultScribblers = []faultScribbler{
 	{"everything", func(ring []byte) { copy(ring, payload(1, len(ring))) }, weft.ErrTimedOut},
 }
 
-// faultScribbleOn changes both rings of the one segment that the stopped child c has.
+// faultScribbleOn changes the rings of the stopped child c. If dials have crossed,
+// it may have a second segment still.
 func faultScribbleOn(t *testing.T, c *child, scribble func([]byte)) {
 	proc := fmt.Sprint("/proc/", c.cmd.Process.Pid)
 	mem := closing(t, must(os.OpenFile(proc+"/mem", os.O_RDWR, 0))(t))
+	found := false
 	for line := range strings.Lines(string(must(os.ReadFile(proc + "/maps"))(t))) {
 		if strings.Contains(line, " rw-s ") && strings.Contains(line, "memfd:weft") {
 			var at int64
@@ -63,10 +66,12 @@ func faultScribbleOn(t *testing.T, c *child, scribble func([]byte)) {
 			scribble(rings[:faultRingSize])
 			scribble(rings[faultRingSize:])
 			must(mem.WriteAt(rings, at))(t)
-			return
+			found = true
 		}
 	}
-	t.Fatal("the child has no segment")
+	if !found {
+		t.Fatal("the child has no segment")
+	}
 }
 
 func TestFaultScribbledRingEndsItsConnectionAlone(t *testing.T) {

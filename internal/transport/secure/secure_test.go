@@ -87,7 +87,7 @@ func selfSigned(t *testing.T) *tls.Config {
 	return &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: private}}, InsecureSkipVerify: true}
 }
 
-// The engine reports as sent what Write has taken, and expects no answer to the rest.
+// What Write has taken must go out with no further call, even if it filled the socket.
 func TestPeerGetsExactlyWhatWriteHasTaken(t *testing.T) {
 	data := make([]byte, 1<<20)
 	_, _ = rand.Read(data)
@@ -100,6 +100,10 @@ func TestPeerGetsExactlyWhatWriteHasTaken(t *testing.T) {
 			if taken = append(taken, whole[:n]...); n == 0 {
 				break
 			}
+		}
+		for ctx := expect.Context(t); len(b.got) < len(taken); b.poll() {
+			a.poll()
+			expect.OK(t, ctx.Err())
 		}
 		a.Closed(nil)
 		for ctx := expect.Context(t); !b.closed; b.poll() {
