@@ -57,14 +57,20 @@ type call struct {
 	root  int
 }
 
+var typeNames = [...]string{
+	weft.Int8: "int8", weft.Int16: "int16", weft.Int32: "int32", weft.Int64: "int64",
+	weft.Uint8: "uint8", weft.Uint16: "uint16", weft.Uint32: "uint32", weft.Uint64: "uint64",
+	weft.Float32: "float32", weft.Float64: "float64", weft.Complex64: "complex64", weft.Complex128: "complex128",
+}
+
 func (c call) String() string {
 	switch c.kind {
 	case barrier:
 		return c.kind.String()
 	case broadcast, reduce, gather, scatter:
-		return fmt.Sprintf("%v of %d %v with root %d", c.kind, c.count, c.typ, c.root)
+		return fmt.Sprintf("%v of %d %v with root %d", c.kind, c.count, typeNames[c.typ], c.root)
 	default:
-		return fmt.Sprintf("%v of %d %v", c.kind, c.count, c.typ)
+		return fmt.Sprintf("%v of %d %v", c.kind, c.count, typeNames[c.typ])
 	}
 }
 

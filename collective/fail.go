@@ -23,8 +23,14 @@ func parseNotice(data uint64, sender int) notice {
 }
 
 func (n notice) data() uint64  { return uint64(n.origin)<<32 | uint64(uint32(n.class)) }
-func (n notice) Error() string { return fmt.Sprintf("failed on rank %d: %v", n.origin, n.class) }
 func (n notice) Unwrap() error { return n.class }
+
+func (n notice) Error() string {
+	if n.class == weft.ErrInvalid {
+		return fmt.Sprintf("rank %d has a bad argument, or has found that ranks differ in length or call", n.origin)
+	}
+	return fmt.Sprintf("failed on rank %d: %v", n.origin, n.class)
+}
 
 // fail breaks g, and frees the ranks that wait for this one now or later: those
 // that receive get a notice, and those that send have their messages discarded.
