@@ -75,6 +75,7 @@ In results a MB is 1,000,000 bytes.`,
 	f.BoolVar(&o.json, "json", false, "print one JSON object per line")
 	f.BoolVar(&o.peer, "peer", false, "serve the parent process")
 	f.Lookup("peer").Hidden = true
+	cmd.AddCommand(newAllreduceCommand())
 	return cmd
 }
 

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -37,21 +38,27 @@ func (o *benchOptions) plan(args []string) (p *benchPlan, err error) {
 	if err := p.readArgs(args); err != nil {
 		return nil, err
 	}
-	if o.sizes != "" {
-		if p.sizes, err = units.ParseSizes(o.sizes, bench.MaxSize); err != nil {
-			return nil, fmt.Errorf("--size: %w", err)
-		}
-	}
-	if o.count != "" {
-		if p.count, err = units.ParseCount(o.count, bench.MaxCount); err != nil {
-			return nil, fmt.Errorf("--iterations: %w", err)
-		}
-	}
-	if p.cpus, err = parseCPUs(o.cpus); err != nil {
+	if err := p.readFlags(o); err != nil {
 		return nil, err
 	}
 	p.addrs, err = benchService.addresses(o.provider, p.host, o.listen)
 	return p, err
+}
+
+// readFlags takes the sizes, the count and the CPUs.
+func (p *benchPlan) readFlags(o *benchOptions) (err error) {
+	if o.sizes != "" {
+		if p.sizes, err = units.ParseSizes(o.sizes, bench.MaxSize); err != nil {
+			return fmt.Errorf("--size: %w", err)
+		}
+	}
+	if o.count != "" {
+		if p.count, err = units.ParseCount(o.count, bench.MaxCount); err != nil {
+			return fmt.Errorf("--iterations: %w", err)
+		}
+	}
+	p.cpus, err = parseCPUs(o.cpus)
+	return err
 }
 
 // readArgs takes tests and a host, in either order.
@@ -59,6 +66,9 @@ func (p *benchPlan) readArgs(args []string) error {
 	for _, arg := range args {
 		var tests []*bench.Test
 		for name := range strings.SplitSeq(arg, ",") {
+			if strings.EqualFold(strings.TrimSpace(name), "allreduce") {
+				return errors.New(`allreduce runs by itself, as "weft bench allreduce"`)
+			}
 			tests = append(tests, bench.Lookup(name))
 		}
 		switch {
