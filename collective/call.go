@@ -24,7 +24,7 @@ const (
 	smallBlock = 256
 	// piece is the most that is reduced or passed on in one step. It is still in
 	// the cache for the next, and bounds the scratch memory.
-	piece = 256 << 10
+	piece = 512 << 10
 )
 
 type kind uint8

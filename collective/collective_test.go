@@ -39,11 +39,15 @@ func TestProviders(t *testing.T) {
 	}
 }
 
-// These go by a chain, or round the ring more than once.
+// These go in pieces by a tree and by a chain, and round the ring more than once.
 func TestManyPieces(t *testing.T) {
+	const n = piece / 8
 	newWorld(t, local, 4).run(t, func(ctx context.Context, g *Group) (err error) {
-		for _, k := range []kind{broadcast, reduce, allreduce} {
-			err = cmp.Or(err, models[k](ctx, g, trial{4*piece/8 + 1, 2, k == reduce}))
+		for _, c := range []call{
+			{kind: broadcast, count: n + 1}, {kind: reduce, count: n + 1, root: 1}, {kind: reduceScatter, count: n + 1, root: 1},
+			{kind: broadcast, count: 2*n + 1, root: 3}, {kind: reduce, count: 2*n + 1, root: 2}, {kind: allreduce, count: 4*n + 1, root: 1},
+		} {
+			err = cmp.Or(err, models[c.kind](ctx, g, trial{c.count, c.root, c.root%2 == 1}))
 		}
 		return err
 	})

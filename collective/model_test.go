@@ -118,7 +118,7 @@ var models = [...]func(context.Context, *Group, trial) error{
 const (
 	short  = 3
 	medium = small/8 + 5
-	long   = piece/8 + 7
+	long   = 256<<10/8 + 7 // beyond every eager limit
 )
 
 // everything makes each kind of call with each length, going through the roots.

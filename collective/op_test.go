@@ -76,7 +76,7 @@ func TestOps(t *testing.T) {
 }
 
 func TestOpLongerThanPiece(t *testing.T) {
-	dst := values(0, 0, 2*long)
+	dst := values(0, 0, 2*piece/8+13)
 	if Sum(dst, dst, values(1, 0, len(dst))); !slices.Equal(dst, sums(2, 0, len(dst))) {
 		t.Error("wrong sums")
 	}

@@ -2,6 +2,7 @@ package collective
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/weft-fabric/weft"
@@ -25,17 +26,16 @@ func (g *Group) recv(ctx context.Context, from int, in []byte) error {
 
 // exchange is send and recv, for a step in which every rank does both.
 func (g *Group) exchange(ctx context.Context, to int, out []byte, from int, in []byte) error {
-	// Any cycle of ranks has one that sends first and one that receives first.
-	if to > g.rank {
-		if err := g.send(ctx, to, out); err != nil {
-			return err
-		}
-		return g.recv(ctx, from, in)
+	msg, err := g.ep.SendRecv(ctx,
+		&weft.Op{Buf: out, Peer: g.peers[to], Tag: g.tag, Flags: weft.Tagged},
+		&weft.Op{Buf: in, Peer: g.peers[from], Tag: g.tag, Ignore: checked, Flags: weft.Tagged})
+	if err == nil && msg.Tag == g.tag && msg.Len == len(in) {
+		return nil
 	}
-	if err := g.recv(ctx, from, in); err != nil {
-		return err
+	if failure, ok := errors.AsType[*weft.Error](err); ok && failure.Op == "send" && (msg.Tag == 0 || msg.Tag == g.tag) {
+		return fmt.Errorf("to rank %d: %w", to, err)
 	}
-	return g.send(ctx, to, out)
+	return g.explain(from, &msg, err)
 }
 
 // explain returns the error for a receive that did not bring what was due.
