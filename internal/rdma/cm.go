@@ -1,0 +1,65 @@
+package rdma
+
+import "net/netip"
+
+// The most private data that a request and its answers can carry.
+const (
+	MaxRequestData = 56
+	MaxAnswerData  = 136
+)
+
+// An ID is one end of a connection, a listener or a look-up in rdma_cm, with an
+// event channel of its own. It owns no queue pair.
+type ID interface {
+	// FD is readable while Event has something.
+	FD() int
+	Event() (Event, bool)
+
+	Bind(netip.AddrPort) error
+	Listen() error
+
+	// ResolveAddr leads to AddrResolved, and ResolveRoute then to RouteResolved.
+	ResolveAddr(to netip.AddrPort) error
+	ResolveRoute() error
+
+	Names() (local, remote netip.AddrPort)
+	// Device fails unless the ID has a request, or a resolved or specific address.
+	Device() (Device, error)
+
+	// Init lets a new queue pair take receives. One for datagrams is then ready.
+	Init(QP) error
+	// Ready points it at the peer's, after a Request or a Response.
+	Ready(qp QP, reads int) error
+
+	// Connect leads to a Response, to which the answer is Establish. A look-up in the
+	// service Datagrams leads to Established instead.
+	Connect(Params) error
+	Establish() error
+
+	// Accept leads to Established, except in the service Datagrams.
+	Accept(Params) error
+	Reject(private []byte) error
+
+	// Close tells the peer Disconnected or Rejected, as does the death of the process.
+	Close()
+}
+
+// Params are one side's terms for a connection.
+type Params struct {
+	QP      uint32
+	SRQ     bool
+	Reads   int // in each direction
+	Private []byte
+}
+
+// An Event is news of an ID.
+type Event struct {
+	Kind EventKind
+	Err  error // nil unless the ID has failed or been rejected
+	ID   ID    // made for a Request
+
+	// Params are the peer's. Private may have zeros added.
+	Params
+	Path Path   // found by a look-up, with QP
+	QKey uint32 // likewise
+}

@@ -1,0 +1,155 @@
+//go:build linux && (amd64 || arm64) && !portable
+
+package ibv
+
+import (
+	"cmp"
+	"net/netip"
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/weft-fabric/weft/internal/rdma"
+)
+
+const (
+	backlog        = 1024
+	resolveTimeout = 5000 // milliseconds
+	// mostRetries is also the count that means, for a receiver that is not ready, for ever.
+	mostRetries = 7
+)
+
+type id struct {
+	lib     *library
+	c       *cID
+	events  *cEventChannel
+	service rdma.Service
+}
+
+func (l *library) newEvents() (*cEventChannel, error) {
+	events, err := create(l, "rdma_create_event_channel", l.createEvents)
+	if err != nil {
+		return nil, err
+	}
+	if err := unix.SetNonblock(int(events.fd), true); err != nil {
+		l.destroyEvents(events)
+		return nil, os.NewSyscallError("fcntl", err)
+	}
+	return events, nil
+}
+
+func (l *library) NewID(service rdma.Service) (rdma.ID, error) {
+	i, err := l.newID(service)
+	if err != nil {
+		return nil, err
+	}
+	return i, nil
+}
+
+func (l *library) newID(service rdma.Service) (*id, error) {
+	events, err := l.newEvents()
+	if err != nil {
+		return nil, err
+	}
+	i := &id{lib: l, events: events, service: service}
+	if err := l.do("rdma_create_id", func() int32 { return l.createID(events, &i.c, 0, service) }); err != nil {
+		l.destroyEvents(events)
+		return nil, err
+	}
+	return i, nil
+}
+
+func (i *id) FD() int                      { return int(i.events.fd) }
+func (i *id) Device() (rdma.Device, error) { return i.lib.device(i.c.context) }
+
+func (i *id) Names() (local, remote netip.AddrPort) {
+	return i.c.local.addrPort(), i.c.remote.addrPort()
+}
+
+func (i *id) Close() {
+	i.lib.destroyID(i.c)
+	i.lib.destroyEvents(i.events)
+}
+
+func (i *id) Bind(addr netip.AddrPort) error {
+	sa, err := sockaddr(addr)
+	if err != nil {
+		return err
+	}
+	if addr.Addr() == netip.IPv6Unspecified() {
+		// If this fails, the system's default decides whether IPv4 callers get through.
+		i.lib.setOption(i.c, optionID, optionAFOnly, new(int32), 4)
+	}
+	return i.lib.do("rdma_bind_addr", func() int32 { return i.lib.bind(i.c, sa) })
+}
+
+func (i *id) Listen() error {
+	return i.lib.do("rdma_listen", func() int32 { return i.lib.listen(i.c, backlog) })
+}
+
+func (i *id) ResolveAddr(to netip.AddrPort) error {
+	sa, err := sockaddr(to)
+	if err != nil {
+		return err
+	}
+	return i.lib.do("rdma_resolve_addr", func() int32 { return i.lib.resolveAddr(i.c, nil, sa, resolveTimeout) })
+}
+
+func (i *id) ResolveRoute() error {
+	return i.lib.do("rdma_resolve_route", func() int32 { return i.lib.resolveRoute(i.c, resolveTimeout) })
+}
+
+// advance moves q to a state, with the attributes that rdma_cm has for it.
+func (i *id) advance(q *qp, state int32, reads int) error {
+	attr, mask := &cQPAttr{state: state}, new(int32)
+	if err := i.lib.do("rdma_init_qp_attr", func() int32 { return i.lib.initQPAttr(i.c, attr, mask) }); err != nil {
+		return err
+	}
+	attr.readsIn, attr.readsOut = uint8(reads), uint8(reads)
+	return q.modify(attr, *mask&maskPublic)
+}
+
+func (i *id) Init(pair rdma.QP) error {
+	q := pair.(*qp)
+	if err := i.advance(q, stateInit, 0); err != nil || q.kind != rdma.UD {
+		return err
+	}
+	return cmp.Or(q.modify(&cQPAttr{state: stateRTR}, maskState), q.modify(&cQPAttr{state: stateRTS}, maskState|maskSendPSN))
+}
+
+func (i *id) Ready(pair rdma.QP, reads int) error {
+	// The first state is entered anew, because the peer's rights are known only now.
+	for _, state := range [...]int32{stateInit, stateRTR, stateRTS} {
+		if err := i.advance(pair.(*qp), state, reads); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func params(p rdma.Params) *cParams {
+	c := &cParams{
+		qp: p.QP, srq: p.SRQ, readsIn: uint8(p.Reads), readsOut: uint8(p.Reads),
+		retries: mostRetries, rnrRetries: mostRetries,
+	}
+	if len(p.Private) > 0 {
+		c.private, c.privateLen = &p.Private[0], uint8(len(p.Private))
+	}
+	return c
+}
+
+func (i *id) Connect(p rdma.Params) error {
+	return i.lib.do("rdma_connect", func() int32 { return i.lib.connect(i.c, params(p)) })
+}
+
+func (i *id) Establish() error {
+	return i.lib.do("rdma_establish", func() int32 { return i.lib.establish(i.c) })
+}
+
+func (i *id) Accept(p rdma.Params) error {
+	return i.lib.do("rdma_accept", func() int32 { return i.lib.accept(i.c, params(p)) })
+}
+
+func (i *id) Reject(private []byte) error {
+	return i.lib.do("rdma_reject", func() int32 { return i.lib.reject(i.c, private, uint8(len(private))) })
+}

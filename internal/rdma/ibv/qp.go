@@ -1,0 +1,91 @@
+//go:build linux && (amd64 || arm64) && !portable
+
+package ibv
+
+import (
+	"errors"
+	"slices"
+	"syscall"
+
+	"github.com/weft-fabric/weft/internal/rdma"
+	"github.com/weft-fabric/weft/internal/sys"
+)
+
+type qp struct {
+	receiver
+	d      *device
+	c      *cQP
+	kind   rdma.QPType
+	inline int
+	sends  []send
+}
+
+type send struct {
+	c       cSend
+	segment cSegment
+}
+
+func (d *device) qp(c *cQP, kind rdma.QPType, inline int) *qp {
+	r := receiver{name: "ibv_post_recv", post: d.context.postRecv, queue: address(c)}
+	return &qp{receiver: r, d: d, c: c, kind: kind, inline: inline}
+}
+
+func (d *device) NewQP(cfg rdma.QPConfig) (rdma.QP, error) {
+	if cfg.Type == rdma.XRCRecv {
+		return d.newTarget()
+	}
+	on := cfg.CQ.(*cq).c
+	attr := cQPInitAttr{
+		kind: cfg.Type, sendCQ: on, recvCQ: on, inline: uint32(cfg.Inline),
+		sendDepth: uint32(cfg.SendDepth), sendSegments: 1,
+		recvDepth: uint32(cfg.RecvDepth), recvSegments: uint32(min(cfg.RecvDepth, 1)),
+	}
+	if shared, ok := cfg.SRQ.(*srq); ok {
+		attr.srq = shared.c
+	}
+	c, err := create(d.lib, "ibv_create_qp", func() *cQP { return d.lib.createQP(d.pd, &attr) })
+	switch {
+	case err == nil:
+		return d.qp(c, cfg.Type, int(attr.inline)), nil
+	case cfg.Inline > 0 && errors.Is(err, syscall.EINVAL):
+		// No query tells how much a device can inline.
+		cfg.Inline /= 2
+		return d.NewQP(cfg)
+	}
+	return nil, err
+}
+
+func (q *qp) Number() uint32 { return q.c.number }
+func (q *qp) Inline() int    { return q.inline }
+func (q *qp) Break() error   { return q.modify(&cQPAttr{state: stateError}, maskState) }
+func (q *qp) Close()         { q.d.lib.destroyQP(q.c) }
+
+func (q *qp) modify(attr *cQPAttr, mask int32) error {
+	return check("ibv_modify_qp", q.d.lib.modifyQP(q.c, attr, mask))
+}
+
+func (q *qp) PostSend(requests []rdma.Send) error {
+	q.sends = slices.Grow(q.sends[:0], len(requests))[:len(requests)]
+	var next uint64
+	for i := len(requests) - 1; i >= 0; i-- {
+		to := &q.sends[i]
+		to.fill(&requests[i], next)
+		next = sys.Address(&to.c)
+	}
+	return check("ibv_post_send", q.do(q.d.context.postSend, q.queue, uintptr(next), address(&q.bad)))
+}
+
+func (s *send) fill(r *rdma.Send, next uint64) {
+	c := &s.c
+	*c = cSend{id: r.ID, next: next, op: r.Op, flags: r.Flags, where: r.RemoteAddr, low: r.RemoteKey, srq: r.Target}
+	if len(r.Data) > 0 {
+		s.segment = segment(r.Data, r.Key)
+		c.segment, c.segments = sys.Address(&s.segment), 1
+	}
+	if way, ok := r.AH.(*ah); ok {
+		c.where, c.low, c.high = uint64(way.c), r.Target, r.RemoteKey
+	} else if r.Op == rdma.OpFetchAdd || r.Op == rdma.OpCompareSwap {
+		// Both architectures are little-endian.
+		c.low, c.high, c.swap, c.key = uint32(r.Operand), uint32(r.Operand>>32), r.Swap, r.RemoteKey
+	}
+}

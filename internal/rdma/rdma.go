@@ -1,0 +1,149 @@
+// Package rdma is the part of libibverbs and librdmacm that Weft uses, as Go
+// interfaces. Package ibv implements them with those libraries, and package model
+// in memory.
+//
+// A Library and its Devices are safe for concurrent use. Every other object serves
+// one goroutine at a time. No method waits for a peer.
+package rdma
+
+import "net/netip"
+
+// A Library is one process's access to its devices.
+type Library interface {
+	// Addresses lists the IP addresses that active devices serve, best first. If
+	// there is none, the error says what is missing.
+	Addresses() ([]Address, error)
+
+	NewID(Service) (ID, error)
+
+	// LockLimit returns how many bytes the process may register.
+	LockLimit() uint64
+}
+
+// An Address is an IP address of a device's port.
+type Address struct {
+	IP        netip.Addr
+	Interface string
+	MTU       int
+	Device    Device
+}
+
+// A Device comes with the process's one protection domain on it, so a key is good
+// on all of its queue pairs. Devices can be compared, and are never closed.
+type Device interface {
+	Info() Info
+
+	// Register lets the device reach b, which is not empty and which the caller
+	// keeps in place. Its address is that of its first byte in this process.
+	Register(b []byte, access Access) (MR, error)
+
+	NewCQ(depth int) (CQ, error)
+
+	// NewSRQ makes a shared receive queue. Given a CQ, it is one for XRC, in a
+	// domain that this user's processes on the host share.
+	NewSRQ(depth int, xrc CQ) (SRQ, error)
+
+	NewQP(QPConfig) (QP, error)
+
+	// OpenQP returns a reference to an XRCRecv queue pair of any process in that
+	// domain. The queue pair lasts until its last reference is closed.
+	OpenQP(number uint32) (QP, error)
+
+	NewAH(Path) (AH, error)
+}
+
+// Info describes a device.
+type Info struct {
+	Name     string
+	Atomics  Atomicity
+	Reads    int // how many reads and atomics a queue pair can have under way
+	SRQ, XRC bool
+}
+
+// An MR is registered memory.
+type MR interface {
+	Keys() (local, remote uint32)
+	// Close returns nil once the device cannot reach the memory any more.
+	Close() error
+}
+
+// A CQ is a completion queue with a completion channel of its own.
+type CQ interface {
+	// Poll fills a prefix of into, and returns its length.
+	Poll(into []Completion) (int, error)
+
+	// Notify has the next completion make FD readable, until Acknowledge.
+	Notify() error
+	FD() int
+	Acknowledge()
+
+	Close()
+}
+
+// A Receiver is a queue of buffers for what arrives.
+type Receiver interface {
+	// PostRecv returns how many it has posted, and an error unless that is all.
+	PostRecv([]Recv) (int, error)
+}
+
+// An SRQ is a shared receive queue.
+type SRQ interface {
+	Receiver
+	// Number returns how XRC senders name it.
+	Number() uint32
+	Close()
+}
+
+// A QPConfig describes a queue pair. One of type XRCRecv has nothing else.
+type QPConfig struct {
+	Type                 QPType
+	CQ                   CQ
+	SRQ                  SRQ // or nil
+	SendDepth, RecvDepth int
+	Inline               int // a wish
+}
+
+// A QP is a queue pair.
+type QP interface {
+	Receiver
+	Number() uint32
+	// Inline returns the longest data that a request can carry with the flag Inline.
+	Inline() int
+
+	// PostSend may have posted a prefix if it fails. A request keeps its place in the
+	// queue until its completion, or that of a later one, has been polled.
+	PostSend([]Send) error
+
+	// Break fails all requests, also those to come, with the status Flushed.
+	Break() error
+
+	// Close returns once the device has let go of all requests. Completions that have
+	// not been polled may vanish, and with them the buffers that they took from an SRQ.
+	Close()
+}
+
+// An AH is an address handle, the way to a port for datagrams.
+type AH interface{ Close() }
+
+// A Recv is a request to receive.
+type Recv struct {
+	ID   uint64
+	Data []byte
+	Key  uint32
+}
+
+// A Send is a request to the send queue.
+type Send struct {
+	ID    uint64
+	Op    Op
+	Flags SendFlags
+	Data  []byte
+	Key   uint32
+
+	RemoteKey     uint32 // or a datagram's Q_Key
+	RemoteAddr    uint64
+	Operand, Swap uint64 // what is added or compared with, and what is then stored
+
+	Target uint32 // the number of a datagram's queue pair, or of an XRC request's SRQ
+	AH     AH
+}
