@@ -46,7 +46,7 @@ func (l *library) device(c *cContext) (rdma.Device, error) {
 		Atomics: attr.atomicity,
 		Reads:   int(min(attr.readsIn, attr.readsOut)),
 		SRQ:     attr.srqs > 0,
-		XRC:     attr.caps&capXRC != 0 && c.extension().hasXRC(),
+		XRC:     attr.srqs > 0 && attr.caps&capXRC != 0 && c.extension().hasXRC(),
 	}}
 	l.devices[c] = d
 	return d, nil

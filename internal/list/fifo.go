@@ -1,0 +1,33 @@
+package list
+
+// A FIFO is a queue of values that allocates only to grow. The zero value is empty.
+type FIFO[T any] struct {
+	ring       []T // its length is zero or a power of two
+	head, size int
+}
+
+// Len returns the number of values.
+func (q *FIFO[T]) Len() int { return q.size }
+
+// At returns the value that has i others before it. It is valid until q changes.
+func (q *FIFO[T]) At(i int) *T { return &q.ring[(q.head+i)&(len(q.ring)-1)] }
+
+// Push appends v.
+func (q *FIFO[T]) Push(v T) {
+	if q.size == len(q.ring) {
+		ring := make([]T, max(2*q.size, 4))
+		n := copy(ring, q.ring[q.head:])
+		copy(ring[n:], q.ring[:q.head])
+		q.ring, q.head = ring, 0
+	}
+	*q.At(q.size) = v
+	q.size++
+}
+
+// Pop removes and returns the first value, which must exist.
+func (q *FIFO[T]) Pop() (v T) {
+	first := q.At(0)
+	v, *first = *first, v
+	q.head, q.size = (q.head+1)&(len(q.ring)-1), q.size-1
+	return v
+}

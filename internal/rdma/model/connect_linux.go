@@ -1,0 +1,141 @@
+package model
+
+import (
+	"os"
+	"syscall"
+
+	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/rdma"
+)
+
+// part ends i's tie to its peer, and returns that.
+func (i *id) part() *id {
+	peer := i.peer
+	if peer != nil {
+		i.peer, peer.peer = nil, nil
+	}
+	return peer
+}
+
+func (i *id) refuse(private []byte) {
+	e := rdma.Event{Kind: rdma.Rejected, Err: errno.ConnRefused, Params: i.carry(rdma.Params{Private: private}, rdma.MaxAnswerData)}
+	if i.service == rdma.Datagrams {
+		e.Kind = rdma.Unreachable
+	}
+	i.tell(e)
+}
+
+// carry returns p as the other side gets it.
+func (i *id) carry(p rdma.Params, room int) rdma.Params {
+	private := make([]byte, room)
+	if copy(private, p.Private) < len(p.Private) {
+		i.p.f.fault("too much private data")
+	}
+	p.Private = private
+	return p
+}
+
+// proceed is call for a step that needs the peer.
+func (i *id) proceed(name string) error {
+	if err := i.call(name); err != nil || i.peer != nil {
+		return err
+	}
+	return os.NewSyscallError(name, syscall.EINVAL)
+}
+
+// claim notes the queue pair that i tells the peer of. InfiniBand takes a number that
+// it knows from another connection as a sign that one of the two is stale.
+func (i *id) claim(qp uint32) {
+	for other := range i.p.f.ids {
+		if other.qp == qp && other.peer != nil && i.service == rdma.Connections {
+			i.p.f.fault("two connections name the same queue pair")
+		}
+	}
+	i.qp = qp
+}
+
+func (i *id) Init(pair rdma.QP) error {
+	defer i.p.lock()()
+	if err := i.call("Init"); err != nil {
+		return err
+	}
+	q := pair.(*reference).q
+	if q.state = initialized; q.cfg.Type == rdma.UD {
+		q.state = ready
+	}
+	return nil
+}
+
+func (i *id) Ready(pair rdma.QP, _ int) error {
+	defer i.p.lock()()
+	if err := i.proceed("Ready"); err != nil {
+		return err
+	}
+	q := pair.(*reference).q
+	if q.state != initialized {
+		return i.p.misuse("Ready without Init")
+	}
+	q.state, q.peer = ready, i.peer.qp
+	return nil
+}
+
+func (i *id) Connect(p rdma.Params) error {
+	defer i.p.lock()()
+	if !i.routed {
+		return i.p.misuse("Connect without a route")
+	}
+	if ok, err := i.start("Connect", rdma.Unreachable); !ok {
+		return err
+	}
+	host, _ := i.p.hostOf(i.remote.Addr())
+	listener := i.p.f.holder(host, i.service, i.remote)
+	if listener == nil || !listener.listening {
+		i.refuse(nil)
+		return nil
+	}
+	callee, _ := listener.p.newID(i.service)
+	if callee == nil {
+		i.refuse(nil)
+		return nil
+	}
+	i.claim(p.QP)
+	callee.local, callee.remote, callee.peer, i.peer = i.remote, i.local, i, callee
+	listener.tell(rdma.Event{Kind: rdma.Request, ID: callee, Params: i.carry(p, rdma.MaxRequestData)})
+	return nil
+}
+
+func (i *id) Accept(p rdma.Params) error {
+	defer i.p.lock()()
+	if i.peer == nil {
+		return i.proceed("Accept")
+	}
+	if ok, err := i.start("Accept", rdma.ConnectError); !ok {
+		return err
+	}
+	i.claim(p.QP)
+	if p = i.carry(p, rdma.MaxAnswerData); i.service == rdma.Datagrams {
+		i.part().tell(rdma.Event{Kind: rdma.Established, Params: p, Path: i.p.path(), QKey: qkey})
+	} else {
+		i.peer.tell(rdma.Event{Kind: rdma.Response, Params: p})
+	}
+	return nil
+}
+
+func (i *id) Establish() error {
+	defer i.p.lock()()
+	if err := i.proceed("Establish"); err != nil {
+		return err
+	}
+	i.established, i.peer.established = true, true
+	i.peer.tell(rdma.Event{Kind: rdma.Established})
+	return nil
+}
+
+func (i *id) Reject(private []byte) error {
+	defer i.p.lock()()
+	if err := i.proceed("Reject"); err != nil {
+		return err
+	}
+	i.part().refuse(private)
+	return nil
+}
