@@ -5,8 +5,12 @@ package transport
 type Device interface {
 	Conn
 
-	// Pin keeps b, which is not empty, where the device can reach it. Peers of this
-	// transport get the given rights. The error names the limit that was met.
+	// Domain names the device, once the connection is made. A Pin is good for all of
+	// this process's connections with the same domain, and for no other.
+	Domain() string
+
+	// Pin keeps b, which is not empty, where the device can reach it. Peers in this
+	// domain get the given rights. The error names the limit that was met.
 	Pin(b []byte, rights Rights) (Pin, error)
 
 	// Start begins t, or declines. Transfers take effect and end in the order started.

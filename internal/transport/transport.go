@@ -67,6 +67,11 @@ type Config struct {
 	Dir               string      // where names are kept as files, if not empty
 	Users             []int       // whom shared memory admits besides our own user
 	TLS               *tls.Config // for a transport that package secure is over
+
+	// Shared lets a device's connections share receive queues. Those that a listener
+	// accepts can then be adopted only by its own transport.
+	Shared bool
+	XRC    bool // lets shared ones also share a queue pair per host, if the device can
 }
 
 // A Listener holds a name.

@@ -1,0 +1,245 @@
+//go:build !portable
+
+package verbs
+
+import (
+	"errors"
+	"io"
+
+	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/list"
+	"github.com/weft-fabric/weft/internal/loop"
+	"github.com/weft-fabric/weft/internal/rdma"
+	"github.com/weft-fabric/weft/internal/transport"
+)
+
+// A phase is how far a connection is toward its end.
+type phase uint8
+
+const (
+	open      phase = iota
+	lingering       // closed, and waits until the peer's device has what was written
+	draining        // has hung up, and waits until nothing more can arrive
+	freed
+)
+
+type conn struct {
+	t    *Transport // nil once freed, and while it is between two
+	h    transport.Handler
+	node list.Node[conn]
+	task task
+
+	adapter       *adapter
+	local, remote string
+	dial          *dial // nil for a plain accepted connection
+	link
+
+	phase   phase
+	err     error // why it has ended, if it has
+	silent  bool  // that was only the lack of an answer, which a hang-up would explain
+	garbled bool  // the peer has broken the protocol
+	told    bool  // the handler knows
+
+	// home is where a detached connection stays that shares its station. Only whoever
+	// holds the connection uses this field.
+	home  *loop.Loop
+	timer loop.Timer
+	ring  func() // is timeout
+}
+
+// A link is what one attempt to connect has made.
+type link struct {
+	out, in leg // dialed and accepted; only XRC has both
+	station *station
+	key     uint32  // in the station
+	qp      rdma.QP // nil with XRC
+	xrc     *xrc
+	reads   int  // how many the peer's device takes at a time
+	ready   bool // something may arrive
+	up      bool
+
+	credit
+	sendQueue
+	mover
+}
+
+var _ transport.Device = (*conn)(nil)
+
+func (t *Transport) newConn(h transport.Handler) *conn {
+	c := &conn{t: t, h: h}
+	c.task.run, c.ring = c.serve, c.timeout
+	t.conns.Push(&c.node, c)
+	return c
+}
+
+func (*conn) Traits() transport.Traits {
+	return transport.Traits{Name: Name, Eager: 64 << 10, Chunk: 64 << 10}
+}
+
+func (c *conn) Names() (local, remote string) { return c.local, c.remote }
+
+// locate learns the device and the names from a resolved or requested ID.
+func (c *conn) locate(id rdma.ID) (err error) {
+	local, remote := id.Names()
+	c.local, c.remote = local.String(), remote.String()
+	c.adapter, err = c.t.p.adapter(id)
+	return err
+}
+
+// makeQP readies c to receive on a queue pair of its own.
+func (c *conn) makeQP(id rdma.ID, shared bool) error {
+	s, err := c.t.station(c.adapter, shared, false)
+	if err != nil {
+		return err
+	}
+	c.station = s
+	cfg := rdma.QPConfig{Type: rdma.RC, CQ: s.cq, SRQ: s.srq, SendDepth: sendDepth, Inline: inlineWish}
+	if !s.shared() {
+		cfg.RecvDepth = ownRecvs
+	}
+	if c.qp, err = c.adapter.NewQP(cfg); err != nil {
+		return c.adapter.explain(err)
+	}
+	if c.inline = c.qp.Inline(); !s.shared() {
+		s.to = c.qp
+	}
+	if err := id.Init(c.qp); err != nil {
+		return err
+	}
+	return s.seat(c, c.qp.Number())
+}
+
+// start lets c write, if all of it is connected.
+func (c *conn) start() {
+	if !c.up && (c.xrc == nil || c.xrc.sending && c.xrc.receiving) {
+		c.up, c.credits = true, c.credits+baseWindow
+		c.mark()
+	}
+}
+
+func (c *conn) usable() bool { return c.up && c.err == nil && c.phase == open }
+
+func (c *conn) mark() {
+	if c.t != nil {
+		c.t.mark(&c.task)
+	}
+}
+
+// fail ends c with err, unless that is nil or c has ended.
+func (c *conn) fail(err error) {
+	if err != nil && (c.err == nil || c.silent && errors.Is(err, io.EOF)) {
+		c.err, c.silent = err, false
+		c.mark()
+	}
+}
+
+func statusError(s rdma.Status) error { return errno.ConnReset.With(s.String()) }
+
+func (c *conn) failWith(s rdma.Status) {
+	if c.err == nil {
+		c.fail(statusError(s))
+		c.silent = s == rdma.RetryExceeded || s == rdma.Flushed
+	}
+}
+
+func (c *conn) garble(err error) {
+	c.garbled = true
+	c.fail(err)
+}
+
+// serve does all that is due, and alone calls the handler.
+func (c *conn) serve() {
+	if c.xrc != nil {
+		c.followTrunk()
+	}
+	if c.phase != open {
+		c.windDown()
+		return
+	}
+	if c.silent && !c.told {
+		c.station.drain()
+		c.pollEvents()
+	}
+	for c.h != nil && c.finished.Len() > 0 {
+		c.finished.Pop().Done()
+	}
+	for c.h != nil && c.inbox.Len() > 0 {
+		s, b := c.station, c.inbox.Pop()
+		c.h.Receive(b.data[headerSize:b.size])
+		c.unread--
+		s.recycle(b)
+	}
+	switch {
+	case c.h == nil || c.told:
+	case c.err != nil:
+		c.told = true
+		c.h.Closed(c.err)
+	case c.up:
+		c.launch()
+		if c.blocked && c.credits > 0 && c.room() > 0 {
+			c.blocked = false
+			c.h.Writable()
+		}
+		if c.h != nil {
+			c.notify()
+		}
+	}
+}
+
+func (c *conn) Detach() {
+	switch {
+	case c.h == nil:
+	case c.station.shared():
+		c.h, c.home = nil, c.t.loop
+	default:
+		c.h = nil
+		c.t.loop.Unwatch(&c.in.watch)
+		c.station.leave()
+		c.leave()
+	}
+}
+
+// leave takes c out of its transport.
+func (c *conn) leave() {
+	if t := c.t; t != nil {
+		t.loop.Stop(&c.timer)
+		t.due.Drop(&c.task.node)
+		t.conns.Remove(&c.node)
+		c.t = nil
+	}
+}
+
+// Adopt implements [transport.Transport].
+func (t *Transport) Adopt(link transport.Conn, h transport.Handler) (err error) {
+	c, ok := link.(*conn)
+	switch {
+	case !ok:
+		err = errno.Invalid.With("the connection is of another provider")
+	case c.home != nil && (c.home != t.loop || c.t != t):
+		err = errno.Invalid.With("a connection with a shared receive queue cannot leave its transport")
+	case c.home == nil:
+		err = c.enter(t)
+	}
+	if err != nil {
+		link.Close()
+		return err
+	}
+	c.h, c.home = h, nil
+	c.mark()
+	return nil
+}
+
+func (c *conn) enter(t *Transport) error {
+	c.t = t
+	t.conns.Push(&c.node, c)
+	c.in.loop = t.loop
+	if err := c.station.enter(t); err != nil {
+		c.leave()
+		return err
+	}
+	c.touch()
+	if c.in.id == nil {
+		return nil
+	}
+	return t.loop.Watch(&c.in.watch, loop.Readable)
+}

@@ -1,0 +1,219 @@
+//go:build !portable
+
+package verbs
+
+import (
+	"time"
+
+	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/list"
+	"github.com/weft-fabric/weft/internal/rdma"
+)
+
+const (
+	// A window is how many messages a peer may have on their way or unread.
+	baseWindow, maxWindow = 2, 64
+	growth                = 4
+	// restAfter is how long a sender is idle, or twice that, before it gives back its surplus.
+	restAfter = 100 * time.Millisecond
+)
+
+// credit is a connection's flow control. A message takes one credit, and grants those
+// that the other direction has earned. If there is no message to carry them a notice
+// does, for which each side keeps one more buffer.
+type credit struct {
+	credits   int  // ours
+	notifying bool // our last notice may still fill that buffer
+	blocked   bool // the last Write was short
+	active    bool // something was sent since the timer last rang
+
+	window   int
+	promised int  // the peer's credits, less the messages that have arrived
+	unread   int  // of those
+	noticed  bool // the peer has used its place for a notice
+	hungry   bool // it has a share of the station's bonus
+	inbox    list.FIFO[*buffer]
+}
+
+var errCredit = errno.Protocol.With("the peer has sent or granted more than it may")
+
+// arrived takes a message, and reports whether it has kept the buffer.
+func (c *conn) arrived(h header, b *buffer) bool {
+	s := c.station
+	switch used := 1 + int(h.returned); {
+	case c.garbled:
+		return false
+	case h.flags&flagNotice != 0 && !c.noticed:
+		c.noticed = true
+		s.promised--
+	case h.flags&flagNotice == 0 && used <= c.promised:
+		c.promised -= used
+		s.promised -= used
+	default:
+		c.garble(errCredit)
+		return false
+	}
+	if c.phase != open {
+		return false
+	}
+	if !c.up {
+		c.established()
+	}
+	if c.credits += int(h.granted); c.credits > maxWindow {
+		c.garble(errCredit)
+		return false
+	}
+	if c.credits > baseWindow {
+		c.watchIdle()
+	}
+	c.notifying = c.notifying && h.flags&flagRenewal == 0
+	c.mark()
+	kept := b.size > headerSize
+	if kept {
+		c.inbox.Push(b)
+		c.unread++
+	}
+	if h.flags&flagResting != 0 {
+		c.setHungry(false)
+	} else if h.flags&flagHungry != 0 {
+		c.widen()
+	}
+	c.narrow()
+	return kept
+}
+
+func (c *conn) setHungry(hungry bool) {
+	switch {
+	case hungry && !c.hungry:
+		c.station.hungry++
+	case c.hungry && !hungry:
+		c.station.hungry--
+	}
+	c.hungry = hungry
+}
+
+// share returns the widest window that is fair to the others.
+func (c *conn) share() int {
+	if !c.hungry {
+		return baseWindow
+	}
+	return min(baseWindow+bonus/c.station.hungry, maxWindow)
+}
+
+func (c *conn) widen() {
+	s := c.station
+	c.setHungry(true)
+	more := min(min(c.window*growth, c.share())-c.window, len(s.conns)*seatBuffers+bonus-s.quota)
+	if more > 0 {
+		s.stockUp(s.quota + more)
+		c.resize(c.window + min(more, s.owned-s.quota))
+	}
+}
+
+// narrow takes back as much as it can of what exceeds c's share.
+func (c *conn) narrow() {
+	if c.window > baseWindow {
+		c.resize(min(c.window, max(c.share(), c.promised+c.unread)))
+	}
+}
+
+func (c *conn) resize(window int) {
+	c.station.quota += window - c.window
+	c.window = window
+}
+
+// earned returns how many credits the peer can be granted.
+func (c *conn) earned() int { return c.window - c.promised - c.unread }
+
+// stamp completes the header of the next message, and writes it to b.
+func (c *conn) stamp(h header, b *buffer) {
+	c.narrow()
+	n := c.earned()
+	h.granted, c.promised = uint8(n), c.promised+n
+	if c.noticed {
+		c.noticed, h.flags = false, h.flags|flagRenewal
+		n++
+	}
+	if c.station.promise(n); c.xrc != nil {
+		h.token = c.xrc.peer.token
+	}
+	h.put(b.data)
+}
+
+func (c *conn) Write(head, body []byte) int {
+	total, n := len(head)+len(body), 0
+	for n < total && c.usable() && c.credits > 0 {
+		b := c.claim()
+		if b == nil {
+			break
+		}
+		var h header
+		if c.credits--; c.credits == 0 {
+			h.flags = flagHungry
+		}
+		c.stamp(h, b)
+		first := copy(b.data[headerSize:], head)
+		second := copy(b.data[headerSize+first:], body)
+		head, body, n = head[first:], body[second:], n+first+second
+		c.add(rdma.Send{Op: rdma.OpSend, Data: b.data[:headerSize+first+second], Key: b.key}, request{buffer: b})
+	}
+	if c.post(false); n < total {
+		c.blocked = true
+	}
+	return n
+}
+
+// say sends a message without bytes of the stream, if there is room.
+func (c *conn) say(h header) bool {
+	b := c.claim()
+	if b != nil {
+		c.stamp(h, b)
+		c.add(rdma.Send{Op: rdma.OpSend, Data: b.data[:headerSize], Key: b.key}, request{buffer: b})
+	}
+	c.post(false)
+	return b != nil
+}
+
+// notify sends a notice if the peer is running short. The peer renews the place for it
+// with its next message, which the notice lets it send, so neither waits for ever.
+func (c *conn) notify() {
+	if c.narrow(); 2*c.promised < c.window && c.earned() > 0 && !c.notifying && c.err == nil {
+		c.notifying = c.say(header{flags: flagNotice})
+	}
+}
+
+// touch notes that c may have more than an idle connection needs.
+func (c *conn) touch() {
+	c.active = true
+	c.watchIdle()
+}
+
+func (c *conn) watchIdle() {
+	if !c.timer.Running() && c.phase == open {
+		c.t.loop.After(&c.timer, restAfter, c.ring)
+	}
+}
+
+// rest gives back the credits and buffers that c has not used of late.
+func (c *conn) rest() {
+	if c.active {
+		c.active = false
+		c.watchIdle()
+		return
+	}
+	if c.station.trim(); !c.up || c.err != nil {
+		return
+	}
+	if c.credits > baseWindow {
+		// One credit pays for the message.
+		if !c.say(header{flags: flagResting, returned: uint8(c.credits - 1 - baseWindow)}) {
+			c.watchIdle()
+			return
+		}
+		c.credits = baseWindow
+	}
+	if c.held > 0 {
+		c.signal()
+		c.post(false)
+	}
+}

@@ -1,0 +1,105 @@
+//go:build !portable
+
+package verbs
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"runtime"
+	"sync"
+	"syscall"
+
+	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/rdma"
+	"github.com/weft-fabric/weft/internal/sys"
+	"github.com/weft-fabric/weft/internal/transport"
+)
+
+// A pin is registered memory. It keeps that alive and in place.
+type pin struct {
+	mr            rdma.MR // nil once unpinned
+	pinner        runtime.Pinner
+	addr          uint64
+	local, remote uint32
+}
+
+// stuck keeps for ever the pins that a device would not give up.
+var stuck sync.Map
+
+func (a *adapter) pin(b []byte, access rdma.Access) (*pin, error) {
+	p := new(pin)
+	p.pinner.Pin(&b[0])
+	var err error
+	if p.mr, err = a.Register(b, access); err != nil {
+		p.pinner.Unpin()
+		return nil, a.explain(fmt.Errorf("cannot pin %d bytes: %w", len(b), err))
+	}
+	p.addr = sys.Address(&b[0])
+	p.local, p.remote = p.mr.Keys()
+	return p, nil
+}
+
+// explain names the limit on locked memory, if that may be the cause of err.
+func (a *adapter) explain(err error) error {
+	// With a limit of zero the kernel says that the call is not permitted.
+	if !errors.Is(err, syscall.ENOMEM) && !errors.Is(err, syscall.EPERM) {
+		return err
+	}
+	if limit := a.lib.LockLimit(); limit != math.MaxUint64 {
+		return errno.NoMemory.Wrap(fmt.Errorf("locked memory is limited to %d KiB (RLIMIT_MEMLOCK, ulimit -l): %w", limit>>10, err))
+	}
+	return err
+}
+
+func (p *pin) Place() (addr uint64, key uint32) { return p.addr, p.remote }
+func (p *pin) Unpin()                           { p.release() }
+
+// release reports whether the memory may be reused.
+func (p *pin) release() bool {
+	if p.mr == nil {
+		return true
+	}
+	if p.mr.Close() != nil {
+		stuck.Store(p, true)
+		return false
+	}
+	p.mr = nil
+	p.pinner.Unpin()
+	return true
+}
+
+func (c *conn) Pin(b []byte, rights transport.Rights) (transport.Pin, error) {
+	if c.adapter == nil {
+		return nil, errno.NotConnected
+	}
+	var access rdma.Access
+	if rights&transport.MayRead != 0 {
+		access |= rdma.RemoteRead
+	}
+	if rights&transport.MayWrite != 0 {
+		access |= rdma.LocalWrite | rdma.RemoteWrite
+	}
+	if rights&transport.MayUpdate != 0 {
+		if c.adapter.info.Atomics == rdma.NoAtomics {
+			return nil, errno.NoSys.With(c.Domain() + " has no atomic operations")
+		}
+		access |= rdma.LocalWrite | rdma.RemoteAtomic
+	}
+	p, err := c.adapter.pin(b, access)
+	if err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+func (c *conn) Atomics() bool {
+	return c.adapter != nil && c.adapter.info.Atomics == rdma.GlobalAtomics
+}
+
+func (c *conn) Domain() string {
+	if c.adapter == nil {
+		return ""
+	}
+	return c.adapter.info.Name
+}

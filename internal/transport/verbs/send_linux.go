@@ -1,0 +1,165 @@
+//go:build !portable
+
+package verbs
+
+import (
+	"github.com/weft-fabric/weft/internal/list"
+	"github.com/weft-fabric/weft/internal/rdma"
+)
+
+const (
+	sendDepth = 64
+	// reserved places are for a last signal, and for the mark that follows a break.
+	reserved   = 2
+	inlineWish = 192
+	// A completion is asked for after this many requests, or this many that hold a buffer.
+	signalEvery, signalBuffers = 24, 8
+	// sureBuffers are had by a sender even when the pool has no extras: enough for a handshake.
+	sureBuffers = 3
+	// maxSpares is how many unused buffers for sending a busy station keeps.
+	maxSpares = 64
+)
+
+// A sendQueue follows the requests that a connection has posted.
+type sendQueue struct {
+	requests list.FIFO[request] // posted or in the batch, and not known to have ended
+	done     uint64             // how many came before them
+	inline   int
+	held     int     // buffers
+	spare    *buffer // its own, unless that is held
+
+	quiet, quietBuffers int  // since the last signal
+	stuck               bool // no completion can be waited for
+}
+
+// A request is what must be kept until one has ended.
+type request struct {
+	buffer *buffer
+	piece
+}
+
+func (c *conn) room() int { return sendDepth - reserved - c.requests.Len() }
+
+// claim returns a buffer for the next request. If there is none, or no room, it
+// returns nil, and a completion follows the next post.
+func (c *conn) claim() (b *buffer) {
+	switch s := c.station; {
+	case c.room() <= 0:
+	case c.spare != nil:
+		b, c.spare = c.spare, nil
+	case len(s.spares) > 0:
+		b = pop(&s.spares)
+	case c.held < sureBuffers:
+		b, _ = s.a.pool.take()
+	default:
+		b = s.a.pool.extra()
+	}
+	if b == nil {
+		c.signal()
+	} else {
+		c.held++
+	}
+	return b
+}
+
+func (c *conn) unclaim(b *buffer) {
+	switch c.held--; {
+	case c.spare == nil:
+		c.spare = b
+	case len(c.station.spares) < maxSpares && c.phase == open:
+		c.station.spares = append(c.station.spares, b)
+		c.watchIdle()
+	default:
+		c.adapter.pool.give(b)
+	}
+}
+
+// add puts a request in the batch.
+func (c *conn) add(s rdma.Send, r request) {
+	s.ID = sendBit | (c.done + uint64(c.requests.Len()))
+	if r.buffer != nil && len(s.Data) <= c.inline && (s.Op == rdma.OpSend || s.Op == rdma.OpWrite) {
+		s.Flags |= rdma.Inline
+	} else if r.buffer != nil {
+		c.quietBuffers++
+	}
+	c.requests.Push(r)
+	c.t.batch = append(c.t.batch, s)
+	if c.quiet++; c.quiet >= signalEvery || c.quietBuffers >= signalBuffers || r.pin != nil {
+		c.signal()
+	}
+}
+
+// signal makes sure that the end of all requests so far will be reported, once the
+// batch is posted. If none is left to carry the flag, an empty write does.
+func (c *conn) signal() {
+	if c.quiet == 0 {
+		return
+	}
+	if len(c.t.batch) == 0 {
+		c.add(rdma.Send{Op: rdma.OpWrite}, request{})
+	}
+	c.t.batch[len(c.t.batch)-1].Flags |= rdma.Signaled
+	c.quiet, c.quietBuffers = 0, 0
+}
+
+// post hands the batch to the device in one call.
+func (c *conn) post(signal bool) {
+	batch := c.t.batch
+	if len(batch) == 0 {
+		return
+	}
+	// With XRC, asking later could mean writing to a dead peer, which others would pay for.
+	if signal || c.xrc != nil {
+		c.signal()
+	}
+	if c.xrc != nil {
+		c.xrc.trunk.post(&c.xrc.member, c.xrc.peer.srq, batch)
+	} else if c.station.broken {
+		c.stuck = true // it may grant credits that no buffer stands for
+	} else if err := c.qp.PostSend(batch); err != nil {
+		c.stuck = true
+		c.fail(err)
+	}
+	first := c.requests.Len() - len(batch)
+	for i := range batch {
+		if r := c.requests.At(first + i); batch[i].Flags&rdma.Inline != 0 {
+			c.unclaim(r.buffer)
+			r.buffer = nil
+		}
+	}
+	clear(batch)
+	c.t.batch = batch[:0]
+	c.touch()
+}
+
+// sent notes that the first count requests have ended.
+func (c *conn) sent(count uint64, status rdma.Status) {
+	if status != rdma.Success {
+		c.failWith(status)
+	}
+	c.retire(count, status == rdma.Success)
+	c.mark()
+}
+
+func (c *conn) retire(count uint64, success bool) {
+	for ; c.done < count && c.requests.Len() > 0; c.done++ {
+		r := c.requests.Pop()
+		if r.transfer != nil {
+			c.landed(&r, success)
+		}
+		if r.buffer != nil {
+			c.unclaim(r.buffer)
+		}
+	}
+}
+
+// collect takes note of what the device has done, without calling the handler.
+func (c *conn) collect() {
+	if c.station != nil {
+		c.station.fetch()
+	}
+	if c.xrc != nil && c.xrc.trunk != nil {
+		c.xrc.trunk.poll()
+		c.followTrunk()
+	}
+}

@@ -1,0 +1,180 @@
+//go:build !portable
+
+package verbs
+
+import (
+	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/list"
+	"github.com/weft-fabric/weft/internal/rdma"
+	"github.com/weft-fabric/weft/internal/transport"
+)
+
+const (
+	// copyLimit is the longest transfer that is copied rather than pinned.
+	copyLimit = 16 << 10
+	// A longer one is pinned piece by piece, so that pinning overlaps with moving, the
+	// stream passes between pieces, and the locked memory is bounded.
+	pieceSize, maxPinned = 1 << 20, 2 << 20
+	// maxPieces leaves the rest of the send queue to the stream.
+	maxPieces = 32
+)
+
+// A mover follows a connection's transfers.
+type mover struct {
+	waiting   list.FIFO[*transport.Transfer]
+	offset    int // how much of the first has been posted
+	copyUntil int // up to where it could not be pinned
+	finished  list.FIFO[*transport.Transfer]
+
+	pieces, pinned int // under way, and their bytes that are pinned
+	reading        int // those that are reads
+	fetching       int // reads or atomics
+}
+
+// A piece is the part of a transfer that one request moves.
+type piece struct {
+	transfer *transport.Transfer // nil for a request of another kind
+	local    []byte
+	pin      *pin // or else it goes through the request's buffer
+	last     bool
+}
+
+var ops = [...]rdma.Op{
+	transport.Read: rdma.OpRead, transport.Write: rdma.OpWrite,
+	transport.FetchAdd: rdma.OpFetchAdd, transport.CompareSwap: rdma.OpCompareSwap,
+}
+
+func (c *conn) Start(t *transport.Transfer) bool {
+	atomic := t.Verb == transport.FetchAdd || t.Verb == transport.CompareSwap
+	if !c.usable() || t.Verb != transport.Write && c.reads == 0 ||
+		atomic && (c.adapter.info.Atomics == rdma.NoAtomics || len(t.Local) != 8 || t.Addr%8 != 0) {
+		return false
+	}
+	if c.waiting.Push(t); c.t.armed {
+		c.launch()
+	} else {
+		c.mark()
+	}
+	return true
+}
+
+// launch posts as many pieces as there is room for.
+func (c *conn) launch() {
+	for c.waiting.Len() > 0 && c.err == nil && c.pieces < maxPieces {
+		t := *c.waiting.At(0)
+		r, ok := c.cut(t)
+		if !ok {
+			c.signal()
+			break
+		}
+		s := rdma.Send{Op: ops[t.Verb], RemoteAddr: t.Addr + uint64(c.offset), RemoteKey: t.Key, Operand: t.Operand}
+		if r.pin != nil {
+			s.Data, s.Key = r.local, r.pin.local
+		} else if s.Data, s.Key = r.buffer.data[:len(r.local)], r.buffer.key; t.Verb == transport.Write {
+			copy(s.Data, r.local)
+		}
+		if t.Verb == transport.CompareSwap {
+			s.Operand, s.Swap = t.Compare, t.Operand
+		}
+		// Without a fence, a change may overtake the reading of what it changes.
+		if t.Verb == transport.Write && c.fetching > 0 || t.Verb != transport.Read && c.reading > 0 {
+			s.Flags = rdma.Fence
+		}
+		if c.offset += len(r.local); c.offset == len(t.Local) {
+			r.last, c.offset, c.copyUntil = true, 0, 0
+			c.waiting.Pop()
+		}
+		c.count(&r.piece, 1)
+		c.add(s, r)
+	}
+	c.post(true)
+}
+
+// cut prepares the next piece of t, unless that must wait for a completion.
+func (c *conn) cut(t *transport.Transfer) (r request, ok bool) {
+	rest := t.Local[c.offset:]
+	if r.transfer = t; len(t.Local) > copyLimit && c.offset >= c.copyUntil {
+		r.local = rest[:min(len(rest), pieceSize)]
+		if c.room() <= 0 || c.pinned+len(r.local) > maxPinned {
+			return r, false
+		}
+		access := rdma.LocalWrite
+		if t.Verb == transport.Write {
+			access = 0 // the memory may be read-only
+		}
+		if r.pin, _ = c.adapter.pin(r.local, access); r.pin != nil || c.pinned > 0 {
+			return r, r.pin != nil
+		}
+		c.copyUntil = c.offset + len(r.local)
+	}
+	r.local, r.buffer = rest[:min(len(rest), bufferSize)], c.claim()
+	return r, r.buffer != nil
+}
+
+func (c *conn) count(p *piece, n int) {
+	if c.pieces += n; p.pin != nil {
+		c.pinned += n * len(p.local)
+	}
+	if p.transfer.Verb != transport.Write {
+		c.fetching += n
+	}
+	if p.transfer.Verb == transport.Read {
+		c.reading += n
+	}
+}
+
+// landed ends r's piece. If that did not succeed, the device must have been stopped.
+func (c *conn) landed(r *request, success bool) {
+	p := &r.piece
+	c.count(p, -1)
+	if p.pin != nil {
+		p.pin.Unpin()
+	} else if success && p.transfer.Verb != transport.Write {
+		copy(p.local, r.buffer.data)
+	}
+	if success && p.last {
+		c.finished.Push(p.transfer)
+	}
+	*p = piece{}
+}
+
+var errUnanswered = errno.TimedOut.With(rdma.RetryExceeded.String())
+
+func (c *conn) Settle() {
+	// Stopping a queue pair that XRC shares would stop others too, so it is the last resort.
+	unsettled := func() bool {
+		return c.err == nil && c.waiting.Len() > 0 || c.pieces > 0 && (c.err == nil || c.xrc != nil)
+	}
+	for p := newPatience(); unsettled(); {
+		done := c.done
+		c.launch()
+		if c.collect(); c.done != done {
+			p = newPatience()
+		} else if !p.wait() {
+			c.fail(errUnanswered)
+			break
+		} else if p.rounds >= eagerRounds {
+			c.pollEvents()
+		}
+	}
+	c.abandon()
+}
+
+// abandon drops the transfers that have not ended. If the device has any, that
+// breaks the connection. Unpinning is what makes it let go of the user's memory.
+func (c *conn) abandon() {
+	c.waiting, c.offset, c.copyUntil = list.FIFO[*transport.Transfer]{}, 0, 0
+	if c.pieces == 0 {
+		return
+	}
+	if c.fail(errno.ConnAborted); c.xrc != nil {
+		c.xrc.trunk.fail(errUnanswered)
+	} else if c.qp.Break() != nil {
+		c.stuck = true
+	}
+	for i := range c.requests.Len() {
+		if r := c.requests.At(i); r.transfer != nil {
+			c.landed(r, false)
+		}
+	}
+}

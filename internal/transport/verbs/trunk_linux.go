@@ -1,0 +1,257 @@
+//go:build !portable
+
+package verbs
+
+import (
+	"net/netip"
+	"os"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/list"
+	"github.com/weft-fabric/weft/internal/rdma"
+)
+
+const trunkDepth = 256
+
+// hosts are the two ends of a trunk.
+type hosts struct{ local, remote netip.Addr }
+
+// trunks lists those that take new members. Its lock comes before a trunk's.
+type trunks struct {
+	mu   sync.Mutex
+	open map[hosts]*trunk
+}
+
+// A trunk is the one XRC queue pair by which a process sends to a host. Its members are
+// on any loops, so it has a lock, and a goroutine that tells them of completions.
+type trunk struct {
+	list    *trunks
+	hosts   hosts
+	channel *os.File
+	stopped chan struct{}
+
+	mu      sync.Mutex // guards the fields below
+	members map[*member]bool
+	cq      rdma.CQ
+	qp      rdma.QP // nil once it has failed
+	err     error
+	target  uint32 // the queue pair at the other end; zero until connected
+
+	cargo       list.FIFO[cargo]
+	done        uint64 // how many requests came before those
+	posted      int    // how many of them the device has
+	batch       []rdma.Send
+	completions [16]rdma.Completion
+}
+
+// A member is a connection as its trunk knows it.
+type member struct {
+	done  atomic.Uint64 // how many of its requests have succeeded
+	poked atomic.Bool
+	poke  func()
+}
+
+func (m *member) tell() {
+	if !m.poked.Swap(true) {
+		m.poke()
+	}
+}
+
+type cargo struct {
+	rdma.Send
+	of *member
+}
+
+// joinTrunk makes m a member of a trunk, and reports whether that is new.
+func (a *adapter) joinTrunk(h hosts, m *member) (t *trunk, founded bool, err error) {
+	all := &a.trunks
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	if t = all.open[h]; t != nil {
+		t.mu.Lock()
+		usable := t.err == nil
+		if usable {
+			t.members[m] = true
+		}
+		if t.mu.Unlock(); usable {
+			return t, false, nil
+		}
+	}
+	t = &trunk{list: all, hosts: h, members: map[*member]bool{m: true}, stopped: make(chan struct{})}
+	if err := t.open(a); err != nil {
+		return nil, false, a.explain(err)
+	}
+	if all.open == nil {
+		all.open = map[hosts]*trunk{}
+	}
+	all.open[h] = t
+	return t, true, nil
+}
+
+func (t *trunk) open(a *adapter) (err error) {
+	if t.cq, err = a.NewCQ(trunkDepth); err != nil {
+		return err
+	}
+	if t.qp, err = a.NewQP(rdma.QPConfig{Type: rdma.XRCSend, CQ: t.cq, SendDepth: trunkDepth, Inline: inlineWish}); err != nil {
+		t.cq.Close()
+		return err
+	}
+	fd, err := unix.FcntlInt(uintptr(t.cq.FD()), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		t.qp.Close()
+		t.cq.Close()
+		return os.NewSyscallError("fcntl", err)
+	}
+	t.channel = os.NewFile(uintptr(fd), "completion channel")
+	go t.watch()
+	return nil
+}
+
+// watch is the goroutine. It ends when the channel is closed.
+func (t *trunk) watch() {
+	defer close(t.stopped)
+	raw, err := t.channel.SyscallConn()
+	if err == nil {
+		err = raw.Read(func(uintptr) bool {
+			t.mu.Lock()
+			defer t.mu.Unlock()
+			t.cq.Acknowledge()
+			t.check(t.cq.Notify())
+			t.reap()
+			return false
+		})
+	}
+	t.fail(err)
+}
+
+// retire keeps new members away.
+func (t *trunk) retire() {
+	t.list.mu.Lock()
+	defer t.list.mu.Unlock()
+	if t.list.open[t.hosts] == t {
+		delete(t.list.open, t.hosts)
+	}
+}
+
+// leave frees t after its last member.
+func (t *trunk) leave(m *member) {
+	t.mu.Lock()
+	delete(t.members, m)
+	last := len(t.members) == 0
+	if last {
+		t.check(errno.Shutdown)
+	}
+	if t.mu.Unlock(); last {
+		t.retire()
+		_ = t.channel.Close()
+		<-t.stopped
+		t.cq.Close()
+	}
+}
+
+// use calls f with the queue pair, unless t has failed.
+func (t *trunk) use(f func(rdma.QP) error) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.err != nil {
+		return t.err
+	}
+	return f(t.qp)
+}
+
+func (t *trunk) connected(target uint32) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.target = target
+	for m := range t.members {
+		m.tell()
+	}
+}
+
+// state returns the target. With an error, the device has let go of all requests.
+func (t *trunk) state() (target uint32, err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	return t.target, t.err
+}
+
+func (t *trunk) fail(err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.check(err)
+}
+
+// check is fail under the lock, and passes over nil.
+func (t *trunk) check(err error) {
+	if err == nil || t.err != nil {
+		return
+	}
+	t.qp.Close()
+	t.qp, t.err, t.cargo, t.posted = nil, err, list.FIFO[cargo]{}, 0
+	for m := range t.members {
+		m.tell()
+	}
+}
+
+// post sends requests to a shared receive queue. Their data stays in place until they end.
+func (t *trunk) post(m *member, srq uint32, requests []rdma.Send) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.err != nil {
+		return
+	}
+	for _, s := range requests {
+		s.Target = srq
+		t.cargo.Push(cargo{s, m})
+	}
+	t.load()
+}
+
+// load posts what there is room for.
+func (t *trunk) load() {
+	t.batch = t.batch[:0]
+	for ; t.posted < min(t.cargo.Len(), trunkDepth); t.posted++ {
+		s := t.cargo.At(t.posted).Send
+		if s.ID = t.done + uint64(t.posted); len(s.Data) <= t.qp.Inline() && (s.Op == rdma.OpSend || s.Op == rdma.OpWrite) {
+			s.Flags |= rdma.Inline
+		}
+		t.batch = append(t.batch, s)
+	}
+	if n := len(t.batch); n > 0 {
+		t.batch[n-1].Flags |= rdma.Signaled
+		t.check(t.qp.PostSend(t.batch))
+		clear(t.batch)
+	}
+}
+
+func (t *trunk) poll() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.reap()
+}
+
+// reap empties the completion queue.
+func (t *trunk) reap() {
+	for n := len(t.completions); n == len(t.completions) && t.err == nil; {
+		var err error
+		n, err = t.cq.Poll(t.completions[:])
+		t.check(err)
+		for _, c := range t.completions[:n] {
+			if c.Status != rdma.Success {
+				t.check(statusError(c.Status))
+			}
+			for ; t.err == nil && t.done <= c.ID; t.done++ {
+				s := t.cargo.Pop()
+				t.posted--
+				if s.of.done.Store(s.ID&^sendBit + 1); s.Flags&rdma.Signaled != 0 {
+					s.of.tell()
+				}
+			}
+		}
+	}
+	t.load()
+}

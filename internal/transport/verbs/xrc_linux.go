@@ -1,0 +1,273 @@
+//go:build !portable
+
+package verbs
+
+import (
+	"crypto/rand"
+	"errors"
+	"net/netip"
+
+	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/rdma"
+	"github.com/weft-fabric/weft/internal/transport/inet"
+)
+
+// maxStale is how often a direction tries again with a new trunk.
+const maxStale = 3
+
+// An xrc is the state of a connection that has two directions, each made by its sender.
+// The sender's trunk leads to a target, from which a request goes on to the shared
+// receive queue that it names.
+type xrc struct {
+	kind helloKind // of our direction
+	port uint16    // to be called back at
+	peer hello
+
+	trunk   *trunk
+	member  member
+	founder bool // connects the trunk
+	waiting bool // for another to do so
+	stale   int
+	target  rdma.QP
+
+	// rdma_cm knows a connection by a queue pair at each end. These lend their numbers
+	// to directions that share a trunk.
+	outStandIn, inStandIn rdma.QP
+
+	sending, receiving bool
+}
+
+// callBackPort returns where a dial can be called back, if it is to use XRC.
+func (c *conn) callBackPort() (uint16, bool) {
+	if !c.dial.xrc || !c.adapter.info.XRC {
+		return 0, false
+	}
+	local, _ := c.out.id.Names()
+	for _, l := range c.t.listeners {
+		ip := l.bound.Addr()
+		if ip == local.Addr() || inet.Wildcard(ip) && (ip.Is6() || local.Addr().Is4()) {
+			return l.bound.Port(), true
+		}
+	}
+	return 0, false
+}
+
+// makeXRC seats c under a token that strangers cannot guess.
+func (c *conn) makeXRC(kind helloKind) error {
+	s, err := c.t.station(c.adapter, true, true)
+	if err != nil {
+		return err
+	}
+	c.station, c.xrc = s, &xrc{kind: kind}
+	l, m := c.t.loop, &c.xrc.member
+	mark := func() { m.poked.Store(false); c.mark() }
+	m.poke = func() { l.Post(mark) }
+	var token uint32
+	for token == 0 || s.conns[token] != nil || c.t.awaited[token] != nil {
+		var random [4]byte
+		rand.Read(random[:])
+		token = le.Uint32(random[:])
+	}
+	return s.seat(c, token)
+}
+
+func (c *conn) hello(kind helloKind, target uint32) hello {
+	return hello{kind: kind, port: c.xrc.port, token: c.key, srq: c.station.srq.Number(), target: target, echo: c.xrc.peer.token}
+}
+
+// call starts the first direction.
+func (c *conn) call(port uint16) error {
+	if err := c.makeXRC(kindCall); err != nil {
+		return err
+	}
+	c.xrc.port, c.t.awaited[c.key] = port, c
+	return c.joinTrunk()
+}
+
+// called accepts the first direction, and starts the second.
+func (c *conn) called(e rdma.Event, h hello, allowed bool) error {
+	if !allowed || !c.adapter.info.XRC {
+		return errors.Join(errno.NoSys, e.ID.Reject(hello{kind: refuseXRC}.bytes()))
+	}
+	if err := c.makeXRC(kindBack); err != nil {
+		return err
+	}
+	if err := c.acceptDirection(e, h); err != nil {
+		return err
+	}
+	local, remote := e.ID.Names()
+	c.dial = &dial{from: netip.AddrPortFrom(local.Addr(), 0)}
+	return c.seek(netip.AddrPortFrom(remote.Addr(), h.port))
+}
+
+// calledBack accepts the second direction of one of t's dials.
+func (t *Transport) calledBack(e rdma.Event, h hello) {
+	c := t.awaited[h.echo]
+	_, remote := e.ID.Names()
+	if a, _ := t.p.adapter(e.ID); c == nil || c.phase != open || a != c.adapter || remote.Addr().WithZone("") != c.dial.to.Addr().WithZone("") {
+		e.ID.Close()
+		return
+	}
+	err := c.in.open(t.loop, e.ID, c.inEvent)
+	if err == nil {
+		err = c.acceptDirection(e, h)
+	}
+	if errors.Is(err, errStale) {
+		c.in.close() // the peer calls again
+		return
+	}
+	delete(t.awaited, h.echo)
+	c.fail(err)
+}
+
+var errStale = errno.ConnRefused.With("the XRC queue pair that was to be shared is gone")
+
+func (c *conn) acceptDirection(e rdma.Event, h hello) (err error) {
+	x, a := c.xrc, c.adapter
+	x.peer = h
+	var named rdma.QP
+	if h.target == 0 {
+		if x.target, err = a.NewQP(rdma.QPConfig{Type: rdma.XRCRecv}); err != nil {
+			return err
+		}
+		if err = e.ID.Init(x.target); err == nil {
+			err = e.ID.Ready(x.target, c.limitReads(e.Reads))
+		}
+		named = x.target
+	} else if x.target, err = a.OpenQP(h.target); err != nil {
+		if err := e.ID.Reject(hello{kind: refuseStale}.bytes()); err != nil {
+			return err
+		}
+		return errStale
+	} else {
+		x.inStandIn, err = c.standIn()
+		named = x.inStandIn
+	}
+	if err != nil {
+		return err
+	}
+	c.ready = true
+	return e.ID.Accept(c.params(named, e.Reads, c.hello(h.kind, x.target.Number())))
+}
+
+func (c *conn) standIn() (rdma.QP, error) {
+	return c.adapter.NewQP(rdma.QPConfig{Type: rdma.RC, CQ: c.station.cq, SendDepth: 1, RecvDepth: 1})
+}
+
+// joinTrunk asks for c's own direction, or has it wait until the trunk is connected.
+func (c *conn) joinTrunk() (err error) {
+	x, id := c.xrc, c.out.id
+	if x.trunk == nil {
+		local, remote := id.Names()
+		if x.trunk, x.founder, err = c.adapter.joinTrunk(hosts{local.Addr(), remote.Addr()}, &x.member); err != nil {
+			return err
+		}
+	}
+	if x.founder {
+		return x.trunk.use(func(qp rdma.QP) error {
+			if err := id.Init(qp); err != nil {
+				return err
+			}
+			return id.Connect(c.params(qp, maxReads, c.hello(x.kind, 0)))
+		})
+	}
+	target, err := x.trunk.state()
+	if err != nil {
+		// Another's failure to connect it says nothing about our peer.
+		c.leaveTrunk()
+		return c.joinTrunk()
+	}
+	if x.waiting = target == 0; x.waiting {
+		return nil
+	}
+	if x.outStandIn, err = c.standIn(); err != nil {
+		return err
+	}
+	return id.Connect(c.params(x.outStandIn, maxReads, c.hello(x.kind, target)))
+}
+
+func (c *conn) trunkAnswered(h hello) error {
+	x, id := c.xrc, c.out.id
+	if x.peer.token, x.peer.srq = h.token, h.srq; h.target == 0 {
+		return errno.Protocol.With("an answer without an XRC queue pair")
+	}
+	if x.founder {
+		if err := x.trunk.use(func(qp rdma.QP) error { return id.Ready(qp, c.reads) }); err != nil {
+			return err
+		}
+	}
+	if err := id.Establish(); err != nil {
+		return err
+	}
+	if x.founder {
+		x.trunk.connected(h.target)
+	}
+	c.ready, x.sending = true, true
+	c.start()
+	return nil
+}
+
+// refused tries again if a rejection says how, and reports whether it does.
+func (c *conn) refused(private []byte) bool {
+	x := c.xrc
+	switch h, err := parseHello(private); {
+	case err == nil && h.kind == refuseXRC && x.kind == kindCall && !c.ready:
+		c.dial.xrc = false
+		c.release()
+	case err == nil && h.kind == refuseStale && x.stale < maxStale:
+		x.stale++
+		x.trunk.retire()
+		c.out.close()
+		c.leaveTrunk()
+	default:
+		return false
+	}
+	c.fail(c.seek(c.dial.to))
+	return true
+}
+
+// followTrunk takes note of what has happened on the trunk.
+func (c *conn) followTrunk() {
+	switch x := c.xrc; {
+	case x.trunk == nil:
+	case x.waiting:
+		if c.phase == open && c.err == nil {
+			c.fail(c.joinTrunk())
+		}
+	default:
+		_, err := x.trunk.state()
+		if done := x.member.done.Load(); done > c.done {
+			c.sent(done, rdma.Success)
+		}
+		if c.fail(err); err != nil {
+			c.retire(c.done+uint64(c.requests.Len()), false)
+		}
+	}
+}
+
+func (c *conn) leaveTrunk() {
+	x := c.xrc
+	if x.trunk != nil {
+		if c.requests.Len() > 0 || x.founder && !x.sending {
+			x.trunk.fail(errUnanswered)
+		}
+		x.trunk.leave(&x.member)
+	}
+	closeQP(x.outStandIn)
+	x.trunk, x.outStandIn, x.founder, x.waiting = nil, nil, false, false
+}
+
+func (c *conn) releaseXRC() {
+	if c.t.awaited[c.key] == c {
+		delete(c.t.awaited, c.key)
+	}
+	c.leaveTrunk()
+	closeQP(c.xrc.inStandIn)
+	closeQP(c.xrc.target)
+}
+
+func closeQP(qp rdma.QP) {
+	if qp != nil {
+		qp.Close()
+	}
+}
