@@ -22,11 +22,14 @@ func (e *endpoint) access(op *weft.Op, t *C.struct_transfer) error {
 		}
 	}
 	var room [8]weft.RemoteRegion
-	if a.remote == nil || int(a.count) > len(room) {
+	if a.remote == nil || size(a.count) > len(room) {
 		return invalid("the list of remote segments is null or too long")
 	}
 	remote := room[:a.count]
 	for i, s := range unsafe.Slice(a.remote, a.count) {
+		if s.len > longest {
+			return invalid("a remote segment is longer than memory")
+		}
 		remote[i] = weft.RemoteRegion{Key: uint64(s.key), Addr: uint64(s.addr), Len: size(s.len) * unit}
 	}
 	switch t.verb {

@@ -104,7 +104,8 @@ func weftGetName(handle C.uint32_t, out unsafe.Pointer, n *C.size_t) C.int {
 func (e *endpoint) hasAddress() bool {
 	addr := e.Addr()
 	ap, isIP := addr.AddrPort()
-	return e.Info().Endpoint.Type == weft.MSG || !(isIP && ap.Port() == 0 || strings.HasSuffix(addr.String(), "://"))
+	undecided := isIP && ap.Port() == 0 || strings.HasSuffix(addr.String(), "://")
+	return e.Info().Endpoint.Type == weft.MSG || !undecided
 }
 
 type nameable interface {

@@ -14,11 +14,13 @@ func view(p unsafe.Pointer, n C.size_t) []byte {
 	return unsafe.Slice((*byte)(p), n)
 }
 
+// longest bounds a count of elements, so that their size in bytes cannot overflow.
+const longest = 1 << 48
+
 var errNullBuffer = invalid("a buffer is null")
 
 // piece returns the buffer of v, whose length counts units of the given size.
 func piece(v *C.struct_iovec, unit int) ([]byte, error) {
-	const longest = 1 << 48
 	switch {
 	case v.iov_len == 0:
 		return nil, nil // its address may be anything
