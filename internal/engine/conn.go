@@ -175,7 +175,7 @@ func (c *conn) end(err error) {
 // retire takes c off its endpoint's books.
 func (c *conn) retire() {
 	e := c.ep
-	e.totals.Traffic.add(c.totalTraffic())
+	e.totals.add(c.totalTraffic())
 	e.connCount--
 	if e.conns.Remove(&c.inEndpoint); e.conns.Empty() {
 		e.drained()

@@ -90,7 +90,7 @@ func TestKeyIsInNoStreamOrLogAndItsProofsServeOnce(t *testing.T) {
 		err := k.knock(t, weft.Config{AuthKey: append(slices.Clone(theKey), '!'), Logger: log.logger()}, server.addr)
 		fmt.Fprintln(&log, err, a.Stats(), a.Info())
 		part := theKey[:12]
-		for _, form := range []string{string(part), hex.EncodeToString(part), base64.StdEncoding.EncodeToString(part), fmt.Sprint(part)[1:30]} {
+		for _, form := range []string{string(part), hex.EncodeToString(part), base64.StdEncoding.EncodeToString(part), fmt.Sprintf("%d", part)[1:30]} {
 			wantEqual(t, "seen as "+form, tap.up.has([]byte(form)) || tap.down.has([]byte(form)) || log.has([]byte(form)), false)
 		}
 

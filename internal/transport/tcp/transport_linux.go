@@ -11,7 +11,7 @@ import (
 const (
 	epollEvery = 16  // passes, while one connection has all the traffic
 	crowdedFor = 256 // passes that ask epoll, after traffic on another
-	aloneAfter = 64 // blind reads that bring something, before epoll is spared the socket
+	aloneAfter = 64  // blind reads that bring something, before epoll is spared the socket
 )
 
 // A Transport is the set of sockets on one loop.
@@ -26,7 +26,7 @@ type Transport struct {
 	// out while it is polled blind anyway.
 	polled bool // from Disarm to Arm
 	streak int
-	alone bool
+	alone  bool
 
 	in  [32 << 10]byte // shared by all connections, so that idle ones hold no buffer
 	out [2 << 10]byte
