@@ -16,11 +16,12 @@ import (
 
 	"github.com/weft-fabric/weft/internal/testenv"
 	"github.com/weft-fabric/weft/internal/testenv/expect"
+	"github.com/weft-fabric/weft/internal/testenv/providers"
 	"github.com/weft-fabric/weft/netconn"
 )
 
 func TestConformance(t *testing.T) {
-	eachProvider(t, func(t *testing.T, address string) {
+	providers.Each(t, func(t *testing.T, address string) {
 		l := listen(t, nil, address)
 		nettest.TestConn(t, func() (a, b net.Conn, stop func(), err error) {
 			if a, err = netconn.Dial(t.Context(), l.Addr().String()); err == nil {
@@ -55,7 +56,7 @@ func fill(t *testing.T, c net.Conn, data []byte, piece int) (total int) {
 }
 
 func TestHalfClose(t *testing.T) {
-	eachProvider(t, func(t *testing.T, address string) {
+	providers.Each(t, func(t *testing.T, address string) {
 		a, b := pair(t, address)
 		expect.Value(a.Write([]byte("question")))(t)
 		expect.OK(t, errors.Join(a.CloseWrite(), a.CloseWrite(), a.SetWriteDeadline(time.Time{})))
@@ -71,7 +72,7 @@ func TestHalfClose(t *testing.T) {
 }
 
 func TestCloseWriteEndsBlockedWrite(t *testing.T) {
-	eachProvider(t, func(t *testing.T, address string) {
+	providers.Each(t, func(t *testing.T, address string) {
 		a, b := pair(t, address)
 		data, n := pattern(2<<20), 0
 		wait := background(func() (err error) { n, err = a.Write(data); return err })
@@ -85,7 +86,7 @@ func TestCloseWriteEndsBlockedWrite(t *testing.T) {
 // Whatever Write has counted arrives, though Close returns before the first Read.
 func TestBackPressureThenClose(t *testing.T) {
 	data := pattern(8 << 20)
-	eachProvider(t, func(t *testing.T, address string) {
+	providers.Each(t, func(t *testing.T, address string) {
 		for piece, limit := range map[int]int{1: 4096, 1000: 1 << 20, 5000: 1 << 20, 2 << 20: 1 << 20} {
 			for _, warm := range []bool{false, true} {
 				a, b := pair(t, address)
@@ -127,7 +128,7 @@ func TestDeadlinesKeepTheStreamWhole(t *testing.T) {
 		}
 		return setDeadline(time.Time{})
 	}
-	eachProvider(t, func(t *testing.T, address string) {
+	providers.Each(t, func(t *testing.T, address string) {
 		a, b := pair(t, address)
 		wait := background(func() error { return errors.Join(stumble(1, data, a.SetWriteDeadline, a.Write), a.Close()) })
 		got := make([]byte, len(data))
@@ -141,7 +142,7 @@ func TestDeadlinesKeepTheStreamWhole(t *testing.T) {
 
 func TestWritesAreNotMixed(t *testing.T) {
 	const writers, size = 8, 100_000
-	eachProvider(t, func(t *testing.T, address string) {
+	providers.Each(t, func(t *testing.T, address string) {
 		a, b := pair(t, address)
 		var group sync.WaitGroup
 		defer group.Wait()
@@ -158,7 +159,7 @@ func TestWritesAreNotMixed(t *testing.T) {
 }
 
 func TestUseAfterClose(t *testing.T) {
-	eachProvider(t, func(t *testing.T, address string) {
+	providers.Each(t, func(t *testing.T, address string) {
 		a, b := pair(t, address)
 		buf := make([]byte, 1)
 		fill(t, a, pattern(4<<20), 1<<20)
@@ -182,7 +183,7 @@ func TestUseAfterClose(t *testing.T) {
 }
 
 func TestNoAllocations(t *testing.T) {
-	eachProvider(t, func(t *testing.T, address string) {
+	providers.Each(t, func(t *testing.T, address string) {
 		for _, size := range []int{1, 3000, 300_000} {
 			a, b := pair(t, address)
 			wait := background(func() error { return errorOf(io.Copy(b, io.LimitReader(b, 1<<62))) })

@@ -32,7 +32,7 @@ func streamInfo(provider string) weft.Info {
 }
 
 // An endpoint is a MSG endpoint with all that it needs. Connections share
-// nothing, so that they take no common lock.
+// no queue, so that their transfers take no common lock.
 type endpoint struct {
 	ep     *weft.Endpoint
 	events *weft.EventQueue
@@ -61,6 +61,10 @@ func (cfg *Config) newConn(provider string) (*Conn, error) {
 }
 
 func (c *Conn) open(info weft.Info, cfg *weft.Config) error {
+	if err := turnstile.open(); err != nil {
+		return err
+	}
+	c.parts = append(c.parts, &turnstile)
 	domain, err := weft.OpenDomain(info)
 	if err != nil {
 		return err

@@ -13,6 +13,7 @@ import (
 	"github.com/weft-fabric/weft"
 	"github.com/weft-fabric/weft/internal/testenv/child"
 	"github.com/weft-fabric/weft/internal/testenv/expect"
+	"github.com/weft-fabric/weft/internal/testenv/providers"
 	"github.com/weft-fabric/weft/netconn"
 )
 
@@ -30,7 +31,7 @@ func suspend(t *testing.T, cmd *exec.Cmd) {
 }
 
 func TestPeerExitsAfterClose(t *testing.T) {
-	eachProvider(t, func(t *testing.T, address string) {
+	providers.Each(t, func(t *testing.T, address string) {
 		cmd := child.Self(t, "farewell", "weft", address)
 		c := dial(t, nil, child.Serve(t, cmd))
 		expect.OK(t, cmd.Wait())
@@ -39,7 +40,7 @@ func TestPeerExitsAfterClose(t *testing.T) {
 }
 
 func TestDeadPeerIsNotEOF(t *testing.T) {
-	eachProvider(t, func(t *testing.T, address string) {
+	providers.Each(t, func(t *testing.T, address string) {
 		// Without a connection in the kernel, only a heartbeat finds the peer gone.
 		c, cmd := echoer(t, &netconn.Config{PeerTimeout: 2 * time.Second}, address)
 		writing := background(func() error { return errorOf(c.Write(make([]byte, 16<<20))) })
@@ -54,7 +55,7 @@ func TestDeadPeerIsNotEOF(t *testing.T) {
 }
 
 func TestSilentPeer(t *testing.T) {
-	eachProvider(t, func(t *testing.T, address string) {
+	providers.Each(t, func(t *testing.T, address string) {
 		t.Parallel()
 		c, cmd := echoer(t, &netconn.Config{PeerTimeout: time.Second}, address)
 		suspend(t, cmd)
@@ -68,7 +69,7 @@ func TestSilentPeer(t *testing.T) {
 // A stopped peer leaves transfers half done, which a deadline must not disturb.
 func TestDeadlinesWithStoppedPeer(t *testing.T) {
 	data := pattern(4 << 20)
-	eachProvider(t, func(t *testing.T, address string) {
+	providers.Each(t, func(t *testing.T, address string) {
 		c, cmd := echoer(t, nil, address)
 		wait := background(func() error { return errorOf(c.Write(data)) })
 		expect.Value(io.CopyN(io.Discard, c, int64(len(data))))(t) // takes the window to its full size
@@ -88,7 +89,7 @@ func TestDeadlinesWithStoppedPeer(t *testing.T) {
 }
 
 func TestCloseGivesUp(t *testing.T) {
-	eachProvider(t, func(t *testing.T, address string) {
+	providers.Each(t, func(t *testing.T, address string) {
 		c, cmd := echoer(t, &netconn.Config{Linger: 20 * time.Millisecond}, address)
 		suspend(t, cmd)
 		for range 1000 { // more than any link takes without an answer

@@ -16,11 +16,12 @@ import (
 
 	"github.com/weft-fabric/weft"
 	"github.com/weft-fabric/weft/internal/testenv/expect"
+	"github.com/weft-fabric/weft/internal/testenv/providers"
 	"github.com/weft-fabric/weft/netconn"
 )
 
 func TestAddresses(t *testing.T) {
-	eachProvider(t, func(t *testing.T, address string) {
+	providers.Each(t, func(t *testing.T, address string) {
 		l := listen(t, nil, address)
 		a := dial(t, nil, l.Addr().String())
 		b := keep(t, expect.Value(l.Accept())(t))
@@ -51,7 +52,7 @@ func TestBadAddress(t *testing.T) {
 }
 
 func TestListenerClose(t *testing.T) {
-	eachProvider(t, func(t *testing.T, address string) {
+	providers.Each(t, func(t *testing.T, address string) {
 		l := listen(t, nil, address)
 		address = l.Addr().String()
 		wantOpError(t, errorOf(netconn.Listen(address)), "listen", syscall.EADDRINUSE, weft.ErrAddrInUse)
@@ -70,7 +71,7 @@ func TestListenerClose(t *testing.T) {
 }
 
 func TestAuthKey(t *testing.T) {
-	eachProvider(t, func(t *testing.T, address string) {
+	providers.Each(t, func(t *testing.T, address string) {
 		right, wrong := &netconn.Config{AuthKey: pattern(32)}, &netconn.Config{AuthKey: pattern(31)}
 		l := listen(t, right, address)
 		wantOpError(t, errorOf(wrong.Dial(expect.Context(t), l.Addr().String())), "dial", weft.ErrAccess)
@@ -82,7 +83,7 @@ func TestAuthKey(t *testing.T) {
 }
 
 func TestDialContext(t *testing.T) {
-	eachProvider(t, func(t *testing.T, address string) {
+	providers.Each(t, func(t *testing.T, address string) {
 		mute, _ := rawListen(t, address)
 		ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
 		defer cancel()
@@ -100,7 +101,7 @@ func TestDialContext(t *testing.T) {
 
 func TestHTTP(t *testing.T) {
 	data := pattern(400_000)
-	eachProvider(t, func(t *testing.T, address string) {
+	providers.Each(t, func(t *testing.T, address string) {
 		for _, major := range []int{1, 2} {
 			protocols := new(http.Protocols)
 			protocols.SetHTTP1(major == 1)

@@ -13,7 +13,6 @@ import (
 
 	"go.uber.org/goleak"
 
-	"github.com/weft-fabric/weft"
 	"github.com/weft-fabric/weft/internal/testenv/child"
 	"github.com/weft-fabric/weft/internal/testenv/expect"
 	"github.com/weft-fabric/weft/netconn"
@@ -77,22 +76,6 @@ func serve(role []string) {
 		if err := errors.Join(err, c.Close()); err != nil {
 			log.Fatal(err)
 		}
-	}
-}
-
-// eachProvider runs f with a free address on this host, for each provider that has
-// connections there.
-func eachProvider(t *testing.T, f func(t *testing.T, address string)) {
-	for _, provider := range weft.Providers() {
-		address := provider + "://127.0.0.1:0"
-		if provider == "shm" {
-			address = "shm://"
-		}
-		_, err := weft.GetInfo(weft.Info{Src: expect.Value(weft.ParseAddress(address))(t), Endpoint: weft.EndpointAttr{Type: weft.MSG}})
-		if provider == "verbs" && err != nil {
-			continue // it needs a device
-		}
-		t.Run(provider, func(t *testing.T) { f(t, address) })
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	"github.com/weft-fabric/weft"
 	"github.com/weft-fabric/weft/internal/testenv/expect"
+	"github.com/weft-fabric/weft/internal/testenv/providers"
 	"github.com/weft-fabric/weft/netconn"
 )
 
@@ -47,7 +48,7 @@ func rawDial(t *testing.T, address, data string) (*weft.Endpoint, weft.Event) {
 }
 
 func TestStrangers(t *testing.T) {
-	eachProvider(t, func(t *testing.T, address string) {
+	providers.Each(t, func(t *testing.T, address string) {
 		_, event := rawDial(t, listen(t, nil, address).Addr().String(), "netconn/2")
 		if expect.Error(t, event.Err, weft.ErrConnRefused); !strings.Contains(string(event.Data), greeting) {
 			t.Errorf("the refusal says %q", event.Data)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"io"
 	"math"
-	"runtime"
 	"sync"
 	"sync/atomic"
 
@@ -35,9 +34,11 @@ type reader struct {
 	queue    *weft.CompletionQueue
 	answered atomic.Bool // there has been a Write since the last Read returned
 
-	mu   sync.Mutex // held throughout a Read; guards the rest
-	ring [segments]segment
-	head int // the segment that is being read
+	mu      sync.Mutex // held throughout a Read; guards the rest
+	spinner spinner
+	streak  streak
+	ring    [segments]segment
+	head    int // the segment that is being read
 
 	// Offsets in the stream, in rising order.
 	consumed, arrived, posted uint64
@@ -50,7 +51,7 @@ type reader struct {
 
 // start posts the receives that the peer counts on from the outset.
 func (r *reader) start() error {
-	r.length = math.MaxUint64
+	r.length, r.spinner = math.MaxUint64, newSpinner()
 	for i := range r.ring {
 		r.ring[i].buf = make([]byte, firstSegment)
 		if err := r.post(i); err != nil {
@@ -100,11 +101,12 @@ func (r *reader) await(ctx context.Context) error {
 		case r.err != nil:
 			return waitError(ctx, r.err) // Close fails the receives too
 		}
-		if !r.answered.Load() {
-			runtime.Gosched()
-		}
-		if _, err := r.queue.WaitFunc(ctx, reapLimit, r.take); err != nil {
-			return waitError(ctx, err)
+		r.streak.extend()
+		// A caller that writes between its reads has nobody to make way for.
+		if r.answered.Load() || !r.spinner.spin(ctx, r.poll) {
+			if _, err := r.queue.WaitFunc(ctx, reapLimit, r.take); err != nil {
+				return waitError(ctx, err)
+			}
 		}
 		if r.reaped >= maxMessages/4 {
 			r.grant(tagMessages | r.reaped)
@@ -113,6 +115,8 @@ func (r *reader) await(ctx context.Context) error {
 	}
 	return nil
 }
+
+func (r *reader) poll() bool { return r.queue.PollFunc(reapLimit, r.take) > 0 }
 
 // take accounts for a completion. Failures come after all that has arrived whole.
 func (r *reader) take(c weft.Completion) bool {
