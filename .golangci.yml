@@ -28,9 +28,9 @@ linters:
   exclusions:
     rules:
       # Examples are written as short programs are.
-      - path: example_test\.go
+      - path: example_test\.go|examples/
         linters: [errcheck]
-        source: defer \w+\.Close\(\)
+        source: defer [\w.]+\.Close\(\)
       - path: example_test\.go
         text: exitAfterDefer
 formatters:
