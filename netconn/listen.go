@@ -25,7 +25,7 @@ func (cfg *Config) Listen(address string) (net.Listener, error) {
 	if err != nil {
 		return nil, opError("listen", nil, nil, err)
 	}
-	l := &listener{provider: at.Provider(), events: weft.NewEventQueue(), ready: make(chan *Conn, backlog)}
+	l := &listener{provider: at.Provider(), events: weft.NewEventQueue(), ready: make(chan *Conn, backlog-1)}
 	if cfg != nil {
 		l.cfg = *cfg
 	}
@@ -46,7 +46,7 @@ type listener struct {
 	events   *weft.EventQueue
 	addr     net.Addr
 
-	ready  chan *Conn // closed when serve has stopped
+	ready  chan *Conn // serve holds one more, and closes this when it stops
 	stop   context.CancelFunc
 	closed atomic.Bool
 }

@@ -70,6 +70,20 @@ func TestListenerClose(t *testing.T) {
 	})
 }
 
+func TestBacklog(t *testing.T) {
+	l := listen(t, nil, "tcp://127.0.0.1:0")
+	for range 128 {
+		dial(t, nil, l.Addr().String())
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
+	defer cancel()
+	wantTimeout(t, errorOf(netconn.Dial(ctx, l.Addr().String())), "dial", context.DeadlineExceeded)
+	for range 2 { // the dial that gave up may take one place
+		keep(t, expect.Value(l.Accept())(t))
+	}
+	dial(t, nil, l.Addr().String())
+}
+
 func TestAuthKey(t *testing.T) {
 	providers.Each(t, func(t *testing.T, address string) {
 		right, wrong := &netconn.Config{AuthKey: pattern(32)}, &netconn.Config{AuthKey: pattern(31)}
