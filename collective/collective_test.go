@@ -72,6 +72,15 @@ func TestBarrierWaitsForAll(t *testing.T) {
 	})
 }
 
+func TestRootLeavesBeforeOthersBegin(t *testing.T) {
+	for _, address := range places() {
+		w, ctx := newWorld(t, address, 4), expect.Context(t)
+		for _, g := range w {
+			expect.OK(t, cmp.Or(models[broadcast](ctx, g, trial{n: short}), g.ep.Close()))
+		}
+	}
+}
+
 func TestFloatsAgree(t *testing.T) {
 	for _, ranks := range []int{2, 3, 7} {
 		w := newWorld(t, local, ranks)

@@ -123,6 +123,33 @@ func TestLoopbackMasterKeepsJobOnLoopback(t *testing.T) {
 	}
 }
 
+func TestEndpointIsOnTheMastersNetwork(t *testing.T) {
+	if !testenv.InNetNS(t) {
+		return
+	}
+	testenv.ClearEnv(t)
+	testenv.IP(t, "link add v0 type veth peer name v1", "link set v0 up", "link set v1 up",
+		"address add 192.0.2.1/24 dev v0", "address add 198.51.100.1/24 dev v1")
+	testenv.AwaitCarrier(t, "v0")
+	testenv.AwaitCarrier(t, "v1")
+	chosen := func(master string) string {
+		l := expect.Value(vars(byHand + "MASTER_ADDR=" + master).launch())(t)
+		return expect.Value(l.meet(t.Context(), nil))(t).narrow(weft.Info{}).Src.String()
+	}
+	for master, want := range map[string]string{"192.0.2.9": "auto://192.0.2.1:0", "198.51.100.9": "auto://198.51.100.1:0"} {
+		if got := chosen(master); got != want {
+			t.Errorf("with the master at %s: got %q, want %q", master, got, want)
+		}
+	}
+	s, ctx := site("MASTER_ADDR=198.51.100.1;MASTER_PORT=29500"), expect.Context(t)
+	succeed(t, s.rank(ctx, 0, 2), s.rank(ctx, 1, 2))
+	failWith(t, weft.ErrTimedOut, "rank 0 never arrived", (s+";MASTER_ADDR=absent.invalid").rank(within(t, 50*time.Millisecond), 1, 2))
+	t.Setenv("FI_TCP_IFACE", "v0")
+	if got := chosen("198.51.100.9"); got != "" {
+		t.Errorf("%s was preferred to FI_TCP_IFACE", got)
+	}
+}
+
 func TestMissingRanksAreNamed(t *testing.T) {
 	for _, impatient := range []int{0, 1} {
 		withEnoughTime(t, func(patience time.Duration) (failure error) {
