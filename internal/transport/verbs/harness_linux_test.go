@@ -376,12 +376,26 @@ func (s *scene) connect() (dialed, accepted *end) {
 
 // inEachMode runs a test in the modes that the world has.
 func inEachMode(t *testing.T, newWorld func(testing.TB) *world, o model.Options, test func(*testing.T, *scene)) {
-	for _, m := range []mode{own, shared, useXRC} {
-		t.Run(m.name, func(t *testing.T) {
-			// A device without XRC shows that the wish for it does no harm.
-			test(t, newWorld(t).scene(m, o))
-		})
+	for _, m := range newWorld(t).modes() {
+		t.Run(m.name, func(t *testing.T) { test(t, newWorld(t).scene(m, o)) })
 	}
+}
+
+var deviceHasXRC = sync.OnceValue(func() bool { return must(New(must(ibv.Load())).Devices())[0].XRC })
+
+func (w *world) modes() []mode {
+	if w.fabric == nil && !deviceHasXRC() {
+		return []mode{own, shared}
+	}
+	return []mode{own, shared, useXRC}
+}
+
+// bulk is a size that is large for a stream. An emulated device is slow.
+func bulk() int {
+	if onDevice {
+		return 300 << 10
+	}
+	return 2 << 20
 }
 
 // victim starts a process that echoes, and returns its name and what kills it.

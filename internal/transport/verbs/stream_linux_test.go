@@ -16,14 +16,18 @@ import (
 )
 
 func TestStreamCarriesAnySizes(t *testing.T) {
-	for name, o := range map[string]model.Options{"full": {}, "plain": {NoInline: true, NoSRQ: true}} {
+	options := map[string]model.Options{"full": {}}
+	if !onDevice {
+		options["plain"] = model.Options{NoInline: true, NoSRQ: true}
+	}
+	for name, o := range options {
 		t.Run(name, func(t *testing.T) {
 			inEachMode(t, newWorld, o, func(_ *testing.T, s *scene) {
 				a, b := s.connect()
-				for _, size := range []int{1, inlineWish, bufferSize - headerSize, 3 * bufferSize, 2 << 20} {
+				for _, size := range []int{1, inlineWish, bufferSize - headerSize, 3 * bufferSize, bulk()} {
 					exchange(a, b, size)
 				}
-				all, random := noise(1<<20), rand.New(rand.NewPCG(1, 2))
+				all, random := noise(bulk()), rand.New(rand.NewPCG(1, 2))
 				for rest := all; len(rest) > 0; {
 					n := min(1+random.IntN(1<<random.IntN(15)), len(rest))
 					a.send(rest[:n])
@@ -89,7 +93,7 @@ func TestPeerDeathClosesPromptly(t *testing.T) {
 			a := s.a.dial(name, s.cfg)
 			a.send([]byte("ping"))
 			if a.expect([]byte("ping")); busy {
-				a.send(noise(4 << 20))
+				a.send(noise(2 * bulk()))
 			}
 			kill()
 			if err := a.awaitClosed(); errno.Of(err) != errno.ConnReset {
@@ -101,7 +105,7 @@ func TestPeerDeathClosesPromptly(t *testing.T) {
 }
 
 func TestManyPeersFloodOneReceiver(t *testing.T) {
-	for _, m := range []mode{shared, useXRC} {
+	for _, m := range newWorld(t).modes()[1:] {
 		t.Run(m.name, func(t *testing.T) {
 			s := newWorld(t).scene(m, model.Options{LockLimit: 8 << 20})
 			var dialed, accepted []*end
@@ -109,7 +113,7 @@ func TestManyPeersFloodOneReceiver(t *testing.T) {
 				a, b := s.connect()
 				dialed, accepted = append(dialed, a), append(accepted, b)
 			}
-			flood := noise(100 << 10)
+			flood := noise(bulk() / 16)
 			for round := range 2 {
 				// The receiver reads nothing until all have sent what they may.
 				s.b.do(func() {
@@ -129,7 +133,7 @@ func TestManyPeersFloodOneReceiver(t *testing.T) {
 			s.b.until("the closed ones are freed", func() bool {
 				return len(s.b.tr.stations) == 2 && len(s.b.tr.stations[0].conns)+len(s.b.tr.stations[1].conns) == len(dialed)-40
 			})
-			exchange(dialed[40], accepted[40], 1<<20)
+			exchange(dialed[40], accepted[40], bulk())
 		})
 	}
 }
@@ -137,8 +141,8 @@ func TestManyPeersFloodOneReceiver(t *testing.T) {
 func TestIdlePeersHoldLittle(t *testing.T) {
 	inEachMode(t, newWorld, model.Options{}, func(t *testing.T, s *scene) {
 		a, b := s.connect()
-		a.send(noise(1 << 20))
-		b.expect(noise(1 << 20))
+		a.send(noise(bulk()))
+		b.expect(noise(bulk()))
 		s.b.do(func() {
 			if b.c.window <= baseWindow {
 				t.Errorf("a busy peer has a window of %d", b.c.window)
@@ -150,7 +154,7 @@ func TestIdlePeersHoldLittle(t *testing.T) {
 				return c.window == baseWindow && c.held == 0 && len(c.station.spares) == 0 && !c.timer.Running()
 			})
 		}
-		exchange(a, b, 1<<20)
+		exchange(a, b, bulk())
 	})
 }
 
@@ -193,7 +197,7 @@ func TestConnectionsMove(t *testing.T) {
 			t.Fatal(err)
 		}
 		b.expect(noise(50 << 10))
-		exchange(a, b, 1<<20)
+		exchange(a, b, bulk())
 
 		// A hang-up waits for the adopter too.
 		a, b = s.connect()

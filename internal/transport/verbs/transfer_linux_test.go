@@ -66,14 +66,14 @@ func TestTransfersTakeEffectInOrder(t *testing.T) {
 			want, got [][]byte
 		)
 		sizes := []int{0, 1, inlineWish + 1, bufferSize + 1, copyLimit, copyLimit + 1, 2*pieceSize + 5}
-		for i := range 200 {
+		for i := range 2 * maxPieces {
 			sizes = append(sizes, 8+i)
 		}
 		for i, size := range sizes {
 			want, got = append(want, noise(size)), append(got, make([]byte, size))
 			transfers = append(transfers, at(transport.Write, 3, want[i]), at(transport.Read, 3, got[i]))
 		}
-		a.send(noise(1 << 20))
+		a.send(noise(bulk()))
 		if err := a.transfer(transfers...); err != nil {
 			t.Fatal(err)
 		}
@@ -82,7 +82,7 @@ func TestTransfersTakeEffectInOrder(t *testing.T) {
 				t.Errorf("%d bytes were not read as written", sizes[i])
 			}
 		}
-		b.expect(noise(1 << 20))
+		b.expect(noise(bulk()))
 
 		// The accepting end can start them too.
 		if err := b.transfer(a.expose(want[2], transport.MayRead)(transport.Read, 0, region[:len(want[2])])); err != nil || !bytes.HasPrefix(region, want[2]) {
@@ -153,7 +153,7 @@ func TestFaultsEndTheConnection(t *testing.T) {
 func TestSettleCallsNoHandler(t *testing.T) {
 	inEachMode(t, newWorld, model.Options{}, func(t *testing.T, s *scene) {
 		a, b := s.connect()
-		want, got := noise(3<<20), make([]byte, 3<<20)
+		want, got := noise(2*bulk()), make([]byte, 2*bulk())
 		read, done := b.expose(want, transport.MayRead)(transport.Read, 0, got), false
 		read.Done = func() { done = true }
 		s.a.do(func() {
@@ -224,7 +224,7 @@ func TestUnderALockLimit(t *testing.T) {
 	s := newWorld(t).scene(shared, model.Options{LockLimit: 8 << 20})
 	testenv.Need(t, s.a.lib.LockLimit() == 8<<20, "needs a limit of 8 MiB on locked memory")
 	a, b := s.connect()
-	huge := noise(64 << 20)
+	huge := noise(max(32*bulk(), 9<<20))
 	if _, err := a.c.Pin(huge, transport.MayRead); !errors.Is(err, errno.NoMemory) || !strings.Contains(err.Error(), "8192 KiB (RLIMIT_MEMLOCK") {
 		t.Errorf("pinning too much: %v", err)
 	}
