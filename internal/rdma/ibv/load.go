@@ -78,7 +78,7 @@ type loader struct {
 }
 
 func open(file string) *loader {
-	h, err := purego.Dlopen(file, purego.RTLD_NOW|purego.RTLD_GLOBAL)
+	h, err := purego.Dlopen(file, purego.RTLD_NOW|purego.RTLD_LOCAL)
 	if err != nil {
 		err = errno.NoData.Wrap(fmt.Errorf("the library %s is missing: %w", file, err))
 	}

@@ -25,6 +25,7 @@ import (
 )
 
 // onDevice says that the tests run on the system's first device instead of the model.
+// Those named TestModel need what only the model can do, and use it regardless.
 var onDevice = os.Getenv("WEFT_TEST_RDMA") == "1"
 
 const childVariable = "WEFT_TEST_VERBS_CHILD"

@@ -52,9 +52,9 @@ func failEach(t *testing.T, story func(w *world, arm func(a, b *node))) {
 	}
 }
 
-// TestAnyFailureFreesBothEnds lets a connection be made, used and closed beside another,
+// TestModelAnyFailureFreesBothEnds lets a connection be made, used and closed beside another,
 // which with XRC has it share their trunks.
-func TestAnyFailureFreesBothEnds(t *testing.T) {
+func TestModelAnyFailureFreesBothEnds(t *testing.T) {
 	for _, m := range []mode{own, shared, useXRC} {
 		t.Run(m.name, func(t *testing.T) {
 			failEach(t, func(w *world, arm func(a, b *node)) {
@@ -109,7 +109,7 @@ func useAnyhow(s *scene) *end {
 	return e
 }
 
-func TestAnyFailureFreesAPort(t *testing.T) {
+func TestModelAnyFailureFreesAPort(t *testing.T) {
 	failEach(t, func(w *world, arm func(a, b *node)) {
 		// The limit makes for few buffers, and so for few calls.
 		nodes := [2]*node{w.process(model.Options{LockLimit: 256 << 10}).node(), w.process(model.Options{LockLimit: 256 << 10}).node()}

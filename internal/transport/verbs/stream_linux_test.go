@@ -158,7 +158,7 @@ func TestIdlePeersHoldLittle(t *testing.T) {
 	})
 }
 
-func TestLockedMemoryPerPeer(t *testing.T) {
+func TestModelLockedMemoryPerPeer(t *testing.T) {
 	for m, peers := range map[mode]int{shared: 480, own: 200} {
 		s := newModel(t).scene(m, model.Options{LockLimit: 8 << 20})
 		for range peers {

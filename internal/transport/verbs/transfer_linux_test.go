@@ -174,7 +174,7 @@ func shortenTimeout(t *testing.T) {
 	t.Cleanup(func() { deviceTimeout = old })
 }
 
-func TestSilentDeviceLetsGo(t *testing.T) {
+func TestModelSilentDeviceLetsGo(t *testing.T) {
 	shortenTimeout(t)
 	inEachMode(t, newModel, model.Options{}, func(t *testing.T, s *scene) {
 		for _, stop := range []func(*conn){(*conn).Settle, (*conn).Close} {

@@ -18,7 +18,7 @@ func (w *world) xrcNode(onHost byte) (*node, *server) {
 
 func (p *process) live(kind string) int { return p.model.Counts().Live[kind] }
 
-func TestXRCSharesOneQueuePairPerHost(t *testing.T) {
+func TestModelXRCSharesOneQueuePairPerHost(t *testing.T) {
 	w := newModel(t)
 	first, _ := w.xrcNode(1)
 	second := first.node()
@@ -73,7 +73,7 @@ func TestXRCSharesOneQueuePairPerHost(t *testing.T) {
 	echo(dialed[6:])
 }
 
-func TestXRCIsUpOnlyWithBothDirections(t *testing.T) {
+func TestModelXRCIsUpOnlyWithBothDirections(t *testing.T) {
 	s := newModel(t).scene(useXRC, model.Options{})
 	// Without its listener's events the dialer cannot accept the call back.
 	l := s.a.tr.listeners[0]
@@ -99,7 +99,7 @@ func TestXRCIsUpOnlyWithBothDirections(t *testing.T) {
 	}
 }
 
-func TestXRCReplacesATrunkWhoseTargetIsGone(t *testing.T) {
+func TestModelXRCReplacesATrunkWhoseTargetIsGone(t *testing.T) {
 	w := newModel(t)
 	a, _ := w.xrcNode(1)
 	dying, s := w.xrcNode(2)

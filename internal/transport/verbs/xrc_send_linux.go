@@ -1,0 +1,111 @@
+//go:build !portable
+
+package verbs
+
+import (
+	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/rdma"
+)
+
+// joinTrunk asks for c's own direction, or has it wait until the trunk is connected.
+func (c *conn) joinTrunk() (err error) {
+	x, id := c.xrc, c.out.id
+	if x.trunk == nil {
+		local, remote := id.Names()
+		if x.trunk, x.founder, err = c.adapter.joinTrunk(hosts{local.Addr(), remote.Addr()}, &x.member); err != nil {
+			return err
+		}
+	}
+	if x.founder {
+		return x.trunk.use(func(qp rdma.QP) error {
+			if err := id.Init(qp); err != nil {
+				return err
+			}
+			return id.Connect(c.params(qp, maxReads, c.hello(x.kind, 0)))
+		})
+	}
+	target, err := x.trunk.state()
+	if err != nil {
+		// Another's failure to connect it says nothing about our peer.
+		c.leaveTrunk()
+		return c.joinTrunk()
+	}
+	if x.waiting = target == 0; x.waiting {
+		return nil
+	}
+	if x.outStandIn, err = c.standIn(); err != nil {
+		return err
+	}
+	return id.Connect(c.params(x.outStandIn, maxReads, c.hello(x.kind, target)))
+}
+
+func (c *conn) trunkAnswered(h hello) error {
+	x, id := c.xrc, c.out.id
+	if x.peer.token, x.peer.srq = h.token, h.srq; h.target == 0 {
+		return errno.Protocol.With("an answer without an XRC queue pair")
+	}
+	if x.founder {
+		if err := x.trunk.use(func(qp rdma.QP) error { return id.Ready(qp, c.reads) }); err != nil {
+			return err
+		}
+	}
+	if err := id.Establish(); err != nil {
+		return err
+	}
+	if x.founder {
+		x.trunk.connected(h.target)
+	}
+	c.ready, x.sending = true, true
+	c.start()
+	return nil
+}
+
+// refused tries again if a rejection says how, and reports whether it does.
+func (c *conn) refused(private []byte) bool {
+	x := c.xrc
+	switch h, err := parseHello(private); {
+	case err == nil && h.kind == refuseXRC && x.kind == kindCall && !c.ready:
+		c.dial.xrc = false
+		c.release()
+	case err == nil && h.kind == refuseStale && x.stale < maxStale:
+		x.stale++
+		x.trunk.retire()
+		c.out.close()
+		c.leaveTrunk()
+	default:
+		return false
+	}
+	c.fail(c.seek(c.dial.to))
+	return true
+}
+
+// followTrunk takes note of what has happened on the trunk.
+func (c *conn) followTrunk() {
+	switch x := c.xrc; {
+	case x.trunk == nil:
+	case x.waiting:
+		if c.phase == open && c.err == nil {
+			c.fail(c.joinTrunk())
+		}
+	default:
+		_, err := x.trunk.state()
+		if done := x.member.done.Load(); done > c.done {
+			c.sent(done, rdma.Success)
+		}
+		if c.fail(err); err != nil {
+			c.retire(c.done+uint64(c.requests.Len()), false)
+		}
+	}
+}
+
+func (c *conn) leaveTrunk() {
+	x := c.xrc
+	if x.trunk != nil {
+		if c.requests.Len() > 0 || x.founder && !x.sending {
+			x.trunk.fail(errUnanswered)
+		}
+		x.trunk.leave(&x.member)
+	}
+	closeQP(x.outStandIn)
+	x.trunk, x.outStandIn, x.founder, x.waiting = nil, nil, false, false
+}
