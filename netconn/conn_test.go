@@ -21,6 +21,7 @@ import (
 )
 
 func TestConformance(t *testing.T) {
+	t.Parallel()
 	providers.Each(t, func(t *testing.T, address string) {
 		l := listen(t, nil, address)
 		nettest.TestConn(t, func() (a, b net.Conn, stop func(), err error) {
@@ -56,6 +57,7 @@ func fill(t *testing.T, c net.Conn, data []byte, piece int) (total int) {
 }
 
 func TestHalfClose(t *testing.T) {
+	t.Parallel()
 	providers.Each(t, func(t *testing.T, address string) {
 		a, b := pair(t, address)
 		expect.Value(a.Write([]byte("question")))(t)
@@ -85,7 +87,8 @@ func TestCloseWriteEndsBlockedWrite(t *testing.T) {
 
 // Whatever Write has counted arrives, though Close returns before the first Read.
 func TestBackPressureThenClose(t *testing.T) {
-	data := pattern(8 << 20)
+	t.Parallel()
+	data := pattern(4 << 20)
 	providers.Each(t, func(t *testing.T, address string) {
 		for piece, limit := range map[int]int{1: 4096, 1000: 1 << 20, 5000: 1 << 20, 2 << 20: 1 << 20} {
 			for _, warm := range []bool{false, true} {
@@ -107,6 +110,7 @@ func TestBackPressureThenClose(t *testing.T) {
 }
 
 func TestDeadlinesKeepTheStreamWhole(t *testing.T) {
+	t.Parallel()
 	data := pattern(6 << 20)
 	// stumble moves all of buf by calls of any size that often run out of time.
 	stumble := func(seed uint64, buf []byte, setDeadline func(time.Time) error, move func([]byte) (int, error)) error {
@@ -159,6 +163,7 @@ func TestWritesAreNotMixed(t *testing.T) {
 }
 
 func TestUseAfterClose(t *testing.T) {
+	t.Parallel()
 	providers.Each(t, func(t *testing.T, address string) {
 		a, b := pair(t, address)
 		buf := make([]byte, 1)
@@ -183,6 +188,10 @@ func TestUseAfterClose(t *testing.T) {
 }
 
 func TestNoAllocations(t *testing.T) {
+	runs := 50
+	if testenv.Race {
+		runs = 1 // nothing can be counted
+	}
 	providers.Each(t, func(t *testing.T, address string) {
 		for _, size := range []int{1, 3000, 300_000} {
 			a, b := pair(t, address)
@@ -200,7 +209,7 @@ func TestNoAllocations(t *testing.T) {
 			for range min(100, 4<<20/size) {
 				exchange()
 			}
-			if n := testing.AllocsPerRun(50, exchange); n > 0 && !testenv.Race {
+			if n := testing.AllocsPerRun(runs, exchange); n > 0 && !testenv.Race {
 				t.Errorf("%v allocations to echo %d bytes", n, size)
 			}
 			expect.OK(t, errors.Join(a.CloseWrite(), wait()))

@@ -40,6 +40,7 @@ func TestPeerExitsAfterClose(t *testing.T) {
 }
 
 func TestDeadPeerIsNotEOF(t *testing.T) {
+	t.Parallel()
 	providers.Each(t, func(t *testing.T, address string) {
 		// Without a connection in the kernel, only a heartbeat finds the peer gone.
 		c, cmd := echoer(t, &netconn.Config{PeerTimeout: 2 * time.Second}, address)
@@ -55,6 +56,7 @@ func TestDeadPeerIsNotEOF(t *testing.T) {
 }
 
 func TestSilentPeer(t *testing.T) {
+	t.Parallel()
 	providers.Each(t, func(t *testing.T, address string) {
 		t.Parallel()
 		c, cmd := echoer(t, &netconn.Config{PeerTimeout: time.Second}, address)
@@ -68,6 +70,7 @@ func TestSilentPeer(t *testing.T) {
 
 // A stopped peer leaves transfers half done, which a deadline must not disturb.
 func TestDeadlinesWithStoppedPeer(t *testing.T) {
+	t.Parallel()
 	data := pattern(4 << 20)
 	providers.Each(t, func(t *testing.T, address string) {
 		c, cmd := echoer(t, nil, address)
@@ -89,6 +92,7 @@ func TestDeadlinesWithStoppedPeer(t *testing.T) {
 }
 
 func TestCloseGivesUp(t *testing.T) {
+	t.Parallel()
 	providers.Each(t, func(t *testing.T, address string) {
 		c, cmd := echoer(t, &netconn.Config{Linger: 20 * time.Millisecond}, address)
 		suspend(t, cmd)

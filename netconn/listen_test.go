@@ -71,6 +71,7 @@ func TestListenerClose(t *testing.T) {
 }
 
 func TestBacklog(t *testing.T) {
+	t.Parallel()
 	l := listen(t, nil, "tcp://127.0.0.1:0")
 	for range 128 {
 		dial(t, nil, l.Addr().String())
@@ -97,6 +98,7 @@ func TestAuthKey(t *testing.T) {
 }
 
 func TestDialContext(t *testing.T) {
+	t.Parallel()
 	providers.Each(t, func(t *testing.T, address string) {
 		mute, _ := rawListen(t, address)
 		ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
@@ -114,6 +116,7 @@ func TestDialContext(t *testing.T) {
 }
 
 func TestHTTP(t *testing.T) {
+	t.Parallel()
 	data := pattern(400_000)
 	providers.Each(t, func(t *testing.T, address string) {
 		for _, major := range []int{1, 2} {

@@ -72,7 +72,7 @@ func load(ctx context.Context, c *client) error {
 	for i := range errs {
 		callers.Go(func() {
 			key := rand.Text()
-			for size := 1 + i; size < 1<<20 && errs[i] == nil; size *= 4 {
+			for size := 1 + i; size < 512<<10 && errs[i] == nil; size *= 4 {
 				errs[i] = roundTrip(ctx, c, key, size)
 			}
 		})

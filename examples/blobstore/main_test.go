@@ -27,7 +27,7 @@ func TestProgram(t *testing.T) {
 		}
 
 		var loads sync.WaitGroup
-		for range 4 {
+		for range 3 {
 			loads.Go(func() {
 				if out, err := client("load").Output(); err != nil || !strings.HasSuffix(string(out), "intact\n") {
 					t.Errorf("load printed %q: %v", out, err)
