@@ -8,7 +8,11 @@ import (
 
 func (c *conn) Write(head, body []byte) int {
 	total, n := len(head)+len(body), 0
-	for n < total && c.usable() && c.credits > 0 {
+	if !c.usable() {
+		c.blocked = true
+		return 0
+	}
+	for n < total && c.credits > 0 {
 		b := c.claim()
 		if b == nil {
 			break
