@@ -133,7 +133,10 @@ func (c *conn) stamp(h header, b *buffer) {
 		c.noticed, h.flags = false, h.flags|flagRenewal
 		n++
 	}
-	if c.station.promise(n); c.xrc != nil {
+	if c.station.promise(n); c.station.broken {
+		h.granted, h.flags = 0, h.flags&^flagRenewal // no buffers stand for them
+	}
+	if c.xrc != nil {
 		h.token = c.xrc.peer.token
 	}
 	h.put(b.data)

@@ -114,8 +114,6 @@ func (c *conn) post(signal bool) {
 	}
 	if c.xrc != nil {
 		c.xrc.trunk.post(&c.xrc.member, c.xrc.peer.srq, batch)
-	} else if c.station.broken {
-		c.stuck = true // it may grant credits that no buffer stands for
 	} else if err := c.qp.PostSend(batch); err != nil {
 		c.stuck = true
 		c.fail(err)
