@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/weft-fabric/weft/internal/netif"
+	"github.com/weft-fabric/weft/internal/transport/inet"
 )
 
 // locateSHM returns the one place that shared memory has.
@@ -42,7 +43,7 @@ func locateIP(n *negotiation, hints Info, env environment) ([]placement, error) 
 	}
 	for _, ip := range destIPs {
 		if ip.IsUnspecified() {
-			ip = loopbackOf(ip)
+			ip = inet.Loopback(ip)
 		}
 		if local, ok := netif.Route(locals, ip); ok {
 			places = append(places, place(local, ipAddress(n.provider, ip, destPort)))
@@ -124,10 +125,3 @@ func interfaceOf(a netif.Addr) string  { return a.Interface }
 func subnetOf(a netif.Addr) string     { return a.Subnet.String() }
 func ipOf(a netif.Addr) string         { return a.IP.String() }
 func addrFormatOf(a netif.Addr) string { return ipAddress("tcp", a.IP, 0).Format().String() }
-
-func loopbackOf(family netip.Addr) netip.Addr {
-	if family.Is4() {
-		return netip.AddrFrom4([4]byte{127, 0, 0, 1})
-	}
-	return netip.IPv6Loopback()
-}

@@ -27,6 +27,7 @@ type Addr struct {
 	Interface string
 	IP        netip.Addr // with the interface as its zone if IPv6 link-local
 	Subnet    netip.Prefix
+	MTU       int
 
 	index        int
 	kind         kind

@@ -59,7 +59,9 @@ func runningLinks() (map[uint32]Addr, error) {
 		attrs := m[unix.SizeofIfInfomsg:]
 		name := cString(attribute(attrs, unix.IFLA_IFNAME))
 		driver := cString(attribute(attribute(attrs, unix.IFLA_LINKINFO), unix.IFLA_INFO_KIND))
-		links[index] = Addr{Interface: name, index: int(index), kind: kindOf(flags, driver), defaultRoute: name == gateway}
+		var mtu [4]byte
+		copy(mtu[:], attribute(attrs, unix.IFLA_MTU))
+		links[index] = Addr{Interface: name, MTU: int(binary.NativeEndian.Uint32(mtu[:])), index: int(index), kind: kindOf(flags, driver), defaultRoute: name == gateway}
 	}
 	return links, nil
 }

@@ -23,7 +23,7 @@ func systemAddrs() ([]Addr, error) {
 		if err != nil {
 			continue // it has gone since it was listed
 		}
-		link := Addr{Interface: ifi.Name, index: ifi.Index, kind: kindOf(ifi)}
+		link := Addr{Interface: ifi.Name, MTU: ifi.MTU, index: ifi.Index, kind: kindOf(ifi)}
 		for _, a := range assigned {
 			if p, err := netip.ParsePrefix(a.String()); err == nil {
 				addrs = append(addrs, link.on(p.Addr(), p.Bits()))

@@ -21,6 +21,7 @@ type Port interface {
 	Send(to Route, pieces [][]byte) error
 
 	// Listen says whether datagrams are wanted. The rest wait, as far as the system has room.
+	// A handler that wants none at present is not asked again until the next call.
 	Listen(wanted bool)
 
 	// Join starts or stops receiving what is sent to a multicast group.

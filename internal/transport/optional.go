@@ -18,6 +18,16 @@ type Socket interface {
 	Answering(timeout time.Duration) bool
 }
 
+// A Drainer is a Conn that itself keeps what Write has taken until the peer has it.
+type Drainer interface {
+	Conn
+
+	// Drain is Close that calls done, like a handler, once the peer has all of that
+	// or is not going to get it. Close can still cut it short. If nothing is left
+	// to get there, it reports false and does nothing.
+	Drain(done func(error)) bool
+}
+
 // A Loan lets the peer read one buffer in place.
 type Loan struct {
 	Addr  uint64

@@ -9,6 +9,7 @@ package transport
 
 import (
 	"crypto/tls"
+	"sync/atomic"
 
 	"github.com/weft-fabric/weft/internal/loop"
 )
@@ -68,10 +69,19 @@ type Config struct {
 	Users             []int       // whom shared memory admits besides our own user
 	TLS               *tls.Config // for a transport that package secure is over
 
-	// Shared lets a device's connections share receive queues. Those that a listener
-	// accepts can then be adopted only by its own transport.
+	MTU    int // bounds IP packets of the transport's own making, if not zero
+	Counts *Counts
+
+	// Shared says that the connections that a listener accepts will be adopted only by
+	// its own transport, so that they can share its socket or receive queue.
 	Shared bool
 	XRC    bool // lets shared ones also share a queue pair per host, if the device can
+}
+
+// Counts are what only a transport knows of an endpoint's traffic.
+type Counts struct {
+	Strays atomic.Uint64 // packets that belonged to no connection
+	Resent atomic.Uint64 // packets that were sent again
 }
 
 // A Listener holds a name.

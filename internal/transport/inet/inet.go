@@ -10,6 +10,7 @@ import (
 	"strconv"
 
 	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/loop"
 	"github.com/weft-fabric/weft/internal/netif"
 	"github.com/weft-fabric/weft/internal/transport"
 )
@@ -53,6 +54,45 @@ func Resolve(ctx context.Context, name string) ([]netip.AddrPort, error) {
 	return addrs, nil
 }
 
+// ResolveOn is Resolve in the background. It calls done from l, also if it is canceled.
+func ResolveOn(l *loop.Loop, name string, done func([]netip.AddrPort, error)) context.CancelFunc {
+	ctx, cancel := context.WithCancel(context.Background())
+	go func() {
+		defer cancel()
+		addrs, err := Resolve(ctx, name)
+		l.Post(func() { done(addrs, err) })
+	}()
+	return cancel
+}
+
+// Loopback returns that address of the family of ip.
+func Loopback(ip netip.Addr) netip.Addr {
+	if ip.Is4() {
+		return netip.AddrFrom4([4]byte{127, 0, 0, 1})
+	}
+	return netip.IPv6Loopback()
+}
+
+// Unspecified returns that address of the family of ip.
+func Unspecified(ip netip.Addr) netip.Addr {
+	if ip.Is4() {
+		return netip.IPv4Unspecified()
+	}
+	return netip.IPv6Unspecified()
+}
+
+// Canonical returns addr as the system reports it: with a zone only where that
+// means something, and by its interface's name.
+func Canonical(addr netip.AddrPort) netip.AddrPort {
+	ip := addr.Addr().Unmap()
+	if id, err := netif.ScopeID(ip.Zone()); !ip.IsLinkLocalUnicast() && !ip.IsMulticast() {
+		ip = ip.WithZone("")
+	} else if err == nil {
+		ip = ip.WithZone(netif.Zone(id))
+	}
+	return netip.AddrPortFrom(ip, addr.Port())
+}
+
 // ParseLocal reads a name to bind to.
 func ParseLocal(name string) (netip.AddrPort, error) {
 	addr, ok := Parse(name)
@@ -78,10 +118,8 @@ func Target(to netip.AddrPort) netip.AddrPort {
 func Source(from netip.AddrPort, to netip.Addr) (netip.AddrPort, bool) {
 	ip := from.Addr()
 	switch {
-	case from.Port() != 0 && Wildcard(ip) && to.Is4():
-		return netip.AddrPortFrom(netip.IPv4Unspecified(), from.Port()), true
 	case from.Port() != 0 && Wildcard(ip):
-		return netip.AddrPortFrom(netip.IPv6Unspecified(), from.Port()), true
+		return netip.AddrPortFrom(Unspecified(to), from.Port()), true
 	case from.Port() != 0:
 		return from, true
 	}

@@ -68,14 +68,9 @@ func (c *conn) ready(events loop.Events) {
 		c.dialed()
 		return
 	}
-	if t := c.t; events&loop.Readable != 0 {
-		if t.hot != c {
-			if t.hot != nil {
-				t.crowded = crowdedFor
-			}
-			t.heat(c)
-		}
-		c.read()
+	if events&loop.Readable != 0 {
+		c.t.Heat(c)
+		c.Read()
 	}
 	if events&loop.Writable != 0 && c.t != nil {
 		c.blocked = false
@@ -85,8 +80,21 @@ func (c *conn) ready(events loop.Events) {
 	}
 }
 
-// read makes one system call and reports whether it brought anything.
-func (c *conn) read() bool {
+// Quiet implements [blind.Reader]. In mid-payload, reading blind would fight the
+// arriving packets for the socket's lock.
+func (c *conn) Quiet() bool { return !c.blocked && len(c.h.Window()) < minWindow }
+
+// Watch implements [blind.Reader].
+func (c *conn) Watch(on bool) {
+	if on {
+		c.relisten()
+	} else {
+		c.t.loop.Unwatch(&c.watch)
+	}
+}
+
+// Read implements [blind.Reader].
+func (c *conn) Read() bool {
 	var (
 		n      int
 		err    unix.Errno
@@ -153,9 +161,8 @@ func (c *conn) Write(head, body []byte) int {
 func (c *conn) Names() (local, remote string) { return c.local, c.remote }
 
 func (c *conn) Pause(paused bool) {
-	if c.paused = paused; c.t.hot == c {
-		c.t.heat(nil)
-	}
+	c.paused = paused
+	c.t.Forget(c)
 	c.relisten()
 }
 
@@ -184,9 +191,7 @@ func (c *conn) Detach() {
 	if c.t == nil {
 		return
 	}
-	if c.t.hot == c {
-		c.t.heat(nil)
-	}
+	c.t.Forget(c)
 	c.t.loop.Unwatch(&c.watch)
 	c.t, c.h = nil, nil
 }

@@ -37,18 +37,12 @@ func (t *Transport) Dial(name, local string, _ *transport.Config, h transport.Ha
 		}
 		return c, nil
 	}
-	ctx, cancel := context.WithCancel(context.Background())
-	c.dial.cancel = cancel
-	go func() {
-		defer cancel()
-		addrs, err := inet.Resolve(ctx, name)
-		t.loop.Post(func() {
-			if c.t != nil {
-				c.dial.rest = addrs
-				c.tryNext(err)
-			}
-		})
-	}()
+	c.dial.cancel = inet.ResolveOn(t.loop, name, func(addrs []netip.AddrPort, err error) {
+		if c.t != nil {
+			c.dial.rest = addrs
+			c.tryNext(err)
+		}
+	})
 	return c, nil
 }
 
@@ -77,7 +71,7 @@ func (c *conn) connect(to netip.AddrPort) (err error) {
 	if from, ok := inet.Source(c.dial.from, to.Addr()); ok {
 		// Leaving the port to connect lets it be shared among destinations.
 		_ = unix.SetsockoptInt(fd, unix.IPPROTO_IP, unix.IP_BIND_ADDRESS_NO_PORT, 1)
-		reuse(fd, true)
+		inet.Reuse(fd, true)
 		if err := inet.Bind(fd, from); err != nil {
 			return err
 		}

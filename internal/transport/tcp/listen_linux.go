@@ -40,7 +40,7 @@ func (t *Transport) Bind(name string, cfg *transport.Config) (transport.Listener
 	}
 	l := &listener{t: t, socket: accept.New(t.loop, fd)}
 	err = inet.BindPort(netip.AddrPortFrom(ip, asked.Port()), cfg, func(addr netip.AddrPort) error {
-		return bindAlone(fd, addr)
+		return inet.BindAlone(fd, addr)
 	})
 	if err == nil {
 		l.Binding, err = inet.NewBinding(asked.Addr(), inet.LocalAddr(fd).Port(), cfg)
@@ -52,21 +52,8 @@ func (t *Transport) Bind(name string, cfg *transport.Config) (transport.Listener
 	return l, nil
 }
 
-// bindAlone keeps others off the port, since two sockets that both allow reuse
-// can bind the same one as long as neither listens. It allows reuse only to get
-// past lingering connections: some kernels remember that for the port.
-func bindAlone(fd int, addr netip.AddrPort) error {
-	err := inet.Bind(fd, addr)
-	if errors.Is(err, unix.EADDRINUSE) {
-		reuse(fd, true)
-		err = inet.Bind(fd, addr)
-		reuse(fd, false)
-	}
-	return err
-}
-
 func (l *listener) Listen(handler func(transport.Conn) transport.Handler) error {
-	reuse(l.socket.FD(), true)
+	inet.Reuse(l.socket.FD(), true)
 	return l.socket.Listen(func(fd int, from unix.Sockaddr) {
 		c := newConn(l.t, fd)
 		if c.listen() != nil {

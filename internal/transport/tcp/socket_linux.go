@@ -28,14 +28,6 @@ func socket(ip netip.Addr) (int, error) {
 	return fd, nil
 }
 
-func reuse(fd int, allow bool) {
-	value := 0
-	if allow {
-		value = 1
-	}
-	_ = unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_REUSEADDR, value)
-}
-
 // name notes the ends of c. Within a host nothing can be congested, and an
 // algorithm that paces, such as BBR, costs a fifth of the speed.
 func (c *conn) name(remote netip.AddrPort) {

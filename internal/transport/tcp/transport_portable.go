@@ -137,4 +137,3 @@ func (*Transport) Arm() bool { return true }
 
 // Disarm implements [transport.Transport].
 func (*Transport) Disarm() {}
-

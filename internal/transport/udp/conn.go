@@ -1,0 +1,253 @@
+package udp
+
+import (
+	"errors"
+	"io"
+	"net/netip"
+	"sync/atomic"
+	"time"
+
+	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/loop"
+	"github.com/weft-fabric/weft/internal/transport"
+	"github.com/weft-fabric/weft/internal/transport/udp/reliable"
+	"github.com/weft-fabric/weft/internal/wire"
+)
+
+// An idle connection sends an Ack after minIdle, and then at gaps that double up to
+// maxIdle. A live peer ignores it. For a dead one the network or its successor says
+// so, as a kernel would of a TCP connection. It also keeps a NAT's entry.
+const minIdle, maxIdle = 50 * time.Millisecond, 15 * time.Second
+
+var (
+	errReset   = errno.ConnReset.With("the peer no longer has the connection")
+	errStays   = errno.Invalid.With("the connection shares its listener's socket")
+	errWatch   = errno.NoMemory.With("the socket cannot be watched")
+	errTooLong = errno.MessageSize.With("the datagram is too long for the path")
+)
+
+type conn struct {
+	reliable.Stream
+	t *Transport // nil when detached or forgotten
+	s *station
+	h transport.Handler // nil when detached or closed
+
+	id    uint64
+	path  path
+	local netip.AddrPort
+	name  netip.AddrPort // the peer's, whatever port it has moved to
+	mtu   int
+	terms wire.Terms // ours
+
+	dial   *dial // set until connected
+	call   call  // what an accepted one answers
+	stays  bool  // on its socket when detached
+	alone  bool  // the dialer has no other connection on its socket
+	gone   *atomic.Bool
+	broken error // why it could not be detached
+
+	blocked, touched bool
+	resent           uint64 // of the stream's count, what has been passed on
+
+	timer   loop.Timer
+	onTimer func()        // expire, bound once
+	dueAt   time.Duration // of the timer
+	sentAt  time.Duration
+	idle    time.Duration
+	leaving
+}
+
+func (t *Transport) now() reliable.Time { return t.loop.Clock() + 1 }
+
+func (*conn) Traits() transport.Traits {
+	return transport.Traits{Name: "udp", Eager: 256 << 10, Chunk: 1 << 20, Costly: true}
+}
+
+func (c *conn) Names() (local, remote string) {
+	if !c.name.IsValid() {
+		return "", ""
+	}
+	return c.local.String(), c.name.String()
+}
+
+func (c *conn) join(s *station) {
+	c.s, s.conns[c.id], c.terms.Window = s, c, s.sock.window
+	s.users++
+}
+
+// survey learns our address and the packet size for the route to the peer.
+func (c *conn) survey(bound netip.AddrPort) error {
+	from := bound.Addr()
+	if c.path.local.IsValid() {
+		from = c.path.local
+	}
+	local, mtu, err := route(from, c.path.peer)
+	if err != nil {
+		return err
+	}
+	if c.mtu > 0 {
+		mtu = min(mtu, c.mtu)
+	}
+	c.terms.Packet = max(Payload(mtu, c.path.peer.Addr()), wire.MinPacket)
+	if !c.name.IsValid() || c.dial != nil {
+		c.local, c.name = netip.AddrPortFrom(local, bound.Port()), c.path.peer
+	}
+	return nil
+}
+
+func (c *conn) start(peer wire.Terms, rtt time.Duration) {
+	peer.Packet = min(peer.Packet, c.terms.Packet)
+	c.Init(peer, c.terms.Window, rtt, &c.t.budget)
+	c.onTimer, c.sentAt, c.idle = c.expire, c.t.now(), minIdle
+	c.schedule()
+}
+
+// handle takes a packet that has c's id, and reports false if it is a stray all the same.
+func (c *conn) handle(p *wire.Packet, from path) bool {
+	if from.peer != c.path.peer {
+		// A listener may move the connection to another port, once.
+		if c.id&1 == 0 || c.dial != nil || c.path.peer != c.name || from.peer.Addr() != c.name.Addr() || p.Kind < wire.PacketData {
+			return false
+		}
+		c.path.peer = from.peer
+	}
+	switch {
+	case c.dial != nil:
+		return c.answered(p)
+	case p.Kind == wire.PacketReset:
+		c.fail(errReset)
+		return true
+	case p.Kind < wire.PacketData:
+		return false
+	case c.h == nil && !c.closed:
+		return true // it will come again once c has been adopted
+	}
+	b, err := c.Handle(c.t.now(), p)
+	if err != nil {
+		c.fail(err)
+		return true
+	}
+	if !c.touched {
+		c.touched = true
+		c.t.touched = append(c.t.touched, c)
+	}
+	if len(b) > 0 {
+		c.h.Receive(b)
+	}
+	for b = c.Next(); b != nil; b = c.Next() {
+		c.h.Receive(b)
+	}
+	return true
+}
+
+// serve does what a batch of packets has made due.
+func (c *conn) serve() {
+	if c.t == nil {
+		return
+	}
+	switch c.transmit(); {
+	case c.closed:
+		c.linger()
+	case c.Ended():
+		c.fail(errReset)
+	case c.blocked && c.Room() > 0:
+		c.blocked = false
+		c.h.Writable()
+	}
+}
+
+// noticed takes the network's word on a packet: an error, or nil if it was too long.
+func (c *conn) noticed(err error) {
+	switch {
+	case err == nil:
+		c.shrink()
+	case c.dial != nil:
+		c.tryNext(err)
+	case errno.Of(err) == errno.ConnRefused:
+		c.fail(errReset)
+	}
+	// Other troubles may pass.
+}
+
+func (c *conn) shrink() {
+	if c.dial == nil && c.survey(c.s.sock.addr) == nil {
+		c.Shrink(c.t.now(), c.terms.Packet)
+	}
+}
+
+// fail ends c, to whose peer nothing more can be sent. If that has had all that
+// was, it has only closed.
+func (c *conn) fail(err error) {
+	h := c.h
+	if errors.Is(err, errReset) && c.Delivered() {
+		err = io.EOF
+	}
+	if c.abort(err); h != nil {
+		h.Closed(err)
+	}
+}
+
+func (c *conn) Write(head, body []byte) int {
+	if c.dial != nil || c.t == nil {
+		return 0
+	}
+	n := c.Stream.Write(head)
+	if n == len(head) {
+		n += c.Stream.Write(body)
+	}
+	c.blocked = n < len(head)+len(body)
+	c.transmit()
+	return n
+}
+
+// transmit sends all that is due.
+func (c *conn) transmit() {
+	now, out := c.t.now(), getOutbox()
+	for more := true; more; {
+		for more && out.fits(c.PacketSize()) {
+			b := c.Append(now, out.b, c.id^1)
+			if more = len(b) > len(out.b); more {
+				out.add(b)
+				c.sentAt, c.idle = now, minIdle
+			}
+		}
+		// Any other failure is a loss like the network's.
+		if errors.Is(out.flush(c.s.sock, c.path), errTooLong) {
+			c.shrink()
+		}
+	}
+	if out.release(); c.Resent > c.resent {
+		c.s.counts.Resent.Add(c.Resent - c.resent)
+		c.resent = c.Resent
+	}
+	c.schedule()
+}
+
+func (c *conn) sendAck() {
+	out := getOutbox()
+	out.add(c.AppendAck(c.sentAt, out.b, c.id^1))
+	_ = out.flush(c.s.sock, c.path)
+	out.release()
+}
+
+// schedule has the timer fire no later than it is needed.
+func (c *conn) schedule() {
+	at := c.sentAt + c.idle
+	if due := c.Deadline(); due != 0 {
+		at = min(at, due)
+	}
+	if !c.timer.Running() || at < c.dueAt {
+		c.dueAt = at
+		c.t.loop.After(&c.timer, at-c.t.now(), c.onTimer)
+	}
+}
+
+func (c *conn) expire() {
+	if now := c.t.now(); now >= c.sentAt+c.idle {
+		c.sentAt, c.idle = now, min(2*c.idle, maxIdle)
+		c.sendAck()
+	}
+	if c.transmit(); c.closed {
+		c.linger()
+	}
+}

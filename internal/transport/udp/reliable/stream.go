@@ -1,0 +1,86 @@
+// Package reliable makes a byte stream of datagrams that may be lost, reordered
+// and repeated. It is handed the time and does no I/O.
+//
+// Losses are found as in QUIC (RFC 9002), and the window is CUBIC's (RFC 9438).
+// A receiver consumes what is in order at once, so the peer's window is a constant.
+package reliable
+
+import (
+	"time"
+
+	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/wire"
+)
+
+// Time is any monotonic clock's reading, which is above zero. Zero is never.
+type Time = time.Duration
+
+// earliest returns the earlier of two times.
+func earliest(a, b Time) Time {
+	if a == 0 || b != 0 && b < a {
+		return b
+	}
+	return a
+}
+
+// A Stream is one end of a connection.
+type Stream struct {
+	sender
+	receiver
+}
+
+// Init readies s for a peer that has the given terms, and that has been told of
+// window. Out-of-order bytes are paid from *budget.
+func (s *Stream) Init(peer wire.Terms, window int, rtt time.Duration, budget *int) {
+	s.sender.init(peer, rtt)
+	s.receiver = receiver{window: uint64(window), budget: budget}
+}
+
+var errImpossible = errno.Protocol.With("an acknowledgement of what was not sent")
+
+// Handle takes a Data or Ack packet, and returns the bytes of it that are next in
+// the stream. After those, Next may have more.
+func (s *Stream) Handle(now Time, p *wire.Packet) ([]byte, error) {
+	if !s.acknowledged(now, p) {
+		return nil, errImpossible
+	}
+	if p.Kind != wire.PacketData {
+		return nil, nil
+	}
+	return s.arrived(now, p), nil
+}
+
+// Append appends the next packet that is due to b, which has room for PacketSize
+// more. It returns b as it is if there is none.
+func (s *Stream) Append(now Time, b []byte, id uint64) []byte {
+	if s.ackDue(now) && len(s.runs) > 0 {
+		return s.AppendAck(now, b, id)
+	}
+	r, flags, ok := s.choose(now)
+	switch {
+	case ok:
+		p := wire.Packet{Kind: wire.PacketData, Flags: flags, ID: id, Number: s.number, Offset: r.Start}
+		s.report(now, &p)
+		return s.store.appendTo(wire.AppendPacket(b, &p), r.Start, min(r.End, s.store.end))
+	case s.ackDue(now):
+		return s.AppendAck(now, b, id)
+	}
+	return b
+}
+
+// AppendAck appends an Ack, whether one is due or not.
+func (s *Stream) AppendAck(now Time, b []byte, id uint64) []byte {
+	var ranges [wire.MaxRanges]wire.Range
+	p := wire.Packet{Kind: wire.PacketAck, ID: id, Ranges: s.appendRanges(ranges[:0])}
+	s.report(now, &p)
+	return wire.AppendPacket(b, &p)
+}
+
+// Deadline returns when Append is next to be called even if nothing happens.
+func (s *Stream) Deadline() Time { return earliest(s.ackAt, s.sender.deadline()) }
+
+// Release gives back the memory of s, which is not to be used again.
+func (s *Stream) Release() {
+	s.store.discard(s.store.end)
+	s.Refuse()
+}
