@@ -67,7 +67,7 @@ func (a Address) MarshalBinary() ([]byte, error) {
 
 // UnmarshalBinary reads any form that MarshalBinary writes, and ignores
 // padding after it. A socket address names no provider, so it becomes one of
-// tcp, which auto takes too. A scope id becomes the name of this host's interface of
+// auto, which every provider over IP takes. A scope id becomes the name of this host's interface of
 // that index, or stays a number if there is none. On failure a is left alone
 // and the error matches [ErrInvalid].
 func (a *Address) UnmarshalBinary(b []byte) error {
@@ -80,10 +80,10 @@ func (a *Address) UnmarshalBinary(b []byte) error {
 	case len(b) == 0:
 		*a = Address{}
 	case family == linuxAFInet && len(b) >= sockaddrInSize:
-		*a = ipAddress("tcp", netip.AddrFrom4([4]byte(b[4:])), binary.BigEndian.Uint16(b[2:]))
+		*a = ipAddress("auto", netip.AddrFrom4([4]byte(b[4:])), binary.BigEndian.Uint16(b[2:]))
 	case family == linuxAFInet6 && len(b) >= sockaddrIn6Size:
 		zone := netif.Zone(binary.NativeEndian.Uint32(b[24:]))
-		*a = ipAddress("tcp", netip.AddrFrom16([16]byte(b[8:])).WithZone(zone), binary.BigEndian.Uint16(b[2:]))
+		*a = ipAddress("auto", netip.AddrFrom16([16]byte(b[8:])).WithZone(zone), binary.BigEndian.Uint16(b[2:]))
 	case terminated && bytes.Contains(text, []byte("://")):
 		return a.UnmarshalText(text)
 	default:

@@ -15,7 +15,8 @@ import (
 //
 //	tcp://192.0.2.1:7000  tcp://[fe80::1%eth0]:7000  tcp://node2:7000
 //	tcp://:7000           every interface
-//	auto://node2:7000     as for tcp; each of the two can use the addresses of the other
+//	udp://node2:7000      as for tcp; so is verbs://
+//	auto://node2:7000     likewise; those three take such an address too
 //	shm://name            1 to 64 of A-Z a-z 0-9 . _ - with no leading dot
 //	shm://:7000           the name "7000"; so is shm://localhost:7000
 //	shm://                a name of Weft's choosing
@@ -55,7 +56,7 @@ func readAddress(s, defaultProvider string) (Address, error) {
 	case "fi_sockaddr_in6":
 		return readSockaddrText(rest, netip.IPv6Unspecified())
 	case "fi_sockaddr", "fi_sockaddr_ip":
-		scheme = "tcp"
+		scheme = "auto"
 	case "fi_shm":
 		scheme = "shm"
 	}
@@ -74,7 +75,7 @@ func readSockaddrText(s string, wildcard netip.Addr) (Address, error) {
 		return Address{}, err
 	}
 	if host == "" {
-		return ipAddress("tcp", wildcard, port), nil
+		return ipAddress("auto", wildcard, port), nil
 	}
 	// A v4-mapped address is IPv4 by now, but suits either scheme.
 	ip, err := netip.ParseAddr(host)
@@ -82,7 +83,7 @@ func readSockaddrText(s string, wildcard netip.Addr) (Address, error) {
 	if err == nil && ip.Is4() != wildcard.Is4() && writtenAsV6 == wildcard.Is4() {
 		return Address{}, fmt.Errorf("%s is not of the scheme's IP version", host)
 	}
-	return Address{"tcp", joinHostPort(host, port)}, nil
+	return Address{"auto", joinHostPort(host, port)}, nil
 }
 
 // parseIPName returns the canonical form of a host and port.

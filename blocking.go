@@ -7,12 +7,13 @@ import (
 	"github.com/weft-fabric/weft/internal/errno"
 )
 
-// Send sends buf as a tagged message, and returns once it has left.
+// Send sends buf as a tagged message, and returns once it has left. A datagram has
+// no tag, so on a DGRAM endpoint that must be zero, also in [Endpoint.Recv].
 //
 // If ctx ends first, the send is canceled, and [Error.Committed] says whether the
 // message may arrive all the same. Either way buf is free when Send returns.
 func (ep *Endpoint) Send(ctx context.Context, to Peer, tag uint64, buf []byte) error {
-	return ep.send(ctx, &engine.Request{Buf: buf, Peer: engine.Addr(to), Tag: tag, Flags: engine.Tagged, Defaults: engine.Flags(ep.txFlags)})
+	return ep.send(ctx, &engine.Request{Buf: buf, Peer: engine.Addr(to), Tag: tag, Flags: ep.plain, Defaults: engine.Flags(ep.txFlags)})
 }
 
 // SendOp is the blocking form of [Endpoint.PostSend], for what Send cannot say.
@@ -42,7 +43,7 @@ func (ep *Endpoint) send(ctx context.Context, r *engine.Request) error {
 // message that was consumed is described all the same. Either way buf is free
 // when Recv returns.
 func (ep *Endpoint) Recv(ctx context.Context, from Peer, tag uint64, buf []byte) (Message, error) {
-	return ep.recv(ctx, &engine.Request{Buf: buf, Peer: engine.Addr(from), Tag: tag, Flags: engine.Tagged})
+	return ep.recv(ctx, &engine.Request{Buf: buf, Peer: engine.Addr(from), Tag: tag, Flags: ep.plain})
 }
 
 // RecvOp is the blocking form of [Endpoint.PostRecv], for what Recv cannot say.

@@ -30,8 +30,15 @@ type Config struct {
 	// a NAT or a service address.
 	Advertise Address
 
-	// PortLow and PortHigh bound the port of a tcp listener that asks for none.
+	// PortLow and PortHigh bound the port of an endpoint that asks for none.
 	PortLow, PortHigh uint16
+
+	// MTU bounds the IP packets of udp and of DGRAM endpoints, below what the
+	// interface allows. It is at least 576.
+	MTU int
+
+	// PreferXRC has an RDM endpoint on verbs use XRC, if the device has it.
+	PreferXRC bool
 
 	// SHMDir is a directory for shm's sockets, for peers that share it but not a
 	// network namespace. The default is the abstract socket namespace.
@@ -44,13 +51,14 @@ type Config struct {
 	// AuthKey is a secret that both sides of every connection must prove to hold
 	// before anything else counts. It is never sent, but one that can be guessed can
 	// be found from a recorded proof: use 32 random bytes. It encrypts nothing.
+	// A DGRAM endpoint has no connections, and fails to open with a key.
 	AuthKey []byte
 
 	// TLS encrypts every connection, with the endpoint as the client when it dials and as the
 	// server when it is dialed. So an RDM endpoint needs Certificates and RootCAs,
 	// and for mutual authentication ClientAuth and ClientCAs. Without a ServerName,
 	// the host in the peer's address is verified. Only tcp has TLS: auto keeps to
-	// that, and shm fails to open.
+	// that, and the others fail to open.
 	TLS *tls.Config
 
 	// MaxPeers bounds an RDM endpoint's connections, or a passive endpoint's
@@ -72,6 +80,7 @@ const (
 	defaultLinger        = 5 * time.Second
 	defaultMaxPeers      = 1 << 14
 	defaultMaxHandshakes = 1 << 10
+	minMTU               = 576
 )
 
 // engineConfig describes the endpoint that a complete info and c ask for.
@@ -106,16 +115,28 @@ func (c *Config) engineConfig(info *Info) (*engine.Config, error) {
 			Dir:       cmp.Or(c.SHMDir, env.shmDir),
 			Users:     slices.Clone(c.SHMUsers),
 			TLS:       c.TLS.Clone(),
+			MTU:       cmp.Or(c.MTU, env.mtu),
+			XRC:       c.PreferXRC || env.xrc,
 		},
 	}
 	if c.SHMUsers == nil {
 		cfg.Transport.Users = env.shmUsers
 	}
-	if c.TLS != nil && !p.encrypts {
-		return nil, errno.NoSys.With("provider " + p.name + " has no TLS")
-	}
-	if cfg.AuthKey, err = c.authKey(); err != nil {
+	switch cfg.AuthKey, err = c.authKey(); {
+	case err != nil:
 		return nil, err
+	case c.TLS != nil && p.unencrypted != "":
+		return nil, errno.NoSys.With("provider " + p.name + " has no TLS, since " + p.unencrypted + "; tcp has")
+	case c.MTU != 0 && c.MTU < minMTU:
+		return nil, errno.Invalid.With(fmt.Sprintf("an MTU of %d, and the least is %d", c.MTU, minMTU))
+	case info.Endpoint.Type != DGRAM:
+	case c.TLS != nil || cfg.AuthKey != nil:
+		return nil, errno.NoSys.With("a DGRAM endpoint sends bare datagrams, which neither a key nor TLS can guard")
+	default:
+		if err := p.sizeDatagrams(info, cfg.Transport.MTU, env); err != nil {
+			return nil, err
+		}
+		cfg.MaxDatagram, cfg.Prefix, cfg.InjectSize = info.Endpoint.MaxMsgSize, info.Endpoint.MsgPrefixSize, info.Tx.InjectSize
 	}
 	if c.PortLow > c.PortHigh {
 		return nil, errno.Invalid.With(fmt.Sprintf("the port range %d to %d is empty", c.PortLow, c.PortHigh))

@@ -15,6 +15,8 @@ import (
 // An RDM endpoint has an address and talks to any number of peers, connecting
 // to each on first use. A MSG endpoint is one connection, made by
 // [Endpoint.Connect] or [Endpoint.Accept]; it ignores the peer of an operation.
+// A DGRAM endpoint is addressed as an RDM one is, but its messages are bare
+// datagrams: short, untagged, and perhaps lost, repeated or out of order.
 //
 // [Open] returns one that is ready. One from [Domain.NewEndpoint] is first bound
 // to its queues and then enabled.
@@ -30,6 +32,7 @@ type endpoint struct {
 	domain   *Domain
 	provider *provider
 	info     Info
+	plain    engine.Flags // the kind of message that Send and Recv are for
 	aliases  usage
 
 	mu    sync.Mutex // guards the rest
@@ -58,6 +61,9 @@ func (d *Domain) NewEndpoint(info Info, cfg *Config) (*Endpoint, error) {
 // wrap returns the endpoint for e, which parent has been told of.
 func (d *Domain) wrap(e *engine.Endpoint, info Info, parent *usage) *Endpoint {
 	common := &endpoint{domain: d, provider: d.provider, info: info, uses: []*usage{parent}}
+	if info.Endpoint.Type != DGRAM {
+		common.plain = engine.Tagged
+	}
 	return &Endpoint{engine: e, txFlags: info.Tx.OpFlags, rxFlags: info.Rx.OpFlags, endpoint: common}
 }
 

@@ -63,6 +63,16 @@ var (
 		Meaning: "A file with the authorization key that every peer must prove",
 		Default: "no key",
 	}
+	envMTU = Setting{
+		Name:    "FI_WEFT_MTU",
+		Meaning: "The longest IP packet that udp sends, if the interface allows more",
+		Default: "the path's",
+	}
+	envXRC = Setting{
+		Name:    "FI_VERBS_PREFER_XRC",
+		Meaning: "Whether RDM endpoints on verbs use XRC where the device has it: yes or no",
+		Default: "no",
+	}
 	envMaxPeers = Setting{
 		Name:    "FI_WEFT_MAX_PEERS",
 		Meaning: "How many peers an endpoint may be connected to; 0 or off for no limit",
@@ -73,7 +83,10 @@ var (
 // Settings returns every environment variable that Weft reads, with its
 // current value, valid or not.
 func Settings() []Setting {
-	list := []Setting{envProvider, envLogLevel, envIface, envPortLow, envPortHigh, envPeerTimeout, envSHMDir, envSHMUsers, envAuthKeyFile, envMaxPeers}
+	list := []Setting{
+		envProvider, envLogLevel, envIface, envPortLow, envPortHigh, envPeerTimeout,
+		envSHMDir, envSHMUsers, envAuthKeyFile, envMaxPeers, envMTU, envXRC,
+	}
 	for i, s := range list {
 		list[i].Value = s.value()
 	}

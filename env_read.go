@@ -21,6 +21,8 @@ type environment struct {
 	peerTimeout       time.Duration // negative for no limit
 	logLevel          *slog.Level
 	shmUsers          []int
+	mtu               int
+	xrc               bool
 	maxPeers          int // negative for no limit
 }
 
@@ -28,10 +30,11 @@ type environment struct {
 func readEnv() (environment, error) {
 	low, high, portErr := readPortRange()
 	timeout, timeoutErr := readPeerTimeout()
-	level, levelErr := readLogLevel()
+	mtu, mtuErr := readMTU()
+	xrc, xrcErr := envXRC.yesOrNo()
 	users, usersErr := readUsers()
 	peers, peersErr := readMaxPeers()
-	if err := cmp.Or(portErr, timeoutErr, levelErr, usersErr, peersErr); err != nil {
+	if err := cmp.Or(portErr, timeoutErr, mtuErr, xrcErr, usersErr, peersErr); err != nil {
 		return environment{}, err
 	}
 	return environment{
@@ -40,7 +43,9 @@ func readEnv() (environment, error) {
 		portLow:     low,
 		portHigh:    high,
 		peerTimeout: timeout,
-		logLevel:    level,
+		logLevel:    readLogLevel(),
+		mtu:         mtu,
+		xrc:         xrc,
 		shmUsers:    users,
 		maxPeers:    peers,
 	}, nil
@@ -69,6 +74,17 @@ func (s Setting) port() (uint16, error) {
 	return uint16(n), nil
 }
 
+// yesOrNo takes the words that libfabric does.
+func (s Setting) yesOrNo() (bool, error) {
+	switch strings.ToLower(s.value()) {
+	case "", "0", "no", "off", "false":
+		return false, nil
+	case "1", "yes", "on", "true":
+		return true, nil
+	}
+	return false, s.invalid("yes or no")
+}
+
 func readPeerTimeout() (time.Duration, error) {
 	text := strings.ToLower(strings.ReplaceAll(envPeerTimeout.value(), " ", ""))
 	d, err := time.ParseDuration(text)
@@ -83,19 +99,17 @@ func readPeerTimeout() (time.Duration, error) {
 	return d, nil
 }
 
-func readLogLevel() (level *slog.Level, err error) {
+func readLogLevel() (level *slog.Level) {
 	switch strings.ToLower(envLogLevel.value()) {
 	case "":
-	case "warn":
-		level = new(slog.LevelWarn)
 	case "trace", "info": // libfabric's trace lies between its warn and info
 		level = new(slog.LevelInfo)
 	case "debug":
 		level = new(slog.LevelDebug)
-	default:
-		err = envLogLevel.invalid("warn, trace, info or debug")
+	default: // the variable is shared with libfabric, which takes any other word for warn
+		level = new(slog.LevelWarn)
 	}
-	return level, err
+	return level
 }
 
 func readUsers() (users []int, err error) {
@@ -119,6 +133,14 @@ func readMaxPeers() (int, error) {
 		return -1, nil
 	case err != nil:
 		return 0, envMaxPeers.invalid("a number, or off")
+	}
+	return int(n), nil
+}
+
+func readMTU() (int, error) {
+	n, err := strconv.ParseUint(cmp.Or(envMTU.value(), "0"), 10, 31)
+	if err != nil || n != 0 && n < minMTU {
+		return 0, envMTU.invalid(fmt.Sprintf("a number of bytes, at least %d", minMTU))
 	}
 	return int(n), nil
 }

@@ -7,10 +7,11 @@ import (
 	"unicode"
 
 	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/transport/udp"
 )
 
 // GetInfo returns the ways to communicate that satisfy the hints: by provider
-// in the order of [Providers], then RDM before MSG, then the best interface
+// in the order of [Providers], then RDM, MSG and DGRAM, then the best interface
 // first. Zero hints ask for everything, and any result is valid as hints.
 //
 // A hint is honored or refused, never ignored. If nothing matches, the error
@@ -60,10 +61,38 @@ func (p *provider) discover(hints Info, env environment) ([]Info, []Mismatch, er
 		for _, at := range places {
 			info.Fabric, info.Domain.Name, info.Src, info.Dest = at.fabric, at.domain, at.src, at.dest
 			info.AddrFormat = cmp.Or(hints.AddrFormat, p.formatFor(info))
-			infos = append(infos, info)
+			if info.Endpoint.Type != DGRAM || n.datagrams(&info, hints, at, env.mtu) {
+				infos = append(infos, info)
+			}
 		}
 	}
+	if len(infos) == 0 {
+		return nil, slices.Compact(n.refusals), nil
+	}
 	return infos, nil, nil
+}
+
+// datagrams gives info the sizes of a place, and reports whether they satisfy the hints.
+func (n *negotiation) datagrams(info *Info, hints Info, at placement, mtu int) bool {
+	size, refused := at.datagram, len(n.refusals)
+	if ap, _ := at.src.AddrPort(); mtu > 0 && info.Endpoint.Protocol == ProtoUDP {
+		size = min(size, udp.Payload(mtu, ap.Addr()))
+	}
+	info.Endpoint.MaxMsgSize = n.limit("endpoint.max_msg_size", hints.Endpoint.MaxMsgSize, size)
+	info.Tx.InjectSize = n.limit("tx.inject_size", hints.Tx.InjectSize, size)
+	return len(n.refusals) == refused
+}
+
+// sizeDatagrams gives a complete info the sizes of the interface that it will be on.
+func (p *provider) sizeDatagrams(info *Info, mtu int, env environment) error {
+	n, where := negotiation{provider: p.name}, *info
+	where.Dest = Address{}
+	places, err := p.locate(&n, where, env)
+	if len(places) == 0 {
+		return cmp.Or(err, errno.AddrNotAvail.With(joinMismatches(n.refusals)))
+	}
+	n.datagrams(info, Info{}, places[0], mtu)
+	return nil
 }
 
 // complete checks an Info that is about to be opened against its provider's

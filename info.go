@@ -59,6 +59,10 @@ type EndpointAttr struct {
 	ProtocolVersion int          `json:"protocol_version"`
 	MaxMsgSize      int          `json:"max_msg_size"` // the longest message, in bytes
 
+	// MsgPrefixSize is the room that [ModeMsgPrefix] puts at the start of each buffer.
+	// It counts in a completion's Len, but towards no limit, and is never sent.
+	MsgPrefixSize int `json:"msg_prefix_size"`
+
 	// The longest remote accesses for which read-after-write,
 	// write-after-read and write-after-write order also hold for the data.
 	MaxOrderRAWSize int `json:"max_order_raw_size"`

@@ -9,6 +9,7 @@ import (
 
 	"github.com/weft-fabric/weft/internal/netif"
 	"github.com/weft-fabric/weft/internal/transport/inet"
+	"github.com/weft-fabric/weft/internal/transport/udp"
 )
 
 // locateSHM returns the one place that shared memory has.
@@ -22,24 +23,29 @@ func locateIP(n *negotiation, hints Info, env environment) ([]placement, error) 
 	if err != nil {
 		return nil, err
 	}
+	return n.place(locals, hints, env, func(a netif.Addr) int { return udp.Payload(a.MTU, a.IP) }), nil
+}
+
+// place returns a place for each of locals that suits the hints.
+func (n *negotiation) place(locals []netif.Addr, hints Info, env environment, datagram func(netif.Addr) int) []placement {
 	srcIPs, srcPort := n.resolve("src", hints.Src)
 	destIPs, destPort := n.resolve("dest", hints.Dest)
 	if n.refusals != nil {
-		return nil, nil
+		return nil
 	}
 	if locals = n.narrowInterfaces(locals, hints, srcIPs, env.iface); locals == nil {
-		return nil, nil
+		return nil
 	}
 
 	place := func(local netif.Addr, dest Address) placement {
-		return placement{subnetOf(local), local.Interface, ipAddress(n.provider, local.IP, srcPort), dest}
+		return placement{subnetOf(local), local.Interface, ipAddress(n.provider, local.IP, srcPort), dest, datagram(local)}
 	}
 	var places []placement
 	if hints.Dest == (Address{}) {
 		for _, local := range locals {
 			places = append(places, place(local, Address{}))
 		}
-		return places, nil
+		return places
 	}
 	for _, ip := range destIPs {
 		if ip.IsUnspecified() {
@@ -52,7 +58,7 @@ func locateIP(n *negotiation, hints Info, env environment) ([]placement, error) 
 	if places == nil {
 		n.refuse("dest", hints.Dest.String(), "no route to it from "+describeAddrs(locals, ipOf))
 	}
-	return places, nil
+	return places
 }
 
 // resolve returns the IP addresses that a stands for, IPv4 first. No host at

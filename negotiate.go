@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/weft-fabric/weft/internal/errno"
 )
 
 // negotiate returns what p grants of the hints for each endpoint type that can
@@ -15,8 +17,8 @@ import (
 // look at the host.
 func (p *provider) negotiate(hints Info) (grants []Info, why []Mismatch) {
 	n := negotiation{provider: p.name}
-	if !p.available() {
-		n.refuse("provider", p.name+" on "+runtime.GOOS, p.name+" on Linux")
+	if err := p.absence(); err != nil {
+		n.refuse("provider", p.name+" on this "+runtime.GOOS+" host", errno.Detail(err))
 		return nil, n.refusals
 	}
 	var types []EndpointType
@@ -72,6 +74,11 @@ func (n *negotiation) refuse(field, asked, offered string) {
 
 func (n *negotiation) info(hints, offer Info) Info {
 	caps := n.caps(hints, offer.Caps)
+	if offer.Endpoint.MsgPrefixSize > 0 && hints.Mode&ModeMsgPrefix != 0 {
+		offer.Mode |= ModeMsgPrefix
+	} else {
+		offer.Endpoint.MsgPrefixSize = 0
+	}
 	return Info{
 		Provider: n.provider,
 		Fabric:   n.name("fabric", hints.Fabric, offer.Fabric),
@@ -118,6 +125,7 @@ func (n *negotiation) endpoint(hints, offer EndpointAttr, domain DomainAttr) End
 		Protocol:        grantOneOf(n, "endpoint.protocol", hints.Protocol, offer.Protocol, offer.Protocol),
 		ProtocolVersion: n.limit("endpoint.protocol_version", hints.ProtocolVersion, offer.ProtocolVersion),
 		MaxMsgSize:      n.limit("endpoint.max_msg_size", hints.MaxMsgSize, offer.MaxMsgSize),
+		MsgPrefixSize:   offer.MsgPrefixSize,
 		MaxOrderRAWSize: n.limit("endpoint.max_order_raw_size", hints.MaxOrderRAWSize, offer.MaxOrderRAWSize),
 		MaxOrderWARSize: n.limit("endpoint.max_order_war_size", hints.MaxOrderWARSize, offer.MaxOrderWARSize),
 		MaxOrderWAWSize: n.limit("endpoint.max_order_waw_size", hints.MaxOrderWAWSize, offer.MaxOrderWAWSize),

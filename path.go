@@ -4,11 +4,11 @@ import "github.com/weft-fabric/weft/internal/engine"
 
 // A Path describes the connection to a peer.
 type Path struct {
-	Provider  string `json:"provider"`  // what carries it: "shm" or "tcp"
+	Provider  string `json:"provider"`  // what carries it: "shm", "tcp", "udp" or "verbs"
 	Libfabric bool   `json:"libfabric"` // the peer is C libfabric
 
 	Encrypted bool `json:"encrypted"` // by TLS
-	// PassedOver says why the auto provider is not using shared memory.
+	// PassedOver says why the auto provider is not using shared memory, or RDMA.
 	PassedOver string `json:"passed_over,omitempty"`
 }
 

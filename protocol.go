@@ -9,9 +9,13 @@ type Protocol uint32
 // The protocols that Weft speaks. Those of its own have the top bit set, which
 // libfabric leaves to providers.
 const (
+	ProtoUDP     Protocol = 5         // bare datagrams, as of libfabric's udp provider
 	ProtoSockTCP Protocol = 6         // libfabric's tcp provider on MSG endpoints
 	ProtoXNet    Protocol = 25        // libfabric's tcp provider on RDM endpoints
 	ProtoWeftSHM Protocol = 1<<31 | 1 // Weft's shared memory, which is not libfabric's
+	ProtoWeftUDP Protocol = 1<<31 | 2 // Weft's reliable protocol over UDP
+	ProtoWeftRC  Protocol = 1<<31 | 3 // Weft's protocol over RDMA connections
+	ProtoWeftUD  Protocol = 1<<31 | 4 // Weft's datagrams over RDMA
 )
 
 var protocolNames = names.Table[Protocol]{
@@ -22,13 +26,16 @@ var protocolNames = names.Table[Protocol]{
 		ProtoSockTCP: "FI_PROTO_SOCK_TCP",
 		ProtoXNet:    "FI_PROTO_XNET",
 		ProtoWeftSHM: "FI_PROTO_WEFT_SHM",
+		ProtoUDP:     "FI_PROTO_UDP",
+		ProtoWeftUDP: "FI_PROTO_WEFT_UDP",
+		ProtoWeftRC:  "FI_PROTO_WEFT_RC",
+		ProtoWeftUD:  "FI_PROTO_WEFT_UD",
 
 		// Named only so that asking for one is refused by name.
 		1:  "FI_PROTO_RDMA_CM_IB_RC",
 		2:  "FI_PROTO_IWARP",
 		3:  "FI_PROTO_IB_UD",
 		4:  "FI_PROTO_PSMX",
-		5:  "FI_PROTO_UDP",
 		7:  "FI_PROTO_MXM",
 		8:  "FI_PROTO_IWARP_RDM",
 		9:  "FI_PROTO_IB_RDM",

@@ -1,29 +1,34 @@
 package weft
 
 import (
-	"math"
+	"errors"
 	"slices"
 	"strings"
 
+	"github.com/weft-fabric/weft/internal/engine"
 	"github.com/weft-fabric/weft/internal/transport"
 	"github.com/weft-fabric/weft/internal/transport/auto"
 	"github.com/weft-fabric/weft/internal/transport/secure"
 	"github.com/weft-fabric/weft/internal/transport/shm"
 	"github.com/weft-fabric/weft/internal/transport/tcp"
-	"github.com/weft-fabric/weft/internal/wire"
+	"github.com/weft-fabric/weft/internal/transport/udp"
 )
 
 // A provider is one transport, and what discovery knows of it.
 type provider struct {
-	name     string
-	kin      []string         // other providers whose addresses it takes
-	open     transport.Opener // nil if this system lacks it
-	encrypts bool             // it heeds Config.TLS
-	formats  []AddrFormat     // the default first
+	name        string
+	kin         []string // other providers whose addresses it takes
+	open        transport.Opener
+	missing     func() error // says why this system lacks it, if it may
+	unencrypted string       // why it does not heed Config.TLS, unless it does
+	formats     []AddrFormat // the default first
 
 	// offers holds one Info for each endpoint type, best first. Sizes that a
 	// hint may raise are defaults, and all others are limits.
 	offers []Info
+
+	// pin, if not nil, is how a region is pinned as it is registered.
+	pin func(*engine.Region) (map[string]transport.Pin, error)
 
 	// parseName returns the canonical form of an address after its scheme.
 	parseName func(string) (string, error)
@@ -37,40 +42,46 @@ type provider struct {
 type placement struct {
 	fabric, domain string
 	src, dest      Address
+	datagram       int // the longest that it can send
 }
 
 // providers lists every provider in the order of GetInfo's results.
 var providers = []*provider{
-	ipProvider("auto", auto.Open),
-	ipProvider("tcp", secure.Over(tcp.Open)),
 	{
-		name:    "shm",
-		open:    shm.Opener(),
-		formats: []AddrFormat{FormatStr},
-		offers: []Info{
-			engineOffer(RDM, ProtoWeftSHM, CapLocalComm, "shm"),
-			engineOffer(MSG, ProtoWeftSHM, CapLocalComm, "shm"),
-		},
-		parseName: parseSHMName,
-		locate:    locateSHM,
+		name: "auto", kin: []string{"tcp", "udp", "verbs"}, open: auto.Open,
+		offers:  append(networkOffers(ProtoXNet, ProtoSockTCP), datagramOffer(ProtoUDP, CapMulticast)),
+		formats: ipFormats, parseName: parseIPName, locate: locateIP,
 	},
+	{
+		name: "tcp", kin: []string{"auto"}, open: secure.Over(tcp.Open),
+		offers:  networkOffers(ProtoXNet, ProtoSockTCP),
+		formats: ipFormats, parseName: parseIPName, locate: locateIP,
+	},
+	{
+		name: "shm", open: shm.Opener(), missing: missingSHM, unencrypted: "its bytes never leave this host",
+		offers:  []Info{engineOffer(RDM, ProtoWeftSHM, CapLocalComm, "shm"), engineOffer(MSG, ProtoWeftSHM, CapLocalComm, "shm")},
+		formats: []AddrFormat{FormatStr}, parseName: parseSHMName, locate: locateSHM,
+	},
+	{
+		name: "udp", kin: []string{"auto"}, open: udp.Open, unencrypted: "that would leave its acknowledgements and resets open to forgery",
+		offers:  append(networkOffers(ProtoWeftUDP, ProtoWeftUDP), datagramOffer(ProtoUDP, CapMulticast)),
+		formats: ipFormats, parseName: parseIPName, locate: locateIP,
+	},
+	verbsProvider,
 }
 
-// ipProvider returns a provider whose listeners speak the tcp provider's wire.
-func ipProvider(name string, open transport.Opener) *provider {
-	return &provider{
-		name:     name,
-		kin:      []string{"auto", "tcp"},
-		open:     open,
-		encrypts: true,
-		formats:  []AddrFormat{FormatSockaddrIP, FormatSockaddr, FormatSockaddrIn, FormatSockaddrIn6},
-		offers: []Info{
-			engineOffer(RDM, ProtoXNet, CapLocalComm|CapRemoteComm, ""),
-			engineOffer(MSG, ProtoSockTCP, CapLocalComm|CapRemoteComm, ""),
-		},
-		parseName: parseIPName,
-		locate:    locateIP,
+var ipFormats = []AddrFormat{FormatSockaddrIP, FormatSockaddr, FormatSockaddrIn, FormatSockaddrIn6}
+
+// networkOffers returns the reliable endpoints of a provider that reaches other hosts.
+func networkOffers(rdm, msg Protocol) []Info {
+	return []Info{engineOffer(RDM, rdm, CapLocalComm|CapRemoteComm, ""), engineOffer(MSG, msg, CapLocalComm|CapRemoteComm, "")}
+}
+
+func missingSHM() error {
+	if shm.Opener() == nil {
+		return errors.New("shm on Linux")
 	}
+	return nil
 }
 
 // takes reports whether p can bind to or reach a.
@@ -78,97 +89,25 @@ func (p *provider) takes(a Address) bool {
 	return a.provider == p.name || slices.Contains(p.kin, a.provider)
 }
 
-// The message orders. Those that are not free make operations wait for each
-// other, so an endpoint keeps them only if asked.
-const (
-	freeOrder = OrderSAS | OrderAtomicRAR | OrderAtomicRAW | OrderAtomicWAR | OrderAtomicWAW
-	fullOrder = freeOrder | OrderRAR | OrderRAW | OrderRAS | OrderWAR | OrderWAW | OrderWAS | OrderSAR | OrderSAW |
-		OrderRMARAR | OrderRMARAW | OrderRMAWAR | OrderRMAWAW
-)
-
-// Bounds on the sizes that a hint may move away from their defaults.
-const (
-	maxQueueSize    = 1 << 20
-	minBufferedRecv = 64 << 10
-)
-
-// engineOffer returns what the engine makes of a reliable transport. The
-// network names its fabric and domain, and is empty if they vary by interface.
-func engineOffer(typ EndpointType, protocol Protocol, reach Caps, network string) Info {
-	caps := CapMsg | CapTagged | messageModifiers | memoryCaps | memoryModifiers |
-		CapMultiRecv | CapTaggedMultiRecv | CapRMAEvent | CapTrigger | CapFence | reach
-	contexts := 1
-	if typ == RDM {
-		caps |= CapDirectedRecv | CapSource | CapSourceErr | CapNamedRxCtx
-		contexts = maxContexts
-	}
-	return Info{
-		Fabric: network,
-		Caps:   caps,
-		Tx: TxAttr{
-			OpFlags:     Report | Inject | InjectComplete | TransmitComplete | DeliveryComplete,
-			MsgOrder:    fullOrder,
-			InjectSize:  4096,
-			Size:        1024,
-			IOVLimit:    16,
-			RMAIOVLimit: wire.MaxSegments,
-		},
-		Rx: RxAttr{
-			OpFlags:           Report | MultiRecv,
-			MsgOrder:          fullOrder,
-			Size:              1024,
-			IOVLimit:          16,
-			TotalBufferedRecv: 64 << 20,
-		},
-		Endpoint: EndpointAttr{
-			Type:            typ,
-			Protocol:        protocol,
-			ProtocolVersion: 1,
-			MaxMsgSize:      math.MaxInt,
-			MaxOrderRAWSize: math.MaxInt,
-			MaxOrderWARSize: math.MaxInt,
-			MaxOrderWAWSize: math.MaxInt,
-			TagBits:         64,
-			TxContexts:      1,
-			RxContexts:      1,
-		},
-		Domain: DomainAttr{
-			Name:             network,
-			Threading:        ThreadSafe,
-			ControlProgress:  ProgressAuto,
-			DataProgress:     ProgressAuto,
-			ResourceMgmt:     RMEnabled,
-			AVType:           AVTable,
-			MRKeySize:        8,
-			MRIOVLimit:       1,
-			CQDataSize:       8,
-			Endpoints:        math.MaxInt,
-			CompletionQueues: math.MaxInt,
-			Counters:         math.MaxInt,
-			Regions:          math.MaxInt,
-			TxContexts:       math.MaxInt,
-			RxContexts:       math.MaxInt,
-			MaxEndpointTx:    contexts,
-			MaxEndpointRx:    contexts,
-			MaxSharedTx:      math.MaxInt,
-			MaxSharedRx:      math.MaxInt,
-		},
-	}
-}
-
 // Providers returns the names of the providers that this system has, in the
 // order of [GetInfo]'s results. FI_PROVIDER does not affect it.
 func Providers() []string {
 	var list []string
 	for _, p := range providers {
-		if p.available() {
+		if p.absence() == nil {
 			list = append(list, p.name)
 		}
 	}
 	return list
 }
 
-func (p *provider) available() bool { return p.open != nil }
+// absence says what p would need on this system, or is nil if it is there.
+func (p *provider) absence() error {
+	if p.missing == nil {
+		return nil
+	}
+	return p.missing()
+}
 
 // lookupProvider returns the provider of that name in any case, or nil. It may
 // be one that this system lacks.

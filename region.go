@@ -38,7 +38,9 @@ type RegionOptions struct {
 
 // Register opens mem to peers, with the rights [RemoteRead], [RemoteWrite] or
 // both. An atomic operation that returns old values needs the first, and one
-// that can change them the second. Mem is not copied or pinned.
+// that can change them the second. Mem is not copied. On verbs it is pinned until
+// Close, and the error is [ErrNoMemory] if the limit on locked memory forbids that.
+// On auto it is pinned once a peer with a device uses it, if it can be.
 func (d *Domain) Register(mem []byte, rights Flags, opts *RegionOptions) (*Region, error) {
 	r, err := d.register(mem, rights, opts)
 	return r, opError("register", Address{}, err)
@@ -58,7 +60,15 @@ func (d *Domain) register(mem []byte, rights Flags, opts *RegionOptions) (*Regio
 	if err := d.users.add(); err != nil {
 		return nil, err
 	}
-	if err := d.regions.Add(&r.region, opts.HasKey); err != nil {
+	var err error
+	if d.provider.pin != nil && len(mem) > 0 && rights != 0 {
+		r.region.Pins, err = d.provider.pin(&r.region)
+	}
+	if err == nil {
+		err = d.regions.Add(&r.region, opts.HasKey)
+	}
+	if err != nil {
+		r.region.Unpin()
 		d.users.done()
 		return nil, err
 	}
@@ -81,7 +91,8 @@ func (r *Region) Remote() RemoteRegion {
 }
 
 // Close fails the accesses to r that are under way, and all later ones. Once it
-// returns, nothing writes to the memory and nothing more is read from it.
+// returns, nothing writes to the memory and nothing more is read from it. On RDMA it
+// waits for at most a second for peers to give the device's key back.
 func (r *Region) Close() error { return r.domain.release("region", r.region.Close()) }
 
 // A RemoteRegion names a peer's region, or part of one. It can travel in a

@@ -3,6 +3,7 @@ package weft
 import (
 	"cmp"
 	"context"
+	"errors"
 
 	"github.com/weft-fabric/weft/internal/engine"
 	"github.com/weft-fabric/weft/internal/errno"
@@ -10,8 +11,9 @@ import (
 
 // SendRecv is [Endpoint.SendOp] and [Endpoint.RecvOp] at once, so peers that
 // each send before they receive do not wait for each other, however long the
-// messages. It returns when both have ended. If the send fails, the receive is
-// canceled and the error is the send's. The buffers must not overlap.
+// messages. It returns when both have ended. If the send fails or the receive
+// is refused, the other is canceled. The error is then the send's, joined with the
+// receive's if that was refused or lost a message. The buffers must not overlap.
 func (ep *Endpoint) SendRecv(ctx context.Context, send, recv *Op) (msg Message, err error) {
 	if recv.Flags&Claim != 0 {
 		return msg, opError("receive", Address{}, errno.Invalid.With("a blocking call claims by Probe"))
@@ -24,8 +26,13 @@ func (ep *Endpoint) SendRecv(ctx context.Context, send, recv *Op) (msg Message, 
 	send.describe(&s, ep.txFlags)
 	recv.describe(&r, 0)
 	failure := ep.engine.SendRecv(ctx, &s, &r, &entry)
-	if msg.set(&entry); failure != nil {
+	msg.set(&entry)
+	err = ep.provider.failure("receive", entry.Failure)
+	switch {
+	case failure == nil:
+		return msg, err
+	case err == nil, !entry.Failure.Committed && (errors.Is(err, ErrCanceled) || errors.Is(err, failure.Err)):
 		return msg, ep.provider.failure("send", failure)
 	}
-	return msg, ep.provider.failure("receive", entry.Failure)
+	return msg, errors.Join(err, ep.provider.failure("send", failure))
 }

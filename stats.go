@@ -13,16 +13,24 @@ type Traffic struct {
 	CreditStalls    uint64 `json:"credit_stalls"`    // times that messages had to wait for room at the peer
 	LinkStalls      uint64 `json:"link_stalls"`      // times that the socket or ring was full
 	RefusedAccesses uint64 `json:"refused_accesses"` // the peer's, as for a wrong key
+
+	// DeviceBytes is what this end's RDMA device has read or written in place. PinFailures
+	// counts the messages and regions that were left to the engine instead, as under a
+	// limit on locked memory.
+	DeviceBytes uint64 `json:"device_bytes"`
+	PinFailures uint64 `json:"pin_failures"`
 }
 
 // Stats is a snapshot of an endpoint. Its unsigned counts only grow.
 type Stats struct {
 	Traffic // with all peers, past and present
 
-	Connects   uint64 `json:"connects"`   // connections that have opened
-	Reconnects uint64 `json:"reconnects"` // of those, the ones to a handle that had had one before
-	Failures   uint64 `json:"failures"`   // connections and dials that ended in an error
-	Refusals   uint64 `json:"refusals"`   // callers that were turned away or dropped
+	Connects      uint64 `json:"connects"`       // connections that have opened
+	Reconnects    uint64 `json:"reconnects"`     // of those, the ones to a handle that had had one before
+	Failures      uint64 `json:"failures"`       // connections and dials that ended in an error
+	Refusals      uint64 `json:"refusals"`       // callers that were turned away or dropped
+	StrayPackets  uint64 `json:"stray_packets"`  // datagrams that were dropped as belonging to no connection
+	ResentPackets uint64 `json:"resent_packets"` // datagrams that were sent again, as lost or as probes
 
 	Sends      int `json:"sends"`       // posted sends and accesses that have not ended
 	Recvs      int `json:"recvs"`       // likewise receives
@@ -60,6 +68,7 @@ func (ep *Endpoint) Stats() Stats {
 	stats := Stats{
 		Traffic:  Traffic(s.Traffic),
 		Connects: s.Connects, Reconnects: s.Reconnects, Failures: s.Failures, Refusals: s.Refusals,
+		StrayPackets: s.Strays, ResentPackets: s.Resent,
 		Sends: s.Sends, Recvs: s.Recvs, Unexpected: s.Unexpected,
 		Budget: s.Budget, BudgetUsed: s.BudgetUsed, Handshakes: s.Handshakes,
 		Peers: make([]PeerStats, len(s.Peers)),

@@ -68,6 +68,11 @@ static int cm_reject(struct fid_pep *pep, fid_t request, const void *data, size_
 
 static int cm_shutdown(struct fid_ep *ep, uint64_t flags) { return flags ? -FI_EBADFLAGS : GO(weftShutdown(HANDLE(ep))); }
 
+static int cm_join(struct fid_ep *ep, const void *addr, uint64_t flags, struct fid_mc **out, void *context)
+{
+	return OPEN(out, FI_CLASS_MC, context, weftJoin(self, HANDLE(ep), (void *)addr, flags));
+}
+
 struct fi_ops_cm weft_cm_ops = {
 	.size = sizeof weft_cm_ops,
 	.setname = cm_setname,
@@ -78,7 +83,7 @@ struct fi_ops_cm weft_cm_ops = {
 	.accept = cm_accept,
 	.reject = cm_reject,
 	.shutdown = cm_shutdown,
-	.join = ABSENT,
+	.join = cm_join,
 };
 
 struct fi_ops_collective weft_collective_ops = {

@@ -68,14 +68,14 @@ func importInfo(c *C.struct_fi_info, transport string, api version) (info weft.I
 	return info, err
 }
 
-// FI_TRIGGER is no flag in package weft: the C half of an endpoint keeps it.
+// FI_TRIGGER and FI_MULTICAST are no flags in package weft: the C half of an endpoint keeps them.
 func importTx(a *C.struct_fi_tx_attr) weft.TxAttr {
 	if a == nil {
 		return weft.TxAttr{}
 	}
 	return weft.TxAttr{
 		Caps:        weft.Caps(a.caps),
-		OpFlags:     weft.Flags(a.op_flags &^ C.FI_TRIGGER),
+		OpFlags:     weft.Flags(a.op_flags &^ (C.FI_TRIGGER | C.FI_MULTICAST)),
 		MsgOrder:    weft.Order(a.msg_order),
 		CompOrder:   weft.Order(a.comp_order),
 		InjectSize:  size(a.inject_size),
@@ -91,7 +91,7 @@ func importRx(a *C.struct_fi_rx_attr) weft.RxAttr {
 	}
 	return weft.RxAttr{
 		Caps:              weft.Caps(a.caps),
-		OpFlags:           weft.Flags(a.op_flags &^ C.FI_TRIGGER),
+		OpFlags:           weft.Flags(a.op_flags &^ (C.FI_TRIGGER | C.FI_MULTICAST)),
 		MsgOrder:          weft.Order(a.msg_order),
 		CompOrder:         weft.Order(a.comp_order),
 		Size:              size(a.size),

@@ -67,6 +67,7 @@ func exportEndpoint(c *C.struct_fi_ep_attr, a *weft.EndpointAttr) {
 	c._type, c.protocol, c.protocol_version = C.enum_fi_ep_type(a.Type), C.uint32_t(a.Protocol), C.uint32_t(a.ProtocolVersion)
 	c.max_msg_size, c.max_order_raw_size = C.size_t(a.MaxMsgSize), C.size_t(a.MaxOrderRAWSize)
 	c.max_order_war_size, c.max_order_waw_size = C.size_t(a.MaxOrderWARSize), C.size_t(a.MaxOrderWAWSize)
+	c.msg_prefix_size = C.size_t(a.MsgPrefixSize)
 	c.mem_tag_format = anyTag >> (64 - C.uint64_t(a.TagBits))
 	c.tx_ctx_cnt, c.rx_ctx_cnt = C.size_t(a.TxContexts), C.size_t(a.RxContexts)
 }

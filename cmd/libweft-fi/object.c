@@ -58,6 +58,7 @@ struct object *weft_new(size_t fclass, uintptr_t context)
 		self->as.cntr.ops = &weft_cntr_ops;
 		break;
 	case FI_CLASS_MR:
+	case FI_CLASS_MC:
 	case FI_CLASS_CONNREQ:
 		break;
 	default:

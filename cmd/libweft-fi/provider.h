@@ -32,6 +32,7 @@ struct object {
 		struct fid_ep ep;
 		struct fid_pep pep;
 		struct fid_stx stx;
+		struct fid_mc mc;
 	} as;
 	uint32_t handle;
 	uint32_t api;                // a domain's

@@ -9,16 +9,16 @@ import (
 	"cmp"
 	"fmt"
 	"os"
-	"slices"
 	"strings"
 	"unsafe"
 
 	"github.com/weft-fabric/weft"
+	_ "github.com/weft-fabric/weft/verbs"
 )
 
 var transportSetting = weft.Setting{
 	Name:    "FI_WEFT_TRANSPORT",
-	Meaning: "What carries the traffic: one of " + strings.Join(weft.Providers(), ", "),
+	Meaning: "What carries the traffic: auto, tcp, shm, udp or verbs",
 	Default: "auto",
 }
 
@@ -57,7 +57,7 @@ func readSettings() (transport string, err error) {
 	}
 	value, _ := getenv(transportSetting.Name)
 	transport = cmp.Or(strings.ToLower(strings.TrimSpace(value)), transportSetting.Default)
-	if !slices.Contains(weft.Providers(), transport) {
+	if _, err := weft.ParseAddress(transport + "://"); err != nil {
 		return "", refusal(weft.ErrNoData, fmt.Sprintf("%s=%q: want one of %s", transportSetting.Name, value, strings.Join(weft.Providers(), ", ")))
 	}
 	return transport, nil

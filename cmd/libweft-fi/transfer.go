@@ -20,7 +20,7 @@ const (
 	recvFlags  = weft.Tagged | weft.More | weft.Report | weft.MultiRecv | weft.Peek | weft.Claim | weft.Discard
 
 	// unkeptFlags ask for what Weft does not do.
-	unkeptFlags = C.FI_MULTICAST | C.FI_COMMIT_COMPLETE | C.FI_MATCH_COMPLETE
+	unkeptFlags = C.FI_COMMIT_COMPLETE | C.FI_MATCH_COMPLETE
 )
 
 var verbFlags = [...]weft.Flags{
@@ -49,7 +49,9 @@ func (e *endpoint) post(t *C.struct_transfer) error {
 		return err
 	}
 	// C ignores the source of a receive unless it has asked to direct them.
-	if t.verb != C.VERB_RECV || e.caps&weft.CapDirectedRecv != 0 {
+	if t.flags&C.FI_MULTICAST != 0 && t.verb == C.VERB_SEND {
+		op.Peer = weft.Peer(t.addr)
+	} else if t.verb != C.VERB_RECV || e.caps&weft.CapDirectedRecv != 0 {
 		op.Peer = e.bits.peer(t.addr)
 	}
 	switch {

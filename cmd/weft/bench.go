@@ -19,8 +19,8 @@ var benchService = service{Service: bench.Service, port: 47593}
 
 // benchOptions holds the flags of "weft bench" as they were typed.
 type benchOptions struct {
-	provider, sizes, count, cpus string
-	alloc, listen, json, peer    bool
+	provider, sizes, count, cpus, mtu string
+	alloc, listen, json, peer         bool
 }
 
 func newBenchCommand() *cobra.Command {
@@ -69,6 +69,7 @@ In results a MB is 1,000,000 bytes.`,
 	f.StringVarP(&o.provider, "provider", "p", "", "only these `providers`, or after ^ all but these")
 	f.StringVarP(&o.sizes, "size", "S", "", "message `sizes`, such as 8,4k,1MiB (default 8, or 1MiB for bw, write and read)")
 	f.StringVarP(&o.count, "iterations", "I", "", "`count` of round trips, messages or accesses, such as 1e6 (default half a second's worth)")
+	f.StringVar(&o.mtu, "mtu", "", "hold udp's packets to this many `bytes`, such as 1500 (default the path's)")
 	f.BoolVar(&o.alloc, "alloc", false, "take both sides' buffers from weft.Alloc")
 	f.StringVar(&o.cpus, "cpus", "", "pin the client and its peer to these `CPUs`, such as 0,1")
 	f.BoolVar(&o.listen, "listen", false, fmt.Sprintf("serve other hosts, at the address given or on port %d", benchService.port))

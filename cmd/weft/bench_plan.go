@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
@@ -27,6 +29,8 @@ type benchPlan struct {
 	addrs     []weft.Address // where the server is or will be, one for each provider
 }
 
+const minMTU = 576
+
 // The indices of benchPlan.cpus.
 const (
 	clientSide = iota
@@ -40,6 +44,16 @@ func (o *benchOptions) plan(args []string) (p *benchPlan, err error) {
 	}
 	if err := p.readFlags(o); err != nil {
 		return nil, err
+	}
+	if o.mtu != "" {
+		sizes, err := units.ParseSizes(o.mtu, math.MaxInt32)
+		if err != nil || len(sizes) != 1 || sizes[0] < minMTU {
+			return nil, fmt.Errorf("--mtu: %q is not one size of at least %d bytes", o.mtu, minMTU)
+		}
+		// So it also reaches a peer that this process starts.
+		if err := os.Setenv("FI_WEFT_MTU", strconv.Itoa(sizes[0])); err != nil {
+			return nil, err
+		}
 	}
 	p.addrs, err = benchService.addresses(o.provider, p.host, o.listen)
 	return p, err

@@ -30,10 +30,11 @@ func (e *Endpoint) Cancel(context uint64) error {
 // cancelable reports false for what has been promised to go out, and for what
 // ends with other ops.
 func (o *op) cancelable() bool {
-	return o.stage != loose && o.stage != staged && o.stage != spent && o.flags&Inject == 0
+	return o.stage != loose && o.stage != staged && o.stage != spent && o.flags&Inject == 0 && !o.recalling()
 }
 
-// abort ends o at once, whatever its stage and whatever the peer does.
+// abort ends o at once, whatever its stage and whatever the peer does. Only a send
+// that is lent to a device ends later, within recallFor.
 func (o *op) abort(err error) {
 	if o.serving {
 		o.stopServing(err)
@@ -43,6 +44,8 @@ func (o *op) abort(err error) {
 	case deferred:
 		o.deferred.Counter.removeTrigger(o.ep.w, o.id)
 		o.fail(&Failure{Err: err})
+	case outgoing:
+		o.ep.postbox.end(o, err)
 	case posted:
 		o.withdraw(&Failure{Err: err})
 	case matched:
@@ -55,7 +58,13 @@ func (o *op) abort(err error) {
 }
 
 func (c *conn) abortSend(o *op, err error) {
-	if o.stage == writing {
+	switch {
+	case o.pin != nil:
+		c.recall(o, err)
+		return
+	case o.stage == moving:
+		c.settleDevice()
+	case o.stage == writing:
 		if o.framed-c.at > wire.MaxPayload {
 			// Only C's frames are this long, and it has no way to cut one short.
 			c.failSend(o, err)
@@ -65,7 +74,7 @@ func (c *conn) abortSend(o *op, err error) {
 		c.copyOut(o)
 		c.releaseControl()
 	}
-	if o.lent {
+	if o.lent && c.lender != nil {
 		c.lender.Revoke()
 	}
 	id, offered := o.id, o.offered

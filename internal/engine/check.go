@@ -67,7 +67,7 @@ func bufsRefusal(s *side, r *Request) error {
 // checkInject refuses to inject too much, unless that was only the default.
 func (e *Endpoint) checkInject(r *Request, flags Flags) (Flags, error) {
 	switch {
-	case flags&Inject == 0 || r.size() <= e.cfg.InjectSize:
+	case flags&Inject == 0 || r.size() <= e.cfg.InjectSize+e.cfg.Prefix:
 		return flags, nil
 	case r.Flags&Inject == 0:
 		return flags &^ Inject, nil

@@ -81,8 +81,16 @@ func (e *Endpoint) disable() error {
 	ctx, cancel := w.within(e.cfg.Linger)
 	defer cancel()
 	e.awaitDrained(ctx)
+	late := errno.TimedOut.With(fmt.Sprintf("not confirmed within %v", e.cfg.Linger))
 	for !e.conns.Empty() {
-		e.conns.First().end(errno.TimedOut.With(fmt.Sprintf("not confirmed within %v", e.cfg.Linger)))
+		e.conns.First().end(late)
+	}
+	for c := range e.draining.All {
+		c.link.Close()
+		c.drainEnded(late)
+	}
+	if e.postbox != nil {
+		e.postbox.close()
 	}
 	for m := range w.messages.live {
 		if m.conn.ep == e {
@@ -134,7 +142,7 @@ func (e *Endpoint) awaitDrained(ctx context.Context) bool {
 			c.end(errno.Shutdown)
 		}
 	}
-	if e.conns.Empty() {
+	if e.isDrained() {
 		return true
 	}
 	o := e.newOp(0, 0)
@@ -144,12 +152,6 @@ func (e *Endpoint) awaitDrained(ctx context.Context) bool {
 	e.drainers = slices.DeleteFunc(e.drainers, func(other *op) bool { return other == o })
 	o.free()
 	return ok
-}
-
-func (e *Endpoint) drained() {
-	for _, o := range e.drainers {
-		o.finish()
-	}
 }
 
 // lose notes, while e is leaving, that a peer may not get all that was sent to it.

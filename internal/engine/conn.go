@@ -51,7 +51,7 @@ type conn struct {
 	sentPass uint64        // the worker's pass at the last write by a send, plus one
 	sentAt   time.Duration // its time, unless the worker was dozing
 
-	staged, waiting, bulk list.List[op]
+	staged, waiting, bulk, moving list.List[op]
 	sequence
 
 	// Receiving.
@@ -65,6 +65,7 @@ type conn struct {
 	serving  int // the peer's accesses
 	stall
 	borrower
+	mover
 
 	account
 	liveness
@@ -75,8 +76,8 @@ type conn struct {
 	private  []byte         // of a MSG endpoint's request
 	leaving  bool           // say Bye once drained
 
-	inEndpoint, inDirty, inHeld, inBacklog list.Node[conn]
-	retry                                  loop.Timer
+	inEndpoint, inDevices, inDraining, inDirty, inHeld, inBacklog list.Node[conn]
+	retry                                                         loop.Timer
 }
 
 func (e *Endpoint) newConn(state connState, name string) *conn {
@@ -91,6 +92,7 @@ func (c *conn) setLink(link transport.Conn) {
 	c.link, c.traits = link, link.Traits()
 	c.w.costly = c.w.costly || c.traits.Costly
 	c.lender, _ = link.(transport.Lender)
+	c.device, _ = link.(transport.Device)
 }
 
 // touch has c served before the lock is released.
@@ -141,7 +143,7 @@ func (c *conn) end(err error) {
 	was, e, w := c.state, c.ep, c.w
 	c.state = closed
 	if c.link != nil {
-		c.link.Close()
+		c.closeLink(err)
 	}
 	w.loop.Stop(&c.retry)
 	w.loop.Stop(&c.timer)
@@ -163,6 +165,7 @@ func (c *conn) end(err error) {
 		}
 	}
 	c.stash.Reset()
+	c.dropKeys()
 	c.closeAccount()
 	if e.cfg.Connected {
 		e.disconnected(was, err)
@@ -177,9 +180,8 @@ func (c *conn) retire() {
 	e := c.ep
 	e.totals.add(c.totalTraffic())
 	e.connCount--
-	if e.conns.Remove(&c.inEndpoint); e.conns.Empty() {
-		e.drained()
-	}
+	e.conns.Remove(&c.inEndpoint)
+	e.checkDrained()
 }
 
 // failSends ends the sending half of c.
@@ -191,7 +193,7 @@ func (c *conn) failSends(err error) {
 	if o := c.current; o != nil {
 		c.failSend(o, err)
 	}
-	for _, l := range []*list.List[op]{&c.waiting, &c.staged, &c.bulk, &c.answers, &c.accesses, &c.queued} {
+	for _, l := range []*list.List[op]{&c.waiting, &c.moving, &c.staged, &c.bulk, &c.answers, &c.accesses, &c.queued} {
 		for o := range l.All {
 			c.failSend(o, err)
 		}
@@ -242,6 +244,8 @@ func (c *conn) listOf(s stage) *list.List[op] {
 		return &c.waiting
 	case bulk:
 		return &c.bulk
+	case moving:
+		return &c.moving
 	default:
 		return nil
 	}

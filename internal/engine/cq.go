@@ -56,7 +56,7 @@ func (q *CQ) Wait(ctx context.Context, limit int) (b Batch, err error) {
 			s.w.passes++
 			s.w.releaseHeld()
 		} else {
-			s.w.spin(ctx, func() bool { return s.ready() })
+			s.w.spin(ctx, func() bool { return s.ready() || q.unclaimed.Load() || q.signals.Load() != signals })
 		}
 		if s.old = 0; s.ready() {
 			return s.batch(limit), nil

@@ -33,6 +33,8 @@ func (e *Endpoint) Enable() error {
 		e.lobby.admitTo(e.admit)
 	} else if seat := e.seat(); seat != nil {
 		seat.Store(e)
+	} else if e.postbox != nil {
+		e.postbox.port.Listen(true)
 	}
 	e.enabled.Store(true)
 	return nil
@@ -88,6 +90,9 @@ func (e *Endpoint) bindName() (err error) {
 	}
 	e.w.lock()
 	defer e.w.unlock()
+	if e.cfg.MaxDatagram > 0 {
+		return e.bindPort()
+	}
 	if e.lobby, err = openLobby(e.w, e.name, &e.cfg, nil); err == nil {
 		e.name, e.origin = cmp.Or(e.cfg.Advertise, e.lobby.listener.Name()), e.lobby.listener.Origin()
 	}

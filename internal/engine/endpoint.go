@@ -27,6 +27,9 @@ type Config struct {
 	ID     uint64
 
 	Connected bool // MSG rather than RDM
+	// MaxDatagram, if not zero, makes it a DGRAM endpoint. Each of its buffers
+	// starts with Prefix bytes that are no part of the message.
+	MaxDatagram, Prefix int
 	// Caps holds the kinds of operation, their directions and MultiRecv.
 	Caps      Flags
 	Directed  bool
@@ -62,7 +65,7 @@ const (
 	closing
 )
 
-// An Endpoint is a MSG or RDM endpoint.
+// An Endpoint is a MSG, RDM or DGRAM endpoint.
 type Endpoint struct {
 	cfg Config
 
@@ -90,15 +93,17 @@ type Endpoint struct {
 	tx, rx    side
 	conns     list.List[conn]
 	connCount int
-	totals    Totals // of which the traffic is that of connections that have ended
+	draining  list.List[conn] // have ended, but their links have yet to
+	totals    Totals          // of which the traffic is that of connections that have ended
 
 	*inbox
 	budget budget
 
-	directory        // RDM
-	lobby     *lobby // RDM
-	only      *peer  // MSG
-	ended     error  // why a MSG endpoint's connection is over
+	directory          // RDM
+	lobby     *lobby   // RDM
+	only      *peer    // MSG
+	postbox   *postbox // DGRAM
+	ended     error    // why a MSG endpoint's connection is over
 
 	drainers []*op // wait for conns to be empty
 	lost     error // why Close cannot vouch for what was sent
@@ -118,6 +123,7 @@ func NewEndpoint(cfg *Config) *Endpoint {
 	e := &Endpoint{cfg: *cfg, id: cmp.Or(cfg.ID, random.Uint64()), name: cfg.Name, inbox: &inbox{minMultiRecv: defaultMinMultiRecv}}
 	e.tx.Limits, e.rx.Limits = cfg.Tx, cfg.Rx
 	e.tx.events, e.rx.events = Send|Read|Write, Recv|RemoteRead|RemoteWrite
+	e.cfg.Transport.Counts, e.cfg.Transport.Shared = new(transport.Counts), !cfg.Connected
 	e.budget.init(cfg.Budget)
 	return e
 }

@@ -76,7 +76,9 @@ func (e *Endpoint) postPlain(r *Request, blocking bool) *op {
 	if o.blocking = blocking; !blocking {
 		e.rx.used++
 	}
-	matcher.Post(&o.recv)
+	if matcher.Post(&o.recv); !e.deaf.Empty() {
+		e.hear()
+	}
 	return o
 }
 

@@ -41,7 +41,7 @@ func (e *Endpoint) hello(step wire.Step, version uint8, private []byte) *wire.He
 		}
 	}
 	if step == wire.Accept {
-		h.Host = e.w.host()
+		h.Host = e.w.choices().Host
 	}
 	return h
 }
@@ -77,7 +77,7 @@ func (c *conn) dial() error {
 		err  error
 	)
 	if chooser, ok := t.(transport.Chooser); ok && c.near != "" {
-		if link, err = chooser.DialNear(c.near, c.farLocal, &e.cfg.Transport, c); err != nil {
+		if link, err = chooser.DialNear(c.way, c.near, c.farLocal, &e.cfg.Transport, c); err != nil {
 			c.goFar(err)
 			return nil
 		}
@@ -112,8 +112,8 @@ func (c *conn) request() {
 	if !e.cfg.Connected {
 		h.Context, h.Private = c.peer.context, c.introduce()
 	}
-	if c.asksNear() {
-		h.Host = c.w.host()
+	if h.RDMA = c.asks(transport.RDMA); c.asks(transport.Memory) {
+		h.Host = c.w.choices().Host
 	}
 	c.say(h)
 }
@@ -177,7 +177,9 @@ func (c *conn) agree(h *wire.Hello) error {
 // start opens c for messages.
 func (c *conn) start() {
 	c.state, c.silent = open, 0
-	c.openAccount()
+	if c.openAccount(); c.device != nil {
+		c.w.devices.Push(&c.inDevices, c)
+	}
 	c.touch()
 	c.ep.totals.Connects++
 	c.ep.cfg.Log.Info("connected", "peer", c.name, "path", c.traits.Name, "libfabric", c.compat != nil)
@@ -197,7 +199,9 @@ func (c *conn) readAnswer(b []byte) ([]byte, error) {
 	case h.Step == wire.Reject && h.Reason == wire.NeedsKey:
 		return nil, errno.Access.With(h.Reason.String())
 	case h.Step == wire.Reject && h.Reason == wire.Nearer:
-		return nil, c.goNear(string(h.Private))
+		return nil, c.goNear(transport.Memory, string(h.Private))
+	case h.Step == wire.Reject && h.Reason == wire.Faster:
+		return nil, c.goNear(transport.RDMA, string(h.Private))
 	case h.Step == wire.Reject && c.ep.cfg.Connected:
 		return nil, &rejection{h.Reason, h.Private}
 	case h.Step == wire.Reject:

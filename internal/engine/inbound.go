@@ -39,6 +39,7 @@ type inbound struct {
 	undecided      bool // the sender waits to hear whether more is wanted
 	cleared        bool // more has been asked for
 	pulling        bool
+	reading        bool // the device is at a piece of it
 	whole          bool // nothing more will come
 
 	// At most one of these holds, and none once it has a receive.
@@ -55,7 +56,7 @@ func (c *conn) track(f *wire.Frame, env *envelope, o *op) {
 	m.sender, m.want, m.wantAck = f.ID, f.Size, f.Flags&wire.WantAck != 0
 	m.offer = f.Kind == wire.Offer
 	m.undecided = m.offer
-	if f.Flags&wire.Direct != 0 && c.lender != nil {
+	if f.Flags&wire.Direct != 0 && (c.lender != nil || c.device != nil) {
 		m.lent, m.loan = true, transport.Loan{Addr: f.Addr, Guard: f.Guard, Block: f.Block}
 	}
 	c.peer.refs++
@@ -219,6 +220,10 @@ func (m *inbound) stop() {
 	c := m.conn
 	if m.whole {
 		return
+	}
+	if m.reading {
+		m.reading = false
+		c.settleDevice()
 	}
 	if m.whole = true; m.pulling {
 		c.pulling.Remove(&m.node)

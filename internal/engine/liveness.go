@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/weft-fabric/weft/internal/errno"
@@ -35,11 +36,11 @@ func (c *conn) watch() {
 }
 
 func (c *conn) startTimer() {
-	if timeout := c.ep.cfg.PeerTimeout; timeout > 0 && c.state != closed {
+	if c.state != closed {
 		if c.onTimer == nil {
 			c.onTimer = c.check
 		}
-		c.w.loop.After(&c.timer, timeout/checks, c.onTimer)
+		c.w.loop.After(&c.timer, cmp.Or(c.ep.cfg.PeerTimeout, callerTimeout)/checks, c.onTimer)
 	}
 }
 
@@ -50,7 +51,8 @@ func (c *conn) waitedOn() bool {
 
 // idle reports whether no transfer that has been agreed on is under way.
 func (c *conn) idle() bool {
-	return !c.unbegun() && c.waiting.Empty() && c.bulk.Empty() && c.current == nil && c.matched == 0
+	return !c.unbegun() && c.waiting.Empty() && c.bulk.Empty() && c.current == nil && c.matched == 0 &&
+		c.moving.Empty() && c.recalls.Len() == 0
 }
 
 func (c *conn) check() {
@@ -61,6 +63,7 @@ func (c *conn) check() {
 	case !c.waitedOn():
 		c.silent = 0
 		return
+	case timeout == 0: // it is only for the log
 	case c.state == open && heard:
 		// On a slow link, the sender's ping may be far behind what we are reading.
 		if c.silent = 0; !c.arriving.Empty() && c.compat == nil && !c.blocked {

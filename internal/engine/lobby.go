@@ -161,8 +161,8 @@ func (c *caller) proceed() {
 		return
 	}
 	c.link.Detach()
-	if near := l.suggestion(c.hello); near != "" {
-		l.w.reject(c.link, &wire.Hello{Version: wire.Version, Reason: wire.Nearer, Private: []byte(near)})
+	if faster := l.suggestion(c.hello); faster != nil {
+		l.w.reject(c.link, faster)
 	} else {
 		l.admit(c.link, c.hello)
 	}

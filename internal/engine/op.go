@@ -4,6 +4,7 @@ import (
 	"github.com/weft-fabric/weft/internal/buffer"
 	"github.com/weft-fabric/weft/internal/engine/match"
 	"github.com/weft-fabric/weft/internal/list"
+	"github.com/weft-fabric/weft/internal/transport"
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
@@ -13,6 +14,7 @@ type stage uint8
 const (
 	loose    stage = iota // nowhere, as when new or done
 	deferred              // until a counter reaches its threshold
+	outgoing              // a datagram in its endpoint's outbox
 
 	// Sends. All but writing are named for the connection's list that they are in.
 	queued    // a message of which nothing has been sent
@@ -22,6 +24,7 @@ const (
 	staged    // the last of it has been copied, and waits to be written
 	waiting   // for the receiver's Clear or Done
 	bulk      // cleared, and waits for its next turn
+	moving    // an access that the device has
 
 	// Receives.
 	posted  // in the matcher
@@ -45,7 +48,7 @@ type opState struct {
 	context uint64
 	flags   Flags // with one of counterEvents, and with Report if success makes an entry
 	stage   stage
-	peer    *peer          // a receive's, if it is directed
+	peer    *peer          // a datagram's, or a receive's if it is directed
 	recv    match.Receive  // also holds a send's tag
 	node    list.Node[op]  // in one of conn's lists
 	conn    *conn          // a send's
@@ -64,8 +67,11 @@ type opState struct {
 	offered, lent       bool
 	wantClear, wantDone bool
 	wantAnswer          bool
-	begun, barrier      bool   // how it counts in its connection's sequence
-	order               uint64 // of posting
+	begun, barrier      bool // how it counts in its connection's sequence
+	lane                lane
+	looked              int           // how many of an access's segments have had their place asked for
+	pin                 transport.Pin // of a buffer that is lent to a device
+	order               uint64        // of posting
 	data                uint64
 	framed, limit       int    // bytes given to frames so far, and bytes to be sent
 	reply               uint64 // the receiver's name for the message
@@ -73,7 +79,7 @@ type opState struct {
 
 	// Multi-receive buffers, of which framed bytes are used, and their parts.
 	whole   *op
-	parts   int
+	parts   int      // also what else an op waits for the last of
 	failure *Failure // why it was withdrawn, or an access refused
 }
 
@@ -123,6 +129,7 @@ func (o *op) entry(always bool) *Entry {
 
 // finish ends o, whose entry has been filled in.
 func (o *op) finish() {
+	o.unpin()
 	if o.stage = loose; o.begun {
 		o.conn.ended(o)
 	}

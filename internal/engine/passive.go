@@ -125,7 +125,8 @@ func (p *Passive) Listen() error {
 func (p *Passive) admit(link transport.Conn, h *wire.Hello) {
 	r := &ConnRequest{owner: p, hello: h}
 	r.Local, r.Remote = link.Names()
-	if _, far := link.(transport.Socket); !far {
+	_, chooses := p.lobby.listener.(transport.NearListener)
+	if _, far := link.(transport.Socket); chooses && !far {
 		r.Local = p.lobby.listener.Name() // not the second name of a NearListener
 	}
 	reason, refused := objection(h, false, 0)

@@ -2,18 +2,23 @@ package engine
 
 import (
 	"cmp"
+	"slices"
+	"strings"
 
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/transport"
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
-// A detour is a dial's attempt to move from the network to shared memory.
+// A detour is a dial's attempts to move from the network to a faster way.
 type detour struct {
 	near       string // the name that the listener has suggested
-	farLocal   string // our end of the connection on which it did
-	passedOver string // why the network is used after all
+	way        transport.Way
+	farLocal   string                 // our end of the connection on which it did
+	passedOver [transport.Ways]string // why each is not used after all
 }
+
+var wayNames = [transport.Ways]string{transport.Memory: "shared memory", transport.RDMA: "RDMA"}
 
 // A Path describes the connection to a peer.
 type Path struct {
@@ -44,32 +49,40 @@ func (e *Endpoint) Path(addr Addr) (path Path, err error) {
 }
 
 func (c *conn) path() Path {
-	return Path{c.traits.Name, c.compat != nil, c.traits.Encrypted, c.passedOver}
+	reasons := slices.Compact(slices.DeleteFunc(slices.Clone(c.passedOver[:]), func(s string) bool { return s == "" }))
+	return Path{c.traits.Name, c.compat != nil, c.traits.Encrypted, strings.Join(reasons, "; ")}
 }
 
-// host returns what a Hello says of this host, which is zero without a choice of paths.
-func (w *worker) host() uint16 {
+// choices returns what w's transport has besides the network.
+func (w *worker) choices() (choices transport.Choices) {
 	if t, ok := w.transport.(transport.Chooser); ok {
-		return t.Host()
+		choices = t.Choices()
 	}
-	return 0
+	return choices
 }
 
-// suggestion returns the name to send the caller of request to, if any.
-func (l *lobby) suggestion(request *wire.Hello) string {
-	if near, ok := l.listener.(transport.NearListener); ok && request.Host == l.w.host() {
-		return near.Near()
+// suggestion returns the refusal that sends the caller of request a faster way, or nil.
+func (l *lobby) suggestion(request *wire.Hello) *wire.Hello {
+	listener, ok := l.listener.(transport.NearListener)
+	if !ok {
+		return nil
 	}
-	return ""
+	if name := listener.Near(transport.Memory); name != "" && request.Host == l.w.choices().Host {
+		return &wire.Hello{Version: wire.Version, Reason: wire.Nearer, Private: []byte(name)}
+	}
+	if name := listener.Near(transport.RDMA); name != "" && request.RDMA {
+		return &wire.Hello{Version: wire.Version, Reason: wire.Faster, Private: []byte(name)}
+	}
+	return nil
 }
 
-// goNear takes up the listener's suggestion, if one was asked for.
-func (c *conn) goNear(name string) error {
-	if !c.asksNear() || name == "" {
+// goNear takes up the listener's suggestion, if it was asked for.
+func (c *conn) goNear(way transport.Way, name string) error {
+	if !c.asks(way) || name == "" {
 		return errno.Protocol.With("a suggestion that was not asked for")
 	}
 	c.farLocal, _ = c.link.Names()
-	c.near = name
+	c.near, c.way = name, way
 	c.dropLink()
 	c.touch()
 	return nil
@@ -77,32 +90,60 @@ func (c *conn) goNear(name string) error {
 
 // goFar gives up on the suggestion.
 func (c *conn) goFar(why error) {
-	c.near, c.passedOver = "", "shared memory could not be reached: "+why.Error()
+	c.near, c.passedOver[c.way] = "", wayNames[c.way]+" could not be reached: "+why.Error()
+	if c.way == transport.RDMA {
+		c.ep.cfg.Log.Warn("falling back to tcp", "peer", c.name, "error", why)
+	}
 	c.dropLink()
 	c.touch()
 }
 
-func (c *conn) asksNear() bool {
-	return c.near == "" && c.passedOver == "" && c.w.host() != 0 && !c.traits.Encrypted
+// asks reports whether c's request is to ask for a way.
+func (c *conn) asks(way transport.Way) bool {
+	return c.near == "" && c.passedOver[way] == "" && c.w.choices().Has(way) && !c.traits.Encrypted
 }
 
-// explainPath notes why c is not on shared memory, given the peer's Hello.
+// explainPath notes why c is on no faster way, given the peer's Hello.
 func (c *conn) explainPath(h *wire.Hello) {
-	var why string
-	switch host := c.w.host(); {
-	case host != 0 && c.traits.Encrypted:
-		why = "TLS is in use, which shared memory does not have"
-	case host == 0 || c.socket() == nil:
+	var why [transport.Ways]string
+	switch choices := c.w.choices(); {
+	case choices == transport.Choices{}, c.lender != nil:
+	case c.traits.Encrypted:
+		why[0] = "TLS is in use, which only tcp has"
 	case h.Version == 0:
-		why = "the peer is C libfabric"
-	case h.Host != 0 && h.Host != host:
-		why = "the peer is on another host"
-	case h.Step == wire.Accept:
-		why = "the peer does not offer shared memory"
-	case h.Host == 0:
-		why = "the peer did not ask for shared memory, or could not reach it"
+		why[0] = "the peer is C libfabric"
+	case c.device != nil:
+		why[transport.Memory] = "the peer is on another host, or its shared memory could not be reached"
 	default:
-		why = "this endpoint could not listen on shared memory"
+		why[transport.Memory], why[transport.RDMA] = whyNotMemory(choices.Host, h), whyNotRDMA(choices, h)
 	}
-	c.passedOver = cmp.Or(c.passedOver, why)
+	for way := range why {
+		c.passedOver[way] = cmp.Or(c.passedOver[way], why[way])
+	}
+}
+
+func whyNotMemory(host uint16, h *wire.Hello) string {
+	switch {
+	case host == 0:
+		return ""
+	case h.Host != 0 && h.Host != host:
+		return "the peer is on another host"
+	case h.Step == wire.Accept:
+		return "the peer does not offer shared memory"
+	case h.Host == 0:
+		return "the peer did not ask for shared memory, or could not reach it"
+	}
+	return "this endpoint could not listen on shared memory"
+}
+
+func whyNotRDMA(choices transport.Choices, h *wire.Hello) string {
+	switch {
+	case !choices.RDMA:
+		return choices.NoRDMA
+	case h.Step == wire.Accept:
+		return "the peer does not offer RDMA"
+	case !h.RDMA:
+		return "the peer did not ask for RDMA, or could not reach it"
+	}
+	return "this endpoint is at no address of an RDMA device"
 }

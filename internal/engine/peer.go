@@ -7,13 +7,15 @@ import (
 
 	"github.com/weft-fabric/weft/internal/engine/match"
 	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/transport"
 )
 
 // A peer is what a handle stands for. It outlives its connections.
 type peer struct {
 	ep      *Endpoint
-	context uint16 // of its scalable endpoint
-	conn    *conn  // where sends go, if anywhere at present
+	context uint16          // of its scalable endpoint
+	conn    *conn           // where sends go, if anywhere at present
+	route   transport.Route // of a DGRAM endpoint, once it has been found
 	sources [2]match.Source
 	name    string
 	addr    Addr   // in the address vector, or zero

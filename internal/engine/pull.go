@@ -23,8 +23,8 @@ func (b *borrower) paceOf(m *inbound) *pace {
 
 // lend lets the receiver of the offer f copy o's buffer itself, if the link can.
 func (c *conn) lend(o *op, f *wire.Frame) bool {
-	if c.lender == nil || len(o.buf.rest) > 0 {
-		return false
+	if len(o.buf.rest) > 0 || c.lender == nil {
+		return len(o.buf.rest) == 0 && c.device != nil && c.pinLoan(o, f)
 	}
 	loan, ok := c.lender.Lend(o.buf.first)
 	if ok {
@@ -45,6 +45,10 @@ func (c *conn) startPull(m *inbound) {
 // pull copies one piece of the first lent message, or asks the sender to stream
 // it, as it also does if the link declines.
 func (c *conn) pull() {
+	if c.device != nil {
+		c.readLent()
+		return
+	}
 	if c.streaming != nil || c.w.backlog.Has(&c.inBacklog) {
 		return
 	}

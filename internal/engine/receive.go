@@ -135,6 +135,8 @@ func (c *conn) dispatch(f *wire.Frame) error {
 		c.withdrawn(f.ID)
 	case wire.Grant, wire.Recall, wire.Return:
 		return c.creditFrame(f)
+	case wire.Ask, wire.Tell, wire.Revoke, wire.Release:
+		return c.keyFrame(f)
 	case wire.Ping:
 		// Whatever is waiting to be written will do as well.
 		if !c.blocked {
@@ -239,7 +241,10 @@ func (c *conn) withdrawn(id uint64) {
 	for _, n := range [...]*inboundNode{c.arriving.Head(), c.pulling.Head()} {
 		for ; n != nil; n = n.Next() {
 			if m := n.Value; m.offer && m.sender == id {
-				m.abandon(errno.ConnAborted.With("the sender canceled"))
+				recalled := m.lent && c.device != nil
+				if m.abandon(errno.ConnAborted.With("the sender canceled")); recalled {
+					c.emit(&wire.Frame{Kind: wire.Done, ID: id})
+				}
 				return
 			}
 		}

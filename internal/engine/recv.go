@@ -73,6 +73,9 @@ func (e *Endpoint) recv(r *Request, how call) (*op, error) {
 	}
 	flags |= Recv
 	if flags&(MultiRecv|Peek|Claim|Discard) != 0 {
+		if e.cfg.MaxDatagram > 0 {
+			return nil, errNotDatagram
+		}
 		if err := checkSpecial(r, flags, how); err != nil {
 			return nil, err
 		}
@@ -160,7 +163,9 @@ func (e *Endpoint) post(o *op, addr Addr, from *peer) {
 		}
 	}
 	o.stage = posted
-	e.matchers[kind].Post(&o.recv)
+	if e.matchers[kind].Post(&o.recv); !e.deaf.Empty() {
+		e.hear()
+	}
 }
 
 func (o *op) unpost() {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/random"
+	"github.com/weft-fabric/weft/internal/transport"
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
@@ -27,6 +28,10 @@ type Region struct {
 	Key    uint64
 	Base   uint64 // the address by which peers know Mem[0]
 	Rights Flags  // RemoteRead, RemoteWrite
+
+	// Pins are by the device's domain. Those that it lacks are made on first use.
+	Pins    map[string]transport.Pin
+	pinning sync.Mutex // guards Pins; no lock is taken under it
 
 	counter atomic.Pointer[Counter] // counts what changes it; set under the table's lock
 	closing sync.Mutex              // keeps a second Close from returning before the first
@@ -56,22 +61,33 @@ func (t *Regions) Add(r *Region, keyed bool) error {
 	return nil
 }
 
-// BindCounter has c count what changes r.
+// BindCounter has c count what changes r, which a device would not.
 func (r *Region) BindCounter(c *Counter) error {
+	workers, err := r.setCounter(c)
+	for _, w := range workers {
+		w.lock()
+		w.takeBack(r)
+		w.unlock()
+	}
+	return err
+}
+
+// setCounter returns the workers that have used r.
+func (r *Region) setCounter(c *Counter) ([]*worker, error) {
 	t := r.table
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	switch {
 	case t.byKey[r.Key] != r:
-		return errNotRegistered
+		return nil, errNotRegistered
 	case r.counter.Load() != nil:
-		return errno.Invalid.With("the region has a counter already")
+		return nil, errno.Invalid.With("the region has a counter already")
 	}
-	err := c.use(1)
-	if err == nil {
-		r.counter.Store(c)
+	if err := c.use(1); err != nil {
+		return nil, err
 	}
-	return err
+	r.counter.Store(c)
+	return slices.Clone(r.workers), nil
 }
 
 // Close fails the accesses that are under way. Once it returns, nothing touches r.
@@ -91,8 +107,10 @@ func (r *Region) Close() error {
 	for _, w := range workers {
 		w.lock()
 		w.evict(r)
+		w.takeBack(r)
 		w.unlock()
 	}
+	r.Unpin()
 	return r.counter.Load().use(-1)
 }
 

@@ -67,7 +67,10 @@ func (e *Endpoint) enter(ctx context.Context) error {
 // complete sees the blocking op o to its end.
 func (e *Endpoint) complete(ctx context.Context, o *op, result *Entry) {
 	if !e.w.await(ctx, o) {
-		o.abort(ctx.Err())
+		if !o.recalling() {
+			o.abort(ctx.Err())
+		}
+		e.w.await(context.Background(), o)
 	}
 	o.collect(result)
 }
@@ -85,6 +88,9 @@ func (e *Endpoint) send(r *Request, blocking bool) (*op, error) {
 	}
 	if !blocking && e.tx.full() {
 		return nil, errno.Again
+	}
+	if e.postbox != nil {
+		return e.postbox.send(r, flags, blocking)
 	}
 	c, err := e.connTo(r.Peer)
 	if err != nil {

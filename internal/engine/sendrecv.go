@@ -12,14 +12,22 @@ func (e *Endpoint) SendRecv(ctx context.Context, s, r *Request, result *Entry) *
 		return &Failure{Err: err}
 	}
 	defer e.w.unlock()
-	out, err := e.send(s, true)
-	if err != nil {
+	var (
+		out *op
+		err error
+	)
+	if flags, c := e.plainSend(s); c != nil {
+		out = c.sendNow(s, flags, true)
+	} else if out, err = e.send(s, true); err != nil {
 		return &Failure{Err: err}
 	}
 	in := e.postPlain(r, true)
 	if in == nil {
 		if in, err = e.recv(r, blockingCall); err != nil {
-			in, result.Failure = nil, &Failure{Err: err}
+			// A peer with the same fault would never take the message.
+			if in, result.Failure = nil, (&Failure{Err: err}); out != nil && !out.done {
+				out.abort(errno.Canceled)
+			}
 		}
 	}
 	var sent Entry

@@ -16,11 +16,12 @@ type sequence struct {
 	queued, accesses, answers list.List[op]
 
 	answerTurn   bool
-	fences       int // in queued and accesses
-	begun        int // messages and accesses that have begun and not ended
-	accessing    int // of those, the accesses
-	barriers     int // of those, the ones that nothing may pass
-	readBarriers int // of those, the reads
+	fences       int    // in queued and accesses
+	begun        int    // messages and accesses that have begun and not ended
+	accessing    int    // of those, the accesses
+	atomics      [2]int // of those, the atomic ones on each lane
+	barriers     int    // of those, the ones that nothing may pass
+	readBarriers int    // of those, the reads
 }
 
 // enqueue puts the new op o in the list of stage s.
@@ -74,6 +75,10 @@ func (c *conn) nextOwn() *op {
 		return nil
 	case c.barriers > 0 && (c.barriers > c.readBarriers || !o.reads()):
 		return nil
+	case o.stage == accessing && c.device != nil:
+		if o.lane = c.laneFor(o); o.lane == notYet {
+			return nil
+		}
 	}
 	return o
 }
@@ -100,6 +105,9 @@ func (c *conn) ended(o *op) {
 func (s *sequence) tally(o *op, delta int) {
 	if s.begun += delta; o.flags&(RMA|Atomic) != 0 {
 		s.accessing += delta
+	}
+	if o.flags&Atomic != 0 {
+		s.atomics[o.lane] += delta
 	}
 	if o.barrier {
 		if s.barriers += delta; o.reads() {

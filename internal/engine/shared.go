@@ -6,6 +6,7 @@ import (
 
 	"github.com/weft-fabric/weft/internal/engine/match"
 	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/list"
 )
 
 // An inbox is where receives and messages meet. An endpoint has one of its own,
@@ -14,6 +15,7 @@ type inbox struct {
 	matchers     [2]match.Matcher  // untagged, tagged
 	claims       map[uint64]uint64 // a peek's context to its message's id
 	minMultiRecv int
+	deaf         list.List[postbox] // have been told that there is no receive
 
 	// Without a queue of its own, a shared context borrows the first member's.
 	borrows bool

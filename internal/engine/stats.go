@@ -8,6 +8,7 @@ type Traffic struct {
 	SentBytes, ReceivedBytes       uint64
 	CreditStalls, LinkStalls       uint64
 	RefusedAccesses                uint64
+	DeviceBytes, PinFailures       uint64
 }
 
 func (t *Traffic) add(more Traffic) {
@@ -18,6 +19,8 @@ func (t *Traffic) add(more Traffic) {
 	t.CreditStalls += more.CreditStalls
 	t.LinkStalls += more.LinkStalls
 	t.RefusedAccesses += more.RefusedAccesses
+	t.DeviceBytes += more.DeviceBytes
+	t.PinFailures += more.PinFailures
 }
 
 func (c *conn) totalTraffic() Traffic {
@@ -35,6 +38,7 @@ type Totals struct {
 // Stats is a snapshot of an endpoint.
 type Stats struct {
 	Totals
+	Strays, Resent           uint64
 	Sends, Recvs, Unexpected int
 	Budget, BudgetUsed       int
 	Handshakes               int
@@ -57,6 +61,7 @@ type PeerStats struct {
 func (e *Endpoint) Stats() (s Stats) {
 	e.inspect(func() {
 		s = Stats{Totals: e.totals, Sends: e.tx.used, Recvs: e.rx.used, Budget: e.cfg.Budget, BudgetUsed: e.cfg.Budget - e.budget.free}
+		s.Strays, s.Resent = e.cfg.Transport.Counts.Load()
 		if l := e.lobby; l != nil {
 			s.Handshakes, s.Refusals = l.count, s.Refusals+l.refusals
 		}

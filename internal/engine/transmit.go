@@ -131,6 +131,9 @@ func (c *conn) compose() {
 		c.unlink(o)
 		c.frameOut(o, &wire.Frame{Kind: wire.Data, ID: o.reply, Size: min(o.limit-o.framed, c.traits.Chunk)})
 	}
+	if c.leaving {
+		c.revokeAll()
+	}
 	if c.leaving && c.idle() {
 		c.emit(&wire.Frame{Kind: wire.Bye})
 		c.mute = true
@@ -146,6 +149,10 @@ func (c *conn) compose() {
 func (c *conn) begin(o *op) {
 	if !o.serving && o.flags&serviceFlags&^c.takes != 0 {
 		c.failSend(o, errno.NotSupported.With("its endpoint lacks the capability"))
+		return
+	}
+	if o.lane == byDevice {
+		c.beginDirect(o)
 		return
 	}
 	f := wire.Frame{Kind: wire.Message, Flags: wireFlags(o.flags), Size: o.buf.len, Tag: o.recv.Tag, Data: o.data, ID: o.id}
@@ -276,8 +283,8 @@ func (c *conn) answered(f *wire.Frame) error {
 	switch {
 	case o == nil:
 		return err
-	case f.Kind == wire.Done && (o.wantDone || o.offered):
-		if o.lent && o.wantClear {
+	case f.Kind == wire.Done && (o.wantDone || o.offered), o.recalling():
+		if o.lent && o.wantClear && o.failure == nil {
 			c.traffic.SentBytes += uint64(o.buf.len)
 		}
 		c.stopSending(o)
@@ -286,6 +293,7 @@ func (c *conn) answered(f *wire.Frame) error {
 		o.stage == writing && f.Offset != o.framed:
 		return errno.Protocol.With("an answer that does not fit what was sent")
 	}
+	o.unpin()
 	c.traffic.SentBytes += uint64(f.Offset - o.framed) // what the receiver has pulled
 	o.wantClear, o.reply, o.framed, o.limit = false, f.Reply, f.Offset, f.Length
 	if o.stage == waiting {

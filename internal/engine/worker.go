@@ -46,6 +46,7 @@ type worker struct {
 	spinner
 
 	regions map[uint64]*Region // those that have been used, by key
+	devices list.List[conn]    // those whose link is one
 	serving list.List[op]      // the accesses of peers
 	served  bool               // one has arrived since the goroutine last looked
 
@@ -123,6 +124,7 @@ func (w *worker) progress() bool {
 
 // sweep does the rare work that the transport's Poll may put off.
 func (w *worker) sweep() bool {
+	w.loop.Tick()
 	busy := w.loop.Poll()
 	w.loop.RunTimers()
 	return busy

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 )
 
 // A Code is an FI_E* value as libfabric numbers it on Linux.
@@ -87,6 +88,9 @@ func (c Code) With(detail string) error { return fmt.Errorf("%w: %s", c, detail)
 
 // Wrap returns an error of code c that was caused by err.
 func (c Code) Wrap(err error) error { return fmt.Errorf("%w: %w", c, err) }
+
+// Detail returns the text of err without that of its code.
+func Detail(err error) string { return strings.TrimPrefix(err.Error(), Of(err).Error()+": ") }
 
 // Of classifies err, which may come from Weft, a context or the system.
 func Of(err error) Code {

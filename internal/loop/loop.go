@@ -16,6 +16,7 @@ type Loop struct {
 	poller
 	driver Driver // takes the poller's place, if not nil
 	timers timerHeap
+	ticks  uint
 	spare  []func() // an emptied inbox, to be used again
 
 	posted atomic.Bool
@@ -71,6 +72,13 @@ func (l *Loop) Poll() bool {
 	l.spare = inbox[:0]
 	return true
 }
+
+// Tick says that it is time for the work that polls put off, as it is every
+// millisecond or so while they are made.
+func (l *Loop) Tick() { l.ticks++ }
+
+// Ticks counts the calls of Tick.
+func (l *Loop) Ticks() uint { return l.ticks }
 
 // Close runs what has been posted and frees the loop. Sleep must have returned.
 func (l *Loop) Close() {

@@ -12,6 +12,7 @@ import (
 	"github.com/weft-fabric/weft/internal/transport/auto"
 	"github.com/weft-fabric/weft/internal/transport/shm"
 	"github.com/weft-fabric/weft/internal/transport/tcp"
+	"github.com/weft-fabric/weft/internal/transport/udp"
 )
 
 // A fabric is a provider, at a local address that leaves the port or name open.
@@ -30,6 +31,7 @@ var fabrics = []fabric{
 	{name: "tcp", address: "tcp://127.0.0.1:0", path: "tcp", bare: tcp.Open, eager: 256 << 10, socket: "tcp", ip: true},
 	{name: "tcp6", address: "tcp://[::1]:0", path: "tcp", bare: tcp.Open, eager: 256 << 10, socket: "tcp", ip: true, ipv6: true, repeats: true},
 	{name: "shm", address: "shm://", path: "shm", bare: shm.Opener(), eager: 64 << 10, socket: "unixpacket"},
+	{name: "udp", address: "udp://127.0.0.1:0", path: "udp", bare: udp.Open, eager: 256 << 10, ip: true},
 	{name: "auto", address: "auto://127.0.0.1:0", path: nearestPath(), bare: auto.Open, eager: 64 << 10, socket: "tcp", ip: true, repeats: true},
 }
 

@@ -61,5 +61,9 @@ func (k kind) enter(t *testing.T, config weft.Config, addr weft.Address, server 
 func (k kind) knock(t *testing.T, config weft.Config, addr weft.Address) error {
 	t.Helper()
 	n := faultDial(t, k, setup{config: config}, addr)
-	return n.Send(bounded(t), n.peer, 0, nil)
+	err := n.Send(bounded(t), n.peer, 0, nil)
+	if k.typ == weft.MSG && errors.Is(err, weft.ErrNotConnected) { // the refusal came first
+		return awaitEvent(t, n.eq, weft.EventFailed).Err
+	}
+	return err
 }

@@ -37,8 +37,8 @@ const (
 	MayUpdate // by FetchAdd and CompareSwap
 )
 
-// A Pin is memory that a device can reach. It may outlive its connection, but not
-// its transport.
+// A Pin is memory that a device can reach. It may outlive its connection and
+// its transport, and is then unpinned from any goroutine.
 type Pin interface {
 	// Place returns how the peer names the first byte.
 	Place() (addr uint64, key uint32)

@@ -53,20 +53,39 @@ type Lender interface {
 	Pull(dst []byte, loan Loan, offset int) bool
 }
 
-// A Chooser is a Transport with a faster way to peers on the same host.
-type Chooser interface {
-	Transport
+// A Way is one that is faster than the network.
+type Way uint8
 
-	// Host returns a hash, not zero, that is the same throughout this host.
-	Host() uint16
+// The ways, best first.
+const (
+	Memory Way = iota
+	RDMA
+	Ways // how many there are
+)
 
-	// DialNear is Dial for what a NearListener's Near returned. The peer is told
-	// that local is this end's name.
-	DialNear(name, local string, cfg *Config, h Handler) (Conn, error)
+// Choices say which ways a transport has.
+type Choices struct {
+	Host   uint16 // a hash that is the same throughout this host, or zero without Memory
+	RDMA   bool
+	NoRDMA string // why not, if the program has asked for it
 }
 
-// A NearListener is a Listener that has a second name for DialNear.
+// Has reports whether way is among c.
+func (c Choices) Has(way Way) bool { return way == Memory && c.Host != 0 || way == RDMA && c.RDMA }
+
+// A Chooser is a Transport with faster ways to some peers.
+type Chooser interface {
+	Transport
+	Choices() Choices
+
+	// DialNear is Dial for what a NearListener's Near returned. Over Memory the peer
+	// is told that local is this end's name.
+	DialNear(way Way, name, local string, cfg *Config, h Handler) (Conn, error)
+}
+
+// A NearListener is a Listener that has further names for DialNear.
 type NearListener interface {
 	Listener
-	Near() string
+	// Near returns its name on a way, or nothing.
+	Near(way Way) string
 }

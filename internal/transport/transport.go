@@ -78,11 +78,19 @@ type Config struct {
 	XRC    bool // lets shared ones also share a queue pair per host, if the device can
 }
 
-// Counts are what only a transport knows of an endpoint's traffic.
-type Counts struct {
-	Strays atomic.Uint64 // packets that belonged to no connection
-	Resent atomic.Uint64 // packets that were sent again
+// Counts are what only a transport knows of an endpoint's traffic. Nil counts nothing.
+type Counts struct{ strays, resent atomic.Uint64 }
+
+// Add counts packets that belonged to no connection, and that were sent again.
+func (c *Counts) Add(strays, resent uint64) {
+	if c != nil {
+		c.strays.Add(strays)
+		c.resent.Add(resent)
+	}
 }
+
+// Load returns the two counts.
+func (c *Counts) Load() (strays, resent uint64) { return c.strays.Load(), c.resent.Load() }
 
 // A Listener holds a name.
 type Listener interface {

@@ -31,6 +31,10 @@ const (
 	Confirm                 // makes a provisional connection final
 	Bye                     // nothing follows
 	Refuse                  // access ID has failed with Code
+	Ask                     // asks for the Place of the region whose key is ID
+	Tell                    // gives it
+	Revoke                  // takes it back
+	Release                 // says that it is no longer in use
 	kinds
 )
 
@@ -54,6 +58,15 @@ const (
 type Credit struct {
 	Headers int
 	Bytes   int
+}
+
+// A Place is how a device reaches a region. Without Len there is no such region,
+// and without Rights its engine serves it.
+type Place struct {
+	Addr, Base uint64 // of its first byte: the device's, and the engine's
+	Len        int
+	Key        uint32
+	Rights     uint8
 }
 
 // Terms of credit that both sides assume.
@@ -95,6 +108,7 @@ type Frame struct {
 	Guard  uint64
 	Block  uint64
 	Credit Credit
+	Place  Place
 	Code   errno.Code
 	Access *Access // made by parsing if nil, and then reused
 }

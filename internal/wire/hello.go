@@ -19,6 +19,7 @@ const (
 
 	flagRDM      = 1
 	flagNoCredit = 2
+	flagRDMA     = 4
 )
 
 // A Step is the place of a Hello in the handshake.
@@ -49,6 +50,7 @@ const (
 	NeedsKey                // the listener has an authorization key, and the dialer none
 	NoKey                   // the other way round
 	WrongKey                // their keys differ
+	Faster                  // ask again at the verbs name in the private data
 )
 
 func (r Reason) String() string {
@@ -98,6 +100,7 @@ type Hello struct {
 	Version  uint8
 	NoCredit bool // the peer starts with none, instead of the initial credit
 	RDM      bool
+	RDMA     bool // the requester would rather use its device
 	Reason   Reason
 	Services Services
 	Host     uint16 // a hash of the sender's host, if it would rather use shared memory
@@ -118,6 +121,9 @@ func AppendHello(b []byte, h *Hello) []byte {
 		}
 		if h.NoCredit {
 			head[9] |= flagNoCredit
+		}
+		if h.RDMA {
+			head[9] |= flagRDMA
 		}
 		head[11] = byte(h.Services)
 		le.PutUint16(head[12:], h.Host)
@@ -153,6 +159,7 @@ func ParseHello(h *Hello, b []byte) (int, error) {
 	}
 	if string(b[4:8]) == magic && b[8] != 0 {
 		h.Version, h.RDM, h.NoCredit, h.Reason = b[8], b[9]&flagRDM != 0, b[9]&flagNoCredit != 0, Reason(b[10])
+		h.RDMA = b[9]&flagRDMA != 0
 		h.Services, h.Host, h.Context, h.ID = Services(b[11]), le.Uint16(b[12:]), le.Uint16(b[14:]), le.Uint64(b[16:])
 	}
 	return helloSize + private, nil

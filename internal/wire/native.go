@@ -61,6 +61,10 @@ func Append(b []byte, f *Frame) []byte {
 	case Clear:
 		b = le.AppendUint64(appendBase(b, Clear, 0, 0, f.ID), f.Reply)
 		return le.AppendUint64(le.AppendUint64(b, uint64(f.Offset)), uint64(f.Length))
+	case Tell:
+		p := &f.Place
+		b = le.AppendUint64(le.AppendUint64(appendBase(b, Tell, 0, 0, f.ID), p.Addr), p.Base)
+		return le.AppendUint64(le.AppendUint64(b, uint64(p.Len)), uint64(p.Key)|uint64(p.Rights)<<32)
 	case Grant, Return:
 		return appendBase(b, f.Kind, 0, 0, uint64(f.Credit.Headers)|uint64(f.Credit.Bytes)<<32)
 	default:
@@ -119,6 +123,10 @@ func Parse(f *Frame, b []byte) (int, error) {
 		return 0, violation("payload on frame kind", uint64(f.Kind))
 	case f.Kind == Clear:
 		f.ID, f.Reply, f.Offset, f.Length = word, r.word(), r.size(), r.size()
+	case f.Kind == Tell:
+		f.ID, f.Place = word, Place{Addr: r.word(), Base: r.word(), Len: r.size()}
+		last := r.word()
+		f.Place.Key, f.Place.Rights = uint32(last), uint8(last>>32)
 	case f.Kind == Refuse:
 		f.ID, f.Code = word, errno.Code(r.size())
 	case f.Kind == Grant || f.Kind == Return:

@@ -115,6 +115,9 @@ func (m *Matcher) Dequeue(msg *Message) {
 	msg.From.waiting.Remove(&msg.bySource)
 }
 
+// Posted returns the number of receives for exact tags.
+func (m *Matcher) Posted() int { return m.exact.count }
+
 // NoMessages reports whether no message waits.
 func (m *Matcher) NoMessages() bool { return m.waiting.Empty() }
 

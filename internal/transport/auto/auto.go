@@ -1,143 +1,182 @@
-// Package auto joins shared memory and the network into one transport.
+// Package auto joins shared memory, RDMA and the network into one transport.
 //
 // Names are the network's, and every dial starts there. A listener also holds a
 // random shm name, which the engine hands to callers that seem to be on its
 // host. Reaching that name proves that they are, whatever namespaces and NATs
-// lie between.
+// lie between. To other callers that have a device it hands a name on its own.
 package auto
 
 import (
-	"crypto/rand"
+	"errors"
 	"hash/crc32"
 	"os"
-	"strings"
 
+	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/loop"
 	"github.com/weft-fabric/weft/internal/transport"
 	"github.com/weft-fabric/weft/internal/transport/secure"
 	"github.com/weft-fabric/weft/internal/transport/shm"
 	"github.com/weft-fabric/weft/internal/transport/tcp"
+	"github.com/weft-fabric/weft/internal/transport/udp"
+	"github.com/weft-fabric/weft/internal/transport/verbs"
 )
 
 const (
-	// farEvery spaces out, in passes, the system calls that a quiet network costs
-	// a caller who spins on shared memory.
-	farEvery = 512
-	// farBusyFor is how many passes the network is polled in after it had work.
-	farBusyFor = 256
+	// quietEvery spaces out the polls of legs that have no traffic. It is in passes
+	// over shared memory, of which any other counts as costlyPass.
+	quietEvery, costlyPass = 512, 32
+	// busyFor is how many passes a leg is polled in after it had work.
+	busyFor = 256
 )
 
-// nearPrefix starts the shm names of this package. No address can, so a listener
-// cannot send its callers on to some other endpoint.
-const nearPrefix = ".auto-"
+// A leg is one of the transports. Only those that have been used are open.
+type leg struct {
+	transport.Transport
+	open transport.Opener
+	busy int
+}
 
-// A Transport is a near and a far one on the same loop.
+// The legs.
+const (
+	near = iota
+	far
+	device
+	ports
+	legs
+)
+
+// A Transport is several on the same loop.
 type Transport struct {
-	near, far transport.Transport
-	host      uint16
-	usesNear  bool
-	passes    uint
-	farBusy   int
+	loop    *loop.Loop
+	legs    [legs]leg
+	choices transport.Choices
+
+	lead     int  // the leg that has had the latest traffic
+	hasNear  bool // there has been a connection over shared memory
+	anyBusy  bool
+	passes   int
+	lastTick uint
 }
 
-// Open is a [transport.Opener]. On a system without shared memory it opens the
-// network alone.
+// Open is a [transport.Opener].
 func Open(l *loop.Loop) transport.Transport {
-	openNear, openFar := shm.Opener(), secure.Over(tcp.Open)
-	if openNear == nil {
-		return openFar(l)
+	t := &Transport{loop: l, lead: far}
+	t.legs[near].open, t.legs[far].open, t.legs[ports].open = shm.Opener(), secure.Over(tcp.Open), udp.Open
+	if t.leg(far); t.legs[near].open != nil {
+		// Where this cannot be read all hosts look alike, which costs only a failed attempt.
+		boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+		t.choices.Host = max(uint16(crc32.ChecksumIEEE(boot)), 1)
 	}
-	// Where this cannot be read all hosts look alike, which costs only a failed attempt.
-	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
-	return &Transport{near: openNear(l), far: openFar(l), host: max(uint16(crc32.ChecksumIEEE(boot)), 1)}
+	if p, err := verbs.Installed(); err == nil {
+		t.legs[device].open, t.choices.RDMA = p.Opener(), true
+	} else if !errors.Is(err, verbs.ErrNotInstalled) {
+		t.choices.NoRDMA = "this host has no RDMA: " + errno.Detail(err)
+	}
+	return t
 }
 
-// Host implements [transport.Chooser].
-func (t *Transport) Host() uint16 { return t.host }
+func (t *Transport) leg(i int) transport.Transport {
+	l := &t.legs[i]
+	if l.Transport == nil {
+		l.Transport = l.open(t.loop)
+	}
+	return l.Transport
+}
+
+// use returns leg i, for a connection that is about to have traffic.
+func (t *Transport) use(i int) transport.Transport {
+	t.hasNear = t.hasNear || i == near
+	t.lead = i
+	return t.leg(i)
+}
+
+// Choices implements [transport.Chooser].
+func (t *Transport) Choices() transport.Choices { return t.choices }
 
 // Dial implements [transport.Transport].
 func (t *Transport) Dial(name, local string, cfg *transport.Config, h transport.Handler) (transport.Conn, error) {
-	return t.far.Dial(name, local, cfg, h)
+	return t.use(far).Dial(name, local, cfg, h)
 }
 
 // DialNear implements [transport.Chooser].
-func (t *Transport) DialNear(name, local string, cfg *transport.Config, h transport.Handler) (transport.Conn, error) {
-	t.usesNear = true
-	return t.near.Dial(nearPrefix+name, local, cfg, h)
+func (t *Transport) DialNear(way transport.Way, name, local string, cfg *transport.Config, h transport.Handler) (transport.Conn, error) {
+	if way == transport.RDMA {
+		return t.use(device).Dial(name, "", cfg, h)
+	}
+	return t.use(near).Dial(nearPrefix+name, local, cfg, h)
 }
 
 // Adopt implements [transport.Transport].
 func (t *Transport) Adopt(c transport.Conn, h transport.Handler) error {
-	if c.Traits().Name != shm.Name {
-		return t.far.Adopt(c, h)
+	switch c.Traits().Name {
+	case shm.Name:
+		return t.use(near).Adopt(c, h)
+	case verbs.Name:
+		return t.use(device).Adopt(c, h)
 	}
-	t.usesNear = true
-	return t.near.Adopt(c, h)
+	return t.use(far).Adopt(c, h)
 }
 
-// Poll implements [transport.Transport].
-func (t *Transport) Poll() bool {
-	if !t.usesNear {
-		return t.far.Poll()
+// BindPort implements [transport.Datagrammer].
+func (t *Transport) BindPort(name string, cfg *transport.Config, h transport.PortHandler) (transport.Port, error) {
+	datagrams, _ := t.use(ports).(transport.Datagrammer)
+	return datagrams.BindPort(name, cfg, h)
+}
+
+// Poll implements [transport.Transport]. It polls shared memory, the leg that has
+// had the latest traffic and those that have had some lately, and the rest now and then.
+func (t *Transport) Poll() (busy bool) {
+	if t.hasNear && t.legs[near].Poll() {
+		busy, t.lead = true, near
 	}
-	busy := t.near.Poll()
-	if t.passes++; t.farBusy == 0 && t.passes%farEvery != 0 {
+	if t.passes++; t.lead != near {
+		t.passes += costlyPass
+	} else if !t.anyBusy && t.passes < quietEvery && t.lastTick == t.loop.Ticks() {
 		return busy
 	}
-	if t.farBusy = max(t.farBusy-1, 0); t.far.Poll() {
-		t.farBusy, busy = farBusyFor, true
+	all := t.passes >= quietEvery || t.lastTick != t.loop.Ticks()
+	if all {
+		t.passes, t.lastTick = 0, t.loop.Ticks()
+	}
+	t.anyBusy = false
+	for i := far; i < legs; i++ {
+		l := &t.legs[i]
+		if l.Transport == nil || !all && l.busy == 0 && i != t.lead {
+			continue
+		}
+		if l.busy = max(l.busy-1, 0); l.Poll() {
+			l.busy, t.lead, busy = busyFor, i, true
+		}
+		t.anyBusy = t.anyBusy || l.busy > 0
 	}
 	return busy
 }
 
 // Arm implements [transport.Transport].
-func (t *Transport) Arm() bool { return t.near.Arm() && t.far.Arm() }
+func (t *Transport) Arm() bool {
+	for i := range t.legs {
+		if l := &t.legs[i]; l.Transport != nil && !l.Arm() {
+			t.passes = quietEvery
+			return false
+		}
+	}
+	return true
+}
 
 // Disarm implements [transport.Transport].
 func (t *Transport) Disarm() {
-	t.near.Disarm()
-	t.far.Disarm()
+	for i := range t.legs {
+		if l := &t.legs[i]; l.Transport != nil {
+			l.Disarm()
+		}
+	}
 }
 
 // Close implements [transport.Transport].
 func (t *Transport) Close() {
-	t.near.Close()
-	t.far.Close()
-}
-
-// Bind implements [transport.Transport]. If shared memory cannot be set up, the
-// listener goes without, as it does with TLS, which callers could pass by that way.
-func (t *Transport) Bind(name string, cfg *transport.Config) (transport.Listener, error) {
-	far, err := t.far.Bind(name, cfg)
-	if err != nil || cfg.TLS != nil {
-		return far, err
+	for i := range t.legs {
+		if l := &t.legs[i]; l.Transport != nil {
+			l.Close()
+		}
 	}
-	if near, err := t.near.Bind(nearPrefix+rand.Text(), cfg); err == nil {
-		return &listener{far, near, t}, nil
-	}
-	return far, nil
-}
-
-type listener struct {
-	transport.Listener
-	near transport.Listener
-	t    *Transport
-}
-
-// Near implements [transport.NearListener].
-func (l *listener) Near() string { return strings.TrimPrefix(l.near.Name(), nearPrefix) }
-
-func (l *listener) Listen(accept func(transport.Conn) transport.Handler) error {
-	if err := l.Listener.Listen(accept); err != nil {
-		return err
-	}
-	return l.near.Listen(func(c transport.Conn) transport.Handler {
-		l.t.usesNear = true
-		return accept(c)
-	})
-}
-
-func (l *listener) Close() {
-	l.Listener.Close()
-	l.near.Close()
 }

@@ -217,7 +217,7 @@ func (c *conn) transmit() {
 		}
 	}
 	if out.release(); c.Resent > c.resent {
-		c.s.counts.Resent.Add(c.Resent - c.resent)
+		c.s.counts.Add(0, c.Resent - c.resent)
 		c.resent = c.Resent
 	}
 	c.schedule()

@@ -138,7 +138,7 @@ func (s *station) handle(u burst, from path) {
 			return
 		}
 		if p := &s.t.packet; wire.ParsePacket(p, b) != nil || !s.dispatch(p, from) {
-			s.counts.Strays.Add(1)
+			s.counts.Add(1, 0)
 		}
 	}
 }

@@ -19,3 +19,8 @@ func (*Provider) Opener() transport.Opener { return nil }
 
 // Devices fails.
 func (*Provider) Devices() ([]Device, error) { return nil, errno.NoData.With("RDMA needs Linux") }
+
+// PinEverywhere pins nothing.
+func (*Provider) PinEverywhere([]byte, transport.Rights) (map[string]transport.Pin, error) {
+	return nil, nil
+}

@@ -73,6 +73,33 @@ func (c *conn) Pin(b []byte, rights transport.Rights) (transport.Pin, error) {
 	if c.adapter == nil {
 		return nil, errno.NotConnected
 	}
+	return c.adapter.expose(b, rights)
+}
+
+// PinEverywhere pins b on each device, by domain. Those whose atomics can be mixed
+// with the processor's allow them too, if b may be written. If it fails, the
+// caller unpins what it has returned.
+func (p *Provider) PinEverywhere(b []byte, rights transport.Rights) (map[string]transport.Pin, error) {
+	addresses, err := p.lib.Addresses()
+	pins := map[string]transport.Pin{}
+	for _, at := range addresses {
+		a, rights := p.adapterOf(at.Device), rights
+		if rights&transport.MayWrite != 0 && a.info.Atomics == rdma.GlobalAtomics {
+			rights |= transport.MayUpdate
+		}
+		if pins[a.info.Name] != nil {
+			continue
+		}
+		pin, err := a.expose(b, rights)
+		if err != nil {
+			return pins, err
+		}
+		pins[a.info.Name] = pin
+	}
+	return pins, err
+}
+
+func (a *adapter) expose(b []byte, rights transport.Rights) (transport.Pin, error) {
 	var access rdma.Access
 	if rights&transport.MayRead != 0 {
 		access |= rdma.RemoteRead
@@ -81,12 +108,12 @@ func (c *conn) Pin(b []byte, rights transport.Rights) (transport.Pin, error) {
 		access |= rdma.LocalWrite | rdma.RemoteWrite
 	}
 	if rights&transport.MayUpdate != 0 {
-		if c.adapter.info.Atomics == rdma.NoAtomics {
-			return nil, errno.NoSys.With(c.Domain() + " has no atomic operations")
+		if a.info.Atomics == rdma.NoAtomics {
+			return nil, errno.NoSys.With(a.info.Name + " has no atomic operations")
 		}
 		access |= rdma.LocalWrite | rdma.RemoteAtomic
 	}
-	p, err := c.adapter.pin(b, access)
+	p, err := a.pin(b, access)
 	if err != nil {
 		return nil, err
 	}

@@ -64,6 +64,10 @@ func (p *Provider) adapter(id rdma.ID) (*adapter, error) {
 	if err != nil {
 		return nil, err
 	}
+	return p.adapterOf(d), nil
+}
+
+func (p *Provider) adapterOf(d rdma.Device) *adapter {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	a := p.adapters[d]
@@ -72,7 +76,7 @@ func (p *Provider) adapter(id rdma.ID) (*adapter, error) {
 		a.pool.init(a)
 		p.adapters[d] = a
 	}
-	return a, nil
+	return a
 }
 
 // own returns the device's address that a name's host stands for: itself, or for a

@@ -1,0 +1,53 @@
+//go:build libfabric
+
+package main
+
+// #include "provider.h"
+import "C"
+
+import (
+	"encoding/binary"
+	"unsafe"
+
+	"github.com/weft-fabric/weft"
+)
+
+type group struct {
+	base
+	*weft.Group
+}
+
+func (g *group) close() error { return g.Close() }
+
+// weftJoin has joined when it returns, and posts the event that C waits for. The
+// group's fi_addr_t is its handle as it is, which FI_MULTICAST tells from the rest.
+//
+//export weftJoin
+func weftJoin(self *C.struct_object, parent C.uint32_t, p unsafe.Pointer, flags uint64) C.int {
+	return open(self, parent, func(e *endpoint) (object, error) {
+		addr, _, err := readAddress(p, e.domain.info.AddrFormat)
+		switch {
+		case flags&C.FI_COLLECTIVE != 0:
+			return nil, weft.ErrNoSys
+		case err != nil:
+			return nil, err
+		case e.events == nil:
+			return nil, errNoEQ
+		}
+		g := new(group)
+		if g.Group, err = e.Join(addr, weft.Flags(flags)); err != nil {
+			return nil, err
+		}
+		(*C.struct_fid_mc)(unsafe.Pointer(self)).fi_addr = C.fi_addr_t(g.Peer())
+		event := binary.NativeEndian.AppendUint32(nil, C.FI_JOIN_COMPLETE)
+		for _, field := range []uint64{uint64(uintptr(unsafe.Pointer(self))), uint64(C.weft_context(self)), 0} { // struct fi_eq_entry
+			event = binary.NativeEndian.AppendUint64(event, field)
+		}
+		if err := e.events.Post(event); err != nil {
+			_ = g.Close()
+			return nil, err
+		}
+		g.uses(e)
+		return g, nil
+	})
+}

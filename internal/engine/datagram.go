@@ -1,0 +1,248 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/netip"
+
+	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/list"
+	"github.com/weft-fabric/weft/internal/transport"
+)
+
+// maxSenders is how many of the latest strangers a DGRAM endpoint keeps handles for.
+const maxSenders = 1024
+
+// A postbox is what a DGRAM endpoint has instead of connections. It is its port's handler.
+type postbox struct {
+	ep        *Endpoint
+	port      transport.Port
+	outbox    list.List[op] // sends that wait for room, or for a name to be resolved
+	resolving bool
+	pieces    [][]byte
+
+	resolved map[string]*peer // by where the datagrams of a host name come from
+	senders  list.FIFO[*peer] // strangers
+	nobody   peer             // stands for a stranger that needs no handle
+	inDeaf   list.Node[postbox]
+}
+
+var errNotDatagram = errno.NoSys.With("a DGRAM endpoint has plain sends and receives only")
+
+func (e *Endpoint) bindPort() error {
+	t, ok := e.w.transport.(transport.Datagrammer)
+	if !ok {
+		return errno.NoSys.With("the provider has no datagrams")
+	}
+	b := &postbox{ep: e, nobody: peer{ep: e}, resolved: map[string]*peer{}}
+	port, err := t.BindPort(e.name, &e.cfg.Transport, b)
+	if err == nil {
+		b.port, e.postbox, e.name = port, b, cmp.Or(e.cfg.Advertise, port.Name())
+	}
+	return err
+}
+
+// send is Endpoint.send for a request that has been admitted.
+func (b *postbox) send(r *Request, flags Flags, blocking bool) (*op, error) {
+	e := b.ep
+	p, err := e.peerAt(r.Peer)
+	switch size := r.size() - e.cfg.Prefix; {
+	case err != nil:
+		return nil, err
+	case flags&(RemoteData|DeliveryComplete|Fence) != 0:
+		return nil, errNotDatagram
+	case size < 0:
+		return nil, errno.Invalid.With(fmt.Sprintf("%d bytes, which leave no room for the prefix of %d", r.size(), e.cfg.Prefix))
+	case size > e.cfg.MaxDatagram:
+		return nil, errno.MessageSize.With(fmt.Sprintf("%d bytes, and a datagram holds %d", size, e.cfg.MaxDatagram))
+	}
+	o := e.accept(&e.tx, r, flags, blocking)
+	o.buf.set(r)
+	o.stage, o.peer = outgoing, p
+	b.outbox.Push(&o.node, o)
+	if b.outbox.First() == o {
+		b.Writable()
+	}
+	if !b.outbox.Empty() && flags&Inject != 0 && !blocking {
+		o.keepCopy()
+	}
+	return o, nil
+}
+
+// Writable implements [transport.PortHandler].
+func (b *postbox) Writable() {
+	e := b.ep
+	for o := b.outbox.First(); o != nil && !b.resolving; o = b.outbox.First() {
+		var err error
+		if o.peer.route == nil {
+			if err = b.resolve(o.peer); b.resolving {
+				return
+			}
+		}
+		if err == nil {
+			err = b.transmit(o)
+		}
+		if e.w.armed = false; errors.Is(err, errno.Again) {
+			e.totals.LinkStalls++
+			return
+		}
+		b.end(o, err)
+	}
+}
+
+func (b *postbox) transmit(o *op) error {
+	for at := b.ep.cfg.Prefix; at < o.buf.len; {
+		piece := o.buf.span(at, o.buf.len)
+		b.pieces, at = append(b.pieces, piece), at+len(piece)
+	}
+	err := b.port.Send(o.peer.route, b.pieces)
+	clear(b.pieces)
+	b.pieces = b.pieces[:0]
+	return err
+}
+
+// end ends the send o, which is in the outbox.
+func (b *postbox) end(o *op, err error) {
+	if b.outbox.Remove(&o.node); err != nil {
+		o.fail(&Failure{Err: err, Name: o.peer.name})
+		return
+	}
+	b.ep.totals.SentMessages++
+	b.ep.totals.SentBytes += uint64(o.buf.len - b.ep.cfg.Prefix)
+	o.sent()
+}
+
+// resolve finds the route to p, in the background if it has a host name.
+func (b *postbox) resolve(p *peer) (err error) {
+	name, loop := p.name, b.ep.w.loop
+	if _, notNumeric := netip.ParseAddrPort(name); notNumeric == nil {
+		p.route, err = b.port.Route(name)
+		return err
+	}
+	b.resolving = true
+	go func() {
+		route, err := b.port.Route(name)
+		loop.Post(func() {
+			if b.resolving = false; err == nil {
+				p.route, b.resolved[route.Name()] = route, p
+			}
+			for o := range b.outbox.All {
+				if err != nil && o.peer == p {
+					b.end(o, err)
+				}
+			}
+			b.Writable()
+		})
+	}()
+	return nil
+}
+
+// Wanted implements [transport.PortHandler].
+func (b *postbox) Wanted() int {
+	n := b.ep.matchers[0].Posted()
+	if n == 0 {
+		b.ep.deaf.Add(&b.inDeaf, b)
+	}
+	return n
+}
+
+// hear tells the ports that have run out of receives that there is one.
+func (e *Endpoint) hear() {
+	for !e.deaf.Empty() {
+		e.deaf.Pop().port.Listen(true)
+	}
+	e.w.armed = false
+}
+
+// Datagram implements [transport.PortHandler].
+func (b *postbox) Datagram(data []byte, from transport.Route) {
+	e := b.ep
+	env := envelope{flags: Msg, length: e.cfg.Prefix + len(data)}
+	o := e.receiveFor(&env, &b.nobody)
+	if o == nil {
+		e.cfg.Transport.Counts.Add(1, 0)
+		return
+	}
+	e.totals.ReceivedMessages++
+	e.totals.ReceivedBytes += uint64(len(data))
+	o.buf.write(e.cfg.Prefix, data)
+	o.received(&env, b.sender(from.Name(), o.blocking || e.cfg.SourceErr), nil)
+}
+
+// sender returns the peer that a datagram is from.
+func (b *postbox) sender(name string, named bool) *peer {
+	e := b.ep
+	if p := e.listed(name, 0); p != nil {
+		return p
+	}
+	if p := b.resolved[name]; p != nil && e.routeOf(p.addr) == p {
+		return p
+	}
+	if known := e.unlisted[name]; len(known) > 0 {
+		return known[0]
+	}
+	if !named {
+		return &b.nobody
+	}
+	if b.senders.Len() == maxSenders {
+		e.unref(b.senders.Pop())
+	}
+	p := b.stranger(name)
+	b.senders.Push(p)
+	return p
+}
+
+// stranger returns a peer that has a handle until its one reference is dropped.
+func (b *postbox) stranger(name string) *peer {
+	p := &peer{ep: b.ep, name: name, refs: 1}
+	b.ep.estrange(p)
+	return p
+}
+
+// Join returns a handle for a multicast group, whose datagrams e receives if it listens.
+func (e *Endpoint) Join(name string, listen bool) (addr Addr, err error) {
+	err = e.withPostbox(func(b *postbox) error {
+		if listen {
+			if err := b.port.Join(name, true); err != nil {
+				return err
+			}
+		}
+		addr = b.stranger(name).alias
+		return nil
+	})
+	return addr, err
+}
+
+// Leave undoes Join.
+func (e *Endpoint) Leave(addr Addr, name string, listened bool) error {
+	return e.withPostbox(func(b *postbox) error {
+		if e.unref(e.strangers[addr]); listened {
+			return b.port.Join(name, false)
+		}
+		return nil
+	})
+}
+
+func (e *Endpoint) withPostbox(f func(*postbox) error) error {
+	if !e.enabled.Load() {
+		return errNotEnabled
+	}
+	e.w.lock()
+	defer e.w.unlock()
+	switch {
+	case e.phase == closing:
+		return errClosed
+	case e.postbox == nil:
+		return errno.NoSys.With("only a DGRAM endpoint has multicast")
+	}
+	return f(e.postbox)
+}
+
+func (b *postbox) close() {
+	for o := range b.outbox.All {
+		b.end(o, errEndpointClosed)
+	}
+	b.ep.deaf.Drop(&b.inDeaf)
+	b.port.Close()
+}

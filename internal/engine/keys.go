@@ -1,0 +1,177 @@
+package engine
+
+import (
+	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/list"
+	"github.com/weft-fabric/weft/internal/transport"
+	"github.com/weft-fabric/weft/internal/wire"
+)
+
+// A region's key is the engine's. A peer asks for the device's on first use, and
+// gives it back when the region or the endpoint closes.
+
+// maxPlaces bounds the regions of one peer whose places are remembered.
+const maxPlaces = 4096
+
+// A keyring is what the two ends of a connection know of each other's regions.
+type keyring struct {
+	places map[uint64]*wire.Place // the peer's, by key; with no rights if its engine serves it
+	asking bool
+
+	told    map[uint64]*Region // ours, whose places the peer has
+	recalls list.FIFO[uint64]  // for each Revoke that is unanswered, the op that waits, or zero
+}
+
+// DeviceRights returns what a device may let peers do with r, atomics aside.
+func (r *Region) DeviceRights() (rights transport.Rights) {
+	if r.Rights&RemoteRead != 0 {
+		rights |= transport.MayRead
+	}
+	if r.Rights&RemoteWrite != 0 {
+		rights |= transport.MayWrite
+	}
+	return rights
+}
+
+// pinOn returns r's pin for a device, which it makes if r is still open.
+func (r *Region) pinOn(device transport.Device, rights transport.Rights) (transport.Pin, error) {
+	r.pinning.Lock()
+	defer r.pinning.Unlock()
+	pin := r.Pins[device.Domain()]
+	if pin != nil {
+		return pin, nil
+	}
+	pin, err := device.Pin(r.Mem, rights)
+	if err != nil {
+		return nil, err
+	}
+	if r.Pins == nil {
+		r.Pins = map[string]transport.Pin{}
+	}
+	r.Pins[device.Domain()] = pin
+	return pin, nil
+}
+
+// Unpin frees the pins of a region that no worker uses.
+func (r *Region) Unpin() {
+	r.pinning.Lock()
+	defer r.pinning.Unlock()
+	for _, pin := range r.Pins {
+		pin.Unpin()
+	}
+	r.Pins = nil
+}
+
+// tellPlace answers the peer's Ask. The device gets only what needs nothing else
+// from the engine, such as counting.
+func (c *conn) tellPlace(key uint64) {
+	e, f := c.ep, wire.Frame{Kind: wire.Tell, ID: key}
+	defer c.emit(&f)
+	r := c.w.region(e.cfg.Regions, key)
+	if r == nil || len(r.Mem) == 0 || c.leaving {
+		return
+	}
+	f.Place.Len = len(r.Mem)
+	rights := r.DeviceRights()
+	if rights&transport.MayWrite != 0 && c.device.Atomics() {
+		rights |= transport.MayUpdate
+	}
+	usable := rights
+	if e.cfg.Caps&RemoteRead == 0 || e.counted&RemoteRead != 0 {
+		usable &^= transport.MayRead
+	}
+	if e.cfg.Caps&RemoteWrite == 0 || e.counted&RemoteWrite != 0 || r.counter.Load() != nil {
+		usable &^= transport.MayWrite | transport.MayUpdate
+	}
+	if usable == 0 {
+		return
+	}
+	pin, err := r.pinOn(c.device, rights)
+	if err != nil {
+		c.traffic.PinFailures++
+		e.cfg.Log.Warn("region served by the engine", "peer", c.name, "error", err)
+		return
+	}
+	f.Place.Addr, f.Place.Key = pin.Place()
+	f.Place.Base, f.Place.Rights = r.Base, uint8(usable)
+	if c.told == nil {
+		c.told = map[uint64]*Region{}
+	}
+	c.told[key] = r
+}
+
+// keyFrame handles the frames about places.
+func (c *conn) keyFrame(f *wire.Frame) error {
+	switch {
+	case c.device == nil, f.Kind == wire.Tell && !c.asking, f.Kind == wire.Release && c.recalls.Len() == 0:
+		return errno.Protocol.With("a frame about a device's keys out of turn")
+	case f.Kind == wire.Ask:
+		c.tellPlace(f.ID)
+	case f.Kind == wire.Tell:
+		if c.asking = false; f.Place.Len > 0 {
+			c.places[f.ID] = new(f.Place)
+		}
+	case f.Kind == wire.Revoke:
+		if delete(c.places, f.ID); !c.moving.Empty() {
+			c.settleDevice()
+		}
+		c.emit(&wire.Frame{Kind: wire.Release, ID: f.ID})
+	default:
+		c.released()
+	}
+	c.touch()
+	return nil
+}
+
+func (c *conn) released() {
+	if o, _ := c.w.ops.find(c.recalls.Pop()); o != nil {
+		if o.parts--; o.parts == 0 {
+			o.finish()
+		}
+	}
+}
+
+// revoke asks for a key back, on behalf of the op with the given id.
+func (c *conn) revoke(key, id uint64) {
+	delete(c.told, key)
+	c.recalls.Push(id)
+	c.emit(&wire.Frame{Kind: wire.Revoke, ID: key})
+	c.watch()
+}
+
+// revokeAll is for a connection that is leaving, and so lets the accesses under way finish.
+func (c *conn) revokeAll() {
+	for key := range c.told {
+		c.revoke(key, 0)
+	}
+}
+
+// dropKeys is for a connection that has ended.
+func (c *conn) dropKeys() {
+	c.w.devices.Drop(&c.inDevices)
+	for c.told = nil; c.recalls.Len() > 0; {
+		c.released()
+	}
+}
+
+// takeBack waits until the peers of w have stopped using r, or have had their time.
+func (w *worker) takeBack(r *Region) {
+	var o *op
+	for c := range w.devices.All {
+		if c.told[r.Key] != r {
+			continue
+		}
+		if o == nil {
+			o = c.ep.newOp(0, 0)
+			o.blocking = true
+		}
+		o.parts++
+		c.revoke(r.Key, o.id)
+	}
+	if o != nil {
+		ctx, cancel := w.within(recallFor)
+		defer cancel()
+		w.await(ctx, o)
+		o.free()
+	}
+}
