@@ -41,11 +41,11 @@ var addressSpellings = map[string]string{
 	"Auto://Node2:7000/":                 "auto://node2:7000",
 	"auto://":                            "auto://:0",
 	"tcp://":                             "tcp://:0",
-	"fi_sockaddr_in://192.0.2.1:7000":    "tcp://192.0.2.1:7000",
-	"fi_sockaddr_in://:7000":             "tcp://0.0.0.0:7000",
-	"FI_SOCKADDR_IN6://[::1]:7000":       "tcp://[::1]:7000",
-	"fi_sockaddr_in6://[::ffff:1.2.3.4]": "tcp://1.2.3.4:0",
-	"fi_sockaddr://node2:7000":           "tcp://node2:7000",
+	"fi_sockaddr_in://192.0.2.1:7000":    "auto://192.0.2.1:7000",
+	"fi_sockaddr_in://:7000":             "auto://0.0.0.0:7000",
+	"FI_SOCKADDR_IN6://[::1]:7000":       "auto://[::1]:7000",
+	"fi_sockaddr_in6://[::ffff:1.2.3.4]": "auto://1.2.3.4:0",
+	"fi_sockaddr://node2:7000":           "auto://node2:7000",
 	"shm://Cache_1.a-b/":                 "shm://Cache_1.a-b",
 	"fi_shm://cache":                     "shm://cache",
 	"shm://":                             "shm://",
@@ -118,8 +118,8 @@ func TestBinaryAddressIsLibfabrics(t *testing.T) {
 		format weft.AddrFormat
 		want   []byte
 	}{
-		{"tcp://192.0.2.1:7000", weft.FormatSockaddrIn, slices.Concat(host16(2), port, []byte{192, 0, 2, 1}, make([]byte, 8))},
-		{"tcp://[fe80::1%999999]:7000", weft.FormatSockaddrIn6, slices.Concat(host16(10), port, make([]byte, 4),
+		{"auto://192.0.2.1:7000", weft.FormatSockaddrIn, slices.Concat(host16(2), port, []byte{192, 0, 2, 1}, make([]byte, 8))},
+		{"auto://[fe80::1%999999]:7000", weft.FormatSockaddrIn6, slices.Concat(host16(10), port, make([]byte, 4),
 			net.ParseIP("fe80::1"), binary.NativeEndian.AppendUint32(nil, 999999))},
 		{"node2:7000", weft.FormatStr, []byte("auto://node2:7000\x00")},
 		{"tcp://node2:7000", weft.FormatStr, []byte("tcp://node2:7000\x00")},
@@ -144,7 +144,7 @@ func TestZoneTravelsAsScopeID(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	a := parsedAddress(t, "tcp://[fe80::1%"+interfaces[0].Name+"]:7000")
+	a := parsedAddress(t, "auto://[fe80::1%"+interfaces[0].Name+"]:7000")
 	b, err := a.MarshalBinary()
 	if err != nil || int(binary.NativeEndian.Uint32(b[24:])) != interfaces[0].Index {
 		t.Fatalf("%v is % x, %v; want scope id %d", a, b, err, interfaces[0].Index)
@@ -170,7 +170,7 @@ func checkAddressRoundTrips(t *testing.T, a weft.Address) {
 	}
 	want := a
 	if ap, ok := a.AddrPort(); ok {
-		want = parsedAddress(t, "tcp://"+ap.String()) // a socket address names no provider
+		want = parsedAddress(t, "auto://"+ap.String()) // a socket address names no provider
 	}
 	b, err := a.MarshalBinary()
 	if err = errors.Join(err, back.UnmarshalBinary(b)); err != nil || back != want {

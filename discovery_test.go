@@ -127,7 +127,7 @@ func TestHintBeyondTheOfferIsRefusedWithTheReason(t *testing.T) {
 			{"rx.comp_order", `"FI_ORDER_DATA"`, "none"},
 			{"rx.size", "1048577", "1048576"},
 			{"rx.iov_limit", "17", "16"},
-			{"endpoint.type", `"FI_EP_DGRAM"`, "FI_EP_RDM or FI_EP_MSG"},
+			{"endpoint.type", `"0x9"`, "FI_EP_RDM or FI_EP_MSG"},
 			{"endpoint.protocol", `"FI_PROTO_RXM"`, "FI_PROTO_"},
 			{"endpoint.tag_bits", "65", "64"},
 			{"domain.name", `"absent"`, ""},
@@ -174,11 +174,12 @@ func TestEveryProviderGivesAllItsReasonsOnce(t *testing.T) {
 	for _, m := range refusalsOf(t, weft.Info{Caps: weft.CapSource, Tx: weft.TxAttr{IOVLimit: 17}, Rx: weft.RxAttr{Size: -1}}) {
 		got = append(got, m.Provider+" "+m.Field)
 	}
-	for _, p := range weft.Providers() {
-		want = append(want, p+" tx.iov_limit", p+" rx.size")
-	}
-	if !slices.Contains(weft.Providers(), "shm") {
-		want = append(want, "shm provider") // which this system lacks
+	for _, p := range []string{"auto", "tcp", "shm", "udp", "verbs"} {
+		if slices.Contains(weft.Providers(), p) {
+			want = append(want, p+" tx.iov_limit", p+" rx.size")
+		} else {
+			want = append(want, p+" provider") // which this system or program lacks
+		}
 	}
 	if !slices.Equal(got, want) {
 		t.Errorf("refused %q, want %q", got, want)
@@ -234,7 +235,7 @@ func TestCapabilitiesFollowTheirClasses(t *testing.T) {
 		}
 	}
 	for _, info := range discovered(t, weft.Info{Caps: weft.CapSource | weft.CapRemoteComm}) {
-		if info.Provider == "shm" || info.Endpoint.Type != weft.RDM {
+		if info.Provider == "shm" || info.Endpoint.Type == weft.MSG {
 			t.Errorf("%s %v claims to report remote sources", info.Provider, info.Endpoint.Type)
 		}
 	}
@@ -293,24 +294,24 @@ func TestProviderIsChosenByHintsThenEnvironment(t *testing.T) {
 	testenv.ClearEnv(t)
 	testenv.Need(t, slices.Contains(weft.Providers(), "shm"), "needs the shm provider")
 	offers := func(provider string) []string { return []string{provider + " FI_EP_RDM", provider + " FI_EP_MSG"} }
-	auto, tcp, shm := offers("auto"), offers("tcp"), offers("shm")
+	auto, tcp, shm, udp := append(offers("auto"), "auto FI_EP_DGRAM"), offers("tcp"), offers("shm"), append(offers("udp"), "udp FI_EP_DGRAM")
 	for _, c := range []struct {
 		env   string
 		hints weft.Info
 		want  []string
 	}{
-		{"", weft.Info{}, slices.Concat(auto, tcp, shm)},
+		{"", weft.Info{}, slices.Concat(auto, tcp, shm, udp)},
 		{" SHM , tcp", weft.Info{}, slices.Concat(tcp, shm)},
-		{" ^ Shm", weft.Info{}, slices.Concat(auto, tcp)},
-		{"^efa,tcp", weft.Info{}, slices.Concat(auto, shm)},
+		{" ^ Shm", weft.Info{}, slices.Concat(auto, tcp, udp)},
+		{"^efa,tcp", weft.Info{}, slices.Concat(auto, shm, udp)},
 		{"efa,shm", weft.Info{}, shm},
 		{"^shm", weft.Info{Provider: " SHM "}, shm},
-		{"shm", weft.Info{Provider: "^shm"}, slices.Concat(auto, tcp)},
+		{"shm", weft.Info{Provider: "^shm"}, slices.Concat(auto, tcp, udp)},
 		{"tcp", weft.Info{Src: parsedAddress(t, ":1")}, auto},
 		{"", weft.Info{Src: parsedAddress(t, "tcp://:1")}, tcp},
 		{"", weft.Info{Provider: "tcp", Src: parsedAddress(t, "auto://:1")}, tcp},
 		{"", weft.Info{Provider: "auto", Src: parsedAddress(t, "tcp://:1")}, auto},
-		{"", weft.Info{AddrFormat: weft.FormatSockaddr}, slices.Concat(auto, tcp)},
+		{"", weft.Info{AddrFormat: weft.FormatSockaddr}, slices.Concat(auto, tcp, udp)},
 		{"tcp", weft.Info{Dest: parsedAddress(t, "shm://cache")}, shm},
 	} {
 		t.Setenv("FI_PROVIDER", c.env)
@@ -328,8 +329,8 @@ func TestProviderIsChosenByHintsThenEnvironment(t *testing.T) {
 		hints weft.Info
 		want  string
 	}{
-		{"", weft.Info{Provider: "tcp,efa"}, "provider: asked for efa, on offer: auto, tcp, shm"},
-		{"efa", weft.Info{}, "FI_PROVIDER: asked for efa, on offer: auto, tcp, shm"},
+		{"", weft.Info{Provider: "tcp,efa"}, "provider: asked for efa, on offer: auto, tcp, shm, udp"},
+		{"efa", weft.Info{}, "FI_PROVIDER: asked for efa, on offer: auto, tcp, shm, udp"},
 		{"shm", weft.Info{Caps: weft.CapRemoteComm}, "auto: FI_PROVIDER: asked for shm, on offer: auto"},
 		{"", weft.Info{Provider: "shm", Src: parsedAddress(t, ":1")}, "shm: src: asked for auto://:1, on offer: shm:// addresses"},
 		{"", weft.Info{Provider: "auto", Dest: parsedAddress(t, "shm://a")}, "auto: dest: asked for shm://a, on offer: auto:// addresses"},

@@ -23,6 +23,8 @@ func setOnlyEnv(t *testing.T, assignments string) {
 
 func TestEnvironmentIsReadAsTyped(t *testing.T) {
 	for assignments, want := range map[string]environment{
+		"FI_LOG_LEVEL=1": {logLevel: new(slog.LevelWarn)},
+		"FI_WEFT_MTU=1500;FI_VERBS_PREFER_XRC=Yes": {mtu: 1500, xrc: true},
 		"FI_LOG_LEVEL= ":     {},
 		"FI_LOG_LEVEL=Debug": {logLevel: new(slog.LevelDebug)},
 		"FI_TCP_IFACE= eth0 ;FI_WEFT_SHM_DIR=/run/weft":    {iface: "eth0", shmDir: "/run/weft"},
@@ -42,7 +44,8 @@ func TestEnvironmentIsReadAsTyped(t *testing.T) {
 
 func TestBadSettingIsNamedWithItsValue(t *testing.T) {
 	for assignments, want := range map[string]string{
-		"FI_LOG_LEVEL=loud":                                `FI_LOG_LEVEL="loud"`,
+		"FI_WEFT_MTU=575":                                  `FI_WEFT_MTU="575"`,
+		"FI_VERBS_PREFER_XRC=maybe":                        `FI_VERBS_PREFER_XRC="maybe"`,
 		"FI_TCP_PORT_HIGH_RANGE=65536":                     `FI_TCP_PORT_HIGH_RANGE="65536"`,
 		"FI_TCP_PORT_LOW_RANGE=8;FI_TCP_PORT_HIGH_RANGE=7": `FI_TCP_PORT_LOW_RANGE="8"`,
 		"FI_WEFT_PEER_TIMEOUT=30":                          `FI_WEFT_PEER_TIMEOUT="30"`,

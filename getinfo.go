@@ -91,6 +91,9 @@ func (p *provider) sizeDatagrams(info *Info, mtu int, env environment) error {
 	if len(places) == 0 {
 		return cmp.Or(err, errno.AddrNotAvail.With(joinMismatches(n.refusals)))
 	}
+	if !n.datagrams(info, where, places[0], 0) {
+		return errno.Invalid.With(joinMismatches(n.refusals))
+	}
 	n.datagrams(info, Info{}, places[0], mtu)
 	return nil
 }
@@ -104,6 +107,9 @@ func (i Info) complete() (Info, error) {
 	for _, p := range candidates {
 		grants, why := p.negotiate(i)
 		if len(grants) > 0 {
+			if info := &grants[0]; info.Endpoint.Type == DGRAM { // its interface has the last word
+				info.Endpoint.MaxMsgSize, info.Tx.InjectSize = i.Endpoint.MaxMsgSize, i.Tx.InjectSize
+			}
 			return grants[0], nil
 		}
 		refusals = append(refusals, why...)

@@ -33,7 +33,7 @@ func TestNamesAreReadAsTypedAndPrintedAsLibfabricDoes(t *testing.T) {
 		{new(weft.RDM), "unspec", "FI_EP_UNSPEC"},
 		{new(weft.AddrFormat), "sockaddr_in6", "FI_SOCKADDR_IN6"},
 		{new(weft.Protocol), "0x19", "FI_PROTO_XNET"},
-		{new(weft.Protocol), "0x80000002", "0x80000002"},
+		{new(weft.Protocol), "0x80000099", "0x80000099"},
 		{new(weft.Threading), "domain", "FI_THREAD_DOMAIN"},
 		{new(weft.Progress), "manual", "FI_PROGRESS_MANUAL"},
 		{new(weft.ResourceMgmt), "enabled", "FI_RM_ENABLED"},

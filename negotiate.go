@@ -125,7 +125,7 @@ func (n *negotiation) endpoint(hints, offer EndpointAttr, domain DomainAttr) End
 		Protocol:        grantOneOf(n, "endpoint.protocol", hints.Protocol, offer.Protocol, offer.Protocol),
 		ProtocolVersion: n.limit("endpoint.protocol_version", hints.ProtocolVersion, offer.ProtocolVersion),
 		MaxMsgSize:      n.limit("endpoint.max_msg_size", hints.MaxMsgSize, offer.MaxMsgSize),
-		MsgPrefixSize:   offer.MsgPrefixSize,
+		MsgPrefixSize:   n.limit("endpoint.msg_prefix_size", hints.MsgPrefixSize, offer.MsgPrefixSize),
 		MaxOrderRAWSize: n.limit("endpoint.max_order_raw_size", hints.MaxOrderRAWSize, offer.MaxOrderRAWSize),
 		MaxOrderWARSize: n.limit("endpoint.max_order_war_size", hints.MaxOrderWARSize, offer.MaxOrderWARSize),
 		MaxOrderWAWSize: n.limit("endpoint.max_order_waw_size", hints.MaxOrderWAWSize, offer.MaxOrderWAWSize),

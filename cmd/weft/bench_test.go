@@ -126,7 +126,7 @@ func TestBareBenchPrintsATableOfEveryProvider(t *testing.T) {
 
 func TestBenchRespectsTheEnvironment(t *testing.T) {
 	testenv.ClearEnv(t)
-	if got := benchLines(t, "LAT -I 1", "FI_PROVIDER=^shm,auto"); len(got) != 1 || got[0].Provider != "tcp" {
+	if got := benchLines(t, "LAT -I 1", "FI_PROVIDER=^shm,auto,udp"); len(got) != 1 || got[0].Provider != "tcp" {
 		t.Errorf("got %+v", got)
 	}
 }
@@ -157,9 +157,9 @@ func TestBenchFindsAListenerOnTheDefaultPort(t *testing.T) {
 	}
 	startWeft(t, "bench --listen").stdout.await(t, `the other host, run: weft bench auto://.*:47593\n.*let in TCP port 47593\.\n.*this host, run: weft bench shm://47593\n`)
 	for host, want := range map[string]string{
-		"127.0.0.1": "auto tcp", "::1": "auto tcp", "[::1]:47593": "auto tcp",
+		"127.0.0.1": "auto tcp udp", "::1": "auto tcp udp", "[::1]:47593": "auto tcp udp",
 		"TCP://127.0.0.1": "tcp", "auto://127.0.0.1": "auto", "-p tcp auto://127.0.0.1": "tcp",
-		"fi_sockaddr_in://127.0.0.1:47593": "tcp", "-p shm localhost": "shm", "shm://47593": "shm",
+		"fi_sockaddr_in://127.0.0.1:47593": "auto", "-p shm localhost": "shm", "shm://47593": "shm",
 	} {
 		var got []string
 		for _, line := range benchLines(t, "rate -I 1 "+host) {

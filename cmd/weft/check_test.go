@@ -110,7 +110,7 @@ func TestCheckFindsAListenerOnTheDefaultPort(t *testing.T) {
 	}
 	startWeft(t, "check --listen").stdout.await(t, `run: weft check auto://.*:47594\n`)
 	for _, host := range []string{"127.0.0.1", "::1"} {
-		if got := startWeft(t, "check --run /data/64/queue/ "+host).succeeds(); !strings.HasSuffix(got, closingLine(4, 0)) {
+		if got := startWeft(t, "check --run /data/64/queue/ "+host).succeeds(); !strings.HasSuffix(got, closingLine(6, 0)) {
 			t.Errorf("%s: printed\n%s", host, got)
 		}
 	}

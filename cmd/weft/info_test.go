@@ -83,7 +83,7 @@ func TestInfoAsksEachProviderAboutAnAddress(t *testing.T) {
 		"-n shm://cache":                       {">shm://cache"},
 	} {
 		var infos []weft.Info
-		if err := json.Unmarshal([]byte(infoOutput(t, "--json -t rdm -p ^auto "+flags)), &infos); err != nil {
+		if err := json.Unmarshal([]byte(infoOutput(t, "--json -t rdm -p ^auto,udp "+flags)), &infos); err != nil {
 			t.Fatal(err)
 		}
 		var got []string
@@ -102,7 +102,7 @@ func TestInfoListsProvidersThatTheEnvironmentAllows(t *testing.T) {
 		t.Errorf("-l = %q, want %q", got, weft.Providers())
 	}
 	t.Setenv("FI_PROVIDER", "^shm,auto")
-	if got := infoOutput(t, "--list"); got != "tcp\n" {
+	if got := infoOutput(t, "--list"); got != "tcp\nudp\n" {
 		t.Errorf("--list without shm and auto = %q", got)
 	}
 }
@@ -122,11 +122,10 @@ func TestInfoSaysWhyNothingMatches(t *testing.T) {
 	testenv.ClearEnv(t)
 	skipWithoutSHM(t)
 	const want = `weft: no provider matches
-  auto: endpoint.type: asked for FI_EP_DGRAM, on offer: FI_EP_RDM or FI_EP_MSG
   tcp: endpoint.type: asked for FI_EP_DGRAM, on offer: FI_EP_RDM or FI_EP_MSG
   shm: endpoint.type: asked for FI_EP_DGRAM, on offer: FI_EP_RDM or FI_EP_MSG
 `
-	if stdout, stderr, status := runLine(t, "info -t dgram"); status == 0 || stdout != "" || stderr != want {
+	if stdout, stderr, status := runLine(t, "info -t dgram -p tcp,shm"); status == 0 || stdout != "" || stderr != want {
 		t.Errorf("status %d, stdout %q, stderr\n%s", status, stdout, stderr)
 	}
 }

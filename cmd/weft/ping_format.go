@@ -30,7 +30,7 @@ func newPingLine(addr weft.Address, result *ping.Result, err error) pingLine {
 func describePing(addr weft.Address, r *ping.Result) string {
 	text := fmt.Sprintf("%s answers over %s\n", addr, r.Path.Provider)
 	if r.Path.PassedOver != "" {
-		text += "  why not shm: " + r.Path.PassedOver + "\n"
+		text += "  passed over: " + r.Path.PassedOver + "\n"
 	}
 	return text + fmt.Sprintf("  connecting:  %.0f µs\n  round trip:  %.1f µs, the median of %d from %.1f to %.1f", r.Connect, r.Median, r.Count, r.Min, r.Max)
 }

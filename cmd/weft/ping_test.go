@@ -55,7 +55,7 @@ func TestPingTellsThePath(t *testing.T) {
 	}
 
 	startWeft(t, "ping --listen -p tcp 7000").stdout.await(t, "Listening")
-	const want = "auto://127.0.0.1:7000 answers over tcp\n  why not shm: the peer does not offer shared memory\n"
+	const want = "auto://127.0.0.1:7000 answers over tcp\n  passed over: the peer does not offer shared memory; this host has no RDMA: "
 	if got := startWeft(t, "ping --timeout 2m 127.0.0.1:7000").succeeds(); !strings.HasPrefix(got, want) || !strings.Contains(got, "round trip:") {
 		t.Errorf("printed\n%s", got)
 	}

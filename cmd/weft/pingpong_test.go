@@ -33,7 +33,7 @@ func TestPingpongOppositeItself(t *testing.T) {
 	testenv.ClearEnv(t)
 	want := []string{"0       3       =3       0", "1.5k    3       =3       9k", "2m      3       =3       12m"}
 	for _, provider := range weft.Providers() {
-		for _, flags := range []string{"", "-e msg", "-e msg -m tagged", "-e FI_EP_RDM -m Tagged"} {
+		for _, flags := range []string{"-e rdm", "-e msg", "-e msg -m tagged", "-e FI_EP_RDM -m Tagged"} {
 			t.Run(provider+" "+flags, func(t *testing.T) {
 				flags += " -c -I 3 -S 0,1.5k,2MiB -p " + provider
 				server, client := startPingpong(t, flags, flags)
@@ -54,12 +54,12 @@ func TestPingpongHandsOutAnAddressThatTheClientReaches(t *testing.T) {
 	}
 	testenv.IP(t, "addr add 192.0.2.1/24 dev lo", "addr add 198.51.100.1/24 dev lo")
 	for _, c := range []struct{ flags, host, want string }{
-		{"", "198.51.100.1", "tcp://198.51.100.1:"},
-		{"", "tcp://127.0.0.1", "tcp://127.0.0.1:"},
-		{"", "::1", "tcp://[::1]:"},
-		{"-6", "[::1]:47592", "tcp://[::1]:"},
-		{"-s 192.0.2.1", "fi_sockaddr_in://127.0.0.1:47592", "tcp://192.0.2.1:"},
-		{"-f 192.0.2.0/24", "127.0.0.1", "tcp://192.0.2.1:"},
+		{"", "198.51.100.1", "auto://198.51.100.1:"},
+		{"", "tcp://127.0.0.1", "auto://127.0.0.1:"},
+		{"", "::1", "auto://[::1]:"},
+		{"-6", "[::1]:47592", "auto://[::1]:"},
+		{"-s 192.0.2.1", "fi_sockaddr_in://127.0.0.1:47592", "auto://192.0.2.1:"},
+		{"-f 192.0.2.0/24", "127.0.0.1", "auto://192.0.2.1:"},
 	} {
 		server := startWeft(t, "pingpong -v -S 1 "+c.flags)
 		server.stderr.await(t, "waiting for a client")

@@ -18,7 +18,7 @@ func TestSoakPassesOnEveryProvider(t *testing.T) {
 	if !testenv.InNetNS(t) {
 		return
 	}
-	p := startWeft(t, "check --soak 6s --timeout 2m --json")
+	p := startWeft(t, fmt.Sprintf("check --soak %ds --timeout 2m --json", 2*len(weft.Providers())))
 	lines := json.NewDecoder(strings.NewReader(p.succeeds()))
 	for _, provider := range weft.Providers() {
 		// It spells out the fields that scripts rely on.

@@ -23,16 +23,19 @@ type fabric struct {
 	eager         int              // messages up to this long need not wait for a receive
 	socket        string           // the network on which package net can call its listener, if any
 	ip, ipv6      bool             // its addresses are IP addresses and ports
+	tls           bool             // it heeds Config.TLS
+	oneSocket     bool             // an RDM endpoint has all its connections on it
+	scratch       int              // bytes that it may hold for a process's batches, whatever the traffic
 	repeats       bool             // once connected it is another fabric again, so heavy tests take a sample
 }
 
 // A line here puts a provider through the whole suite.
 var fabrics = []fabric{
-	{name: "tcp", address: "tcp://127.0.0.1:0", path: "tcp", bare: tcp.Open, eager: 256 << 10, socket: "tcp", ip: true},
-	{name: "tcp6", address: "tcp://[::1]:0", path: "tcp", bare: tcp.Open, eager: 256 << 10, socket: "tcp", ip: true, ipv6: true, repeats: true},
+	{name: "tcp", address: "tcp://127.0.0.1:0", path: "tcp", bare: tcp.Open, eager: 256 << 10, socket: "tcp", ip: true, tls: true},
+	{name: "tcp6", address: "tcp://[::1]:0", path: "tcp", bare: tcp.Open, eager: 256 << 10, socket: "tcp", ip: true, tls: true, ipv6: true, repeats: true},
 	{name: "shm", address: "shm://", path: "shm", bare: shm.Opener(), eager: 64 << 10, socket: "unixpacket"},
-	{name: "udp", address: "udp://127.0.0.1:0", path: "udp", bare: udp.Open, eager: 256 << 10, ip: true},
-	{name: "auto", address: "auto://127.0.0.1:0", path: nearestPath(), bare: auto.Open, eager: 64 << 10, socket: "tcp", ip: true, repeats: true},
+	{name: "udp", address: "udp://127.0.0.1:0", path: "udp", bare: udp.Open, eager: 256 << 10, ip: true, oneSocket: true, scratch: 2 << 20},
+	{name: "auto", address: "auto://127.0.0.1:0", path: nearestPath(), bare: auto.Open, eager: 64 << 10, socket: "tcp", ip: true, tls: true, repeats: true},
 }
 
 // nearestPath returns the best path that this system has within one host.

@@ -33,6 +33,7 @@ func faultKindsWith(t *testing.T, has func(kind) bool, types ...weft.EndpointTyp
 }
 
 func (k kind) overIP() bool     { return k.ip }
+func (k kind) hasTLS() bool     { return k.tls }
 func (k kind) overMemory() bool { return k.path == "shm" }
 func (k kind) hasSocket() bool  { return k.socket != "" }
 

@@ -117,7 +117,7 @@ func (f *faultFlood) run(t *testing.T, k kind, budget, limit int) {
 	}
 	base := faultLiveHeap()
 	checkHeap := func() {
-		if grown := faultLiveHeap() - base; grown > limit {
+		if grown := faultLiveHeap() - base; grown > limit+k.scratch {
 			t.Fatalf("the heap has grown by %d bytes, with a budget of %d", grown, budget)
 		}
 	}

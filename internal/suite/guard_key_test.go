@@ -62,7 +62,7 @@ func TestKeyFileIsTheDefaultKey(t *testing.T) {
 
 func TestAcceptNeedsAListenerThatChecksAsMuch(t *testing.T) {
 	encrypted := weft.Config{TLS: newAuthority(t).config(t)}
-	faultInTurn(t, faultKindsWith(t, kind.overIP, weft.MSG), func(t *testing.T, k kind) {
+	faultInTurn(t, faultKindsWith(t, kind.hasTLS, weft.MSG), func(t *testing.T, k kind) {
 		for _, test := range []struct{ listener, acceptor weft.Config }{
 			{weft.Config{}, keyed},
 			{otherKeyed, keyed},

@@ -16,7 +16,7 @@ import (
 func TestTLSAdmitsOnlyWhomItShould(t *testing.T) {
 	ours, theirs := newAuthority(t), newAuthority(t)
 	foreign := theirs.config(t).Certificates
-	eachDoor(t, faultKindsWith(t, kind.overIP), func(t *testing.T, d door) {
+	eachDoor(t, faultKindsWith(t, kind.hasTLS), func(t *testing.T, d door) {
 		for _, version := range []uint16{tls.VersionTLS12, tls.VersionTLS13} {
 			with := func(change func(*tls.Config)) weft.Config {
 				return weft.Config{TLS: ours.config(t, change, func(c *tls.Config) { c.MinVersion, c.MaxVersion = version, version })}
@@ -47,7 +47,7 @@ func TestTLSOnOneSideNeverFallsBack(t *testing.T) {
 	encrypted := weft.Config{TLS: newAuthority(t).config(t)}
 	for name, sides := range map[string][2]weft.Config{"dialer": {encrypted, {}}, "listener": {{}, encrypted}} {
 		t.Run(name, func(t *testing.T) {
-			faultAtOnce(t, faultKindsWith(t, kind.overIP), func(t *testing.T, k kind) {
+			faultAtOnce(t, faultKindsWith(t, kind.hasTLS), func(t *testing.T, k kind) {
 				wantError(t, k.knock(t, sides[0], faultListen(t, k, setup{config: sides[1]}).addr), weft.ErrConnRefused)
 			})
 		})
@@ -64,7 +64,7 @@ func TestSharedMemoryRefusesTLS(t *testing.T) {
 
 func TestTLSHidesEverythingAndStillWantsTheKey(t *testing.T) {
 	ca := newAuthority(t)
-	eachDoor(t, faultKindsWith(t, kind.overIP), func(t *testing.T, d door) {
+	eachDoor(t, faultKindsWith(t, kind.hasTLS), func(t *testing.T, d door) {
 		server := d.serve(t, weft.Config{TLS: ca.config(t), AuthKey: theKey})
 		client := ca.config(t, anonymous)
 		for _, key := range [][]byte{nil, otherKeyed.AuthKey} {
@@ -83,7 +83,7 @@ func TestTLSHidesEverythingAndStillWantsTheKey(t *testing.T) {
 
 func TestTLSDropsSilentAndGarbledCallers(t *testing.T) {
 	client := newAuthority(t).config(t)
-	faultAtOnce(t, faultKindsWith(t, kind.overIP), func(t *testing.T, k kind) {
+	faultAtOnce(t, faultKindsWith(t, kind.hasTLS), func(t *testing.T, k kind) {
 		server := faultListen(t, k, setup{config: weft.Config{TLS: client, PeerTimeout: 2 * faultTimeout}})
 		silent, mute := k.callSilently(t, server.addr, ""), k.callSilently(t, server.addr, "")
 		config := client.Clone()
@@ -106,7 +106,7 @@ func TestTLSDropsSilentAndGarbledCallers(t *testing.T) {
 
 func TestTLSDialToASilentListenerTimesOutOrIsClosed(t *testing.T) {
 	config := weft.Config{TLS: newAuthority(t).config(t), PeerTimeout: 50 * time.Millisecond}
-	faultAtOnce(t, faultKindsWith(t, kind.overIP), func(t *testing.T, k kind) {
+	faultAtOnce(t, faultKindsWith(t, kind.hasTLS), func(t *testing.T, k kind) {
 		wantError(t, k.knock(t, config, k.rogue(t).listen(k.fabric)), weft.ErrTimedOut)
 
 		r := k.rogue(t)

@@ -20,13 +20,21 @@ func socketsSince(before []string) int {
 	return len(slices.DeleteFunc(filesSince(before), func(file string) bool { return !strings.Contains(file, " socket:") }))
 }
 
-// awaitConnections waits until count connections have been added since before,
-// on a system where descriptors can be counted.
-func awaitConnections(t testing.TB, before []string, count int) {
+// awaitConnections waits until the nodes have count connections among them, and,
+// on a system where descriptors can be counted, just their sockets more than before.
+func (k kind) awaitConnections(t testing.TB, before []string, count int, nodes ...*node) {
 	t.Helper()
-	if len(before) > 0 {
-		eventually(t, fmt.Sprint(count, " connections remain"), func() bool { return socketsSince(before) == 2*count })
+	sockets := 2 * count
+	if k.oneSocket {
+		sockets = 0
 	}
+	eventually(t, fmt.Sprint(count, " connections remain"), func() bool {
+		ends := 0
+		for _, n := range nodes {
+			ends += len(n.Stats().Peers)
+		}
+		return ends == 2*count && (len(before) == 0 || socketsSince(before) == sockets)
+	})
 }
 
 func TestFirstOperationConnects(t *testing.T) {
@@ -40,7 +48,7 @@ func TestFirstOperationConnects(t *testing.T) {
 		a.send(t, weft.Op{Buf: []byte("first"), Flags: weft.Tagged})
 		b.expect(t, 0, []byte("first"))
 		a.succeed(t, 1)
-		awaitConnections(t, before, 1)
+		k.awaitConnections(t, before, 1, a, b)
 	})
 }
 
@@ -97,7 +105,7 @@ func crossDials(t *testing.T, k kind, names ...func(weft.Address) string) {
 				}
 				n.succeed(t, count)
 			}
-			awaitConnections(t, before, 1)
+			k.awaitConnections(t, before, 1, nodes[0], nodes[1])
 			flush(t, nodes[0], nodes[1])
 			flush(t, nodes[1], nodes[0])
 		})
@@ -111,7 +119,7 @@ func TestTwoNamesOfOnePeerShareAConnection(t *testing.T) {
 	flush(t, a, b)
 	check(t, a.Send(bounded(t), alias, 1, nil))
 	wantEqual(t, "source", b.expect(t, 1, nil).From, b.peer)
-	awaitConnections(t, before, 1)
+	k.awaitConnections(t, before, 1, a, b)
 
 	check(t, a.AddressVector().Remove(a.peer))
 	check(t, b.Send(bounded(t), b.peer, 2, nil))
