@@ -17,6 +17,8 @@ type invitation struct {
 	command string   // what follows "weft"
 	remote  bool     // other hosts can reach it
 	ports   []uint16 // that are known by now
+	udp     bool     // the last of those, and any more, are UDP ports
+	control bool     // the first is a TCP port all the same
 	picks   bool     // it will listen on more, which the library picks
 }
 
@@ -35,24 +37,30 @@ func (v invitation) print(w io.Writer) {
 	if setting(control.KeyVar) != "" {
 		text += "  It needs the same key, in the file that " + control.KeyVar + " names.\n"
 	}
-	if v.remote {
+	if v.remote && v.ports != nil {
 		text += "  In a firewall, let in " + v.firewall() + ".\n"
 	}
 	fmt.Fprint(w, text) // at once, for whoever waits for the first line
 }
 
 func (v invitation) firewall() string {
-	text := fmt.Sprint("TCP port ", v.ports[0])
+	protocol, then := "TCP", " and"
+	if v.udp && v.control {
+		then = " and, for UDP,"
+	} else if v.udp {
+		protocol = "UDP"
+	}
+	text := fmt.Sprint(protocol, " port ", v.ports[0])
 	for _, port := range v.ports[1:] {
-		text += fmt.Sprint(" and port ", port)
+		text += fmt.Sprint(then, " port ", port)
 	}
 	switch low, high := setting(lowPortVar), setting(highPortVar); {
 	case !v.picks:
 		return text
 	case low == "" && high == "":
-		return text + " and any that the system picks; " + lowPortVar + " and " + highPortVar + " confine those"
+		return text + then + " any that the system picks; " + lowPortVar + " and " + highPortVar + " confine those"
 	default:
-		return text + " and ports " + cmp.Or(low, "1024") + " to " + cmp.Or(high, "65535")
+		return text + then + " ports " + cmp.Or(low, "1024") + " to " + cmp.Or(high, "65535")
 	}
 }
 

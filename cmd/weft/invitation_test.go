@@ -22,13 +22,15 @@ func TestListenersPrintACommandThatWorksAndTheirPorts(t *testing.T) {
 		command, ports string // none if only this host can reach it
 		more           string // keeps the client short
 	}{
-		{"ping --listen", ranged, "ping auto://192.0.2.1:47595", "47595", "--timeout 2m"},
+		{"ping --listen", ranged, "ping auto://192.0.2.1:47595", "TCP port 47595", "--timeout 2m"},
 		{"ping --listen 127.0.0.1:7000", nil, "ping auto://127.0.0.1:7000", "", "--timeout 2m"},
-		{"bench --listen -p tcp 7001", nil, "bench tcp://192.0.2.1:7001", "7001", "lat -I 1"},
-		{"check --listen", nil, "check auto://192.0.2.1:47594", "47594" + picked, "--run /data/64/queue/"},
-		{"check --listen 7002", ranged, "check auto://192.0.2.1:7002", "7002 and ports 9000 to 9003", "--run /data/64/queue/"},
-		{"pingpong -c -S 1,2k -I 3 -e msg", nil, "pingpong -p auto -e msg -I 3 -S 1,2k -c 192.0.2.1:47592", "47592" + picked, ""},
-		{"pingpong -p tcp -B 7003 -s 192.0.2.1:7004", nil, "pingpong -p tcp 192.0.2.1:7003", "7003 and port 7004", ""},
+		{"bench --listen -p tcp 7001", nil, "bench tcp://192.0.2.1:7001", "TCP port 7001", "lat -I 1"},
+		{"check --listen", nil, "check auto://192.0.2.1:47594", "TCP port 47594" + picked, "--run /data/64/queue/"},
+		{"check --listen 7002", ranged, "check auto://192.0.2.1:7002", "TCP port 7002 and ports 9000 to 9003", "--run /data/64/queue/"},
+		{"pingpong -c -S 1,2k -I 3 -e msg", nil, "pingpong -p auto -e msg -I 3 -S 1,2k -c 192.0.2.1:47592", "TCP port 47592" + picked, ""},
+		{"pingpong -p tcp -B 7003 -s 192.0.2.1:7004", nil, "pingpong -p tcp 192.0.2.1:7003", "TCP port 7003 and port 7004", ""},
+		{"bench --listen -p udp 7006", nil, "bench udp://192.0.2.1:7006", "UDP port 7006", "lat -I 1"},
+		{"pingpong -p udp -B 7007 -s 192.0.2.1:7008", nil, "pingpong -p udp 192.0.2.1:7007", "TCP port 7007 and, for UDP, port 7008", ""},
 		{"pingpong -p shm -B 7005", nil, "pingpong -p shm localhost:7005", "", ""},
 	} {
 		p := startWeft(t, c.listener, c.env...)
@@ -39,7 +41,7 @@ func TestListenersPrintACommandThatWorksAndTheirPorts(t *testing.T) {
 		out.await(t, "\n")
 		want := "Listening. On this host, run: weft " + c.command + "\n"
 		if c.ports != "" {
-			want = "Listening. On the other host, run: weft " + c.command + "\n  In a firewall, let in TCP port " + c.ports + ".\n"
+			want = "Listening. On the other host, run: weft " + c.command + "\n  In a firewall, let in " + c.ports + ".\n"
 		}
 		if got := out.String(); !strings.HasPrefix(got, want) || c.ports == "" && strings.Contains(got, "firewall") {
 			t.Errorf("%s printed\n%swant\n%s", c.listener, got, want)

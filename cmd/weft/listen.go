@@ -16,7 +16,12 @@ func (s service) listen(ctx context.Context, addrs []weft.Address, stdout, stder
 	var mu sync.Mutex
 	return s.serve(ctx, addrs, func(ep *weft.Endpoint) {
 		at, _ := ep.Addr().AddrPort()
-		invitation{s.Name + " " + quote(ep.Addr().String()), reachesOut(ep.Info()), []uint16{at.Port()}, s.picks}.print(stdout)
+		provider := ep.Addr().Provider()
+		v := invitation{command: s.Name + " " + quote(ep.Addr().String()), remote: reachesOut(ep.Info()), udp: provider == "udp", picks: s.picks}
+		if provider != "verbs" { // whose ports are not the host's
+			v.ports = []uint16{at.Port()}
+		}
+		v.print(stdout)
 	}, func(err error) {
 		mu.Lock()
 		defer mu.Unlock()

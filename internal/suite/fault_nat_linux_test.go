@@ -80,7 +80,7 @@ func TestFaultServerBehindDestinationNATIsOnePeer(t *testing.T) {
 			parent.proceed()
 		})
 		testenv.IP(t, "addr add 10.77.0.99/32 dev near")
-		faultFilter(t, "nat", "prerouting", fmt.Sprintf("ip daddr 10.77.0.99 tcp dport 80 dnat to %s:7000", faultMainCable.Near))
+		faultFilter(t, "nat", "prerouting", fmt.Sprintf("ip daddr 10.77.0.99 meta l4proto { tcp, udp } th dport 80 dnat to %s:7000", faultMainCable.Near))
 		server := faultListen(t, own, setup{config: weft.Config{Advertise: service}})
 		wantEqual(t, "the address given out", server.addr, service)
 		childTell(c.childPipe, server.addr)
