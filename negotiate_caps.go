@@ -14,7 +14,7 @@ const (
 const (
 	eitherSideCaps = messageCaps | memoryCaps | CapCollective | CapHMEM | CapTrigger | CapRMAPMEM
 	txSideCaps     = eitherSideCaps | CapSend | CapRead | CapWrite | CapFence | CapNamedRxCtx
-	rxSideCaps     = eitherSideCaps | CapRecv | CapRemoteRead | CapRemoteWrite | CapRMAEvent |
+	rxSideCaps     = eitherSideCaps&^CapMulticast | CapRecv | CapRemoteRead | CapRemoteWrite | CapRMAEvent |
 		CapDirectedRecv | CapTaggedDirectedRecv | CapExactDirectedRecv |
 		CapMultiRecv | CapTaggedMultiRecv | CapSource | CapSourceErr
 	domainWideCaps = CapLocalComm | CapRemoteComm | CapSharedAV | CapAVUserID | CapPeer

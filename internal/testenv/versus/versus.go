@@ -29,14 +29,14 @@ func Run(b *testing.B, ops int, ours, theirs func()) {
 		x, y := measure(ours), measure(theirs)
 		our, their, ratios = append(our, x), append(their, y), append(ratios, y/x)
 	}
-	b.ReportMetric(median(our), "ns/op")
-	b.ReportMetric(median(their), "their-ns/op")
-	b.ReportMetric(median(ratios), "speedup")
+	b.ReportMetric(Median(our), "ns/op")
+	b.ReportMetric(Median(their), "their-ns/op")
+	b.ReportMetric(Median(ratios), "speedup")
 	b.ReportMetric(slices.Min(ratios), "speedup-min")
 	b.ReportMetric(slices.Max(ratios), "speedup-max")
 }
 
-func median(values []float64) float64 {
-	slices.Sort(values)
-	return values[len(values)/2]
+// Median returns the middle one of values, or the upper of the two.
+func Median(values []float64) float64 {
+	return slices.Sorted(slices.Values(values))[len(values)/2]
 }
