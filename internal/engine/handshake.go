@@ -134,6 +134,9 @@ func (e *Endpoint) adopt(link transport.Conn, request *wire.Hello, name string) 
 	c.w.armed = false
 	err := e.w.transport.Adopt(link, c)
 	if err == nil {
+		if counting, ok := link.(transport.Counting); ok {
+			counting.CountIn(e.cfg.Transport.Counts)
+		}
 		err = c.agree(request)
 	} else {
 		c.link = nil

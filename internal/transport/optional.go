@@ -28,6 +28,12 @@ type Drainer interface {
 	Drain(done func(error)) bool
 }
 
+// A Counting connection has Counts to add to, which are its listener's until it is told.
+type Counting interface {
+	Conn
+	CountIn(*Counts)
+}
+
 // A Loan lets the peer read one buffer in place.
 type Loan struct {
 	Addr  uint64

@@ -7,8 +7,9 @@ import (
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
-// lingerFor is how long a closed connection goes on without headway.
-const lingerFor = 5 * time.Second
+// A closed connection goes on without headway for lingerFor, or for drainFor
+// if someone waits for it, who can give up sooner.
+const lingerFor, drainFor = 5 * time.Second, time.Minute
 
 // leaving is the state of a connection that has been closed, and is getting the
 // end of its stream across.
@@ -76,7 +77,7 @@ func (c *conn) linger() {
 	switch {
 	case c.Finished(), c.Ended():
 		c.abort(errReset)
-	case now-c.headway > lingerFor:
+	case now-c.headway > drainFor, now-c.headway > lingerFor && c.drained == nil:
 		c.abort(errno.TimedOut.With("the peer does not acknowledge what was sent"))
 	case c.Delivered():
 		c.report(nil)

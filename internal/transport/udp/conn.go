@@ -46,6 +46,7 @@ type conn struct {
 	gone   *atomic.Bool
 	broken error // why it could not be detached
 
+	heard            bool // a packet of the stream has come
 	blocked, touched bool
 	resent           uint64 // of the stream's count, what has been passed on
 
@@ -68,6 +69,13 @@ func (c *conn) Names() (local, remote string) {
 		return "", ""
 	}
 	return c.local.String(), c.name.String()
+}
+
+// CountIn implements [transport.Counting].
+func (c *conn) CountIn(counts *transport.Counts) {
+	if c.s.private {
+		c.s.counts = counts
+	}
 }
 
 func (c *conn) join(s *station) {
@@ -127,7 +135,7 @@ func (c *conn) handle(p *wire.Packet, from path) bool {
 		c.fail(err)
 		return true
 	}
-	if !c.touched {
+	if c.heard = true; !c.touched {
 		c.touched = true
 		c.t.touched = append(c.t.touched, c)
 	}
@@ -217,7 +225,7 @@ func (c *conn) transmit() {
 		}
 	}
 	if out.release(); c.Resent > c.resent {
-		c.s.counts.Add(0, c.Resent - c.resent)
+		c.s.counts.Add(0, c.Resent-c.resent)
 		c.resent = c.Resent
 	}
 	c.schedule()
@@ -245,7 +253,11 @@ func (c *conn) schedule() {
 func (c *conn) expire() {
 	if now := c.t.now(); now >= c.sentAt+c.idle {
 		c.sentAt, c.idle = now, min(2*c.idle, maxIdle)
-		c.sendAck()
+		if c.id&1 == 0 && !c.heard {
+			c.welcome() // the dialer may not know the id yet
+		} else {
+			c.sendAck()
+		}
 	}
 	if c.transmit(); c.closed {
 		c.linger()

@@ -25,7 +25,7 @@ type dial struct {
 
 	token     uint64
 	wait, rtt time.Duration
-	calledAt  time.Duration
+	calledAt  time.Duration // first, so that a loss makes rtt too long rather than too short
 }
 
 // Dial implements [transport.Transport].
@@ -79,7 +79,7 @@ func (c *conn) connect(to netip.AddrPort) error {
 		c.s = nil
 		return err
 	}
-	c.dial.token, c.dial.wait = 0, minRedial
+	c.dial.token, c.dial.wait, c.dial.calledAt = 0, minRedial, c.t.now()
 	c.callOut()
 	return nil
 }
@@ -105,7 +105,12 @@ func (t *Transport) stationFor(local string, ip netip.Addr, cfg *transport.Confi
 
 func (c *conn) callOut() {
 	d := c.dial
-	d.calledAt = c.t.now()
+	if d.token == 0 && d.wait == maxRedial && len(d.rest) > 0 {
+		// Not every dead address is refused. This one gets another turn later.
+		d.rest = append(d.rest, c.path.peer)
+		c.tryNext(errno.TimedOut)
+		return
+	}
 	c.t.loop.After(&c.timer, d.wait, c.callOut)
 	d.wait = min(2*d.wait, maxRedial)
 	delay := uint16(min(d.rtt/time.Microsecond, math.MaxUint16))

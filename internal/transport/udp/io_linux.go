@@ -181,11 +181,13 @@ func (s *socket) flush(b *sys.Batch, n int) (err error) {
 		sent, code := b.Send(s.watched.FD, at, end)
 		switch at += sent; {
 		case code == 0:
-			retried = false
+			if retried = false; at < end && s.purpose == forStreams {
+				s.notify() // sendmmsg keeps to itself what stopped it
+			}
 			continue
 		case code == unix.EAGAIN:
 			return errno.Again
-		case code == unix.ENOSYS && end > at+1:
+		case forbidden(code) && end > at+1:
 			s.without |= batching
 			continue
 		case s.purpose == forStreams && !retried:

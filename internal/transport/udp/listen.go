@@ -127,7 +127,7 @@ func (c *conn) Detach() {
 	c.t, c.s = nil, nil
 	if sock, err := old.sock.split(c.path, c.alone); err != nil {
 		c.broken = err
-		c.gone.Store(true)
+		c.forget()
 	} else {
 		s := newStation(sock, old.counts)
 		s.private = true

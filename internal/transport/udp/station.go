@@ -85,8 +85,10 @@ func (s *station) close() {
 }
 
 func (s *station) ready() {
-	s.t.Heat(s)
-	s.Read()
+	// With nothing to read, it is the error queue that has made the socket ready.
+	if s.t.Heat(s); !s.Read() && s.t != nil {
+		s.actOnNotices()
+	}
 }
 
 // Quiet implements [blind.Reader].
@@ -97,15 +99,18 @@ func (s *station) Watch(on bool) { s.sock.watch(on, false) }
 
 // Read implements [blind.Reader].
 func (s *station) Read() bool {
-	if s.read() && !s.sock.hasNotices() {
+	busy := s.read()
+	if s.t != nil && s.sock.hasNotices() {
+		s.actOnNotices()
 		return true
 	}
-	if s.t == nil || !s.sock.hasNotices() {
-		return false
-	}
+	return busy
+}
+
+func (s *station) actOnNotices() {
 	notices := s.sock.notices()
 	// A peer's last words come before the news that it has gone.
-	for i := 0; i < drainLimit && s.t != nil && (s.read() || s.sock.hasNotices()); i++ {
+	for i := 0; len(notices) > 0 && i < drainLimit && s.t != nil && (s.read() || s.sock.hasNotices()); i++ {
 		notices = append(notices, s.sock.notices()...)
 	}
 	for _, n := range notices {
@@ -113,7 +118,6 @@ func (s *station) Read() bool {
 			c.noticed(n.err)
 		}
 	}
-	return true
 }
 
 // read handles one batch. Asking for several costs a lone datagram some time.
