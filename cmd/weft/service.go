@@ -25,6 +25,7 @@ type service struct {
 func (s service) addresses(choice, host string, listen bool) ([]weft.Address, error) {
 	hints := s.Hints()
 	hints.Provider = choice
+	own := host == "" && !listen
 	switch {
 	case hasScheme(host):
 		addr, err := hostAddress("", host, s.port)
@@ -36,7 +37,7 @@ func (s service) addresses(choice, host string, listen bool) ([]weft.Address, er
 		}
 	case listen && strings.Trim(host, "0123456789") == "":
 		host = ":" + host
-	case host == "":
+	case own:
 		host = "127.0.0.1:0"
 	case !listen && choice == "":
 		// Even localhost may be a tunnel's end, so what stays on this host has to
@@ -59,7 +60,10 @@ func (s service) addresses(choice, host string, listen bool) ([]weft.Address, er
 	var addrs []weft.Address
 	var refusal error
 	for _, provider := range providers {
-		if addr, err := hostAddress(provider, host, s.port); err != nil {
+		if own && provider == "verbs" {
+			// A device has no loopback address.
+			addrs = append(addrs, infos[slices.IndexFunc(infos, func(info weft.Info) bool { return info.Provider == provider })].Src)
+		} else if addr, err := hostAddress(provider, host, s.port); err != nil {
 			refusal = cmp.Or(refusal, err)
 		} else {
 			addrs = append(addrs, addr)

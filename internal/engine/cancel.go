@@ -50,6 +50,7 @@ func (o *op) abort(err error) {
 		o.withdraw(&Failure{Err: err})
 	case matched:
 		m := o.message
+		m.letGo()
 		o.received(&m.envelope, m.from, err)
 		m.drop()
 	default:

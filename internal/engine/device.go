@@ -3,6 +3,7 @@ package engine
 import (
 	"time"
 
+	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/loop"
 	"github.com/weft-fabric/weft/internal/transport"
 	"github.com/weft-fabric/weft/internal/wire"
@@ -51,10 +52,13 @@ func (c *conn) newMotion(id uint64, forAccess bool) *motion {
 	return m
 }
 
-// move starts m. A device declines only on a connection that is about to be closed.
+// move starts m. A device declines if its connection is about to be closed, with a
+// better reason than ours, or if the peer allows it no reads.
 func (c *conn) move(m *motion) {
 	c.w.armed = false
-	c.device.Start(&m.Transfer)
+	if !c.device.Start(&m.Transfer) {
+		c.w.loop.After(new(loop.Timer), recallFor, func() { c.end(errno.IO.With("the device declined a transfer")) })
+	}
 	c.watch()
 }
 
@@ -98,6 +102,15 @@ func (c *conn) settleDevice() {
 	if c.state != closed {
 		c.device.Settle()
 		c.w.armed = false
+	}
+}
+
+// letGo frees m's receive from the device. It comes before the receive ends, which
+// a counter shows without the lock.
+func (m *inbound) letGo() {
+	if m.reading {
+		m.reading = false
+		m.conn.settleDevice()
 	}
 }
 

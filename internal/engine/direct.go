@@ -39,7 +39,7 @@ func (c *conn) deviceVerb(o *op) (verb transport.Verb, need transport.Rights, ok
 		verb = transport.CompareSwap
 	}
 	return verb, need | transport.MayUpdate, (op == atomics.Sum || op == atomics.CSwap) && (typ == atomics.Int64 || typ == atomics.Uint64) &&
-		a.Count == 1 && a.Segments[0].Len == 8 && len(a.other.rest) == 0 && c.device.Atomics()
+		atomics.Valid(op, typ, a.Verb == wire.Fetch) && a.Count == 1 && a.Segments[0].Len == 8 && len(a.other.rest) == 0 && c.device.Atomics()
 }
 
 // laneFor returns how the access o can begin at present.
@@ -66,10 +66,7 @@ func (c *conn) bestLane(o *op) lane {
 		switch {
 		case p == nil && c.asking:
 			return notYet
-		case p == nil && i >= o.looked && len(c.places) < maxPlaces:
-			if c.places == nil {
-				c.places = map[uint64]*wire.Place{}
-			}
+		case p == nil && i >= o.looked:
 			c.asking, o.looked = true, i+1
 			c.emit(&wire.Frame{Kind: wire.Ask, ID: s.Key})
 			return notYet

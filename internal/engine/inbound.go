@@ -221,10 +221,7 @@ func (m *inbound) stop() {
 	if m.whole {
 		return
 	}
-	if m.reading {
-		m.reading = false
-		c.settleDevice()
-	}
+	m.letGo()
 	if m.whole = true; m.pulling {
 		c.pulling.Remove(&m.node)
 	} else {
@@ -268,7 +265,7 @@ func (m *inbound) abandon(err error) {
 		m.err = err
 		return
 	}
-	if m.recv != nil {
+	if m.letGo(); m.recv != nil {
 		m.recv.received(&m.envelope, m.from, err)
 	}
 	m.free()

@@ -18,8 +18,39 @@ type keyring struct {
 	places map[uint64]*wire.Place // the peer's, by key; with no rights if its engine serves it
 	asking bool
 
-	told    map[uint64]*Region // ours, whose places the peer has
-	recalls list.FIFO[uint64]  // for each Revoke that is unanswered, the op that waits, or zero
+	told    map[uint64]*Region    // ours, whose places the peer has
+	recalls list.FIFO[revocation] // those that it has yet to give back
+}
+
+// A revocation is a Revoke that is unanswered.
+type revocation struct {
+	region *Region
+	waiter uint64 // an op's id, or zero
+}
+
+// has reports whether the peer's device may be using r.
+func (k *keyring) has(r *Region) bool {
+	for i := range k.recalls.Len() {
+		if k.recalls.At(i).region == r {
+			return true
+		}
+	}
+	return k.told[r.Key] == r
+}
+
+// remember keeps the place of a peer's region. Any other can make way, since it
+// can be asked for again.
+func (k *keyring) remember(key uint64, p wire.Place) {
+	if k.places == nil {
+		k.places = map[uint64]*wire.Place{}
+	}
+	if len(k.places) == maxPlaces {
+		for other := range k.places {
+			delete(k.places, other)
+			break
+		}
+	}
+	k.places[key] = &p
 }
 
 // DeviceRights returns what a device may let peers do with r, atomics aside.
@@ -109,7 +140,7 @@ func (c *conn) keyFrame(f *wire.Frame) error {
 		c.tellPlace(f.ID)
 	case f.Kind == wire.Tell:
 		if c.asking = false; f.Place.Len > 0 {
-			c.places[f.ID] = new(f.Place)
+			c.remember(f.ID, f.Place)
 		}
 	case f.Kind == wire.Revoke:
 		if delete(c.places, f.ID); !c.moving.Empty() {
@@ -124,25 +155,25 @@ func (c *conn) keyFrame(f *wire.Frame) error {
 }
 
 func (c *conn) released() {
-	if o, _ := c.w.ops.find(c.recalls.Pop()); o != nil {
+	if o, _ := c.w.ops.find(c.recalls.Pop().waiter); o != nil {
 		if o.parts--; o.parts == 0 {
 			o.finish()
 		}
 	}
 }
 
-// revoke asks for a key back, on behalf of the op with the given id.
-func (c *conn) revoke(key, id uint64) {
-	delete(c.told, key)
-	c.recalls.Push(id)
-	c.emit(&wire.Frame{Kind: wire.Revoke, ID: key})
+// revoke asks for r's place back, on behalf of the op with the given id.
+func (c *conn) revoke(r *Region, id uint64) {
+	delete(c.told, r.Key)
+	c.recalls.Push(revocation{r, id})
+	c.emit(&wire.Frame{Kind: wire.Revoke, ID: r.Key})
 	c.watch()
 }
 
 // revokeAll is for a connection that is leaving, and so lets the accesses under way finish.
 func (c *conn) revokeAll() {
-	for key := range c.told {
-		c.revoke(key, 0)
+	for _, r := range c.told {
+		c.revoke(r, 0)
 	}
 }
 
@@ -155,10 +186,11 @@ func (c *conn) dropKeys() {
 }
 
 // takeBack waits until the peers of w have stopped using r, or have had their time.
+// It releases the lock.
 func (w *worker) takeBack(r *Region) {
 	var o *op
 	for c := range w.devices.All {
-		if c.told[r.Key] != r {
+		if !c.has(r) {
 			continue
 		}
 		if o == nil {
@@ -166,12 +198,15 @@ func (w *worker) takeBack(r *Region) {
 			o.blocking = true
 		}
 		o.parts++
-		c.revoke(r.Key, o.id)
+		c.revoke(r, o.id)
 	}
 	if o != nil {
+		w.users.Add(1) // its last endpoint may be closed meanwhile
+		defer w.release()
 		ctx, cancel := w.within(recallFor)
-		defer cancel()
 		w.await(ctx, o)
+		cancel()
 		o.free()
 	}
+	w.unlock()
 }

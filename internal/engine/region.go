@@ -67,7 +67,6 @@ func (r *Region) BindCounter(c *Counter) error {
 	for _, w := range workers {
 		w.lock()
 		w.takeBack(r)
-		w.unlock()
 	}
 	return err
 }
@@ -108,7 +107,6 @@ func (r *Region) Close() error {
 		w.lock()
 		w.evict(r)
 		w.takeBack(r)
-		w.unlock()
 	}
 	r.Unpin()
 	return r.counter.Load().use(-1)

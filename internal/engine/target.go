@@ -176,6 +176,7 @@ func (o *op) stopServing(err error) {
 	switch o.stage {
 	case matched:
 		m := o.message
+		m.letGo()
 		o.received(&m.envelope, m.from, err)
 		m.free()
 	case answering:

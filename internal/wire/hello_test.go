@@ -24,6 +24,8 @@ var hellos = []struct {
 	{"duplicate", "03 06 00 00 57454654 01 00 03 00*21", Hello{Step: Reject, Version: 1, Reason: Duplicate}},
 	{"overload", "03 06 00 00 57454654 01 00 04 00*21", Hello{Step: Reject, Version: 1, Reason: Overload}},
 	{"nearer", "03 06 00 03 57454654 01 00 05 00*21 372d61", Hello{Step: Reject, Version: 1, Reason: Nearer, Private: []byte("7-a")}},
+	{"faster", "03 06 00 03 57454654 01 00 09 00*21 613a37", Hello{Step: Reject, Version: 1, Reason: Faster, Private: []byte("a:7")}},
+	{"request for RDMA", "03 00 00 00 57454654 01 04 00*14 01 00*7", Hello{Version: 1, RDMA: true}},
 }
 
 var badHellos = []badInput{

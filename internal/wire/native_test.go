@@ -59,11 +59,18 @@ var frames = []struct {
 	{"confirm", "0c 00*15", Frame{Kind: Confirm}},
 	{"bye", "0d 00*15", Frame{Kind: Bye}},
 	{"refuse", "0e 00*7 0f 00*7 0a01 00*6", Frame{Kind: Refuse, ID: 15, Code: errno.NoKey}},
+	{"ask", "0f 00*7 0807060504030201", Frame{Kind: Ask, ID: 0x0102030405060708}},
+	{"tell", "10 00*7 07 00*7 00100000007f0000 20 00*7 0004 00*6 44332211 03 000000",
+		Frame{Kind: Tell, ID: 7, Place: Place{Addr: 0x7f0000001000, Base: 32, Len: 1024, Key: 0x11223344, Rights: 3}}},
+	{"tell of no region", "10 00*7 07 00*39", Frame{Kind: Tell, ID: 7}},
+	{"revoke", "11 00*7 07 00*7", Frame{Kind: Revoke, ID: 7}},
+	{"release", "12 00*7 07 00*7", Frame{Kind: Release, ID: 7}},
 }
 
 var badFrames = []badInput{
 	{"00*16", "frame kind 0"},
-	{"0f 00*15", "frame kind 15"},
+	{"13 00*15", "frame kind 19"},
+	{"10 00*31 ff*8 00*8", "length"},
 	{"01 00 0000 01001000 00*8", "payload size 1048577"},
 	{"04 00 0000 ffffffff 00*8", "payload size"},
 	{"01 08 00*14", "frame flags"},

@@ -27,5 +27,9 @@ func Install(load func() (rdma.Library, error)) {
 	})
 }
 
+// Install makes p the provider of what this process opens next, which lets a test
+// be several hosts.
+func (p *Provider) Install() { installed = func() (*Provider, error) { return p, nil } }
+
 // Installed returns this process's provider, or says what was missing when it was first asked for.
 func Installed() (*Provider, error) { return installed() }

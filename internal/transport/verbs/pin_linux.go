@@ -22,6 +22,9 @@ type pin struct {
 	pinner        runtime.Pinner
 	addr          uint64
 	local, remote uint32
+
+	lender *adapter // if it counts among what that has lent
+	size   uint64
 }
 
 // stuck keeps for ever the pins that a device would not give up.
@@ -64,7 +67,9 @@ func (p *pin) release() bool {
 		stuck.Store(p, true)
 		return false
 	}
-	p.mr = nil
+	if p.mr = nil; p.lender != nil {
+		p.lender.lent.Add(-p.size)
+	}
 	p.pinner.Unpin()
 	return true
 }
@@ -73,14 +78,27 @@ func (c *conn) Pin(b []byte, rights transport.Rights) (transport.Pin, error) {
 	if c.adapter == nil {
 		return nil, errno.NotConnected
 	}
-	return c.adapter.expose(b, rights)
+	a, size := c.adapter, uint64(len(b))
+	// These pins last for as long as peers like, and connections need locked memory too.
+	if limit := a.lockLimit; a.lent.Add(size) > limit/2 {
+		a.lent.Add(-size)
+		return nil, errno.NoMemory.With(fmt.Sprintf(
+			"cannot pin %d bytes: locked memory is limited to %d KiB (RLIMIT_MEMLOCK, ulimit -l), and half is kept for connections", size, limit>>10))
+	}
+	p, err := a.expose(b, rights)
+	if err != nil {
+		a.lent.Add(-size)
+		return nil, err
+	}
+	p.lender, p.size = a, size
+	return p, nil
 }
 
 // PinEverywhere pins b on each device, by domain. Those whose atomics can be mixed
 // with the processor's allow them too, if b may be written. If it fails, the
 // caller unpins what it has returned.
 func (p *Provider) PinEverywhere(b []byte, rights transport.Rights) (map[string]transport.Pin, error) {
-	addresses, err := p.lib.Addresses()
+	addresses, err := p.firstAddresses()
 	pins := map[string]transport.Pin{}
 	for _, at := range addresses {
 		a, rights := p.adapterOf(at.Device), rights
@@ -99,7 +117,7 @@ func (p *Provider) PinEverywhere(b []byte, rights transport.Rights) (map[string]
 	return pins, err
 }
 
-func (a *adapter) expose(b []byte, rights transport.Rights) (transport.Pin, error) {
+func (a *adapter) expose(b []byte, rights transport.Rights) (*pin, error) {
 	var access rdma.Access
 	if rights&transport.MayRead != 0 {
 		access |= rdma.RemoteRead
@@ -113,11 +131,7 @@ func (a *adapter) expose(b []byte, rights transport.Rights) (transport.Pin, erro
 		}
 		access |= rdma.LocalWrite | rdma.RemoteAtomic
 	}
-	p, err := a.pin(b, access)
-	if err != nil {
-		return nil, err
-	}
-	return p, nil
+	return a.pin(b, access)
 }
 
 func (c *conn) Atomics() bool {

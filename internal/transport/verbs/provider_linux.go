@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/loop"
@@ -18,7 +19,8 @@ import (
 // A Provider holds what a process's transports share. It is safe for concurrent
 // use, and holds nothing of the library's once they are closed.
 type Provider struct {
-	lib rdma.Library
+	lib            rdma.Library
+	firstAddresses func() ([]rdma.Address, error) // listing them costs far more than a pin
 
 	mu       sync.Mutex // guards adapters
 	adapters map[rdma.Device]*adapter
@@ -31,11 +33,14 @@ type adapter struct {
 	info   rdma.Info
 	pool   pool
 	trunks trunks
+
+	lockLimit uint64        // when it was first used
+	lent      atomic.Uint64 // the bytes that connections have pinned for peers
 }
 
 // New returns the provider for a library, of which there should be only one.
 func New(lib rdma.Library) *Provider {
-	return &Provider{lib: lib, adapters: map[rdma.Device]*adapter{}}
+	return &Provider{lib: lib, firstAddresses: sync.OnceValues(lib.Addresses), adapters: map[rdma.Device]*adapter{}}
 }
 
 // Opener returns what opens the transport, or nil if this system has none.
@@ -72,7 +77,7 @@ func (p *Provider) adapterOf(d rdma.Device) *adapter {
 	defer p.mu.Unlock()
 	a := p.adapters[d]
 	if a == nil {
-		a = &adapter{Device: d, lib: p.lib, info: d.Info()}
+		a = &adapter{Device: d, lib: p.lib, info: d.Info(), lockLimit: p.lib.LockLimit()}
 		a.pool.init(a)
 		p.adapters[d] = a
 	}
