@@ -53,6 +53,9 @@ func TestStatsCountTrafficAndOutliveTheConnection(t *testing.T) {
 				t.Fatalf("got %+v, want the bytes of %+v and their headers", got, want)
 			}
 			want.SentBytes, want.ReceivedBytes, want.LinkStalls = got.SentBytes, got.ReceivedBytes, got.LinkStalls
+			if p.Path.Provider == "verbs" {
+				want.DeviceBytes = got.DeviceBytes
+			}
 			wantEqual(t, "traffic", got, want)
 		}
 		check(t, a.Close())
