@@ -38,11 +38,12 @@ func exchanger(a, b *node, size int) func() {
 }
 
 func TestCostOfAMessage(t *testing.T) {
-	// A long message is pinned at each end, and takes an offer, a read and a reply.
+	// A long message takes an offer, a read and a reply, and a registration at each end,
+	// for which purego allocates.
 	for _, limit := range []struct {
 		size          int
 		calls, allocs float64
-	}{{8, 1.3, 0}, {eager, 4, 0}, {256 << 10, 6, 8}} {
+	}{{8, 1.3, 0}, {eager, 4, 0}, {256 << 10, 6, 30}} {
 		t.Run(fmt.Sprint(limit.size), func(t *testing.T) {
 			const rounds = 50
 			a, b := pair(t, setup{}, setup{})
@@ -61,6 +62,7 @@ func TestCostOfAMessage(t *testing.T) {
 }
 
 // calls counts those to the model, except the ones that look or wait for completions.
+// A real library's are counted by the transport's tests.
 func calls(n *node) (sum int) {
 	if n.device == nil {
 		return 0
