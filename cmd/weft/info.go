@@ -33,7 +33,13 @@ The flags are those of libfabric's fi_info. When nothing matches, each provider 
   weft info -c 'tagged|directed_recv' -v
   weft info -n node2 -P 7000 --json`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd.OutOrStdout()) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			err := o.run(cmd.OutOrStdout())
+			if err == nil && o == (infoOptions{}) {
+				noteMissingRDMA(cmd.ErrOrStderr())
+			}
+			return err
+		},
 	}
 	f := cmd.Flags()
 	f.SortFlags = false
@@ -68,6 +74,19 @@ func (o *infoOptions) run(w io.Writer) error {
 		return printList(w, infos, o.json, formatAttributes)
 	}
 	return printList(w, infos, o.json, formatSummary)
+}
+
+// noteMissingRDMA says what verbs lacks, since a host that should have it would
+// otherwise use tcp without a word.
+func noteMissingRDMA(w io.Writer) {
+	_, err := weft.GetInfo(weft.Info{Provider: "verbs"})
+	if noMatch, ok := errors.AsType[*weft.NoMatchError](err); ok {
+		for _, m := range noMatch.Mismatches {
+			if m.Provider == "verbs" && m.Field == "provider" {
+				_, _ = fmt.Fprintln(w, "verbs is not available:", m.Offered)
+			}
+		}
+	}
 }
 
 // discover returns what matches the flags.

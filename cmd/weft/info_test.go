@@ -118,6 +118,13 @@ func TestInfoShowsEvenABadSetting(t *testing.T) {
 	}
 }
 
+func TestInfoSaysWhatRDMALacks(t *testing.T) {
+	stdout, stderr, status := runLine(t, "info")
+	if status != 0 || strings.Contains(stdout, "provider: verbs") == strings.HasPrefix(stderr, "verbs is not available: ") {
+		t.Errorf("status %d, and verbs is not either listed or explained:\n%s%s", status, stdout, stderr)
+	}
+}
+
 func TestInfoSaysWhyNothingMatches(t *testing.T) {
 	testenv.ClearEnv(t)
 	skipWithoutSHM(t)
