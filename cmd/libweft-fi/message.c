@@ -42,7 +42,7 @@ static ssize_t msg_sendmsg(struct fid_ep *ep, const struct fi_msg *m, uint64_t f
 
 static ssize_t msg_inject(struct fid_ep *ep, const void *buf, size_t len, fi_addr_t to)
 {
-	return post(ep, VERB_SEND, INJECT, ONE(buf, len), to, 0, 0, 0, NULL);
+	return post(ep, VERB_SEND, INJECT | (TX_FLAGS(ep) & FI_MULTICAST), ONE(buf, len), to, 0, 0, 0, NULL);
 }
 
 static ssize_t msg_senddata(struct fid_ep *ep, const void *buf, size_t len, void *desc, uint64_t data, fi_addr_t to, void *context)

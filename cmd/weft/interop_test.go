@@ -39,13 +39,15 @@ func awaitListener(t *testing.T, port int) {
 func TestPingpongOppositeLibfabric(t *testing.T) {
 	testenv.ClearEnv(t)
 	for _, c := range []struct {
-		name, flags string
-		env         []string
+		name, provider, flags string
+		sizes                 int
+		env                   []string
 	}{
-		{"msg", "-e msg", nil},
-		{"rdm", "-e rdm", nil},
-		{"tagged", "-e rdm -m tagged", nil},
-		{"rendezvous", "-e rdm -m tagged", []string{"FI_TCP_MAX_SAVED_SIZE=16384"}},
+		{"msg", "tcp", "-e msg", 46, nil},
+		{"rdm", "tcp", "-e rdm", 46, nil},
+		{"tagged", "tcp", "-e rdm -m tagged", 46, nil},
+		{"rendezvous", "tcp", "-e rdm -m tagged", 46, []string{"FI_TCP_MAX_SAVED_SIZE=16384"}},
+		{"dgram", "udp", "-p udp -e dgram", 21, nil},
 	} {
 		for _, role := range []string{"client", "server"} {
 			t.Run(c.name+"_"+role, func(t *testing.T) {
@@ -53,19 +55,19 @@ func TestPingpongOppositeLibfabric(t *testing.T) {
 					return
 				}
 				program, env := testenv.Program(t, "fi_pingpong"), append([]string{libfabricEnv(t)}, c.env...)
-				flags := "-c -S all " + c.flags // weft is to pick tcp by itself
+				flags := "-c -S all " + c.flags // unless told, weft is to pick the provider by itself
 				var ours, theirs *process
 				if role == "client" {
-					theirs = start(t, program, "-p tcp "+flags, env...)
+					theirs = start(t, program, "-p "+c.provider+" "+flags, env...)
 					awaitListener(t, pingpong.Port)
 					ours = startWeft(t, "pingpong 127.0.0.1 "+flags)
 				} else {
 					ours = startWeft(t, "pingpong -v "+flags)
 					ours.stderr.await(t, "waiting for a client")
-					theirs = start(t, program, "-p tcp "+flags+" 127.0.0.1", env...)
+					theirs = start(t, program, "-p "+c.provider+" "+flags+" 127.0.0.1", env...)
 				}
 				got, want := untimed(ours.succeeds()), untimed(theirs.succeeds())
-				if len(got) != 1+46 || !slices.Equal(got, want) {
+				if len(got) != 1+c.sizes || !slices.Equal(got, want) {
 					t.Errorf("weft printed\n%s\nand fi_pingpong\n%s", &ours.stdout, &theirs.stdout)
 				}
 			})

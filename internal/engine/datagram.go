@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"net/netip"
+	"slices"
 
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/list"
@@ -16,11 +18,13 @@ const maxSenders = 1024
 
 // A postbox is what a DGRAM endpoint has instead of connections. It is its port's handler.
 type postbox struct {
-	ep        *Endpoint
-	port      transport.Port
-	outbox    list.List[op] // sends that wait for room, or for a name to be resolved
-	resolving bool
-	pieces    [][]byte
+	ep      *Endpoint
+	port    transport.Port
+	outbox  list.List[op]            // sends that wait for room
+	lookups map[*peer]*list.List[op] // and those that wait for a host name to be resolved
+	unsent  int                      // in both
+	closer  *op                      // waits for there to be none
+	pieces  [][]byte
 
 	resolved map[string]*peer // by where the datagrams of a host name come from
 	senders  list.FIFO[*peer] // strangers
@@ -28,14 +32,17 @@ type postbox struct {
 	inDeaf   list.Node[postbox]
 }
 
-var errNotDatagram = errno.NoSys.With("a DGRAM endpoint has plain sends and receives only")
+var (
+	errNotDatagram = errno.NoSys.With("a DGRAM endpoint has plain sends and receives only")
+	errUnsent      = errno.TimedOut.With("an injected datagram has not left")
+)
 
 func (e *Endpoint) bindPort() error {
 	t, ok := e.w.transport.(transport.Datagrammer)
 	if !ok {
 		return errno.NoSys.With("the provider has no datagrams")
 	}
-	b := &postbox{ep: e, nobody: peer{ep: e}, resolved: map[string]*peer{}}
+	b := &postbox{ep: e, nobody: peer{ep: e}, lookups: map[*peer]*list.List[op]{}, resolved: map[string]*peer{}}
 	port, err := t.BindPort(e.name, &e.cfg.Transport, b)
 	if err == nil {
 		b.port, e.postbox, e.name = port, b, cmp.Or(e.cfg.Advertise, port.Name())
@@ -60,31 +67,35 @@ func (b *postbox) send(r *Request, flags Flags, blocking bool) (*op, error) {
 	o := e.accept(&e.tx, r, flags, blocking)
 	o.buf.set(r)
 	o.stage, o.peer = outgoing, p
-	b.outbox.Push(&o.node, o)
-	if b.outbox.First() == o {
+	b.unsent++
+	if p.route == nil && b.lookups[p] == nil {
+		err = b.resolve(p)
+	}
+	if b.queueFor(p).Push(&o.node, o); err != nil {
+		b.end(o, err)
+	} else if b.outbox.First() == o {
 		b.Writable()
 	}
-	if !b.outbox.Empty() && flags&Inject != 0 && !blocking {
+	if o.stage == outgoing && flags&Inject != 0 && !blocking {
 		o.keepCopy()
 	}
 	return o, nil
 }
 
+// queueFor returns where sends to p wait. A slow resolver so holds up no other peer.
+func (b *postbox) queueFor(p *peer) *list.List[op] {
+	if p.route == nil && b.lookups[p] != nil {
+		return b.lookups[p]
+	}
+	return &b.outbox
+}
+
 // Writable implements [transport.PortHandler].
 func (b *postbox) Writable() {
-	e := b.ep
-	for o := b.outbox.First(); o != nil && !b.resolving; o = b.outbox.First() {
-		var err error
-		if o.peer.route == nil {
-			if err = b.resolve(o.peer); b.resolving {
-				return
-			}
-		}
-		if err == nil {
-			err = b.transmit(o)
-		}
-		if e.w.armed = false; errors.Is(err, errno.Again) {
-			e.totals.LinkStalls++
+	for o := b.outbox.First(); o != nil; o = b.outbox.First() {
+		err := b.transmit(o)
+		if b.ep.w.armed = false; errors.Is(err, errno.Again) {
+			b.ep.totals.LinkStalls++
 			return
 		}
 		b.end(o, err)
@@ -102,15 +113,18 @@ func (b *postbox) transmit(o *op) error {
 	return err
 }
 
-// end ends the send o, which is in the outbox.
+// end ends the send o, which is in its queue.
 func (b *postbox) end(o *op, err error) {
-	if b.outbox.Remove(&o.node); err != nil {
+	if b.queueFor(o.peer).Remove(&o.node); err != nil {
 		o.fail(&Failure{Err: err, Name: o.peer.name})
-		return
+	} else {
+		b.ep.totals.SentMessages++
+		b.ep.totals.SentBytes += uint64(o.buf.len - b.ep.cfg.Prefix)
+		o.sent()
 	}
-	b.ep.totals.SentMessages++
-	b.ep.totals.SentBytes += uint64(o.buf.len - b.ep.cfg.Prefix)
-	o.sent()
+	if b.unsent--; b.unsent == 0 && b.closer != nil {
+		b.closer.finish()
+	}
 }
 
 // resolve finds the route to p, in the background if it has a host name.
@@ -120,22 +134,29 @@ func (b *postbox) resolve(p *peer) (err error) {
 		p.route, err = b.port.Route(name)
 		return err
 	}
-	b.resolving = true
+	b.lookups[p] = new(list.List[op])
 	go func() {
 		route, err := b.port.Route(name)
-		loop.Post(func() {
-			if b.resolving = false; err == nil {
-				p.route, b.resolved[route.Name()] = route, p
-			}
-			for o := range b.outbox.All {
-				if err != nil && o.peer == p {
-					b.end(o, err)
-				}
-			}
-			b.Writable()
-		})
+		loop.Post(func() { b.found(p, route, err) })
 	}()
 	return nil
+}
+
+// found ends the look-up of p's name.
+func (b *postbox) found(p *peer, route transport.Route, err error) {
+	waiting := b.lookups[p]
+	for o := range waiting.All {
+		if err != nil {
+			b.end(o, err)
+		} else {
+			waiting.Remove(&o.node)
+			b.outbox.Push(&o.node, o)
+		}
+	}
+	if delete(b.lookups, p); err == nil {
+		p.route, b.resolved[route.Name()] = route, p
+		b.Writable()
+	}
 }
 
 // Wanted implements [transport.PortHandler].
@@ -239,10 +260,24 @@ func (e *Endpoint) withPostbox(f func(*postbox) error) error {
 	return f(e.postbox)
 }
 
+// close gives the injected datagrams that still wait the endpoint's time to linger.
 func (b *postbox) close() {
-	for o := range b.outbox.All {
-		b.end(o, errEndpointClosed)
+	e := b.ep
+	if b.unsent > 0 {
+		ctx, cancel := e.w.within(e.cfg.Linger)
+		defer cancel()
+		b.closer = e.newOp(0, 0)
+		b.closer.blocking = true
+		e.w.await(ctx, b.closer)
+		b.closer.free()
+		b.closer = nil
 	}
-	b.ep.deaf.Drop(&b.inDeaf)
+	for _, queue := range append(slices.Collect(maps.Values(b.lookups)), &b.outbox) {
+		for o := range queue.All {
+			e.lose(o.peer.name, errUnsent)
+			b.end(o, errEndpointClosed)
+		}
+	}
+	e.deaf.Drop(&b.inDeaf)
 	b.port.Close()
 }

@@ -23,6 +23,9 @@ type port struct {
 	groups  map[netip.AddrPort]*ear // nil for one that own has joined
 	senders map[netip.AddrPort]*peer
 
+	open   context.Context // ends look-ups when the port closes
+	cancel context.CancelFunc
+
 	wanted, blocked bool
 }
 
@@ -60,6 +63,7 @@ func (t *Transport) BindPort(name string, cfg *transport.Config, h transport.Por
 	if index, err := p.interfaceIndex(); err == nil {
 		sock.multicastOn(index)
 	}
+	p.open, p.cancel = context.WithCancel(context.Background())
 	p.own = p.newEar(sock)
 	return p, nil
 }
@@ -83,7 +87,7 @@ func (p *port) interfaceIndex() (int, error) {
 }
 
 func (p *port) Route(name string) (transport.Route, error) {
-	addrs, err := inet.Resolve(context.Background(), name)
+	addrs, err := inet.Resolve(p.open, name)
 	if err != nil {
 		return nil, err
 	}
@@ -151,6 +155,7 @@ func (p *port) Join(name string, member bool) error {
 }
 
 func (p *port) Close() {
+	p.cancel()
 	for _, e := range p.groups {
 		if e != nil {
 			e.close()

@@ -102,9 +102,20 @@ func Run(ctx context.Context, cfg Config) (err error) {
 
 func (s *session) isClient() bool { return s.Server != "" }
 
+// limit returns the longest size to test. Both sides must make the same of a standard
+// list, and libfabric's udp provider takes every interface for Ethernet.
+func (s *session) limit() int {
+	const ethernet = 1472
+	attr := s.ep.Info().Endpoint
+	if attr.Protocol == weft.ProtoUDP && (slices.Equal(s.Sizes, DefaultSizes()) || slices.Equal(s.Sizes, AllSizes())) {
+		return min(attr.MaxMsgSize, ethernet)
+	}
+	return attr.MaxMsgSize
+}
+
 // exchange tests every size, and takes leave.
 func (s *session) exchange(ctx context.Context) error {
-	limit := s.ep.Info().Endpoint.MaxMsgSize
+	limit := s.limit()
 	sizes := slices.DeleteFunc(slices.Clone(s.Sizes), func(size int) bool { return size > limit })
 	if len(sizes) == 0 {
 		return fmt.Errorf("size %d is more than the provider's limit of %d", s.Sizes[0], limit)
