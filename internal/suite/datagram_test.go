@@ -3,7 +3,6 @@ package suite
 import (
 	"context"
 	"crypto/tls"
-	"errors"
 	"net"
 	"net/netip"
 	"slices"
@@ -169,14 +168,14 @@ func TestDatagramReceiveIsCanceled(t *testing.T) {
 		wantBytes(t, buf, make([]byte, 4))
 
 		n.recv(t, weft.Op{Context: 2})
-		blocked := inBackground(func() error { return errorOf(n.Recv(bounded(t), weft.AnyPeer, 0, nil)) })
-		n.awaitStats(t, "two receives", func(s weft.Stats) bool { return s.Recvs > 0 })
+		waiting := make(chan struct{})
+		ctx := onWait(t, func() { close(waiting) })
+		blocked := inBackground(func() error { return errorOf(n.Recv(ctx, weft.AnyPeer, 0, nil)) })
+		<-waiting
 		addr := n.Addr()
 		check(t, n.Close())
 		wantFailure(t, n.next(t, 2).Err, weft.ErrCanceled, false)
-		if err := blocked(); !errors.Is(err, weft.ErrBadState) { // it came too late
-			wantError(t, err, weft.ErrCanceled)
-		}
+		wantError(t, blocked(), weft.ErrCanceled)
 		wantEqual(t, "the address, used again", k.open(t, setup{info: weft.Info{Src: addr}}).Addr(), addr)
 	})
 }
