@@ -40,8 +40,9 @@ func TestFaultServerOutOfDescriptorsNeitherSpinsNorStaysStuck(t *testing.T) {
 				before := faultCPUTime(t)
 				parent.proceed()
 				parent.await()
-				childTell(parent, faultCPUTime(t)-before)
+				used := faultCPUTime(t) - before
 				release()
+				childTell(parent, used)
 			}
 		})
 		server, ctx := childHear[weft.Address](c.childPipe), bounded(t)

@@ -61,9 +61,6 @@ func (c *conn) release() {
 	if c.released || c.s == nil {
 		return
 	}
-	if c.t != nil && c.s.users == 1 && !c.s.private {
-		c.sendAck() // there will be no chance to repeat the last one
-	}
 	c.released = true
 	c.s.release()
 }

@@ -6,9 +6,9 @@ import (
 	"errors"
 	"net"
 	"net/netip"
-	"slices"
 	"sync/atomic"
 
+	"github.com/weft-fabric/weft/internal/buffer"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/loop"
 	"github.com/weft-fabric/weft/internal/netif"
@@ -27,7 +27,7 @@ type socket struct {
 	conn   *net.UDPConn
 
 	loop    *loop.Loop
-	ready   func()
+	onPost  func()
 	watched bool
 	queue   chan arrival
 	posted  atomic.Bool
@@ -35,7 +35,7 @@ type socket struct {
 }
 
 type arrival struct {
-	b    []byte
+	b    *buffer.Buffer
 	from netip.AddrPort
 }
 
@@ -92,7 +92,13 @@ func route(from netip.Addr, to netip.AddrPort) (netip.Addr, int, error) {
 }
 
 func (s *socket) attach(l *loop.Loop, ready func()) {
-	s.loop, s.ready = l, ready
+	s.loop = l
+	s.onPost = func() {
+		if s.posted.Store(false); s.watched && len(s.queue) > 0 {
+			ready()
+			s.watch(s.watched, false)
+		}
+	}
 	go func() {
 		for b := make([]byte, 1<<16); ; {
 			n, from, err := s.conn.ReadFromUDPAddrPort(b)
@@ -101,8 +107,10 @@ func (s *socket) attach(l *loop.Loop, ready func()) {
 			} else if err != nil {
 				continue // Windows reports refusals, but not of what
 			}
+			a := arrival{buffer.Get(n), unmapped(from)}
+			copy(a.b.B, b)
 			select {
-			case s.queue <- arrival{slices.Clone(b[:n]), unmapped(from)}:
+			case s.queue <- a:
 				s.announce()
 			case <-s.closed:
 				return
@@ -113,15 +121,9 @@ func (s *socket) attach(l *loop.Loop, ready func()) {
 
 // announce has ready called for as long as there are datagrams and they are wanted.
 func (s *socket) announce() {
-	if s.posted.Swap(true) {
-		return
+	if !s.posted.Swap(true) {
+		s.loop.Post(s.onPost)
 	}
-	s.loop.Post(func() {
-		if s.posted.Store(false); s.watched && len(s.queue) > 0 {
-			s.ready()
-			s.watch(s.watched, false)
-		}
-	})
 }
 
 func (s *socket) watch(readable, _ bool) bool {
@@ -135,7 +137,8 @@ func (s *socket) receive(limit int, take func(burst, path)) int {
 	limit = min(limit, len(s.queue))
 	for range limit {
 		a := <-s.queue
-		take(burst{b: a.b}, path{peer: a.from})
+		take(burst{b: a.b.B}, path{peer: a.from})
+		a.b.Release()
 	}
 	return limit
 }

@@ -9,8 +9,11 @@ import (
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
-// drainLimit bounds the reads that come before a notice is acted on.
-const drainLimit = 256
+const (
+	// drainLimit bounds the reads that come before a notice is acted on.
+	drainLimit = 256
+	lastAcks   = 3
+)
 
 // A station is a socket that carries connections.
 //
@@ -73,6 +76,10 @@ func (s *station) release() {
 
 func (s *station) close() {
 	for _, c := range s.conns {
+		// There will be no chance to repeat the last acknowledgement.
+		for i := 0; i < lastAcks && c.t != nil && c.dial == nil; i++ {
+			c.sendAck()
+		}
 		c.forget()
 	}
 	if t := s.t; t != nil {
