@@ -138,3 +138,29 @@ func TestDatagramsThatWaitUseNoCPU(t *testing.T) {
 	}
 	wantBytes(t, must(n.Recv(bounded(t), weft.AnyPeer, 0, make([]byte, 5)))(t).Buf, []byte("waits"))
 }
+
+func TestDatagramsPassOneThatWaitsForTheResolver(t *testing.T) {
+	if !testenv.InNetNS(t) { // for a resolver of its own
+		return
+	}
+	giveUp := make(chan struct{})
+	net.DefaultResolver = &net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) {
+		<-giveUp
+		return nil, net.ErrClosed
+	}}
+	k := kind{datagramFabrics[0], weft.DGRAM}
+	n, p := k.facing(t, setup{})
+	slow := must(n.Peer("slow.test:7000"))(t)
+	n.send(t, weft.Op{Peer: slow, Context: 1})
+	n.send(t, weft.Op{Peer: slow, Context: 2})
+	check(t, n.Send(bounded(t), n.peer, 0, []byte("past")))
+	p.expect(t, []byte("past"))
+	check(t, n.Cancel(1))
+	wantFailure(t, n.next(t, 1).Err, weft.ErrCanceled, false)
+
+	hasty := k.open(t, setup{config: weft.Config{Linger: time.Millisecond}})
+	hasty.send(t, weft.Op{Peer: must(hasty.Peer("slow.test:7000"))(t), Flags: weft.Inject})
+	wantError(t, hasty.Close(), weft.ErrIO)
+	close(giveUp)
+	wantFailure(t, n.next(t, 2).Err, weft.ErrUnreachable, false)
+}

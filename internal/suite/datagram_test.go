@@ -217,6 +217,9 @@ func TestDatagramEndpointRefusesWhatItLacks(t *testing.T) {
 		n.wantQuiet(t)
 
 		info := k.info(t, setup{})
+		if _, err := weft.NewPassiveEndpoint(info, nil); err == nil {
+			t.Error("a passive DGRAM endpoint has opened")
+		}
 		wantMention(t, errorOf(weft.OpenEndpoint(info, &weft.Config{AuthKey: []byte("key")})), weft.ErrNoSys, "key")
 		wantMention(t, errorOf(weft.OpenEndpoint(info, &weft.Config{TLS: new(tls.Config)})), weft.ErrNoSys, "TLS")
 		wantMention(t, errorOf(weft.OpenEndpoint(info, &weft.Config{MTU: 575})), weft.ErrInvalid, "576")
