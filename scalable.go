@@ -30,7 +30,7 @@ func (d *Domain) NewScalableEndpoint(info Info, cfg *Config) (*ScalableEndpoint,
 }
 
 func (d *Domain) newScalableEndpoint(info Info, cfg *Config) (*ScalableEndpoint, error) {
-	if info.Endpoint.Type == MSG {
+	if info.Endpoint.Type == MSG || info.Endpoint.Type == DGRAM {
 		return nil, errno.Invalid.With("only an RDM endpoint can be scalable")
 	}
 	info, config, err := d.adopt(info, cfg)

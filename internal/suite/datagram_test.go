@@ -217,6 +217,7 @@ func TestDatagramEndpointRefusesWhatItLacks(t *testing.T) {
 		n.wantQuiet(t)
 
 		info := k.info(t, setup{})
+		wantError(t, errorOf(n.domain.NewScalableEndpoint(info, nil)), weft.ErrInvalid)
 		if _, err := weft.NewPassiveEndpoint(info, nil); err == nil {
 			t.Error("a passive DGRAM endpoint has opened")
 		}
