@@ -13,7 +13,7 @@ import (
 // invitePingpong repeats the flags that both sides need. It always names the
 // provider, since the other host's first may be another.
 func invitePingpong(cmd *cobra.Command, cfg *pingpong.Config, best weft.Info) invitation {
-	v := invitation{command: "pingpong -p " + best.Provider, remote: reachesOut(best), ports: []uint16{cfg.LocalPort}, picks: true}
+	v := invitation{command: "pingpong -p " + best.Provider, remote: reachesOut(best), ports: []uint16{cfg.LocalPort}, picks: best.Provider != "verbs"}
 	v.control, v.udp = true, best.Provider == "udp" || best.Endpoint.Protocol == weft.ProtoUDP
 	for _, name := range []string{"e", "m", "I", "S"} {
 		if f := cmd.Flags().ShorthandLookup(name); f.Changed {

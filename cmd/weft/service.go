@@ -65,7 +65,7 @@ func (s service) addresses(choice, host string, listen bool) ([]weft.Address, er
 			addrs = append(addrs, infos[slices.IndexFunc(infos, func(info weft.Info) bool { return info.Provider == provider })].Src)
 		} else if addr, err := hostAddress(provider, host, s.port); err != nil {
 			refusal = cmp.Or(refusal, err)
-		} else {
+		} else if !listen || len(providers) == 1 || !offDevice(addr) {
 			addrs = append(addrs, addr)
 		}
 	}
@@ -73,6 +73,15 @@ func (s service) addresses(choice, host string, listen bool) ([]weft.Address, er
 		return nil, refusal
 	}
 	return addrs, nil
+}
+
+// offDevice reports whether addr is of verbs, and no RDMA device can listen there.
+func offDevice(addr weft.Address) bool {
+	if addr.Provider() != "verbs" {
+		return false
+	}
+	_, err := weft.GetInfo(weft.Info{Provider: "verbs", Src: addr})
+	return err != nil
 }
 
 // dial returns the way to the server at addr, and the function that ends it.
