@@ -96,6 +96,25 @@ func TestCanceledOfferIsNotDelivered(t *testing.T) {
 	})
 }
 
+func TestModelSilentReceiverDoesNotKeepACanceledSend(t *testing.T) {
+	for name, cancel := range map[string]func(*node){
+		"cancel": func(a *node) { check(a.t, a.Cancel(1)) },
+		"close":  func(a *node) { _ = a.Close() }, // nothing is confirmed
+	} {
+		t.Run(name, func(t *testing.T) {
+			a, b := pair(t, setup{config: weft.Config{Linger: -1}}, setup{})
+			a.send(noise(long), 1)
+			eventually(t, "it is on offer", func() bool { return b.Stats().Unexpected == 1 })
+			pinned := a.device.Counts().Locked
+			b.device.Stall(true)
+			defer b.device.Stall(false)
+			cancel(a)
+			wantError(t, a.next().Err, weft.ErrCanceled)
+			wantEqual(t, "it is unpinned", a.device.Counts().Locked <= pinned-long, true)
+		})
+	}
+}
+
 // The race detector sees a device that touches a buffer after its operation has ended.
 func TestModelCancelWaitsForTheDevice(t *testing.T) {
 	const size = 5 << 20 // more than one piece

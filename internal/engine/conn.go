@@ -206,6 +206,9 @@ func (c *conn) failSend(o *op, err error) {
 	if c.unlink(o); o.flags&Inject != 0 {
 		c.ep.lose(c.name, err)
 	}
+	if o.recalling() {
+		err = o.failure.Err // it was canceled first
+	}
 	o.fail(&Failure{Err: err, Name: c.name, Committed: committed})
 }
 
