@@ -54,10 +54,16 @@ func eachFabric(t *testing.T, test func(*testing.T, fabric)) {
 	}
 }
 
+// present reports whether f takes part. Through package net, udp learns of a refusal
+// or a death only by the timeout, so there it is left to weft check.
+func (f fabric) present(t *testing.T) bool {
+	return slices.Contains(weft.Providers(), parse(t, f.address).Provider()) && (!f.oneSocket || nearestPath() == "shm")
+}
+
 // run runs test on f, if this system has its provider.
 func (f fabric) run(t *testing.T, test func(*testing.T, fabric)) {
 	t.Helper()
-	if slices.Contains(weft.Providers(), parse(t, f.address).Provider()) {
+	if f.present(t) {
 		t.Run(f.name, func(t *testing.T) {
 			testenv.Need(t, !f.ipv6 || hasIPv6(), "needs IPv6 on loopback")
 			test(t, f)

@@ -18,7 +18,7 @@ func faultKinds(t *testing.T, types ...weft.EndpointType) (kinds []kind) {
 		types = []weft.EndpointType{weft.RDM, weft.MSG}
 	}
 	for _, f := range fabrics {
-		if !f.ipv6 && slices.Contains(weft.Providers(), parse(t, f.address).Provider()) {
+		if !f.ipv6 && f.present(t) {
 			for _, typ := range types {
 				kinds = append(kinds, kind{f, typ})
 			}
