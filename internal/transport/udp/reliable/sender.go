@@ -49,9 +49,9 @@ type sender struct {
 	lossAt   Time // when the first flight will count as lost
 	pacedTo  Time // when the pacer lets the next packet go, if one waits for that
 
-	rtt
-	cubic
-	pacer
+	rtt   rtt
+	cubic cubic
+	pacer pacer
 	sizer
 
 	// Resent counts the packets that have been sent again.
@@ -70,7 +70,7 @@ func (s *sender) Room() int {
 	if s.closed {
 		return 0
 	}
-	return max(min(s.window, max(2*s.cwnd, minBacklog))-s.store.len(), 0)
+	return max(min(s.window, max(2*s.cubic.cwnd, minBacklog))-s.store.len(), 0)
 }
 
 // Write takes a prefix of b, and returns its length.
@@ -141,12 +141,12 @@ func (s *sender) missing(r wire.Range) (wire.Range, bool) {
 
 // settle decides the fate of flights, oldest first, as far as it can be told.
 func (s *sender) settle(now Time) {
-	busy, delivered := 2*s.inFlight >= s.cwnd, 0
+	busy, delivered := 2*s.inFlight >= s.cubic.cwnd, 0
 	for s.lossAt = 0; s.flights.Len() > 0; s.inFlight -= s.flights.Pop().weight {
 		f := s.flights.At(0)
 		overtaken := int(int32(s.latest-s.number)) + s.flights.Len() - 1
 		if _, missing := s.missing(f.Range); !missing {
-			if s.sizer.delivered(f.size()); f.sentAt > s.reducedAt {
+			if s.delivered(f.size()); f.sentAt > s.cubic.reducedAt {
 				delivered += f.weight
 			}
 			continue
@@ -167,7 +167,7 @@ func (s *sender) settle(now Time) {
 		s.sizer.lost(now, f.size())
 	}
 	if busy && delivered > 0 {
-		s.cubic.delivered(now, delivered, s.PacketSize(), s.smoothed)
+		s.cubic.delivered(now, delivered, s.PacketSize(), s.rtt.smoothed)
 	}
 }
 
@@ -190,15 +190,15 @@ func (s *sender) choose(now Time) (r wire.Range, flags wire.PacketFlags, ok bool
 		s.settle(now)
 	}
 	s.pacedTo = 0
-	s.sizer.review(now)
+	s.review(now)
 	size := s.PacketSize()
 	switch at := s.probeAt(); {
 	case at != 0 && now >= at:
 		r, flags = s.probe(), wire.PacketUrgent
-	case s.lost.Len() == 0 && s.sent == s.end(), s.inFlight >= s.cwnd:
+	case s.lost.Len() == 0 && s.sent == s.end(), s.inFlight >= s.cubic.cwnd:
 		return r, 0, false
 	default:
-		if s.pacedTo = s.pacer.next(now, s.cubic.rate(s.smoothed), size); s.pacedTo != 0 {
+		if s.pacedTo = s.pacer.next(now, s.cubic.rate(s.rtt.smoothed), size); s.pacedTo != 0 {
 			return r, 0, false
 		}
 		if r, ok = s.again(size); ok {
@@ -213,7 +213,7 @@ func (s *sender) choose(now Time) (r wire.Range, flags wire.PacketFlags, ok bool
 	s.flights.Push(f)
 	s.number, s.sent, s.inFlight = s.number+1, max(s.sent, r.End), s.inFlight+f.weight
 	s.pacer.spend(f.weight)
-	if s.inFlight >= s.cwnd || s.sent == s.end() && (s.flights.Len() >= burstPackets && r.End-r.Start > wire.MinPacket || s.Room() == 0) {
+	if s.inFlight >= s.cubic.cwnd || s.sent == s.end() && (s.flights.Len() >= burstPackets && r.End-r.Start > wire.MinPacket || s.Room() == 0) {
 		flags |= wire.PacketUrgent
 	}
 	if r.End > s.store.end {
@@ -249,7 +249,7 @@ func (s *sender) again(size int) (wire.Range, bool) {
 func (s *sender) probe() wire.Range {
 	s.probes++
 	s.Resent++
-	s.sizer.timedOut = true
+	s.timedOut = true
 	if s.probes == persistentProbes {
 		s.cubic.collapsing = true
 	}

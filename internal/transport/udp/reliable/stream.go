@@ -32,7 +32,7 @@ type Stream struct {
 // Init readies s for a peer that has the given terms, and that has been told of
 // window. Out-of-order bytes are paid from *budget.
 func (s *Stream) Init(peer wire.Terms, window int, rtt time.Duration, budget *int) {
-	s.sender.init(peer, rtt)
+	s.init(peer, rtt)
 	s.receiver = receiver{window: uint64(window), budget: budget}
 }
 
@@ -77,7 +77,7 @@ func (s *Stream) AppendAck(now Time, b []byte, id uint64) []byte {
 }
 
 // Deadline returns when Append is next to be called even if nothing happens.
-func (s *Stream) Deadline() Time { return earliest(s.ackAt, s.sender.deadline()) }
+func (s *Stream) Deadline() Time { return earliest(s.ackAt, s.deadline()) }
 
 // Release gives back the memory of s, which is not to be used again.
 func (s *Stream) Release() {
