@@ -24,7 +24,7 @@ type fabric struct {
 	socket        string           // the network on which package net can call its listener, if any
 	ip, ipv6      bool             // its addresses are IP addresses and ports
 	tls           bool             // it heeds Config.TLS
-	oneSocket     bool             // an RDM endpoint has all its connections on it
+	oneSocket     bool             // an RDM endpoint's connections have no sockets of their own
 	scratch       int              // bytes that it may hold for a process's batches, whatever the traffic
 	repeats       bool             // once connected it is another fabric again, so heavy tests take a sample
 }

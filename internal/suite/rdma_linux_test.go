@@ -35,5 +35,5 @@ func init() {
 	}
 	address := "verbs://" + netip.AddrPortFrom(devices[0].IP, 0).String()
 	// Heavy tests take a sample, since the processor may be emulated.
-	fabrics = append(fabrics, fabric{name: "verbs", address: address, path: "verbs", bare: p.Opener(), eager: 64 << 10, ip: true, repeats: true})
+	fabrics = append(fabrics, fabric{name: "verbs", address: address, path: "verbs", bare: p.Opener(), eager: 64 << 10, ip: true, oneSocket: true, repeats: true})
 }
