@@ -27,7 +27,7 @@ func weftJoin(self *C.struct_object, parent C.uint32_t, p unsafe.Pointer, flags 
 	return open(self, parent, func(e *endpoint) (object, error) {
 		addr, _, err := readAddress(p, e.domain.info.AddrFormat)
 		switch {
-		case flags&C.FI_COLLECTIVE != 0:
+		case flags&C.FI_COLLECTIVE != 0, e.caps&weft.CapMulticast == 0:
 			return nil, weft.ErrNoSys
 		case err != nil:
 			return nil, err
