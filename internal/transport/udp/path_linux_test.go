@@ -49,7 +49,7 @@ func TestWildcardListenerAnswersFromTheAddressCalled(t *testing.T) {
 		{":0", "::1", "2001:db8::2"},
 	} {
 		r := newRig(t, c.name, 0)
-		p := r.puppet(c.from, c.to)
+		p := r.puppetBetween(c.from, c.to)
 		p.ask(wire.Packet{Kind: wire.PacketAck}, wire.PacketReset)
 		p.ask(callPacket(2, p.ask(callPacket(2, 0), wire.PacketRetry).Token), wire.PacketWelcome)
 		dialer, accepted := r.connect(c.to)

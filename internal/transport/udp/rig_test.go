@@ -111,7 +111,9 @@ type puppet struct {
 	to netip.AddrPort
 }
 
-func (r *rig) puppet(from, to string) *puppet {
+func (r *rig) puppet() *puppet { return r.puppetBetween("127.0.0.1", "127.0.0.1") }
+
+func (r *rig) puppetBetween(from, to string) *puppet {
 	r.tb.Helper()
 	conn := expect.Value(net.ListenUDP("udp", &net.UDPAddr{IP: net.ParseIP(from)}))(r.tb)
 	r.tb.Cleanup(func() { _ = conn.Close() })

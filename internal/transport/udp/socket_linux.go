@@ -16,6 +16,12 @@ import (
 	"github.com/weft-fabric/weft/internal/transport/inet"
 )
 
+const (
+	batching   feature = 1 << iota // sendmmsg and recvmmsg
+	segmenting                     // GSO
+	coalescing                     // GRO
+)
+
 type socket struct {
 	addr    netip.AddrPort // what it is bound to
 	window  int            // what it can be sent without being read

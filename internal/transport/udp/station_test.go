@@ -11,7 +11,7 @@ import (
 
 func TestCallerGetsNothingUntilItShowsItsToken(t *testing.T) {
 	r := newRig(t, "127.0.0.1:0", 0)
-	p, other := r.puppet("127.0.0.1", "127.0.0.1"), r.puppet("127.0.0.1", "127.0.0.1")
+	p, other := r.puppet(), r.puppet()
 	token := p.ask(callPacket(2, 0), wire.PacketRetry).Token
 	for i := range uint64(20) {
 		p.ask(callPacket(2, token+1+i), wire.PacketRetry)
@@ -31,7 +31,7 @@ func TestCallerGetsNothingUntilItShowsItsToken(t *testing.T) {
 func TestStraysAreCountedAndDisturbNothing(t *testing.T) {
 	r := newRig(t, "127.0.0.1:0", 0)
 	dialer, accepted := r.connect("127.0.0.1")
-	p, before := r.puppet("127.0.0.1", "127.0.0.1"), r.strays()
+	p, before := r.puppet(), r.strays()
 	strays := [][]byte{
 		nil,
 		[]byte("not a packet of this protocol"),
@@ -72,7 +72,7 @@ func FuzzStation(f *testing.F) {
 	f.Add(script(callPacket(2, 0), callPacket(6, 1), wire.Packet{Kind: wire.PacketWelcome, Token: 1, Terms: callPacket(0, 0).Terms}))
 	f.Fuzz(func(t *testing.T, b []byte) {
 		r := newRig(t, "127.0.0.1:0", 0)
-		l, from := r.listener, path{peer: r.puppet("127.0.0.1", "127.0.0.1").LocalAddr().(*net.UDPAddr).AddrPort()}
+		l, from := r.listener, path{peer: r.puppet().LocalAddr().(*net.UDPAddr).AddrPort()}
 		hello := callPacket(2, l.token(call{from.peer, 2}, r.now()/tokenLife))
 		l.called(&hello, from)
 		e, given := r.accepted[0], len(b)

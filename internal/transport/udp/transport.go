@@ -41,12 +41,6 @@ type Transport struct {
 // A feature is a short cut of the kernel's that a socket can do without.
 type feature uint8
 
-const (
-	batching   feature = 1 << iota // sendmmsg and recvmmsg
-	segmenting                     // GSO
-	coalescing                     // GRO
-)
-
 // Open is a [transport.Opener].
 func Open(l *loop.Loop) transport.Transport {
 	return &Transport{
