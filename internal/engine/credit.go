@@ -31,6 +31,7 @@ func weight(c wire.Credit) int { return c.Headers*headerCost + c.Bytes }
 type budget struct {
 	free                     int
 	bytesFloor, headersFloor int
+	orphaned                 int             // taken up by the messages of connections that have ended
 	starved                  list.List[conn] // cannot send until room is made
 	rich                     list.List[conn] // hold credit beyond their reserve
 }
@@ -39,14 +40,22 @@ func (b *budget) init(size int) {
 	b.free, b.bytesFloor, b.headersFloor = size, size/8*3, size/8
 }
 
+// exhausted reports whether there is nothing to pay a new peer's reserve from.
+// Connected peers alone never bring that about, or one could take another's reserve.
+func (b *budget) exhausted() bool { return b.free < 0 && b.orphaned >= b.headersFloor }
+
+func (b *budget) serveStarved() {
+	for !b.starved.Empty() {
+		b.starved.Pop().wantGrant()
+	}
+}
+
 // refund returns n bytes to b. The starved are served only once that is worth
 // a frame to each.
 func (b *budget) refund(n int) {
 	b.free += n
 	if !b.starved.Empty() && b.free-b.headersFloor >= b.headersFloor/8 {
-		for !b.starved.Empty() {
-			b.starved.Pop().wantGrant()
-		}
+		b.serveStarved()
 	}
 }
 
@@ -59,6 +68,7 @@ type account struct {
 	// unfunded means that the peer has no reserve yet: what departed peers have
 	// left behind has used up the whole budget.
 	unfunded bool
+	departed bool // what it holds is orphaned
 
 	granted wire.Credit // the peer's to spend
 	held    wire.Credit // taken up by its messages
@@ -89,7 +99,8 @@ func (c *conn) closeAccount() {
 	if c.window != (wire.Credit{}) && !c.unfunded {
 		b.refund(weight(c.granted) - weight(reserve))
 	}
-	c.granted = wire.Credit{}
+	c.granted, c.departed = wire.Credit{}, true
+	b.orphaned += weight(c.held)
 }
 
 func (c *conn) setLow() {
@@ -140,6 +151,11 @@ func (c *conn) unhold(n wire.Credit) {
 	c.held.Headers -= n.Headers
 	c.held.Bytes -= n.Bytes
 	b := &c.ep.budget
+	if was := b.orphaned; c.departed {
+		if b.orphaned -= weight(n); was >= b.headersFloor && b.orphaned < b.headersFloor {
+			b.serveStarved()
+		}
+	}
 	if b.refund(weight(n)); c.held.Headers < reserve.Headers && b.starved.Has(&c.inStarved) {
 		b.starved.Remove(&c.inStarved)
 		c.wantGrant()
@@ -149,7 +165,7 @@ func (c *conn) unhold(n wire.Credit) {
 // hasRoom reports whether a payload of n bytes can be kept without credit.
 func (c *conn) hasRoom(n int) bool {
 	b := &c.ep.budget
-	if (!c.unfunded || b.free >= 0) && c.held.Headers <= reserve.Headers && n <= reserve.Bytes-c.held.Bytes-c.granted.Bytes {
+	if (!c.unfunded || !b.exhausted()) && c.held.Headers <= reserve.Headers && n <= reserve.Bytes-c.held.Bytes-c.granted.Bytes {
 		return true
 	}
 	if wire.Cost(n) == 0 {
@@ -162,7 +178,7 @@ func (c *conn) hasRoom(n int) bool {
 func (c *conn) grant() {
 	b := &c.ep.budget
 	if c.needy = false; c.unfunded {
-		if b.free < 0 {
+		if b.exhausted() {
 			b.starved.Add(&c.inStarved, c)
 			return
 		}

@@ -59,7 +59,7 @@ func objection(request *wire.Hello, rdm bool, context uint16) (wire.Reason, bool
 }
 
 func (c *conn) say(h *wire.Hello) {
-	c.unfunded = c.ep.budget.free < 0
+	c.unfunded = c.ep.budget.exhausted()
 	h.NoCredit = c.unfunded
 	c.put(h)
 }

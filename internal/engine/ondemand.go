@@ -164,7 +164,7 @@ func (c *conn) accepted(h *wire.Hello) error {
 		_, c.identity.name = c.link.Names()
 	} else if h.ID <= e.id {
 		if winner := e.byIdentity[c.identity]; winner != nil && winner.mute {
-			return c.tryAgain(errno.Shutdown) // it has said Bye, and takes no more sends
+			return c.tryAgain(errUnfinished) // it has said Bye, and takes no more sends
 		} else if winner != nil {
 			c.yield(winner)
 			return nil
@@ -342,7 +342,10 @@ func (e *Endpoint) tell(kind EventKind, c *conn, err error) {
 	}
 }
 
-var errReplaced = errno.ConnReset.With("the peer has connected afresh")
+var (
+	errReplaced   = errno.ConnReset.With("the peer has connected afresh")
+	errUnfinished = errno.ConnReset.With("the peer does not answer the farewell on an earlier connection")
+)
 
 // callerOf returns the peer that the accepted connection c is from.
 func (e *Endpoint) callerOf(c *conn) *peer {

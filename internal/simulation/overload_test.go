@@ -69,5 +69,12 @@ func (s *schedule) withinReserve(o *op) bool {
 
 // attended reports whether any holder of a seat, past or present, is still open.
 func (s *schedule) attended(at *seat) bool {
-	return slices.ContainsFunc(s.endpoints, func(e *endpoint) bool { return e.seat == at && e.phase < closing })
+	return slices.ContainsFunc(s.endpoints, func(e *endpoint) bool { return e.seat == at && (e.phase < closing || s.lingers(e)) })
+}
+
+// lingers reports whether e's Close may be waiting for the receive of an inject.
+func (s *schedule) lingers(e *endpoint) bool {
+	return e.phase == closing && slices.ContainsFunc(s.ops, func(o *op) bool {
+		return o.e == e && o.kind == sending && o.is(engine.Inject) && o.taker == nil
+	})
 }

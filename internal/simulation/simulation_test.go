@@ -76,3 +76,14 @@ func TestSeedDecidesEverything(t *testing.T) {
 		previous = first.String()
 	}
 }
+
+// These seeds lie beyond those that run by default, and reach rare states: a budget
+// that connected peers have overdrawn, and a farewell that is never answered.
+func TestRareSchedules(t *testing.T) {
+	mem := new(memory)
+	for _, seed := range []uint64{40278, 106709, 213528, 336720, 438835, 464272, 547820, 553583, 639307, 678687, 729318, 790458, 816135, 893174, 921449, 999991} {
+		if err := run(seed, mem, nil); err != nil {
+			t.Errorf("seed %d: %v", seed, err)
+		}
+	}
+}
