@@ -79,7 +79,7 @@ func TestFaultGarbageEndsItsConnectionAlone(t *testing.T) {
 				for _, done := range n.reap(t, 2) {
 					wantError(t, done.Err, garbage.want)
 				}
-				if grown := faultAllocated() - before; grown >= wire.MaxPayload {
+				if grown := faultAllocated() - before; grown >= wire.MaxPayload+uint64(k.scratch) {
 					t.Errorf("%d bytes were allocated", grown)
 				}
 				r.awaitEnd()

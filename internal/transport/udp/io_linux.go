@@ -8,7 +8,6 @@ import (
 	"iter"
 	"net/netip"
 	"os"
-	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -25,8 +24,8 @@ type inbox struct {
 }
 
 var (
-	inboxes = sync.Pool{New: func() any { return new(inbox) }}
-	batches = sync.Pool{New: func() any { return new(sys.Batch) }}
+	inboxes spares[inbox]
+	batches spares[sys.Batch]
 )
 
 // read receives at most limit buffers into in.
@@ -50,8 +49,8 @@ func forbidden(err unix.Errno) bool { return err == unix.ENOSYS || err == unix.E
 
 // receive passes at most limit bursts to take, and returns their number.
 func (s *socket) receive(limit int, take func(burst, path)) int {
-	in, _ := inboxes.Get().(*inbox)
-	defer inboxes.Put(in)
+	in := inboxes.get()
+	defer inboxes.put(in)
 	n, err := s.read(in, min(limit, maxBatch), 0)
 	if err != 0 && err != unix.EAGAIN {
 		s.noticed = true
@@ -93,8 +92,8 @@ func (s *socket) hasNotices() bool { return s.noticed }
 
 // notices empties the error queue.
 func (s *socket) notices() (list []notice) {
-	in, _ := inboxes.Get().(*inbox)
-	defer inboxes.Put(in)
+	in := inboxes.get()
+	defer inboxes.put(in)
 	for s.noticed = false; len(list) < 1<<12; {
 		if n, _ := s.read(in, 1, unix.MSG_ERRQUEUE); n == 0 {
 			return list
@@ -130,8 +129,8 @@ func (s *socket) notify() {
 
 // send sends all that it can, and returns the last error.
 func (s *socket) send(bursts []burst, to path) (err error) {
-	b, _ := batches.Get().(*sys.Batch)
-	defer batches.Put(b)
+	b := batches.get()
+	defer batches.put(b)
 	n := 0
 	add := func(u burst) {
 		if n == sys.BatchSize {

@@ -1,8 +1,6 @@
 package udp
 
 import (
-	"sync"
-
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
@@ -19,14 +17,17 @@ type outbox struct {
 	bursts []burst
 }
 
-var outboxes = sync.Pool{New: func() any { return &outbox{b: make([]byte, 0, 3<<16)} }}
+var outboxes spares[outbox]
 
 func getOutbox() *outbox {
-	out, _ := outboxes.Get().(*outbox)
+	out := outboxes.get()
+	if out.b == nil {
+		out.b = make([]byte, 0, 3<<16)
+	}
 	return out
 }
 
-func (o *outbox) release() { outboxes.Put(o) }
+func (o *outbox) release() { outboxes.put(o) }
 
 func (o *outbox) fits(size int) bool { return cap(o.b)-len(o.b) >= size }
 

@@ -1,0 +1,34 @@
+package udp
+
+import (
+	"sync"
+	"sync/atomic"
+)
+
+// spares recycles large buffers that are needed only during a system call. A
+// sync.Pool alone would drop them often enough for that to count.
+type spares[T any] struct {
+	kept [2]atomic.Pointer[T]
+	more sync.Pool
+}
+
+func (s *spares[T]) get() *T {
+	for i := range s.kept {
+		if v := s.kept[i].Swap(nil); v != nil {
+			return v
+		}
+	}
+	if v, ok := s.more.Get().(*T); ok {
+		return v
+	}
+	return new(T)
+}
+
+func (s *spares[T]) put(v *T) {
+	for i := range s.kept {
+		if s.kept[i].CompareAndSwap(nil, v) {
+			return
+		}
+	}
+	s.more.Put(v)
+}
