@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"strconv"
 	"strings"
 
@@ -19,8 +18,10 @@ var benchService = service{Service: bench.Service, port: 47593}
 
 // benchOptions holds the flags of "weft bench" as they were typed.
 type benchOptions struct {
-	provider, sizes, count, cpus, mtu string
-	alloc, listen, json, peer         bool
+	provider, sizes, count, time, cpus, mtu, plot string
+	workingSet, peers, idlePeers, unmatched       string
+	listen, json, csv, peer                       bool
+	bench.Options                                 // the rest of them
 }
 
 func newBenchCommand() *cobra.Command {
@@ -43,6 +44,8 @@ In results a MB is 1,000,000 bytes.`,
 		Example: `  weft bench
   weft bench lat -p shm -S 8,4k,1MiB --cpus 0,1 --json
   weft bench bw,write,read --alloc
+  weft bench -S 1:16MiB --plot sweep.svg
+  weft bench rate --peers 64 --bidir --verify --csv
   weft bench --listen       # on node2
   weft bench bw node2       # on node1`,
 		Args: cobra.MaximumNArgs(2),
@@ -58,22 +61,36 @@ In results a MB is 1,000,000 bytes.`,
 				return benchService.serveParent(cmd.Context(), p.addrs, cmd.InOrStdin(), cmd.OutOrStdout())
 			case o.listen:
 				return benchService.listen(cmd.Context(), p.addrs, cmd.OutOrStdout(), cmd.ErrOrStderr())
-			case o.json:
-				return p.measure(cmd.Context(), jsonPrinter(cmd.OutOrStdout()), cmd.ErrOrStderr())
 			}
-			return p.measure(cmd.Context(), tablePrinter(cmd.OutOrStdout()), cmd.ErrOrStderr())
+			report, err := o.newReport(cmd.OutOrStdout(), cmd.ErrOrStderr())
+			if err != nil {
+				return err
+			}
+			return errors.Join(p.measure(cmd.Context(), report), report.finish())
 		},
 	}
 	f := cmd.Flags()
 	f.SortFlags = false
 	f.StringVarP(&o.provider, "provider", "p", "", "only these `providers`, or after ^ all but these")
-	f.StringVarP(&o.sizes, "size", "S", "", "message `sizes`, such as 8,4k,1MiB (default 8, or 1MiB for bw, write and read)")
-	f.StringVarP(&o.count, "iterations", "I", "", "`count` of round trips, messages or accesses, such as 1e6 (default half a second's worth)")
+	f.StringVarP(&o.sizes, "size", "S", "", "message `sizes`, such as 8,4k,1MiB or the sweep 1:16MiB (default 8, or 1MiB for bw, write and read)")
+	f.StringVarP(&o.count, "iterations", "I", "", "`count` of round trips, messages or accesses, such as 1e6")
+	f.StringVar(&o.time, "time", "", "`time` for each result instead of a count (default 0.5s, or 0.1s in a sweep)")
+	f.BoolVar(&o.Blocking, "blocking", false, "use Send and Recv rather than post and poll")
+	f.BoolVar(&o.Bidir, "bidir", false, "send in both directions at once")
+	f.BoolVar(&o.Verify, "verify", false, "check every byte of every message")
+	f.StringVar(&o.peers, "peers", "", "spread the messages over this `number` of the client's endpoints (default 1)")
+	f.StringVar(&o.idlePeers, "idle-peers", "", "also connect this `number` that stay silent")
+	f.StringVar(&o.unmatched, "unmatched", "", "keep this `number` of receives posted for other tags")
+	f.StringVar(&o.workingSet, "working-set", "", "have buffers take turns in this `size` of memory (default one buffer)")
 	f.StringVar(&o.mtu, "mtu", "", "hold udp's packets to this many `bytes`, such as 1500 (default the path's)")
-	f.BoolVar(&o.alloc, "alloc", false, "take both sides' buffers from weft.Alloc")
+	f.BoolVar(&o.Alloc, "alloc", false, "take both sides' buffers from weft.Alloc")
 	f.StringVar(&o.cpus, "cpus", "", "pin the client and its peer to these `CPUs`, such as 0,1")
 	f.BoolVar(&o.listen, "listen", false, fmt.Sprintf("serve other hosts, at the address given or on port %d", benchService.port))
 	f.BoolVar(&o.json, "json", false, "print one JSON object per line")
+	f.BoolVar(&o.csv, "csv", false, "print comma-separated values")
+	f.StringVar(&o.plot, "plot", "", "also draw latency and bandwidth against size in this SVG `file` (with no sizes, of a sweep)")
+	cmd.MarkFlagsMutuallyExclusive("json", "csv")
+	cmd.MarkFlagsMutuallyExclusive("iterations", "time")
 	f.BoolVar(&o.peer, "peer", false, "serve the parent process")
 	f.Lookup("peer").Hidden = true
 	cmd.AddCommand(newAllreduceCommand())
@@ -82,7 +99,7 @@ In results a MB is 1,000,000 bytes.`,
 
 // measure runs the plan as the client. One provider's failure does not keep the
 // others from their turn.
-func (p *benchPlan) measure(ctx context.Context, report printer, stderr io.Writer) error {
+func (p *benchPlan) measure(ctx context.Context, report *benchReport) error {
 	if p.host == "" {
 		// Trying the peer's CPU finds a fault before anything has started.
 		if err := p.pin(serverSide); err != nil {
@@ -98,42 +115,45 @@ func (p *benchPlan) measure(ctx context.Context, report printer, stderr io.Write
 		if err == nil {
 			continue
 		}
-		if ctx.Err() != nil {
+		if ctx.Err() != nil || errors.Is(err, errNeither) {
 			return err
 		}
 		if last != nil {
-			complain(stderr, last)
+			report.complain(last)
 		}
 		last = err
 	}
 	return last
 }
 
-func (p *benchPlan) measureAt(ctx context.Context, addr weft.Address, report printer) error {
+func (p *benchPlan) measureAt(ctx context.Context, addr weft.Address, report *benchReport) error {
 	var peerFlags []string
 	if p.cpus != nil {
 		peerFlags = []string{"--cpus", strconv.Itoa(p.cpus[serverSide])}
 	}
 	conn, hangUp, err := benchService.dial(ctx, addr, p.host == "", peerFlags...)
 	if noMatch, ok := errors.AsType[*weft.NoMatchError](err); ok && p.maybeTest {
-		return fmt.Errorf("%q is neither a test (%s) nor a host to reach: %s", p.host, testNames(), noMatch.Mismatches[0])
+		return fmt.Errorf("%q %w: %s", p.host, errNeither, noMatch.Mismatches[0])
 	} else if err != nil {
 		return err
 	}
 	defer hangUp()
 	for _, test := range p.tests {
 		for _, size := range test.Sizes(p.sizes) {
-			result, err := bench.Run(ctx, conn, bench.Job{Test: test, Size: size, Count: p.count, Alloc: p.alloc})
+			report.begin(addr.Provider(), test, size, p.runs())
+			result, err := bench.Run(ctx, conn, bench.Job{Test: test, Size: size, Count: p.count, Time: p.time, Options: p.options})
 			if err != nil {
 				return fmt.Errorf("%s %s, size %d: %w", addr.Provider(), test.Name, size, err)
 			}
-			if err := report(result); err != nil {
+			if err := report.add(result); err != nil {
 				return err
 			}
 		}
 	}
 	return nil
 }
+
+var errNeither = fmt.Errorf("is neither a test (%s) nor a host to reach", testNames())
 
 func testNames() string {
 	var names []string

@@ -1,9 +1,11 @@
 package main
 
 import (
+	"encoding/csv"
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -21,21 +23,43 @@ func jsonPrinter(w io.Writer) printer {
 
 // tablePrinter has fixed widths, so that no row waits for the next.
 func tablePrinter(w io.Writer) printer {
-	const row = "%-9s %-6s %9s %10s %10s %10s %11s %10s\n"
+	const row = "%-9s %-6s %9s %10s %10s %10s %10s %11s %10s\n"
 	var text strings.Builder
-	fmt.Fprintf(&text, row, "provider", "test", "size", "usec", "p50", "p99", "msgs/s", "MB/s")
+	fmt.Fprintf(&text, row, "provider", "test", "size", "usec", "p50", "p99", "p99.9", "msgs/s", "MB/s")
 	fixed := func(x float64, decimals int) string { return strconv.FormatFloat(x, 'f', decimals, 64) }
 	return func(r bench.Result) error {
-		mean, p50, p99, rate, bandwidth := "-", "-", "-", "-", "-"
+		mean, p50, p99, p999, rate, bandwidth := "-", "-", "-", "-", "-", "-"
 		if r.Latency != nil {
-			mean, p50, p99 = fixed(r.Mean, 3), fixed(r.P50, 3), fixed(r.P99, 3)
+			mean, p50, p99, p999 = fixed(r.Mean, 3), fixed(r.P50, 3), fixed(r.P99, 3), fixed(r.P999, 3)
 		}
 		if r.Throughput != nil {
 			rate, bandwidth = fixed(r.MsgsPerSec, 0), fixed(r.MBPerSec, 1)
 		}
-		fmt.Fprintf(&text, row, r.Provider, r.Test, units.FormatSize(r.Size), mean, p50, p99, rate, bandwidth)
+		fmt.Fprintf(&text, row, r.Provider, r.Test, units.FormatSize(r.Size), mean, p50, p99, p999, rate, bandwidth)
 		defer text.Reset()
 		_, err := io.WriteString(w, text.String())
 		return err
+	}
+}
+
+// csvPrinter has a column for each figure of the JSON, under the same name.
+func csvPrinter(w io.Writer) printer {
+	out := csv.NewWriter(w)
+	rows := [][]string{{"provider", "test", "size", "count", "usec", "p50_usec", "p90_usec", "p99_usec", "p999_usec", "msgs_per_sec", "mb_per_sec", "allocs_per_msg"}}
+	cells := func(figures ...float64) (texts []string) {
+		for _, x := range figures {
+			texts = append(texts, strconv.FormatFloat(x, 'f', -1, 64))
+		}
+		return texts
+	}
+	return func(r bench.Result) error {
+		latency, throughput := make([]string, 5), make([]string, 2)
+		if r.Latency != nil {
+			latency = cells(r.Mean, r.P50, r.P90, r.P99, r.P999)
+		} else {
+			throughput = cells(r.MsgsPerSec, r.MBPerSec)
+		}
+		defer func() { rows = nil }()
+		return out.WriteAll(append(rows, slices.Concat([]string{r.Provider, r.Test}, cells(float64(r.Size), float64(r.Count)), latency, throughput, cells(r.AllocsPerMsg))))
 	}
 }

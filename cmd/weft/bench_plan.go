@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/weft-fabric/weft"
 	"github.com/weft-fabric/weft/cmd/weft/internal/affinity"
@@ -18,18 +19,25 @@ import (
 
 // A benchPlan is a command line of "weft bench", understood.
 type benchPlan struct {
-	tests []*bench.Test
-	sizes []int // nil for each test's own
-	count int   // 0 to go by time
-	cpus  []int // nil, or one for each side
-	alloc bool
+	tests   []*bench.Test
+	sizes   []int         // nil for each test's own
+	count   int           // 0 to go by time
+	cpus    []int         // nil, or one for each side
+	time    time.Duration // 0 for the default
+	options bench.Options
 
 	host      string
 	maybeTest bool           // the host stands where a test could
 	addrs     []weft.Address // where the server is or will be, one for each provider
 }
 
-const minMTU = 576
+const (
+	minMTU = 576
+
+	// More sizes than sweepFrom make a sweep, whose results each take less time.
+	sweepFrom, sweepTime = 8, 100 * time.Millisecond
+	fullSweep            = "1:16MiB"
+)
 
 // The indices of benchPlan.cpus.
 const (
@@ -38,11 +46,16 @@ const (
 )
 
 func (o *benchOptions) plan(args []string) (p *benchPlan, err error) {
-	p = &benchPlan{alloc: o.alloc}
+	p = &benchPlan{options: o.Options}
 	if err := p.readArgs(args); err != nil {
 		return nil, err
 	}
-	if err := p.readFlags(o); err != nil {
+	if o.plot != "" {
+		if o.sizes = cmp.Or(o.sizes, fullSweep); slices.Equal(p.tests, bench.Basic) {
+			p.tests = []*bench.Test{bench.Lookup("lat"), bench.Lookup("bw")} // rate would repeat bw
+		}
+	}
+	if err := cmp.Or(p.readFlags(o), p.readOptions(o)); err != nil {
 		return nil, err
 	}
 	if o.mtu != "" {
@@ -73,6 +86,47 @@ func (p *benchPlan) readFlags(o *benchOptions) (err error) {
 	}
 	p.cpus, err = parseCPUs(o.cpus)
 	return err
+}
+
+// readOptions takes the flags that allreduce does not have.
+func (p *benchPlan) readOptions(o *benchOptions) (err error) {
+	if o.time != "" {
+		if p.time, err = units.ParseDuration(o.time); err != nil {
+			return fmt.Errorf("--time: %w", err)
+		}
+	} else if len(p.sizes) > sweepFrom {
+		p.time = sweepTime
+	}
+	for _, f := range []struct {
+		name, text string
+		parse      func(string, int) (int, error)
+		limit      int
+		value      *int
+	}{
+		{"working-set", o.workingSet, units.ParseSize, bench.MaxSize, &p.options.WorkingSet},
+		{"peers", o.peers, units.ParseCount, bench.MaxPeers, &p.options.Peers},
+		{"idle-peers", o.idlePeers, units.ParseCount, bench.MaxPeers, &p.options.IdlePeers},
+		{"unmatched", o.unmatched, units.ParseCount, bench.MaxUnmatched, &p.options.Unmatched},
+	} {
+		if strings.Trim(f.text, "0 ") == "" {
+			continue
+		}
+		if *f.value, err = f.parse(f.text, f.limit); err != nil {
+			return fmt.Errorf("--%s: %w", f.name, err)
+		}
+	}
+	for _, test := range p.tests {
+		err = cmp.Or(err, p.options.Check(test))
+	}
+	return err
+}
+
+// runs returns how many results the plan is for.
+func (p *benchPlan) runs() (n int) {
+	for _, test := range p.tests {
+		n += len(test.Sizes(p.sizes))
+	}
+	return n * len(p.addrs)
 }
 
 // readArgs takes tests and a host, in either order.

@@ -16,7 +16,7 @@ var writes = pattern{
 	equipClient: func(l *link, size int) { l.tx.Buf = l.source(size) },
 	equipServer: func(l *link, size int) {
 		l.inbox = l.buffer(size)
-		l.verify = func(int) error { return checkPayload(l.inbox) }
+		l.verify = func(int) error { return checkPayload(l.inbox, 0) }
 		l.expose(l.inbox, weft.RemoteWrite)
 	},
 	drive: func(l *link, count int, _ *laps) {
@@ -28,7 +28,7 @@ var writes = pattern{
 
 var reads = pattern{
 	window:      window,
-	equipClient: func(l *link, size int) { l.expectPayloads(size, 1) },
+	equipClient: func(l *link, size int) { l.expectPayloads(l.newPool(size, 0, 1), 1) },
 	equipServer: func(l *link, size int) { l.expose(l.source(size), weft.RemoteRead) },
 	drive: func(l *link, count int, _ *laps) {
 		op := weft.Op{Buf: l.inbox, Peer: l.tx.Peer}
@@ -56,7 +56,7 @@ var fetchAdds = pattern{
 		for i := 0; i < count && l.err == nil; i++ {
 			l.posted(l.ep.PostAtomic(&op, add, l.remote))
 			laps.mark(i)
-			l.reap()
+			l.reap(0)
 		}
 	},
 	follow: host,
@@ -65,7 +65,7 @@ var fetchAdds = pattern{
 // source returns a payload that a pass is to leave as it is.
 func (l *link) source(size int) []byte {
 	b := fillPayload(l.buffer(size))
-	l.verify = func(int) error { return checkPayload(b) }
+	l.verify = func(int) error { return checkPayload(b, 0) }
 	return b
 }
 
@@ -94,7 +94,7 @@ func (l *link) inWindows(count int, post func() error) {
 		for n := min(window, left); n > 0 && l.err == nil; n-- {
 			l.posted(post())
 		}
-		l.reap()
+		l.reap(0)
 	}
 }
 
@@ -114,6 +114,6 @@ func host(l *link, _ int) {
 func (l *link) end() {
 	if l.remote != (weft.RemoteRegion{}) && l.err == nil {
 		l.posted(l.ep.PostSend(&weft.Op{Peer: l.tx.Peer, Tag: tagEnd, Flags: weft.Tagged}))
-		l.reap()
+		l.reap(0)
 	}
 }

@@ -13,11 +13,11 @@ import (
 
 func TestCheckPayloadNamesTheOffset(t *testing.T) {
 	b := fillPayload(make([]byte, 5000))
-	if err := checkPayload(b); err != nil {
+	if err := checkPayload(b, 0); err != nil {
 		t.Fatal(err)
 	}
 	b[4321] = 0
-	if err := checkPayload(b); err == nil || !strings.Contains(err.Error(), "offset 4321") {
+	if err := checkPayload(b, 0); err == nil || !strings.Contains(err.Error(), "offset 4321") {
 		t.Errorf("checkPayload = %v", err)
 	}
 }
@@ -46,7 +46,7 @@ func TestLatencyIsHalfARoundTrip(t *testing.T) {
 		m.laps.samples[i] = time.Duration(100-i) * 2 * time.Microsecond
 		m.elapsed += m.laps.samples[i]
 	}
-	if r := m.result(Job{Test: Lookup("lat")}, "tcp"); *r.Latency != (Latency{50.5, 50, 99}) || r.AllocsPerMsg != 0.5 {
+	if r := m.result(Job{Test: Lookup("lat")}, "tcp"); *r.Latency != (Latency{50.5, 50, 90, 99, 100}) || r.AllocsPerMsg != 0.5 {
 		t.Errorf("got %+v, %+v", r, r.Latency)
 	}
 }
@@ -82,13 +82,17 @@ func TestServerRefusesWhatIsOutOfBounds(t *testing.T) {
 		"size 1073":    {request{Test: "bw", Size: MaxSize + 1}},
 		"size -1":      {request{Test: "write", Size: -1}},
 		"count":        {request{Test: "bw"}, order{-1}},
+		"peers":        {request{Test: "bw", Options: Options{Peers: -1}}},
+		"--bidir":      {request{Test: "read", Options: Options{Bidir: true}}},
 	} {
 		err := Service.Open(ctx, conn)
 		for _, m := range messages {
 			if err = errors.Join(err, conn.Send(ctx, m)); err != nil {
 				t.Fatal(err)
 			}
-			_, err = r.recvReply()
+			if _, err = r.recvReply(); err == nil {
+				_, err = r.recvReply()
+			}
 		}
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%+v: got %v", messages, err)
@@ -96,5 +100,16 @@ func TestServerRefusesWhatIsOutOfBounds(t *testing.T) {
 	}
 	if _, err := Run(ctx, conn, Job{Test: Lookup("rate"), Size: 8, Count: 65}); err != nil {
 		t.Errorf("after the refusals: %v", err)
+	}
+}
+
+func TestVerifyFindsAStaleMessage(t *testing.T) {
+	l := link{Options: Options{Verify: true}, model: fillPayload(make([]byte, 300+period))}
+	msg := weft.Message{Buf: l.model[7:307], Len: 300}
+	if l.arrived(&msg, 7); l.err != nil {
+		t.Fatal(l.err)
+	}
+	if l.arrived(&msg, 8); l.err == nil || !strings.Contains(l.err.Error(), "offset 0") {
+		t.Errorf("got %v", l.err)
 	}
 }

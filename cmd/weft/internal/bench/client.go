@@ -3,6 +3,7 @@ package bench
 import (
 	"cmp"
 	"context"
+	"math/rand/v2"
 	"runtime"
 	"time"
 
@@ -10,9 +11,9 @@ import (
 )
 
 const (
-	// warmFor is the length of the last pass of the warm-up.
+	// warmFor is the length of the last pass of the warm-up, unless the run is short.
 	warmFor = 30 * time.Millisecond
-	// runFor is the length of the pass that counts, if no count is given.
+	// runFor is the length of the pass that counts, if neither a count nor a time is given.
 	runFor = 500 * time.Millisecond
 )
 
@@ -20,16 +21,22 @@ const (
 type Job struct {
 	Test  *Test
 	Size  int
-	Count int  // 0 for as many as take about half a second
-	Alloc bool // the buffers come from weft.Alloc
+	Count int           // 0 to go by Time
+	Time  time.Duration // 0 for half a second
+	Options
 }
 
 // Run warms up and then times a job, as the client. After a failure the Conn is
 // good only for closing.
 func Run(ctx context.Context, conn control.Conn, job Job) (Result, error) {
-	r := run{Job: job, ctx: ctx, conn: conn, link: newLink(ctx, conn, job.Alloc)}
+	if err := job.Check(job.Test); err != nil {
+		return Result{}, err
+	}
+	req := request{Test: job.Test.Name, Size: job.Size, Crowd: 1<<62 | rand.Uint64()>>2, Options: job.Options}
+	r := run{Job: job, pattern: job.Test.form(&job.Options), ctx: ctx, conn: conn}
+	r.Time, r.link = cmp.Or(job.Time, runFor), newLink(ctx, conn, &req, r.pattern)
 	defer r.link.close()
-	if err := r.open(); err != nil {
+	if err := r.open(req); err != nil {
 		return Result{}, err
 	}
 	suitable, err := r.warmUp()
@@ -46,22 +53,30 @@ func Run(ctx context.Context, conn control.Conn, job Job) (Result, error) {
 // A run is the client's side of a job.
 type run struct {
 	Job
+	*pattern
 	ctx  context.Context
 	conn control.Conn
 	link *link
 }
 
-func (r *run) open() error {
-	if r.Test.equipClient(r.link, r.Size); r.link.err != nil {
+func (r *run) open(req request) error {
+	r.equipClient(r.link, r.Size)
+	if r.link.postUnmatched(); r.link.err != nil {
 		return r.link.err
 	}
-	runtime.GC() // now, rather than during a pass
 	if err := Service.Open(r.ctx, r.conn); err != nil {
 		return err
 	}
-	if err := r.conn.Send(r.ctx, request{r.Test.Name, r.Size, r.Alloc}); err != nil {
+	if err := r.conn.Send(r.ctx, req); err != nil {
 		return err
 	}
+	if _, err := r.recvReply(); err != nil {
+		return err
+	}
+	if err := r.link.sendCrowd(req.Crowd); err != nil {
+		return err
+	}
+	runtime.GC() // now, rather than during a pass
 	theirs, err := r.recvReply()
 	r.link.remote = theirs.Region
 	return err
@@ -75,7 +90,7 @@ func (r *run) recvReply() (theirs reply, err error) {
 	return theirs, err
 }
 
-// warmUp makes ever longer passes, and returns the count that would take runFor.
+// warmUp makes ever longer passes, and returns the count that would take the job's time.
 func (r *run) warmUp() (int, error) {
 	// The best pass sets the pace, so that a hiccup does not end the warm-up.
 	var perSecond float64
@@ -87,14 +102,14 @@ func (r *run) warmUp() (int, error) {
 		// A pass too short for the clock says nothing of the pace.
 		perSecond = max(perSecond, float64(count)/max(m.elapsed, time.Millisecond).Seconds())
 		// It also has to put as many operations in flight as the run will.
-		deep := count >= min(r.Test.window, cmp.Or(r.Count, int(perSecond*runFor.Seconds())))
-		if count > 1 && deep && float64(count) >= perSecond*warmFor.Seconds() {
+		deep := count >= min(r.link.window, cmp.Or(r.Count, int(perSecond*r.Time.Seconds())))
+		if count > 1 && deep && float64(count) >= perSecond*min(warmFor, r.Time/2).Seconds() {
 			break
 		}
 	}
-	count := int(min(max(perSecond*runFor.Seconds(), 1), MaxCount))
-	if count > r.Test.window {
-		count -= count % r.Test.window
+	count := int(min(max(perSecond*r.Time.Seconds(), 1), MaxCount))
+	if count > r.link.window {
+		count -= count % r.link.window
 	}
 	return count, nil
 }
@@ -102,7 +117,7 @@ func (r *run) warmUp() (int, error) {
 // measure makes one pass.
 func (r *run) measure(count int) (m measurement, err error) {
 	m.count, m.laps = count, newLaps(0)
-	if r.Test.legs > 0 {
+	if r.legs > 0 {
 		m.laps = newLaps(count)
 		runtime.GC() // the samples may have set off a collection
 	}
@@ -112,7 +127,7 @@ func (r *run) measure(count int) (m measurement, err error) {
 	m.allocs, err = r.link.pass(count, func() {
 		r.link.awaitStart()
 		m.laps.start()
-		r.Test.drive(r.link, count, m.laps)
+		r.drive(r.link, count, m.laps)
 		m.elapsed = m.laps.stop()
 		r.link.end()
 	})

@@ -10,6 +10,8 @@ import (
 //	client          server
 //	request    ->
 //	           <-   reply
+//	crowd      ->   (one message from each further endpoint)
+//	           <-   reply
 //	order      ->
 //	           <-   start
 //	data      <->   data
@@ -23,13 +25,15 @@ const (
 	tagStart
 	tagData
 	tagEnd
+	tagUnmatched // and up
 )
 
 // A request opens a run.
 type request struct {
 	Test  string `json:"test"`
 	Size  int    `json:"size"`
-	Alloc bool   `json:"alloc"`
+	Crowd uint64 `json:"crowd"` // its tag, which is not that of another client's
+	Options
 }
 
 // An order asks for a pass, or with a count of 0 ends the run.

@@ -25,7 +25,20 @@ type link struct {
 	tx, rx weft.Op
 	err    error
 
-	alloc   bool
+	Options
+	window int
+
+	// These serve instead of ep, tx and rx if the options vary the messages.
+	varied         bool
+	routes         []route
+	txTurn, rxTurn weft.Op
+	in, out        pool
+	model          []byte // a payload that has all phases
+	owed           int    // blocking receives that are still to be made
+
+	crowd     []*weft.Endpoint // the client's further ones
+	unmatched int              // receives that are posted in vain
+
 	buffers []*weft.Buffer
 	region  *weft.Region      // the server's, if the test has accesses
 	remote  weft.RemoteRegion // its descriptor
@@ -44,29 +57,55 @@ type link struct {
 	done [2 * window]weft.Completion
 }
 
-func newLink(ctx context.Context, c control.Conn, alloc bool) *link {
-	return &link{
-		ctx: ctx,
-		ep:  c.Endpoint,
-		cq:  c.Endpoint.CompletionQueue(),
-		tx:  weft.Op{Peer: c.Peer, Tag: tagData, Flags: weft.Tagged},
-		// Being directed, a receive fails when the peer is gone.
-		rx:    weft.Op{Peer: c.Peer, Tag: tagData, Flags: weft.Tagged},
-		alloc: alloc,
+func newLink(ctx context.Context, c control.Conn, req *request, p *pattern) *link {
+	// Being directed, a receive fails when the peer is gone.
+	op := weft.Op{Peer: c.Peer, Tag: tagData, Flags: weft.Tagged}
+	l := &link{
+		ctx: ctx, ep: c.Endpoint, cq: c.Endpoint.CompletionQueue(),
+		tx: op, rx: op, txTurn: op, rxTurn: op,
+		Options: req.Options, window: p.window, varied: req.varies(), routes: []route{{c.Endpoint, c.Peer}},
 	}
+	if l.Verify {
+		l.window = min(l.window, MaxSize/max(req.Size, 1))
+	}
+	return l
 }
 
-// send posts n sends.
+// send posts n sends, or makes them.
 func (l *link) send(n int) {
 	for ; n > 0 && l.err == nil; n-- {
-		l.posted(l.ep.PostSend(&l.tx))
+		if l.varied {
+			l.sendInTurn()
+		} else {
+			l.posted(l.ep.PostSend(&l.tx))
+		}
 	}
 }
 
-// expect posts n receives.
+// expect posts n receives. Blocking ones are left to reap.
 func (l *link) expect(n int) {
 	for ; n > 0 && l.err == nil; n-- {
-		l.posted(l.ep.PostRecv(&l.rx))
+		switch {
+		case !l.varied:
+			l.posted(l.ep.PostRecv(&l.rx))
+		case l.Blocking:
+			l.owed++
+		default:
+			ep := l.nextRecv()
+			l.posted(ep.PostRecv(&l.rxTurn))
+		}
+	}
+}
+
+// swap is expect and send, for two sides that do so at once.
+func (l *link) swap(n int) {
+	if !l.Blocking {
+		l.expect(n)
+		l.send(n)
+		return
+	}
+	for ; n > 0 && l.err == nil; n-- {
+		l.swapInTurn()
 	}
 }
 
@@ -81,7 +120,7 @@ func (l *link) start() {
 // the clock starts.
 func (l *link) awaitStart() {
 	l.posted(l.ep.PostRecv(&weft.Op{Peer: l.rx.Peer, Tag: tagStart, Flags: weft.Tagged}))
-	l.reap()
+	l.reap(0)
 }
 
 func (l *link) posted(err error) {
@@ -92,12 +131,17 @@ func (l *link) posted(err error) {
 	l.pending++
 }
 
-// reap waits for all that is posted, and reports whether all went well.
-func (l *link) reap() bool {
-	if l.err == nil {
+// reap waits until no more than keep operations are left, and reports whether all went well.
+func (l *link) reap(keep int) bool {
+	if l.Blocking {
+		for ; l.owed > keep && l.err == nil; l.owed-- {
+			l.recvInTurn()
+		}
+		keep = 0
+	} else if l.err == nil {
 		l.err = l.ctx.Err()
 	}
-	for l.pending > 0 && l.err == nil {
+	for l.pending > keep && l.err == nil {
 		n := l.cq.Poll(l.done[:])
 		if n == 0 {
 			n = l.await()
@@ -115,7 +159,11 @@ func (l *link) take(n int) {
 			l.err = c.Err
 			return
 		} else if c.Flags&(weft.Recv|weft.Read) != 0 {
-			l.received += int64(c.Len)
+			if l.Verify {
+				l.arrived(&c.Message, c.Context)
+			} else {
+				l.received += int64(c.Len)
+			}
 		}
 	}
 }
@@ -152,11 +200,17 @@ func (l *link) spin() int {
 	}
 }
 
-// abandon clears away what a failed run has left, so that the endpoint can
+// abandon clears away what a run has left posted, so that the endpoint can
 // serve another.
 func (l *link) abandon() {
-	for range l.pending {
-		_ = l.ep.Cancel(0) // one that is past canceling ends by itself
+	l.pending, l.unmatched = l.pending+l.unmatched, 0
+	for _, r := range l.routes[:min(len(l.routes), 1+len(l.crowd))] {
+		for context := range uint64(unmatchedContext + 1) {
+			// One that is past canceling ends by itself.
+			for n := l.pending; n > 0 && r.ep.Cancel(context) == nil; {
+				n--
+			}
+		}
 	}
 	for l.pending > 0 {
 		n, err := l.cq.Wait(l.ctx, l.done[:])

@@ -14,7 +14,7 @@ const period = 251
 
 // buffer returns n bytes that suit any type, and last until l is closed.
 func (l *link) buffer(n int) []byte {
-	if l.alloc && n > 0 && l.err == nil {
+	if l.Alloc && n > 0 && l.err == nil {
 		var b *weft.Buffer
 		if b, l.err = weft.Alloc(n); l.err == nil {
 			l.buffers = append(l.buffers, b)
@@ -24,8 +24,12 @@ func (l *link) buffer(n int) []byte {
 	return weft.Bytes(make([]uint64, (n+7)/8))[:n]
 }
 
-// close frees l's memory, unless a failure has left operations that use it.
+// close frees what l has. Its memory stays if an interruption has left operations that use it.
 func (l *link) close() {
+	l.abandon()
+	for _, ep := range l.crowd {
+		_ = ep.Close() // every result is in, and checked
+	}
 	if l.region != nil {
 		_ = l.region.Close() // it is open
 	}
@@ -49,9 +53,9 @@ func fillPayload(b []byte) []byte {
 	return b
 }
 
-// checkPayload fails unless b is what fillPayload makes.
-func checkPayload(b []byte) error {
-	want, offset := fillPayload(make([]byte, period)), 0
+// checkPayload fails unless b is what fillPayload makes, less its first phase bytes.
+func checkPayload(b []byte, phase int) error {
+	want, offset := fillPayload(make([]byte, phase+period))[phase:], 0
 	for got := range slices.Chunk(b, period) {
 		if !bytes.Equal(got, want[:len(got)]) {
 			i := 0
@@ -67,13 +71,19 @@ func checkPayload(b []byte) error {
 
 // expectPayloads gives l an inbox, in which a payload is to arrive for every so
 // many operations of a pass.
-func (l *link) expectPayloads(size, every int) {
-	l.inbox = l.buffer(size)
+func (l *link) expectPayloads(in pool, every int) {
+	l.in, l.inbox = in, in.mem
 	l.verify = func(count int) error {
-		if want := int64((count+every-1)/every) * int64(size); l.received != want {
+		arrivals := (count + every - 1) / every
+		if want := int64(arrivals) * int64(in.size); l.received != want {
 			return fmt.Errorf("received %d bytes instead of %d", l.received, want)
 		}
-		return checkPayload(l.inbox)
+		for turn := max(arrivals-in.slots, 0); turn < arrivals; turn++ {
+			if err := checkPayload(in.slot(turn), l.phase(turn)); err != nil {
+				return err
+			}
+		}
+		return nil
 	}
 }
 
@@ -81,7 +91,7 @@ func (l *link) expectPayloads(size, every int) {
 // the number of the process's allocations.
 func (l *link) pass(count int, side func()) (allocs uint64, err error) {
 	clear(l.inbox)
-	l.received = 0
+	l.received, l.in.turn, l.out.turn = 0, 0, 0
 	var stats runtime.MemStats
 	runtime.ReadMemStats(&stats)
 	before := stats.Mallocs

@@ -11,7 +11,7 @@ type Result struct {
 	Provider string `json:"provider"`
 	Size     int    `json:"size"`
 	Count    int    `json:"count"`
-	Alloc    bool   `json:"alloc,omitempty"`
+	Options
 	*Latency
 	*Throughput
 	// AllocsPerMsg counts the allocations of both processes, to three decimals.
@@ -23,10 +23,12 @@ type Result struct {
 type Latency struct {
 	Mean float64 `json:"usec"`
 	P50  float64 `json:"p50_usec"`
+	P90  float64 `json:"p90_usec"`
 	P99  float64 `json:"p99_usec"`
+	P999 float64 `json:"p999_usec"`
 }
 
-// A Throughput describes one direction. A megabyte is 10^6 bytes.
+// A Throughput describes one direction, or the sum of both. A megabyte is 10^6 bytes.
 type Throughput struct {
 	MsgsPerSec float64 `json:"msgs_per_sec"`
 	MBPerSec   float64 `json:"mb_per_sec"`
@@ -41,12 +43,16 @@ type measurement struct {
 }
 
 func (m *measurement) result(job Job, provider string) Result {
-	r := Result{Test: job.Test.Name, Provider: provider, Size: job.Size, Count: m.count, Alloc: job.Alloc}
-	messages := float64(m.count)
-	if legs := float64(job.Test.legs); legs > 0 {
+	r := Result{Test: job.Test.Name, Provider: provider, Size: job.Size, Count: m.count, Options: job.Options}
+	p, count := job.Test.form(&job.Options), float64(m.count)
+	messages := count
+	if p.both || p.legs == 2 {
+		messages *= 2
+	}
+	if legs := float64(p.legs); legs > 0 {
 		leg := func(d time.Duration) float64 { return float64(d) / (legs * float64(time.Microsecond)) }
-		r.Latency = &Latency{round(leg(m.elapsed)/messages, 4), leg(m.laps.percentile(50)), leg(m.laps.percentile(99))}
-		messages *= legs
+		at := func(percent float64) float64 { return leg(m.laps.percentile(percent)) }
+		r.Latency = &Latency{round(leg(m.elapsed)/count, 4), at(50), at(90), at(99), at(99.9)}
 	} else {
 		rate := messages / m.elapsed.Seconds()
 		r.Throughput = &Throughput{round(rate, 3), round(rate*float64(job.Size)/1e6, 6)}

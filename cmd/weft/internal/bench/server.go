@@ -10,7 +10,7 @@ import (
 )
 
 // Service is the server's side. Each run is a session.
-var Service = &control.Service{Name: "bench", Version: 2, Caps: weft.CapRMA | weft.CapAtomic, Session: serve}
+var Service = &control.Service{Name: "bench", Version: 3, Caps: weft.CapRMA | weft.CapAtomic, Receives: MaxUnmatched + 4*window, Session: serve}
 
 func serve(ctx context.Context, c control.Conn) error {
 	err := serveRun(ctx, c)
@@ -32,10 +32,21 @@ func serveRun(ctx context.Context, c control.Conn) error {
 	case req.Size < 0 || req.Size > MaxSize:
 		return fmt.Errorf("size %d is not from 0 to %d", req.Size, MaxSize)
 	}
-	l := newLink(ctx, c, req.Alloc)
+	if err := req.Check(test); err != nil {
+		return err
+	}
+	p := test.form(&req.Options)
+	l := newLink(ctx, c, &req, p)
 	defer l.close()
-	if test.equipServer(l, req.Size); l.err != nil {
+	p.equipServer(l, req.Size)
+	if l.postUnmatched(); l.err != nil {
 		return l.err
+	}
+	if err := c.Send(ctx, reply{}); err != nil {
+		return err
+	}
+	if err := l.admitCrowd(req.Crowd); err != nil {
+		return err
 	}
 	runtime.GC() // now, rather than during a pass
 	for allocs := uint64(0); ; {
@@ -50,8 +61,7 @@ func serveRun(ctx context.Context, c control.Conn) error {
 		if o.Count < 0 || o.Count > MaxCount {
 			return fmt.Errorf("count %d is not from 1 to %d", o.Count, MaxCount)
 		}
-		if allocs, err = l.pass(o.Count, func() { test.follow(l, o.Count) }); err != nil {
-			l.abandon()
+		if allocs, err = l.pass(o.Count, func() { p.follow(l, o.Count) }); err != nil {
 			return err
 		}
 	}

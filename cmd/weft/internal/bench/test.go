@@ -11,12 +11,6 @@ import (
 	"strings"
 )
 
-// The most that a client may ask for.
-const (
-	MaxSize  = 1 << 30
-	MaxCount = 1_000_000_000
-)
-
 // A Test is a pattern of traffic.
 type Test struct {
 	Name string
@@ -40,6 +34,9 @@ type pattern struct {
 	drive func(l *link, count int, laps *laps)
 	// follow is the server's side. It calls l.start once it is ready.
 	follow func(l *link, count int)
+	// bidir is the pattern with both sides sending, which only messages have. It has both set.
+	bidir *pattern
+	both  bool
 }
 
 // Tests lists every test.
@@ -70,4 +67,12 @@ func (t *Test) Sizes(asked []int) []int {
 		return []int{t.Size}
 	}
 	return asked
+}
+
+// form returns t's pattern under o.
+func (t *Test) form(o *Options) *pattern {
+	if o.Bidir {
+		return t.bidir
+	}
+	return &t.pattern
 }

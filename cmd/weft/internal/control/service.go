@@ -12,9 +12,10 @@ import (
 
 // A Service is the work that a server does for clients, in sessions.
 type Service struct {
-	Name    string    // of the command
-	Version int       // changes when two sides would no longer do the same work
-	Caps    weft.Caps // what the sessions need of the endpoint, beyond a Conn's needs
+	Name     string    // of the command
+	Version  int       // changes when two sides would no longer do the same work
+	Caps     weft.Caps // what the sessions need of the endpoint, beyond a Conn's needs
+	Receives int       // how many they post at once, if that is more than the default allows
 
 	// Session is the server's side of one.
 	Session func(context.Context, Conn) error
@@ -38,7 +39,7 @@ func (welcome) Tag() uint64 { return opening + 1 }
 
 // Hints returns what an endpoint for either side must offer.
 func (s *Service) Hints() weft.Info {
-	return weft.Info{Caps: weft.CapTagged | weft.CapDirectedRecv | s.Caps, Endpoint: weft.EndpointAttr{Type: weft.RDM}}
+	return weft.Info{Caps: weft.CapTagged | weft.CapDirectedRecv | s.Caps, Endpoint: weft.EndpointAttr{Type: weft.RDM}, Rx: weft.RxAttr{Size: s.Receives}}
 }
 
 // Dial returns a Conn to the server at dest, whose endpoint is the caller's to

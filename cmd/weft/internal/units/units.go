@@ -2,9 +2,11 @@
 package units
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
+	"math/bits"
 	"regexp"
 	"strconv"
 	"strings"
@@ -15,6 +17,8 @@ var (
 	grouped  = regexp.MustCompile(`^[1-9][0-9]{0,2}([,' ][0-9]{3})+$|^[0-9]+(_[0-9]+)+$`)
 	// In much of the world this is how thousands are written.
 	dotted = regexp.MustCompile(`^[1-9][0-9]{0,2}\.[0-9]{3}$`)
+
+	span = regexp.MustCompile(`^(.*[^-: ].*?)[-:](.+)$`)
 
 	sizeUnit  = regexp.MustCompile(`^(?:([kmgt])i?)?(?:b|bytes?)?$`)
 	countUnit = regexp.MustCompile(`^([kmg])?$`)
@@ -34,23 +38,44 @@ func ParseSize(text string, limit int) (int, error) {
 }
 
 // ParseSizes reads sizes that commas separate. No size starts with a needless
-// zero, so text such as "4,096" is one size.
+// zero, so text such as "4,096" is one size. A range, such as "1:4k", stands
+// for its ends and the powers of two between them.
 func ParseSizes(text string, limit int) ([]int, error) {
 	items := strings.Split(strings.TrimSuffix(strings.TrimSpace(text), ","), ",")
 	if grouped.MatchString(strings.TrimSpace(text)) && strings.Contains(text, ",0") {
 		items = []string{text}
 	}
-	sizes := make([]int, len(items))
-	for i, item := range items {
+	var sizes []int
+	for _, item := range items {
 		if len(items) > 1 && len(item) > 1 && item[0] == '0' && '0' <= item[1] && item[1] <= '9' {
 			return nil, fmt.Errorf("%q is ambiguous: in a list, leave out the commas between thousands", text)
 		}
-		var err error
-		if sizes[i], err = ParseSize(item, limit); err != nil {
+		more, err := parseRange(item, limit)
+		if err != nil {
 			return nil, err
 		}
+		sizes = append(sizes, more...)
 	}
 	return sizes, nil
+}
+
+func parseRange(text string, limit int) ([]int, error) {
+	first, last := text, text
+	if m := span.FindStringSubmatch(text); m != nil {
+		first, last = m[1], m[2]
+	}
+	from, fromErr := ParseSize(first, limit)
+	to, toErr := ParseSize(last, limit)
+	if err := cmp.Or(fromErr, toErr); err != nil {
+		return nil, err
+	} else if from > to {
+		return nil, fmt.Errorf("%q runs backwards", text)
+	}
+	var sizes []int
+	for size := from; size < to; size = 1 << bits.Len(uint(size)) {
+		sizes = append(sizes, size)
+	}
+	return append(sizes, to), nil
 }
 
 // ParseCount reads a number from 1 to limit, such as "1e6", "10k" or "1,000".

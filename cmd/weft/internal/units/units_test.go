@@ -15,12 +15,13 @@ func TestParseSizes(t *testing.T) {
 		"1MiB": {1 << 20}, "1 MB": {1 << 20}, "1\u00a0mb": {1 << 20}, "1Gi": {1 << 30}, "1e3": {1000}, "1.1k": {1126},
 		"65_536": {65536}, "65 536": {65536}, "4,096": {4096}, "1,048,576": {1 << 20},
 		"64,128": {64, 128}, "8, 4k ,1MiB,": {8, 4096, 1 << 20}, "8,0": {8, 0},
+		"0:4": {0, 1, 2, 4}, "3 - 10, 1k": {3, 4, 8, 10, 1024}, "2k:2KiB": {2048},
 	} {
 		if got, err := ParseSizes(text, limit); err != nil || !slices.Equal(got, want) {
 			t.Errorf("ParseSizes(%q) = %v, %v; want %v", text, got, err, want)
 		}
 	}
-	for _, text := range []string{"", "k", "-1", "1.5", "1.000", "4q", "4kk", "4ib", "2g", "1e999", "1..2k", "8 16", "8,4,096k", "nan"} {
+	for _, text := range []string{"", "k", "-1", "1.5", "1.000", "4q", "4kk", "4ib", "2g", "1e999", "1..2k", "8 16", "8,4,096k", "8:4", "8:", ":8", "nan"} {
 		if got, err := ParseSizes(text, limit); err == nil || !strings.Contains(err.Error(), strconv.Quote(text)) {
 			t.Errorf("ParseSizes(%q) = %v, %v; want an error that names it", text, got, err)
 		}

@@ -1,0 +1,74 @@
+package bench
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/weft-fabric/weft"
+)
+
+// joinWithin keeps a server from waiting for the endpoints of a client that has died.
+const joinWithin = 10 * time.Second
+
+// A route is one connection between the two sides.
+type route struct {
+	ep   *weft.Endpoint
+	peer weft.Peer
+}
+
+func (l *link) crowdSize() int { return max(l.Peers-1, 0) + l.IdlePeers }
+
+func (l *link) addRoute(r route) {
+	if len(l.routes) < l.Peers {
+		l.routes = append(l.routes, r)
+	}
+}
+
+// sendCrowd opens the client's further endpoints, on the queue of its first. Each
+// makes itself known by a message with the tag.
+func (l *link) sendCrowd(tag uint64) error {
+	for i := range l.crowdSize() {
+		ep, err := l.ep.Domain().NewEndpoint(l.ep.Info(), nil)
+		if err == nil {
+			l.crowd = append(l.crowd, ep)
+			err = cmp.Or(ep.BindAddressVector(l.ep.AddressVector()), ep.BindCompletionQueue(l.cq, weft.Send|weft.Recv), ep.Enable())
+		}
+		if err == nil {
+			// Waiting for each keeps the server's order the same as ours.
+			err = ep.SendOp(l.ctx, &weft.Op{Peer: l.tx.Peer, Tag: tag, Flags: weft.Tagged | weft.DeliveryComplete})
+		}
+		if err != nil {
+			return fmt.Errorf("peer %d: %w", i+2, err)
+		}
+		l.addRoute(route{ep, l.tx.Peer})
+	}
+	return nil
+}
+
+// admitCrowd is the server's side of sendCrowd.
+func (l *link) admitCrowd(tag uint64) error {
+	for i := range l.crowdSize() {
+		ctx, cancel := context.WithTimeout(l.ctx, joinWithin)
+		msg, err := l.ep.Recv(ctx, weft.AnyPeer, tag, nil)
+		if cancel(); err != nil {
+			return fmt.Errorf("peer %d: %w", i+2, err)
+		}
+		l.addRoute(route{l.ep, msg.From})
+	}
+	return nil
+}
+
+// The contexts of the receives that postUnmatched makes. Those below are messages' phases.
+const unmatchedContext = period
+
+// postUnmatched posts receives for tags that nobody sends.
+func (l *link) postUnmatched() {
+	for l.err == nil && l.unmatched < l.Unmatched {
+		op := weft.Op{Tag: tagUnmatched + uint64(l.unmatched), Context: unmatchedContext, Flags: weft.Tagged}
+		if l.err = l.ep.PostRecv(&op); l.err == nil {
+			l.unmatched++
+		}
+	}
+}

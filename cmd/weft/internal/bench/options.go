@@ -1,0 +1,45 @@
+package bench
+
+import "fmt"
+
+// The most that a client may ask for.
+const (
+	MaxSize      = 1 << 30 // also of a working set
+	MaxCount     = 1_000_000_000
+	MaxPeers     = 10_000 // of each kind
+	MaxUnmatched = 10_000
+)
+
+// Options vary a test. The zero value is its plain form. Both sides follow them.
+type Options struct {
+	Alloc      bool `json:"alloc,omitempty"`       // the buffers come from weft.Alloc
+	Blocking   bool `json:"blocking,omitempty"`    // Send and Recv stand in for posts and polls
+	Bidir      bool `json:"bidir,omitempty"`       // both sides send at once
+	Verify     bool `json:"verify,omitempty"`      // every byte of every message is checked
+	WorkingSet int  `json:"working_set,omitempty"` // the bytes in which each side's buffers take turns
+	Peers      int  `json:"peers,omitempty"`       // the client's endpoints that take turns, if not one
+	IdlePeers  int  `json:"idle_peers,omitempty"`  // its further ones, which only connect
+	Unmatched  int  `json:"unmatched,omitempty"`   // receives that each side posts in vain
+}
+
+// Check fails unless t can be run with o.
+func (o *Options) Check(t *Test) error {
+	for _, n := range []struct {
+		name         string
+		value, limit int
+	}{
+		{"working set", o.WorkingSet, MaxSize}, {"peers", o.Peers, MaxPeers},
+		{"idle peers", o.IdlePeers, MaxPeers}, {"unmatched", o.Unmatched, MaxUnmatched},
+	} {
+		if n.value < 0 || n.value > n.limit {
+			return fmt.Errorf("%s: %d is not from 0 to %d", n.name, n.value, n.limit)
+		}
+	}
+	if t.bidir == nil && (o.Bidir || o.varies()) {
+		return fmt.Errorf("%s takes none of --bidir, --blocking, --peers, --verify and --working-set, which are for messages", t.Name)
+	}
+	return nil
+}
+
+// varies reports whether one message is handled differently from the next, or not posted.
+func (o *Options) varies() bool { return o.Blocking || o.Verify || o.WorkingSet > 0 || o.Peers > 1 }
