@@ -1,8 +1,10 @@
 // Does the work of "weft bench" through libfabric, and prints the same JSON.
 //
-//	fabric PROVIDER safe|domain lat|rate|bw SIZE COUNT
+//	fabric PROVIDER safe|domain lat|rate|bw SIZE,... COUNT SECONDS WORKING_SET
 //
-// The second argument is the threading model. It forks its own peer, and pins the two to CPUs 0 and 1.
+// The second argument is the threading model. With a COUNT of 0, each size takes about SECONDS.
+// Messages take turns in WORKING_SET bytes, or with 0 share a buffer.
+// It forks its own peer, and pins the two to CPUs 0 and 1.
 
 #define _GNU_SOURCE
 #include <rdma/fi_cm.h>
@@ -21,13 +23,18 @@
 
 enum { WINDOW = 64, TAG = 1, TIME_LIMIT = 120 };
 
+// A pool is the buffers of one direction, end to end. They take turns.
+struct pool {
+	char *start;
+	size_t size, length, at;
+};
+
 static struct fid_ep *ep;
 static struct fid_cq *cq;
 static fi_addr_t peer;
-static char *out, *in;
-static size_t out_size, in_size;
-static long pending;
-static int control;
+static struct pool out, in;
+static long window, pending;
+static int leader, control;
 
 #define OK(call) check(call, #call)
 
@@ -48,9 +55,9 @@ static void poll_once(void)
 		pending -= OK(n);
 }
 
-static void reap(void)
+static void reap(long keep)
 {
-	while (pending > 0)
+	while (pending > keep)
 		poll_once();
 }
 
@@ -62,49 +69,75 @@ static void reap(void)
 	pending++; \
 } while (0)
 
+// fill gives a pool as many buffers as fit in the working set, and at least one.
+static void fill(struct pool *p, size_t size, size_t working_set)
+{
+	size_t length = working_set > size ? working_set / size * size : size;
+	free(p->start);
+	OK(-posix_memalign((void **)&p->start, 4096, length));
+	*p = (struct pool){memset(p->start, 0x5a, length), size, length, 0};
+}
+
+static char *next(struct pool *p)
+{
+	char *buffer = p->start + p->at;
+	if ((p->at += p->size) == p->length)
+		p->at = 0;
+	return buffer;
+}
+
 static void post_sends(long n)
 {
-	for (; n > 0; n--)
-		POST(fi_tsend(ep, out, out_size, NULL, peer, TAG, NULL));
+	for (; n > 0; n--) {
+		char *buffer = next(&out);
+		POST(fi_tsend(ep, buffer, out.size, NULL, peer, TAG, NULL));
+	}
 }
 
 static void post_recvs(long n)
 {
-	for (; n > 0; n--)
-		POST(fi_trecv(ep, in, in_size, NULL, FI_ADDR_UNSPEC, TAG, 0, NULL));
+	for (; n > 0; n--) {
+		char *buffer = next(&in);
+		POST(fi_trecv(ep, buffer, in.size, NULL, FI_ADDR_UNSPEC, TAG, 0, NULL));
+	}
 }
 
 static long least(long a, long b) { return a < b ? a : b; }
 
-// meet waits for the peer, and keeps making progress for it meanwhile.
-static void meet(void)
+// meet waits for the peer, and keeps making progress for it meanwhile. It returns the leader's value.
+static double meet(double ours)
 {
-	char mark = 1;
-	OK(write(control, &mark, 1) == 1 ? 0 : -FI_EIO);
-	for (ssize_t n; (n = recv(control, &mark, 1, MSG_DONTWAIT)) != 1; poll_once())
+	double theirs;
+	OK(write(control, &ours, sizeof ours) == sizeof ours ? 0 : -FI_EIO);
+	for (ssize_t n; (n = recv(control, &theirs, sizeof theirs, MSG_DONTWAIT)) != sizeof theirs; poll_once())
 		OK(n == 0 ? -FI_ECONNRESET : 0);
+	return leader ? ours : theirs;
 }
 
-static void lead(long window, long count)
+// A stream has another window in flight besides the one that it waits for.
+static long ahead(void) { return window > 1 ? window : 0; }
+
+static void lead(long count)
 {
 	for (; count > 0; count -= window) {
 		post_sends(least(window, count));
 		post_recvs(1);
-		reap();
+		reap(ahead() / window);
 	}
+	reap(0);
 }
 
-static void follow(long window, long count)
+static void follow(long count)
 {
 	for (; count > 0; count -= window) {
-		reap();
+		reap(count > window ? least(ahead(), count - window) : 0);
 		if (window == 1)
 			post_sends(1);
-		post_recvs(least(window, count - window));
+		post_recvs(least(window, count - window - ahead()));
 		if (window > 1)
 			post_sends(1);
 	}
-	reap();
+	reap(0);
 }
 
 static double now(void)
@@ -114,19 +147,48 @@ static double now(void)
 	return t.tv_sec + t.tv_nsec / 1e9;
 }
 
-// pass returns how many seconds count messages took.
-static double pass(int leader, long window, long count)
+// pass returns, on both sides, how many seconds count messages took the leader.
+static double pass(long count)
 {
-	memset(in, 0, in_size);
+	long arrivals = leader ? (count + window - 1) / window : count;
+	size_t written = least(arrivals * in.size, in.length);
+	memset(in.start, 0, written);
+	in.at = out.at = 0;
 	if (!leader)
-		post_recvs(least(window, count));
-	meet();
+		post_recvs(least(window + ahead(), count));
+	meet(0);
 	double start = now();
-	(leader ? lead : follow)(window, count);
-	double seconds = now() - start;
-	meet();
-	OK(memchr(in, 0, in_size) ? -FI_EIO : 0);
+	(leader ? lead : follow)(count);
+	double seconds = meet(now() - start);
+	OK(memchr(in.start, 0, written) ? -FI_EIO : 0);
 	return seconds;
+}
+
+// calibrate warms up with ever longer passes, and returns the count that would take budget seconds.
+static long calibrate(double budget)
+{
+	double fits = 1; // by the best pass, so that a hiccup does not end the warm-up
+	for (long count = 1; count <= 2 || count < fits / 2 || count / 2 < least(window, fits); count *= 2) {
+		double pace = count * budget / pass(count);
+		fits = pace > fits ? pace : fits;
+	}
+	return fits > window ? (long)fits / window * window : fits;
+}
+
+static void measure(long size, long count, double budget, long working_set)
+{
+	int sends = leader || window == 1, receives = !leader || window == 1;
+	fill(&out, sends ? size : 1, sends ? working_set : 0);
+	fill(&in, receives ? size : 1, receives ? working_set : 0);
+	if (count == 0)
+		count = calibrate(budget);
+	else
+		pass(count / 4 > window ? count / 4 : least(window, count));
+	double seconds = pass(count);
+	if (leader && window == 1)
+		printf("{\"size\":%ld,\"usec\":%g}\n", size, seconds / count / 2 * 1e6);
+	else if (leader)
+		printf("{\"size\":%ld,\"msgs_per_sec\":%g}\n", size, count / seconds);
 }
 
 static void open_endpoint(const char *provider, enum fi_threading threading)
@@ -159,12 +221,12 @@ static void open_endpoint(const char *provider, enum fi_threading threading)
 int main(int argc, char **argv)
 {
 	int ends[2], status = 0;
-	if (argc != 6 || socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends)) {
-		fprintf(stderr, "usage: %s PROVIDER safe|domain lat|rate|bw SIZE COUNT\n", argv[0]);
+	if (argc != 8 || socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends)) {
+		fprintf(stderr, "usage: %s PROVIDER safe|domain lat|rate|bw SIZE,... COUNT SECONDS WORKING_SET\n", argv[0]);
 		return 2;
 	}
-	long window = strcmp(argv[3], "lat") ? WINDOW : 1, size = atol(argv[4]), count = atol(argv[5]);
-	int leader = fork() != 0;
+	window = strcmp(argv[3], "lat") ? WINDOW : 1;
+	leader = OK(fork()) != 0;
 	control = ends[leader];
 	close(ends[!leader]);
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -172,21 +234,13 @@ int main(int argc, char **argv)
 	cpu_set_t cpus;
 	CPU_ZERO(&cpus);
 	CPU_SET(!leader, &cpus);
-	sched_setaffinity(0, sizeof cpus, &cpus);
+	OK(sched_setaffinity(0, sizeof cpus, &cpus) ? -FI_EINVAL : 0);
 
-	out_size = leader || window == 1 ? size : 1;
-	in_size = !leader || window == 1 ? size : 1;
-	out = memset(malloc(out_size + 1), 0x5a, out_size);
-	in = malloc(in_size + 1);
 	open_endpoint(argv[1], strcmp(argv[2], "safe") ? FI_THREAD_DOMAIN : FI_THREAD_SAFE);
-	pass(leader, window, count / 4 > window ? count / 4 : window);
-	double seconds = pass(leader, window, count);
+	for (char *size; (size = strsep(&argv[4], ","));) {
+		OK(atol(size) > 0 ? 0 : -FI_EINVAL);
+		measure(atol(size), atol(argv[5]), atof(argv[6]), atol(argv[7]));
+	}
 	OK(fi_close(&ep->fid));
-	if (!leader)
-		return 0;
-	if (window == 1)
-		printf("{\"usec\":%g}\n", seconds / count / 2 * 1e6);
-	else
-		printf("{\"msgs_per_sec\":%g}\n", count / seconds);
-	return wait(&status) < 0 || status != 0;
+	return leader && (wait(&status) < 0 || status != 0);
 }

@@ -1,0 +1,102 @@
+package main
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// A work is what all contenders of a row do.
+type work struct {
+	transport, test string
+	sizes           []int
+	count           int           // at each size, or 0 to go by time
+	time            time.Duration // at each size
+	workingSet      int           // bytes that each side's buffers take turns in, or 0 for one buffer
+	loss            bool          // one packet in a hundred is dropped
+	roam            bool          // each process may use both CPUs
+	extras
+}
+
+// extras are the parts of a work that only Weft has.
+type extras struct {
+	alloc, blocking      bool
+	idlePeers, unmatched int
+}
+
+// A contender is a shell script that does some work on CPUs 0 and 1, and prints a line
+// of JSON for each size as "weft bench" does. It finds the [programs] in $dir and $peers.
+type contender struct {
+	column  column
+	command func(work) string
+}
+
+var (
+	bench      = contender{weft, weftBench}
+	plainBench = contender{baseline, func(w work) string {
+		w.extras = extras{}
+		return weftBench(w)
+	}}
+	fabric = contender{libfabric, func(w work) string { return drive(ownProvider(w), "domain", w) }}
+	// Weft is always thread-safe, so through the same C program libfabric is too.
+	safeFabric = contender{libfabric, func(w work) string { return drive(ownProvider(w), "safe", w) }}
+	provider   = contender{weft, func(w work) string {
+		return `FI_PROVIDER_PATH="$dir" FI_WEFT_TRANSPORT=` + w.transport + " " + drive("weft", "safe", w)
+	}}
+	perftest = contender{ucx, ucxPerftest}
+	weftLoop = contender{weft, func(w work) string { return loops(w.transport, w) }}
+)
+
+// loop is a contender that goes one way of command loops, whatever the transport.
+func loop(c column, over string) contender {
+	return contender{c, func(w work) string { return loops(over, w) }}
+}
+
+func loops(over string, w work) string {
+	return fmt.Sprintf(`"$dir/loops" -over %s -size %d -pin=%t%s%s %s`, over, w.sizes[0], !w.roam,
+		option("-count", w.count), option("-time", w.time), w.test)
+}
+
+func weftBench(w work) string {
+	return fmt.Sprintf(`"$dir/weft" bench %s -p %s -S %s --mtu 1500 --cpus 0,1 --json`, w.test, w.transport, list(w.sizes)) +
+		option("--iterations", w.count) + option("--time", w.time) + option("--working-set", w.workingSet) +
+		option("--alloc", w.alloc) + option("--blocking", w.blocking) +
+		option("--idle-peers", w.idlePeers) + option("--unmatched", w.unmatched)
+}
+
+func ownProvider(w work) string { return strings.Replace(w.transport, "udp", "udp;ofi_rxd", 1) }
+
+func drive(provider, threading string, w work) string {
+	return fmt.Sprintf(`LD_LIBRARY_PATH="$peers/lib" "$dir/fabric" '%s' %s %s %s %d %g %d`,
+		provider, threading, w.test, list(w.sizes), w.count, w.time.Seconds(), w.workingSet)
+}
+
+func ucxPerftest(w work) string {
+	test := "tag_bw"
+	if w.test == "lat" {
+		test = "tag_lat"
+	}
+	return fmt.Sprintf(`export UCX_TLS=%s,self; "$peers/bin/ucx_perftest" -c 1 >/dev/null &
+		for i in $(seq 1000); do [[ $(ss -Hltn) ]] && break; sleep 0.01; done
+		"$peers/bin/ucx_perftest" 127.0.0.1 -c 0 -t %s -s %d -n %d -w %d -f -v | tail -1 |
+			awk -F, '{print "{\"size\":%[3]d,\"usec\":" $4 ",\"msgs_per_sec\":" $8 "}"}'; wait`,
+		strings.Replace(w.transport, "shm", "sm", 1), test, w.sizes[0], w.count, w.count/4)
+}
+
+// option returns a flag with a space before it, or nothing for a zero value.
+func option[T bool | int | time.Duration](name string, value T) string {
+	var zero T
+	if value == zero {
+		return ""
+	}
+	return fmt.Sprintf(" %s=%v", name, value)
+}
+
+func list(sizes []int) string {
+	var words []string
+	for _, size := range sizes {
+		words = append(words, strconv.Itoa(size))
+	}
+	return strings.Join(words, ",")
+}

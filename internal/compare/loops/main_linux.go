@@ -1,0 +1,77 @@
+// Command loops does the work of the comparison that "weft bench" does not: that
+// of net.Conn and of bare Go, and that of more than two processes or libraries.
+// It starts its own ranks on CPUs 0 and 1, and prints a line of JSON.
+//
+//	loops [flags] lat|rate|bw|alltoall|neighbor|peers|addresses
+package main
+
+import (
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"log"
+	"os"
+	"time"
+)
+
+type options struct {
+	over        string
+	size, count int
+	time        time.Duration
+	pin         bool
+}
+
+// A job is run by each of its ranks. Rank 0's figure is printed as the field.
+type job struct {
+	ranks int
+	field string
+	run   func(*rank) (float64, error)
+}
+
+var jobs = map[string]job{
+	"lat":       {2, "usec", latency},
+	"rate":      {2, "msgs_per_sec", throughput},
+	"bw":        {2, "msgs_per_sec", throughput},
+	"alltoall":  {8, "usec", allToAll},
+	"neighbor":  {2, "p99_usec", neighbor},
+	"peers":     {2, "bytes", memoryPerPeer},
+	"addresses": {1, "bytes", memoryPerAddress},
+}
+
+func main() {
+	log.SetFlags(0)
+	log.SetPrefix("loops: ")
+	if err := run(); err != nil {
+		log.Fatal(err)
+	}
+}
+
+func run() error {
+	var o options
+	flag.StringVar(&o.over, "over", "conn", "`way` between the ranks: conn, socket, mailbox, ring, or Weft's shm or tcp; for neighbor also none")
+	flag.IntVar(&o.size, "size", 8, "`bytes` in a message")
+	flag.IntVar(&o.count, "count", 1000, "`number` of round trips, messages, exchanges, peers or addresses")
+	flag.DurationVar(&o.time, "time", time.Second, "how long neighbor measures")
+	flag.BoolVar(&o.pin, "pin", true, "give each rank one of the two CPUs, rather than both")
+	id := flag.Int("rank", -1, "be this rank of the parent process")
+	flag.Parse()
+	j, known := jobs[flag.Arg(0)]
+	switch {
+	case !known || flag.NArg() != 1:
+		return fmt.Errorf("%q is not one job", flag.Args())
+	case o.size < 1 || o.count < 1 || o.time <= 0:
+		return errors.New("-size, -count and -time must be positive")
+	case *id < 0:
+		return launch(j.ranks, o.pin)
+	}
+	r := newRank(o, *id, j.ranks)
+	figure, err := j.run(r)
+	if err == nil {
+		err = r.meet() // nobody hangs up on a rank that still works
+	}
+	if err != nil || !r.leads() {
+		return err
+	}
+	return json.NewEncoder(os.Stdout).Encode(map[string]float64{"size": float64(o.size), j.field: figure})
+}

@@ -1,0 +1,59 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/weft-fabric/weft"
+)
+
+const tag = 1
+
+var localAddress = map[string]string{"shm": "shm://", "tcp": "tcp://127.0.0.1:0"}
+
+// A peer is a link through Weft's blocking calls.
+type peer struct {
+	ep     *weft.Endpoint
+	handle weft.Peer
+}
+
+// openWeft returns this rank's endpoint, and the addresses of all.
+func (r *rank) openWeft(provider string) (*weft.Endpoint, []string, error) {
+	ep, err := open(provider)
+	if err != nil {
+		return nil, nil, err
+	}
+	addrs, err := r.gather(ep.Addr().String())
+	return ep, addrs, err
+}
+
+func open(provider string) (*weft.Endpoint, error) {
+	address, known := localAddress[provider]
+	if !known {
+		return nil, fmt.Errorf("-over: %q is neither shm nor tcp", provider)
+	}
+	return weft.Open(address)
+}
+
+func (r *rank) connectWeft(provider string) (links []link, err error) {
+	ep, addrs, err := r.openWeft(provider)
+	if err != nil {
+		return nil, err
+	}
+	for _, addr := range slices.Delete(addrs, r.id, r.id+1) {
+		handle, err := ep.Peer(addr)
+		if err != nil {
+			return nil, err
+		}
+		links = append(links, peer{ep, handle})
+	}
+	return links, r.meet()
+}
+
+func (p peer) send(b []byte) error { return p.ep.Send(context.Background(), p.handle, tag, b) }
+
+func (p peer) recv(b []byte) error {
+	_, err := p.ep.Recv(context.Background(), p.handle, tag, b)
+	return err
+}
