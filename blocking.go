@@ -13,6 +13,11 @@ import (
 // If ctx ends first, the send is canceled, and [Error.Committed] says whether the
 // message may arrive all the same. Either way buf is free when Send returns.
 func (ep *Endpoint) Send(ctx context.Context, to Peer, tag uint64, buf []byte) error {
+	// What leaves at once needs no waiting for.
+	if len(buf) <= engine.ShortSize && ctx.Err() == nil &&
+		ep.engine.TrySend(engine.Self(), buf, engine.Addr(to), tag, 0, ep.plain.With(engine.Flags(ep.txFlags))|engine.Silent, 0) {
+		return nil
+	}
 	return ep.send(ctx, &engine.Request{Buf: buf, Peer: engine.Addr(to), Tag: tag, Flags: ep.plain, Defaults: engine.Flags(ep.txFlags)})
 }
 
@@ -42,14 +47,18 @@ func (ep *Endpoint) send(ctx context.Context, r *engine.Request) error {
 // after that, as with [ErrTruncated], the error is [Error.Committed] and the
 // message that was consumed is described all the same. Either way buf is free
 // when Recv returns.
-func (ep *Endpoint) Recv(ctx context.Context, from Peer, tag uint64, buf []byte) (Message, error) {
-	return ep.recv(ctx, &engine.Request{Buf: buf, Peer: engine.Addr(from), Tag: tag, Flags: ep.plain})
+func (ep *Endpoint) Recv(ctx context.Context, from Peer, tag uint64, buf []byte) (msg Message, err error) {
+	// Neither struct is copied: reading one whole just after writing its fields stalls the processor.
+	var r engine.Request
+	r.Buf, r.Peer, r.Tag, r.Flags = buf, engine.Addr(from), tag, ep.plain
+	err = ep.recv(ctx, &r, &msg)
+	return msg, err
 }
 
 // RecvOp is the blocking form of [Endpoint.PostRecv], for what Recv cannot say.
 // It makes no completion, and takes neither [MultiRecv] nor [Claim]: to claim a
 // message, use [Endpoint.Probe].
-func (ep *Endpoint) RecvOp(ctx context.Context, op *Op) (Message, error) {
+func (ep *Endpoint) RecvOp(ctx context.Context, op *Op) (msg Message, err error) {
 	if op.Flags&Claim != 0 {
 		return Message{}, opError("receive", Address{}, errno.Invalid.With("a blocking call claims by Probe"))
 	}
@@ -58,14 +67,18 @@ func (ep *Endpoint) RecvOp(ctx context.Context, op *Op) (Message, error) {
 	}
 	var r engine.Request
 	op.describe(&r, 0)
-	return ep.recv(ctx, &r)
+	err = ep.recv(ctx, &r, &msg)
+	return msg, err
 }
 
-func (ep *Endpoint) recv(ctx context.Context, r *engine.Request) (msg Message, err error) {
+func (ep *Endpoint) recv(ctx context.Context, r *engine.Request, msg *Message) error {
 	var entry engine.Entry
 	ep.engine.Recv(ctx, r, &entry)
 	msg.set(&entry)
-	return msg, ep.provider.failure("receive", entry.Failure)
+	if entry.Failure == nil {
+		return nil
+	}
+	return ep.provider.failure("receive", entry.Failure)
 }
 
 // A Pending is a message that [Endpoint.Probe] has set aside. It takes up room
@@ -100,9 +113,10 @@ func (p Pending) Discard() error {
 	return err
 }
 
-func (p Pending) redeem(ctx context.Context, buf []byte, flags engine.Flags) (Message, error) {
+func (p Pending) redeem(ctx context.Context, buf []byte, flags engine.Flags) (msg Message, err error) {
 	if p.ep == nil {
 		return Message{}, opError("receive", Address{}, errno.NoEntry.With("no message is pending"))
 	}
-	return p.ep.recv(ctx, &engine.Request{Buf: buf, Context: p.claim, Flags: engine.Tagged | engine.Claim | flags})
+	err = p.ep.recv(ctx, &engine.Request{Buf: buf, Context: p.claim, Flags: engine.Tagged | engine.Claim | flags}, &msg)
+	return msg, err
 }

@@ -37,6 +37,12 @@ type Op struct {
 	Threshold uint64
 }
 
+func (op *Op) isSimple() bool { return op.Bufs == nil && op.Trigger == nil }
+
+func (op *Op) flags(defaults Flags) engine.Flags {
+	return engine.Flags(op.Flags).With(engine.Flags(defaults))
+}
+
 // describe fills in r, field by field since copying a whole one costs twice as much.
 func (op *Op) describe(r *engine.Request, defaults Flags) {
 	r.Buf, r.Bufs, r.Peer = op.Buf, op.Bufs, engine.Addr(op.Peer)
@@ -56,6 +62,14 @@ func (op *Op) describe(r *engine.Request, defaults Flags) {
 // completion queue is next polled. The first is not, nor one that is injected or
 // has no completion to report, unless it is flagged [More].
 func (ep *Endpoint) PostSend(op *Op) error {
+	if len(op.Buf) <= engine.ShortSize && op.isSimple() && op.Ignore == 0 &&
+		ep.engine.TrySend(engine.Self(), op.Buf, engine.Addr(op.Peer), op.Tag, op.Context, op.flags(ep.txFlags), op.Data) {
+		return nil
+	}
+	return ep.postSend(op)
+}
+
+func (ep *Endpoint) postSend(op *Op) error {
 	var r engine.Request
 	op.describe(&r, ep.txFlags)
 	if op.Trigger != nil {
@@ -83,6 +97,13 @@ func (ep *Endpoint) PostSend(op *Op) error {
 // is received, but completes with [ErrAddrNotAvail] and the address to insert in
 // [Error.Addr]. The blocking calls give such a sender a handle instead.
 func (ep *Endpoint) PostRecv(op *Op) error {
+	if op.isSimple() && ep.engine.TryRecv(engine.Self(), op.Buf, engine.Addr(op.Peer), op.Tag, op.Context, op.flags(ep.rxFlags), op.Ignore) {
+		return nil
+	}
+	return ep.postRecv(op)
+}
+
+func (ep *Endpoint) postRecv(op *Op) error {
 	var r engine.Request
 	op.describe(&r, ep.rxFlags)
 	if op.Trigger != nil {

@@ -41,18 +41,27 @@ type favor struct {
 
 // Lock locks m.
 func (m *Mutex) Lock() {
-	self := sys.Goroutine()
-	if f := m.favorite.Load(); f != nil && f.goroutine == self {
-		if sys.Publish(&f.busy, 1); m.favorite.Load() == f {
-			m.held = f
-			return
-		}
-		sys.Publish(&f.busy, 0)
+	if self := sys.Goroutine(); !m.Enter(self) {
+		m.LockSlowly(self)
 	}
-	m.lockSlowly(self)
 }
 
-func (m *Mutex) lockSlowly(self uintptr) {
+// Enter locks m if self, which is the caller's [sys.Goroutine], is its favorite. It
+// is for where a call to Lock would cost too much.
+func (m *Mutex) Enter(self uintptr) bool {
+	f := m.favorite.Load()
+	if f == nil || f.goroutine != self {
+		return false
+	}
+	if sys.Publish(&f.busy, 1); m.favorite.Load() != f {
+		sys.Publish(&f.busy, 0)
+		return false
+	}
+	return true
+}
+
+// LockSlowly is for when Enter has failed.
+func (m *Mutex) LockSlowly(self uintptr) {
 	if !m.mu.TryLock() {
 		m.waiting.Add(1)
 		m.mu.Lock()
@@ -101,7 +110,10 @@ func (m *Mutex) Unlock() {
 // unlockSlowly is apart so that Unlock is inlined.
 //
 //go:noinline
-func (m *Mutex) unlockSlowly() { m.mu.Unlock() }
+func (m *Mutex) unlockSlowly() {
+	m.held = m.favorite.Load() // for Enter, which cannot succeed before this
+	m.mu.Unlock()
+}
 
 // Wanted reports whether a goroutine waits for m.
 func (m *Mutex) Wanted() bool { return m.waiting.Load() > 0 }

@@ -181,7 +181,7 @@ func (e *Endpoint) checkAccess(r *Request, a *Access) (Flags, error) {
 	if a.Verb == wire.Read {
 		known &^= RemoteData | Inject
 	}
-	flags := e.tx.reporting(r.flags()&known) | need
+	flags := e.tx.reporting(r.Flags.With(r.Defaults)&known) | need
 	size, total := r.size(), 0
 	for _, s := range a.Segments[:a.Count] {
 		if total += s.Len; s.Len < 0 || total < 0 {

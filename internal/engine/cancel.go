@@ -18,6 +18,7 @@ func (e *Endpoint) Cancel(context uint64) error {
 	} else if e.isSharedRx && e.rx.sink == nil {
 		return errNoQueue
 	}
+	e.spill()
 	for o := range e.w.ops.live {
 		if o.ep == e && o.context == context && !o.blocking && !o.serving && o.stage != matched && o.cancelable() {
 			o.abort(errno.Canceled)

@@ -11,7 +11,7 @@ var errNoQueue = errno.BadState.With("no completion queue is in use for that dir
 // admit returns the flags that r takes effect with, or false if refusal has
 // something to say about it.
 func (s *side) admit(r *Request) (Flags, bool) {
-	flags := r.flags()
+	flags := r.Flags.With(r.Defaults)
 	if flags&Tagged == 0 {
 		if flags |= Msg; r.Tag|r.Ignore != 0 {
 			return flags, false

@@ -56,6 +56,7 @@ func (e *Endpoint) Close() error {
 // cancelAll ends the chosen ops, as far as they can be canceled.
 func (e *Endpoint) cancelAll(chosen func(*op) bool) {
 	e.w.releaseHeld()
+	e.spill()
 	for o := range e.w.ops.live {
 		if chosen(o) && o.cancelable() {
 			o.abort(errEndpointClosed)

@@ -12,6 +12,7 @@ import (
 	"github.com/weft-fabric/weft/internal/list"
 	"github.com/weft-fabric/weft/internal/loop"
 	"github.com/weft-fabric/weft/internal/transport"
+	"github.com/weft-fabric/weft/internal/transport/slots"
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
@@ -33,10 +34,13 @@ type conn struct {
 	state connState
 	name  string // what was dialed, or what the caller calls itself
 
-	traits transport.Traits
-	lender transport.Lender // link, if it is one
-	compat *wire.Compat     // set if the peer is C libfabric
-	takes  Flags            // the services that the peer offers
+	traits   transport.Traits
+	lender   transport.Lender  // link, if it is one
+	slotted  transport.Slotted // likewise
+	inSlots  *slots.Reader     // of that
+	outSlots *slots.Writer
+	compat   *wire.Compat // set if the peer is C libfabric
+	takes    Flags        // the services that the peer offers
 
 	// Sending. The stream is out, then the rest of the current frame, then control.
 	out      buffer.Queue
@@ -92,6 +96,10 @@ func (c *conn) setLink(link transport.Conn) {
 	c.link, c.traits = link, link.Traits()
 	c.w.costly = c.w.costly || c.traits.Costly
 	c.lender, _ = link.(transport.Lender)
+	c.inSlots, c.outSlots = nil, nil
+	if c.slotted, _ = link.(transport.Slotted); c.slotted != nil {
+		c.inSlots, c.outSlots = c.slotted.Slots()
+	}
 	c.device, _ = link.(transport.Device)
 }
 

@@ -16,6 +16,7 @@ import (
 type CQ struct {
 	bell  *bell.Bell
 	sinks atomic.Pointer[[]*sink] // replaced under mu, never changed
+	only  atomic.Pointer[sink]    // nil unless there is just one
 	turn  atomic.Uint32           // which of several sinks goes first
 
 	signals   atomic.Uint32 // so far
@@ -34,10 +35,14 @@ func NewCQ() *CQ {
 
 // Poll makes progress and returns at most limit entries of one worker.
 func (q *CQ) Poll(limit int) Batch {
-	sinks := *q.sinks.Load()
-	if len(sinks) == 1 {
-		return sinks[0].poll(limit)
+	if s := q.only.Load(); s != nil {
+		return s.poll(limit)
 	}
+	return q.pollAll(limit)
+}
+
+func (q *CQ) pollAll(limit int) Batch {
+	sinks := *q.sinks.Load()
 	first := uint(q.turn.Add(1))
 	for i := range uint(len(sinks)) {
 		if b := sinks[(first+i)%uint(len(sinks))].poll(limit); len(b.Entries) > 0 {
@@ -50,8 +55,7 @@ func (q *CQ) Poll(limit int) Batch {
 // Wait is Poll that blocks until there is an entry. The limit is not zero.
 func (q *CQ) Wait(ctx context.Context, limit int) (b Batch, err error) {
 	signals := q.signals.Load()
-	if sinks := *q.sinks.Load(); len(sinks) == 1 {
-		s := sinks[0]
+	if s := q.only.Load(); s != nil {
 		if s.w.lock(); s.ready() {
 			s.w.passes++
 			s.w.releaseHeld()
@@ -174,6 +178,9 @@ func (q *CQ) sinkFor(w *worker) *sink {
 	}
 	s := &sink{w: w, bell: q.bell}
 	w.users.Add(1)
+	if q.only.Store(nil); len(sinks) == 0 {
+		defer q.only.Store(s)
+	}
 	q.sinks.Store(new(append(slices.Clone(sinks), s)))
 	q.bell.Ring() // for whoever waits already to arm this one too
 	return s

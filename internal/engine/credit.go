@@ -116,15 +116,25 @@ func (c *conn) pay(size int) {
 	}
 }
 
-// charge spends the peer's credit on the message whose header is f.
-func (c *conn) charge(f *wire.Frame) error {
-	cost := wire.Cost(f.Size)
-	if c.granted.Headers == 0 || cost > c.granted.Bytes {
-		return errno.Protocol.With("a message without credit")
-	}
+// affordsAmply reports whether the peer can pay for a message that brings size bytes
+// unasked, and will then not need a grant yet.
+func (c *conn) affordsAmply(size int) bool {
+	return c.granted.Headers-1 > c.low.Headers && c.granted.Bytes-wire.Cost(size) >= c.low.Bytes
+}
+
+func (c *conn) spend(size int) {
+	cost := wire.Cost(size)
 	c.granted.Headers--
 	c.granted.Bytes -= cost
 	c.ep.budget.free += headerCost + cost
+}
+
+// charge spends the peer's credit on the message whose header is f.
+func (c *conn) charge(f *wire.Frame) error {
+	if c.granted.Headers == 0 || wire.Cost(f.Size) > c.granted.Bytes {
+		return errno.Protocol.With("a message without credit")
+	}
+	c.spend(f.Size)
 	if f.Flags&wire.Short != 0 {
 		c.window.Bytes = max(c.window.Bytes, 2*min(f.Length, c.traits.Eager))
 		c.low.Bytes = math.MaxInt

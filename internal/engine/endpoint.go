@@ -97,7 +97,8 @@ type Endpoint struct {
 	totals    Totals          // of which the traffic is that of connections that have ended
 
 	*inbox
-	budget budget
+	express express
+	budget  budget
 
 	directory          // RDM
 	lobby     *lobby   // RDM

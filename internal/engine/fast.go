@@ -9,20 +9,26 @@ import (
 // or changes nothing and reports false. They exist because that code's layers
 // of calls cost more than the message's trip between two cores.
 
-// plainFlags returns the flags that r takes effect with if it needs no checks
-// beyond these, or zero.
-func (s *side) plainFlags(r *Request) Flags {
+// plainFlags returns what flags take effect as if they need no checks beyond
+// these, or zero. Tags has the bits of a tag and of what is ignored of it.
+func (s *side) plainFlags(flags Flags, tags uint64) Flags {
 	const plain = kindFlags | RemoteData | Report | Silent | Inject | InjectComplete
-	flags := r.flags()
-	if flags&Tagged == 0 {
-		if flags |= Msg; r.Tag|r.Ignore != 0 {
-			return 0
-		}
+	if flags&Tagged == 0 && tags == 0 {
+		flags |= Msg
 	}
-	if flags&^(s.allowed&plain) != 0 || flags&kindFlags == kindFlags || r.Bufs != nil || s.used >= s.Size || s.shared != nil {
+	if flags&^(s.allowed&plain) != 0 || flags&Tagged == 0 == (flags&Msg == 0) || flags&Msg != 0 && tags != 0 {
 		return 0
 	}
 	return s.reporting(flags)
+}
+
+func (s *side) hasPlainRoom() bool { return s.used < s.Size && s.shared == nil }
+
+func (s *side) plainRequest(r *Request) Flags {
+	if r.Bufs != nil || !s.hasPlainRoom() {
+		return 0
+	}
+	return s.plainFlags(r.Flags.With(r.Defaults), r.Tag|r.Ignore)
 }
 
 // recentConn returns the connection for sends to a handle if that takes no search.
@@ -41,7 +47,7 @@ func (e *Endpoint) recentConn(addr Addr) *conn {
 
 // plainSend returns the flags and the connection for sendNow, or nil.
 func (e *Endpoint) plainSend(r *Request) (Flags, *conn) {
-	flags, c := e.tx.plainFlags(r), e.recentConn(r.Peer)
+	flags, c := e.tx.plainRequest(r), e.recentConn(r.Peer)
 	if flags == 0 || c == nil || flags&Inject != 0 && len(r.Buf) > e.cfg.InjectSize || !c.takesNow(flags, len(r.Buf)) {
 		return 0, nil
 	}
@@ -50,10 +56,8 @@ func (e *Endpoint) plainSend(r *Request) (Flags, *conn) {
 
 // postPlain is recv for a receive that no message is waiting for.
 func (e *Endpoint) postPlain(r *Request, blocking bool) *op {
-	flags := e.rx.plainFlags(r)
-	kind := kindIndex(flags)
-	matcher := &e.matchers[kind]
-	if flags == 0 || !matcher.NoMessages() {
+	flags := e.rx.plainRequest(r)
+	if flags == 0 || !e.matchers[kindIndex(flags)].NoMessages() {
 		return nil
 	}
 	var from *peer
@@ -64,36 +68,40 @@ func (e *Endpoint) postPlain(r *Request, blocking bool) *op {
 		}
 		c.watch()
 		from = c.peer
-	}
-	o, id := e.w.ops.get()
-	o.ep, o.via, o.id, o.flags, o.context = e, e, id, flags|Recv, r.Context
-	o.buf.first, o.buf.len = r.Buf, len(r.Buf)
-	o.stage, o.recv.Tag, o.recv.Ignore, o.recv.ID = posted, r.Tag, r.Ignore, id
-	if from != nil {
-		o.peer, o.recv.From = from, &from.sources[kind]
 		from.directed++
 	}
-	if o.blocking = blocking; !blocking {
-		e.rx.used++
+	full := e.express.full()
+	if e.spill(); !blocking {
+		if e.rx.used++; full {
+			e.express.grow()
+		}
 	}
-	if matcher.Post(&o.recv); !e.deaf.Empty() {
-		e.hear()
-	}
+	o := e.postOp(&expressReceive{r.Buf, r.Tag, r.Ignore, r.Context, from, flags | Recv})
+	o.blocking = blocking
 	return o
 }
 
-// receivePlain delivers the message at the start of b to the receive that waits
-// for it, and returns how many bytes that used, or zero.
+func (c *conn) isBetweenFrames() bool {
+	return c.state == open && c.compat == nil && c.left == 0 && len(c.partial) == 0
+}
+
+// plainEnvelope returns the tag of the plain frame at the start of b, and the flags of its receive.
+func plainEnvelope(how wire.Flags, b []byte) (Flags, uint64) {
+	if how&wire.Tagged != 0 {
+		return Tagged | Recv, wire.PlainTag(b)
+	}
+	return Msg | Recv, 0
+}
+
+// receivePlain delivers the message at the start of b to the op that waits for
+// it, and returns how many bytes that used, or zero.
 func (c *conn) receivePlain(b []byte) int {
 	how, start, end := wire.ParsePlain(b)
-	cost := wire.Cost(end - start)
-	if end == 0 || c.granted.Headers-1 <= c.low.Headers || c.granted.Bytes-cost < c.low.Bytes {
+	e, from, size := c.ep, c.peer, end-start
+	if end == 0 || !c.affordsAmply(size) || e.counted != 0 || e.cfg.SourceErr {
 		return 0
 	}
-	e, from, flags, tag := c.ep, c.peer, Msg|Recv, uint64(0)
-	if how&wire.Tagged != 0 {
-		flags, tag = Tagged|Recv, wire.PlainTag(b)
-	}
+	flags, tag := plainEnvelope(how, b)
 	kind := kindIndex(flags)
 	matcher := &e.matchers[kind]
 	r := matcher.FindReceive(tag, &from.sources[kind])
@@ -101,14 +109,11 @@ func (c *conn) receivePlain(b []byte) int {
 		return 0
 	}
 	o := c.w.ops.at(r.ID)
-	if o.flags != flags|Report || o.ep != e || o.probe || end-start > len(o.buf.first) || len(o.buf.rest) > 0 ||
-		e.counted != 0 || e.cfg.SourceErr {
+	if o.flags != flags|Report || o.ep != e || o.probe || size > len(o.buf.first) || len(o.buf.rest) > 0 {
 		return 0
 	}
 	c.traffic.ReceivedMessages++
-	c.granted.Headers--
-	c.granted.Bytes -= cost
-	e.budget.free += headerCost + cost
+	c.spend(size)
 	if matcher.Unpost(r); o.peer != nil {
 		from.directed--
 	}
@@ -119,13 +124,11 @@ func (c *conn) receivePlain(b []byte) int {
 	if how&wire.HasData != 0 {
 		flags, entry.Data = flags|RemoteData, wire.PlainData(b)
 	}
-	entry.Context, entry.Flags, entry.Len, entry.Tag, entry.From = o.context, flags, end-start, tag, from.addr
-	entry.Buf = o.buf.first[:end-start]
+	entry.Context, entry.Flags, entry.Len, entry.Tag, entry.From = o.context, flags, size, tag, from.addr
+	entry.Buf = o.buf.first[:size]
 	copy(entry.Buf, b[start:end])
 	if o.blocking {
-		if from.addr == 0 {
-			entry.From = from.alias
-		}
+		entry.From = from.handle()
 		o.finish()
 	} else {
 		e.rx.used--

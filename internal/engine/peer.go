@@ -222,6 +222,7 @@ func (e *Endpoint) unroute(addr Addr) {
 
 // failDirected ends the receives that only p can satisfy.
 func (e *Endpoint) failDirected(p *peer, err error) {
+	e.spill()
 	var ids []uint64
 	for kind := 0; kind < len(e.matchers) && len(ids) < p.directed; kind++ {
 		for r := range e.matchers[kind].Receives {
@@ -241,7 +242,7 @@ func (e *Endpoint) merge(p, q *peer) {
 	if p == q {
 		return
 	}
-	if q.addr == 0 && p.addr != 0 {
+	if e.spill(); q.addr == 0 && p.addr != 0 {
 		e.unlist(q)
 		q.addr, q.name = p.addr, p.name
 	}

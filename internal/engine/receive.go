@@ -8,15 +8,17 @@ import (
 // maxUnsent bounds the answers that pile up for a peer that asks but does not read.
 const maxUnsent = 32 << 20
 
-// Receive implements [transport.Handler]. The stream may be split anywhere.
-func (c *conn) Receive(b []byte) {
-	c.heard = true
-	c.traffic.ReceivedBytes += uint64(len(b))
-	if c.state == open && c.compat == nil && c.left == 0 && len(c.partial) == 0 {
+// receive is the rest of Receive.
+func (c *conn) receive(b []byte) {
+	if c.isBetweenFrames() {
 		for n := c.receivePlain(b); n > 0; n = c.receivePlain(b) {
 			if b = b[n:]; len(b) == 0 {
 				return
 			}
+		}
+		if _, _, end := wire.ParsePlain(b); end > 0 && c.ep.spill() {
+			c.receive(b)
+			return
 		}
 	}
 	c.parse(b)

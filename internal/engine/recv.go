@@ -50,6 +50,10 @@ func (e *Endpoint) recvBlocking(ctx context.Context, r *Request, how call, resul
 	if err == nil {
 		var o *op
 		if how == blockingCall {
+			if e.takeAnswer(r, result) {
+				e.w.unlock()
+				return
+			}
 			o = e.postPlain(r, true)
 		}
 		if o == nil {
@@ -98,6 +102,7 @@ func (e *Endpoint) recv(r *Request, how call) (*op, error) {
 	if flags&Peek != 0 {
 		return e.peek(r, flags, how, &pattern)
 	}
+	e.spill()
 	o := e.accept(&e.rx, r, flags, how != postedCall)
 	o.probe, o.recv.Pattern, o.recv.ID = how == probeCall, pattern, o.id
 	o.buf.set(r)
@@ -181,6 +186,7 @@ func (o *op) unpost() {
 
 // receiveFor returns the receive that a message is due to, unposted, or nil.
 func (e *Endpoint) receiveFor(env *envelope, from *peer) *op {
+	e.spill()
 	kind := kindIndex(env.flags)
 	for {
 		r := e.matchers[kind].FindReceive(env.tag, &from.sources[kind])

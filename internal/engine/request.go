@@ -73,11 +73,12 @@ type Request struct {
 	Defaults Flags // join Flags that say only what the request is
 }
 
-func (r *Request) flags() Flags {
-	if r.Flags&^shapeFlags == 0 {
-		return r.Flags | r.Defaults
+// With returns f with the defaults, if it says only what a request is.
+func (f Flags) With(defaults Flags) Flags {
+	if f&^shapeFlags == 0 {
+		return f | defaults
 	}
-	return r.Flags
+	return f
 }
 
 // An Entry is the outcome of an operation.

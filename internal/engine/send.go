@@ -110,8 +110,12 @@ func (e *Endpoint) send(r *Request, blocking bool) (*op, error) {
 
 // takesNow reports whether a message can skip the queue.
 func (c *conn) takesNow(flags Flags, size int) bool {
-	return size <= copyLimit && c.takes&flags != 0 && c.credit.Headers > 0 && c.credit.Bytes >= wire.Cost(size) &&
-		c.queued.Empty() && c.accesses.Empty() && c.barriers == 0 && c.current == nil && c.out.Len() < batchLimit
+	return size <= copyLimit && c.credit.Bytes >= wire.Cost(size) && c.out.Len() < batchLimit && c.isClear(flags)
+}
+
+// isClear reports whether nothing keeps a message back, its size aside.
+func (c *conn) isClear(flags Flags) bool {
+	return c.takes&flags != 0 && c.credit.Headers > 0 && c.queued.Empty() && c.accesses.Empty() && c.barriers == 0 && c.current == nil
 }
 
 // sendNow is the fast path: a small message that is written whole needs no op.
@@ -135,7 +139,9 @@ func (c *conn) sendNow(r *Request, flags Flags, blocking bool) *op {
 			if e.counted != 0 {
 				e.count(flags, false)
 			}
-			c.w.expecting = !c.traits.Costly
+			if c.slotted != nil {
+				c.w.expecting = c
+			}
 			return nil
 		}
 		c.block()

@@ -21,6 +21,9 @@ func (e *Endpoint) SendRecv(ctx context.Context, s, r *Request, result *Entry) *
 	} else if out, err = e.send(s, true); err != nil {
 		return &Failure{Err: err}
 	}
+	if out == nil && e.takeAnswer(r, result) {
+		return nil
+	}
 	in := e.postPlain(r, true)
 	if in == nil {
 		if in, err = e.recv(r, blockingCall); err != nil {

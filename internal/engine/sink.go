@@ -24,17 +24,23 @@ func (s *sink) ready() bool { return len(s.entries) > 0 }
 
 // push adds a blank entry, for the caller to fill before it releases the lock.
 func (s *sink) push() *Entry {
-	n := len(s.entries)
-	if n == cap(s.entries) {
+	if len(s.entries) == cap(s.entries) {
 		s.makeRoom()
-		n = len(s.entries)
 	}
-	s.entries = s.entries[:n+1]
 	if s.armed {
 		s.armed = false
 		s.w.rouse()
 		s.bell.Ring()
 	}
+	return s.next()
+}
+
+// isPlain reports whether next can stand in for push.
+func (s *sink) isPlain() bool { return len(s.entries) < cap(s.entries) && !s.armed }
+
+func (s *sink) next() *Entry {
+	n := len(s.entries)
+	s.entries = s.entries[:n+1]
 	return &s.entries[n]
 }
 
@@ -65,7 +71,10 @@ func (b Batch) Take(n int) {
 	if s.head += n; s.head == len(s.entries) {
 		s.entries, s.head = s.entries[:0], 0
 	}
-	s.w.unlock()
+	if s.w.isLeftOver() {
+		s.w.handOver()
+	}
+	s.w.mu.Unlock()
 }
 
 func (s *sink) batch(limit int) Batch { return Batch{s, s.entries[s.head:][:min(limit, s.len())]} }
@@ -75,15 +84,18 @@ func (s *sink) batch(limit int) Batch { return Batch{s, s.entries[s.head:][:min(
 // system calls. The lock must not be held.
 func (s *sink) poll(limit int) Batch {
 	w := s.w
-	w.lock()
+	if self := sys.Goroutine(); !w.mu.Enter(self) {
+		w.mu.LockSlowly(self)
+	}
 	if (s.old < max(limit, 1) || !w.held.Empty()) && !w.stopped {
 		if !w.dozing.Load() {
 			w.attend()
 		}
-		if !w.progress() && w.expecting && s.len() < limit {
-			w.awaitAnswer()
+		if busy, c := w.progress(), w.expecting; c != nil {
+			if w.expecting = nil; !busy && s.len() < limit {
+				w.awaitAnswer(c)
+			}
 		}
-		w.expecting = false
 		s.old = s.len()
 	} else {
 		w.passes++

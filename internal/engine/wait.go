@@ -20,8 +20,6 @@ const (
 	// clockEvery spaces out a spinner's looks at the clock and its context, in passes.
 	clockEvery = 32
 	maxBackoff = 63
-	// answerPasses take about half a microsecond.
-	answerPasses = 96
 )
 
 // A backoff leaves out ever more attempts while they do not pay.
@@ -50,7 +48,7 @@ type spinner struct {
 	crowded        bool // the last yield let another process run
 	waits, answers backoff
 
-	expecting bool          // a message has gone to a peer that may answer at once
+	expecting *conn         // has been sent to through shared memory, since the last wait for an answer
 	vainPolls int           // since there was last any work
 	vainSince time.Duration // when that was last a multiple of clockEvery
 	yieldedAt time.Duration
@@ -79,19 +77,6 @@ func (w *worker) spinOn(ctx context.Context, done func() bool) {
 	}
 	w.waits.judge(w.spinUntil(ctx, done))
 	w.spinning = false
-}
-
-// awaitAnswer keeps a poll that follows a send going for about as long as a peer
-// on this host takes to answer, which saves its caller a call.
-func (w *worker) awaitAnswer() {
-	if w.answers.skips() {
-		return
-	}
-	busy := false
-	for i := 0; i < answerPasses && !busy; i++ {
-		busy = w.progress()
-	}
-	w.answers.judge(busy)
 }
 
 // spinUntil reports whether spinning has paid.

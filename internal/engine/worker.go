@@ -92,11 +92,14 @@ func (w *worker) lock() { w.mu.Lock() }
 
 // unlock releases the lock, once someone is sure to see to what is left to do.
 func (w *worker) unlock() {
-	if !w.dirty.Empty() || w.sleepers > 0 || !w.dozing.Load() {
+	if w.isLeftOver() {
 		w.handOver()
 	}
 	w.mu.Unlock()
 }
+
+// isLeftOver reports false if the next poll is sure to come, and can do all that there is.
+func (w *worker) isLeftOver() bool { return !w.dirty.Empty() || w.sleepers > 0 || !w.dozing.Load() }
 
 // progress makes one pass over all sources of work and reports whether any had some.
 func (w *worker) progress() bool {

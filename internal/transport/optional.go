@@ -1,6 +1,10 @@
 package transport
 
-import "time"
+import (
+	"time"
+
+	"github.com/weft-fabric/weft/internal/transport/slots"
+)
 
 // A Socket is a Conn whose peer may be C libfabric. Its framing has no credit,
 // heartbeat or farewell, so the engine falls back on the kernel's.
@@ -32,6 +36,17 @@ type Drainer interface {
 type Counting interface {
 	Conn
 	CountIn(*Counts)
+}
+
+// A Slotted connection lets its user stand in for a short Write, by publishing an inline
+// slot, and for Poll, by taking one that is Unreported.
+type Slotted interface {
+	Conn
+
+	// Slots returns the same two every time. They are of use once bytes have arrived.
+	Slots() (*slots.Reader, *slots.Writer)
+	// Published follows a slot, unless the writer is then Quiet.
+	Published()
 }
 
 // A Loan lets the peer read one buffer in place.

@@ -17,15 +17,19 @@ var le = binary.LittleEndian
 // Tagged and HasData. Such frames are so common that they have a codec of their own.
 const PlainHeader = baseSize + 8
 
+// BareHeader is the shortest.
+const BareHeader = baseSize
+
 // PutPlain writes the header of a plain frame, and returns its length.
 func PutPlain(b *[PlainHeader]byte, flags Flags, size int, tag, data uint64) int {
 	le.PutUint64(b[:], uint64(Message)|uint64(flags)<<8|uint64(size)<<32)
 	le.PutUint64(b[8:], tag)
 	le.PutUint64(b[16:], data)
-	return plainSize(flags)
+	return PlainSize(flags)
 }
 
-func plainSize(flags Flags) int { return baseSize + 8*int(flags&HasData/HasData) }
+// PlainSize returns the length of the header of a plain frame.
+func PlainSize(flags Flags) int { return baseSize + 8*int(flags&HasData/HasData) }
 
 // ParsePlain returns where the payload starts and ends, if b starts with the whole
 // of a plain frame, and otherwise zeros.
@@ -33,7 +37,7 @@ func ParsePlain(b []byte) (flags Flags, start, end int) {
 	if len(b) >= baseSize {
 		head := le.Uint64(b)
 		flags = Flags(head >> 8)
-		if start = plainSize(flags); uint32(head)&^(uint32(Tagged|HasData)<<8) == uint32(Message) && uint64(start)+head>>32 <= uint64(len(b)) {
+		if start = PlainSize(flags); uint32(head)&^(uint32(Tagged|HasData)<<8) == uint32(Message) && uint64(start)+head>>32 <= uint64(len(b)) {
 			return flags, start, start + int(head>>32)
 		}
 	}

@@ -118,6 +118,18 @@ func (m *Matcher) Dequeue(msg *Message) {
 // Posted returns the number of receives for exact tags.
 func (m *Matcher) Posted() int { return m.exact.count }
 
+// Awaits reports false if no receive accepts tag, from whichever sender.
+func (m *Matcher) Awaits(tag uint64) bool {
+	if t := &m.exact; t.count > 0 {
+		for n := t.buckets[tag*t.factor>>(t.shift&63)].Head(); n != nil; n = n.Next() {
+			if n.Value.Tag == tag {
+				return true
+			}
+		}
+	}
+	return !m.masked.Empty()
+}
+
 // NoMessages reports whether no message waits.
 func (m *Matcher) NoMessages() bool { return m.waiting.Empty() }
 

@@ -8,6 +8,7 @@ type area struct {
 	mem   []byte
 	at    int    // where the last piece ended
 	total uint32 // bytes passed so far, padding included
+	taken uint32 // the reader's total, when the writer last looked
 }
 
 // footprint returns how far a piece of n bytes advances the area. A piece
@@ -20,9 +21,9 @@ func (a *area) footprint(n int) int {
 	return n
 }
 
-// fits reports whether n bytes can follow, given how much the reader has taken.
-func (a *area) fits(n int, taken uint32) bool {
-	return int(a.total-taken)+a.footprint(n) <= len(a.mem)
+// fits reports whether n bytes can follow.
+func (a *area) fits(n int) bool {
+	return int(a.total-a.taken)+a.footprint(n) <= len(a.mem)
 }
 
 // next returns the place of a piece of n bytes, at most the area's size.

@@ -11,6 +11,7 @@ import (
 	"github.com/weft-fabric/weft/internal/loop"
 	"github.com/weft-fabric/weft/internal/sys"
 	"github.com/weft-fabric/weft/internal/transport"
+	"github.com/weft-fabric/weft/internal/transport/slots"
 )
 
 type conn struct {
@@ -42,8 +43,9 @@ func (c *conn) start(mem []byte, side int) {
 	areas := func(i int) [3]area {
 		return [3]area{inSmall: {mem: seg.rings[i].small[:]}, inBulk: {mem: seg.bulk[i][:]}}
 	}
-	c.w = writer{ring: &seg.rings[side], areas: areas(side)}
-	c.r = reader{ring: &seg.rings[1-side], areas: areas(1 - side)}
+	out, in := &seg.rings[side], &seg.rings[1-side]
+	c.w = writer{Writer: slots.Writer{Ring: &out.slots, Asleep: &out.readerAsleep}, ring: out, areas: areas(side)}
+	c.r = reader{Reader: slots.Reader{Ring: &in.slots}, ring: in, areas: areas(1 - side)}
 	c.startLending()
 	c.t.heat(c)
 }
@@ -67,7 +69,7 @@ func (c *conn) arm() (idle bool) {
 			return false
 		}
 	}
-	_, _, ready := c.r.peek()
+	_, _, ready := c.r.Peek()
 	return !ready
 }
 
@@ -133,7 +135,7 @@ func (c *conn) Detach() {
 	if t == nil {
 		return
 	}
-	if c.w.unchecked {
+	if c.w.Owed {
 		t.checkSleepers()
 	}
 	t.loop.Unwatch(&c.watch)

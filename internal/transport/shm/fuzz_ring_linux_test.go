@@ -13,6 +13,7 @@ import (
 	"github.com/weft-fabric/weft/internal/loop"
 	"github.com/weft-fabric/weft/internal/sys"
 	"github.com/weft-fabric/weft/internal/transport"
+	"github.com/weft-fabric/weft/internal/transport/slots"
 )
 
 // What the peer does in one step of FuzzRing. A step is its number and 4 bytes of value.
@@ -44,16 +45,20 @@ type ringModel struct {
 	position [3]int
 }
 
+func setWord(s *slots.Slot, sequence, label uint32) {
+	(&slots.Writer{Filled: sequence - 1}).Publish(s, label)
+}
+
 // publish fills the dialer's next slot. It returns the piece, or false for a violation.
 func (m *ringModel) publish(seg *segment, value uint32) ([]byte, bool) {
-	s := &seg.rings[0].slots[m.slots%slotCount]
+	s := &seg.rings[0].slots[m.slots%slots.Count]
 	m.slots++
-	s.word.Store(uint64(m.slots)<<32 | uint64(value))
+	setWord(s, m.slots, value)
 	place, n := value>>28, int(value&(1<<28-1))
 	if place > 2 || n > [...]int{56, 1024, 32768}[place] {
 		return nil, false
 	} else if place == 0 {
-		return s.inline[:n], true
+		return s.Bytes[:n], true
 	}
 	area, rounded := [...][]byte{1: seg.rings[0].small[:], 2: seg.bulk[0][:]}[place], (n+63)/64*64
 	if m.position[place]+rounded > len(area) {
@@ -66,7 +71,7 @@ func (m *ringModel) publish(seg *segment, value uint32) ([]byte, bool) {
 // FuzzRing lets a dialer store anything in the words of the segment.
 func FuzzRing(f *testing.F) {
 	step := func(kind byte, value uint32) []byte { return binary.LittleEndian.AppendUint32([]byte{kind}, value) }
-	f.Add(bytes.Repeat(slices.Concat(step(stepPublish, inlineSize), step(stepPublish, inSmall<<placeShift|1000), step(stepPublish, inBulk<<placeShift|bulkPiece)), 18))
+	f.Add(bytes.Repeat(slices.Concat(step(stepPublish, slots.Inline), step(stepPublish, inSmall<<placeShift|1000), step(stepPublish, inBulk<<placeShift|bulkPiece)), 18))
 	f.Add(slices.Concat(step(stepAsleep, 1), step(stepAwait, 70_000), step(stepTaken, 200), step(stepTaken+inBulk, 1<<31), step(stepAwait, 900), step(stepStray, 1)))
 	f.Add(step(stepPublish, 3<<placeShift))
 	mem, source := make([]byte, segmentSize), bytes.Repeat([]byte{0xff}, 2*bulkSize)
@@ -87,7 +92,7 @@ func FuzzRing(f *testing.F) {
 					want = append(want, piece)
 				}
 			case stepStray:
-				seg.rings[0].slots[model.slots%slotCount].word.Store(uint64(model.slots+2+value>>16)<<32 | uint64(value))
+				setWord(&seg.rings[0].slots[model.slots%slots.Count], model.slots+2+value>>16, value)
 			case stepAsleep:
 				seg.rings[0].writerAsleep.Store(value)
 				seg.rings[1].readerAsleep.Store(value)

@@ -5,24 +5,17 @@ package shm
 import (
 	"structs"
 	"sync/atomic"
+
+	"github.com/weft-fabric/weft/internal/transport/slots"
 )
 
 const (
-	line       = 64
-	slotCount  = 128
-	inlineSize = line - 8
-	smallSize  = 5 << 10
-	bulkSize   = 512 << 10
+	line      = 64
+	smallSize = 5 << 10
+	bulkSize  = 512 << 10
 )
 
-// A slot carries one piece of the stream, or says in which area it lies.
-type slot struct {
-	_      structs.HostLayout
-	word   atomic.Uint64 // sequence number << 32 | place << 28 | length
-	inline [inlineSize]byte
-}
-
-// The places of a piece.
+// The places of a piece. A slot's label is place << placeShift | length.
 const (
 	inSlot = iota
 	inSmall
@@ -49,7 +42,7 @@ type ring struct {
 	guard        atomic.Uint64 // what the writer's standing loans carry
 	_            [2*line - 24]byte
 
-	slots [slotCount]slot
+	slots slots.Ring
 	small [smallSize]byte
 }
 
@@ -58,7 +51,7 @@ type ring struct {
 type segment struct {
 	_     structs.HostLayout
 	rings [2]ring
-	_     [64<<10 - 2*(6*line+slotCount*line+smallSize)]byte
+	_     [64<<10 - 2*(6*line+slots.Count*line+smallSize)]byte
 	bulk  [2][bulkSize]byte
 }
 

@@ -4,6 +4,7 @@ package shm
 
 import (
 	"errors"
+	"reflect"
 	"testing"
 	"unsafe"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/sys"
 	"github.com/weft-fabric/weft/internal/testenv/expect"
+	"github.com/weft-fabric/weft/internal/transport/slots"
 )
 
 // The figures are those of docs/wire.md. Changing one calls for a new version in the preamble.
@@ -19,15 +21,15 @@ func TestLayout(t *testing.T) {
 	var (
 		seg *segment
 		r   *ring
-		s   *slot
+		s   *slots.Slot
 	)
 	for _, test := range []struct {
 		name      string
 		got, want uintptr
 	}{
 		{"slot size", unsafe.Sizeof(*s), 64},
-		{"slot word", unsafe.Offsetof(s.word), 0},
-		{"inline bytes", unsafe.Offsetof(s.inline), 8},
+		{"slot word", reflect.TypeOf(s).Elem().Field(1).Offset, 0},
+		{"inline bytes", unsafe.Offsetof(s.Bytes), 8},
 		{"taken", unsafe.Offsetof(r.taken), 0},
 		{"reader asleep", unsafe.Offsetof(r.readerAsleep), 128},
 		{"writer asleep", unsafe.Offsetof(r.writerAsleep), 256},

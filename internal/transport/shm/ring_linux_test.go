@@ -18,6 +18,7 @@ import (
 	"github.com/weft-fabric/weft/internal/testenv"
 	"github.com/weft-fabric/weft/internal/testenv/expect"
 	"github.com/weft-fabric/weft/internal/transport"
+	"github.com/weft-fabric/weft/internal/transport/slots"
 )
 
 // An end is one side of a segment, with no socket, that records its events.
@@ -52,15 +53,16 @@ func newEnds(t *testing.T) (a, b *end, fd int) {
 
 // age makes a ring look as if its counters had come to just short of overflow.
 func age(w *writer, r *reader) {
-	const slots, passed = math.MaxUint32 - 200, math.MaxUint32 - 64*line + 1
-	w.slots, r.slots, w.taken = slots, slots, [3]uint32{slots, passed, passed}
-	for place, taken := range w.taken {
+	const filled, passed = math.MaxUint32 - 200, math.MaxUint32 - 64*line + 1
+	for place, taken := range [3]uint32{filled, passed, passed} {
 		w.ring.taken[place].Store(taken)
 		w.areas[place].total, r.areas[place].total = taken, taken
 	}
-	for n := uint32(slots - slotCount); n != slots; n++ {
-		w.ring.slots[n%slotCount].word.Store(uint64(n+1) << 32)
+	for w.Filled = filled - slots.Count; w.Filled != filled; {
+		w.Publish(w.Next(), 0)
 	}
+	r.Taken = filled
+	w.refresh()
 }
 
 // stream sends size seeded bytes in writes of at most longest. The reader runs
@@ -95,7 +97,7 @@ func stream(t *testing.T, from, to *end, size, longest int) (stalls int) {
 
 func TestStreamAcrossOverflow(t *testing.T) {
 	for name, test := range map[string]struct{ size, longest, bulkUsers int }{
-		"inline":             {64 << 10, inlineSize, 0},
+		"inline":             {64 << 10, slots.Inline, 0},
 		"small":              {1 << 20, smallPiece, 0},
 		"mixed":              {6 << 20, 200 << 10, 0},
 		"bulk areas used up": {1 << 20, 200 << 10, maxBulk},
@@ -105,12 +107,12 @@ func TestStreamAcrossOverflow(t *testing.T) {
 			for from, to := range map[*end]*end{a: b, b: a} {
 				from.t.bulkUsers = test.bulkUsers
 				age(&from.w, &to.r)
-				before := from.w.taken
+				before := [3]uint32{from.w.Filled, from.w.areas[inSmall].total, from.w.areas[inBulk].total}
 				if stream(t, from, to, test.size, test.longest) == 0 {
 					t.Error("the ring was never full")
 				}
-				after := [3]uint32{from.w.slots, from.w.areas[inSmall].total, from.w.areas[inBulk].total}
-				for place, used := range [3]bool{true, test.longest > inlineSize, test.longest > smallPiece && test.bulkUsers == 0} {
+				after := [3]uint32{from.w.Filled, from.w.areas[inSmall].total, from.w.areas[inBulk].total}
+				for place, used := range [3]bool{true, test.longest > slots.Inline, test.longest > smallPiece && test.bulkUsers == 0} {
 					if wrapped := after[place] < before[place]; wrapped != used {
 						t.Errorf("the counter of place %d went from %#x to %#x", place, before[place], after[place])
 					}
@@ -135,9 +137,9 @@ func TestSmallTrafficTouchesLittle(t *testing.T) {
 }
 
 func TestCorruptSlotEndsConnection(t *testing.T) {
-	for _, word := range []uint64{inlineSize + 1, inSmall<<placeShift | (smallPiece + 1), inBulk<<placeShift | (bulkPiece + 1), 3 << placeShift} {
+	for _, word := range []uint32{slots.Inline + 1, inSmall<<placeShift | (smallPiece + 1), inBulk<<placeShift | (bulkPiece + 1), 3 << placeShift} {
 		a, b, _ := newEnds(t)
-		a.w.ring.slots[0].word.Store(1<<32 | word)
+		a.w.Publish(a.w.Next(), word)
 		if b.poll(); !errors.Is(b.err, errno.Protocol) || len(b.got) > 0 {
 			t.Errorf("slot word %#x: got %d bytes and %v", word, len(b.got), b.err)
 		}

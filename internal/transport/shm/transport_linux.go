@@ -25,9 +25,9 @@ type Transport struct {
 	passes    uint
 	bulkUsers int
 
-	polled    bool          // Poll or Arm is sure to be called soon
-	unchecked []*conn       // have published without a fence
-	fence     atomic.Uint32 // changed only for the ordering that this brings
+	polled bool          // Poll or Arm is sure to be called soon
+	owed   []*conn       // have published without a fence
+	fence  atomic.Uint32 // changed only for the ordering that this brings
 }
 
 // Opener returns what opens the transport, or nil if this system has none.
@@ -41,14 +41,14 @@ func (*conn) Traits() transport.Traits {
 
 // Poll implements [transport.Transport].
 func (t *Transport) Poll() bool {
-	if len(t.unchecked) > 0 {
+	if len(t.owed) > 0 {
 		t.checkSleepers()
 	}
 	busy := false
 	// A ring that is skipped because the set has changed is seen next time.
 	for i := 0; i < len(t.hot); i++ { //nolint:intrange // handlers change the set
 		c := t.hot[i]
-		if _, _, ready := c.r.peek(); ready && c.read() {
+		if _, _, ready := c.r.Peek(); ready && c.read() {
 			c.active, busy = true, true
 		}
 		if c.w.blocked && c.unblock() {
@@ -66,11 +66,11 @@ func (t *Transport) Poll() bool {
 // checkSleepers wakes the readers that fell asleep just as they were written to.
 func (t *Transport) checkSleepers() {
 	t.fence.Add(1)
-	for i, c := range t.unchecked {
-		c.w.unchecked, t.unchecked[i] = false, nil
+	for i, c := range t.owed {
+		c.w.Owed, t.owed[i] = false, nil
 		c.rouse(&c.w.ring.readerAsleep)
 	}
-	t.unchecked = t.unchecked[:0]
+	t.owed = t.owed[:0]
 }
 
 // heat puts c in the poll set.
@@ -105,7 +105,7 @@ func (t *Transport) cool() {
 
 // Arm implements [transport.Transport].
 func (t *Transport) Arm() bool {
-	if t.polled = false; len(t.unchecked) > 0 {
+	if t.polled = false; len(t.owed) > 0 {
 		t.checkSleepers()
 	}
 	if len(t.hot) > keepHot {

@@ -7,11 +7,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/weft-fabric/weft/internal/sys"
+	"github.com/weft-fabric/weft/internal/transport/slots"
 )
 
 const (
-	commonHead = 16 // a length that is worth copying without a call
 	smallPiece = 1 << 10
 	// bulkPiece is small enough for the reader to copy one piece out while the
 	// writer copies the next in.
@@ -21,19 +20,14 @@ const (
 	// connections make do with their small area.
 	maxBulk  = 64
 	bulkIdle = time.Second
-
-	// prefetchAhead is how many slots early their cache lines are claimed.
-	prefetchAhead = 4
 )
 
 // A writer is our view of the ring that we fill.
 type writer struct {
-	ring      *ring
-	slots     uint32    // filled so far
-	areas     [3]area   // by place
-	taken     [3]uint32 // the reader's counts, when last looked at
-	blocked   bool      // the last Write was short
-	unchecked bool      // it is in its transport's list
+	slots.Writer
+	ring    *ring
+	areas   [3]area // by place
+	blocked bool    // the last Write was short
 
 	hasBulk  bool
 	onTimer  func() // checkBulk, bound once
@@ -42,20 +36,22 @@ type writer struct {
 
 // refresh looks at the reader's counts, and reports whether they have moved.
 func (w *writer) refresh() bool {
-	was := w.taken
-	for i := range w.taken {
-		w.taken[i] = w.ring.taken[i].Load()
+	was, moved := w.Taken, false
+	w.Taken = w.ring.taken[inSlot].Load()
+	for place := inSmall; place <= inBulk; place++ {
+		a, taken := &w.areas[place], w.ring.taken[place].Load()
+		a.taken, moved = taken, moved || taken != a.taken
 	}
-	return w.taken != was
+	return moved || w.Taken != was
 }
 
 // behind reports whether the reader has moved since refresh.
 func (w *writer) behind() bool {
-	return w.ring.taken[inSlot].Load() != w.taken[inSlot]
+	return w.ring.taken[inSlot].Load() != w.Taken
 }
 
 func (w *writer) hasRoom(place, n int) bool {
-	return w.slots-w.taken[inSlot] < slotCount && (place == inSlot || w.areas[place].fits(n, w.taken[place]))
+	return !w.Full() && (place == inSlot || w.areas[place].fits(n))
 }
 
 func (c *conn) Write(head, body []byte) int {
@@ -64,21 +60,10 @@ func (c *conn) Write(head, body []byte) int {
 		return 0
 	}
 	total := len(head) + len(body)
-	if total <= inlineSize && total > 0 && w.slots-w.taken[inSlot] < slotCount {
-		s := &w.ring.slots[w.slots%slotCount]
-		if len(head) == commonHead {
-			*(*[commonHead]byte)(s.inline[:]) = [commonHead]byte(head)
-		} else {
-			copy(s.inline[:], head)
-		}
-		copy(s.inline[len(head):], body)
-		c.publish(s, inSlot, total)
-		return total
-	}
 	for left := total; left > 0; {
 		place, n := inSlot, left
 		switch {
-		case left <= inlineSize:
+		case left <= slots.Inline:
 		case left > smallPiece && c.claimBulk():
 			place, n = inBulk, min(left, bulkPiece)
 		default:
@@ -89,35 +74,37 @@ func (c *conn) Write(head, body []byte) int {
 			c.t.heat(c)
 			return total - left
 		}
-		s := &w.ring.slots[w.slots%slotCount]
-		dst := s.inline[:]
+		s := w.Next()
+		dst := s.Bytes[:]
 		if place != inSlot {
 			dst = w.areas[place].next(n)
 		}
 		fromHead := copy(dst, head)
 		head, body = head[fromHead:], body[copy(dst[fromHead:], body):]
 		left -= n
-		c.publish(s, place, n)
+		if w.Publish(s, uint32(place<<placeShift|n)); !w.Quiet() {
+			c.Published()
+		}
 	}
 	return total
 }
 
-// publish hands the next slot, s, to the reader. Only after a fence is it certain
-// that a reader that is just falling asleep sees the slot or is seen. While polls
-// follow anyway, the next does that once for all writes.
-func (c *conn) publish(s *slot, place, n int) {
+// Slots implements [transport.Slotted].
+func (c *conn) Slots() (*slots.Reader, *slots.Writer) { return &c.r.Reader, &c.w.Writer }
+
+// Published implements [transport.Slotted]. Only after a fence is it certain that a
+// reader that is just falling asleep sees the slot or is seen. While polls follow
+// anyway, the next does that once for all writes.
+func (c *conn) Published() {
 	w := &c.w
-	w.slots++
-	sys.Publish(&s.word, uint64(w.slots)<<32|uint64(place)<<placeShift|uint64(n))
 	switch t := c.t; {
 	case !t.polled:
 		t.fence.Add(1)
-	case !w.unchecked:
-		w.unchecked = true
-		t.unchecked = append(t.unchecked, c)
-	case w.slots+prefetchAhead-w.taken[inSlot] < slotCount:
-		// Only in a burst: after a lone message the reader would have to fetch the line back.
-		sys.PrefetchWrite(&w.ring.slots[(w.slots+prefetchAhead)%slotCount].word)
+	case !w.Owed:
+		w.Owed = true
+		t.owed = append(t.owed, c)
+	case w.Filled-w.Taken > slots.Count*3/4:
+		w.Taken = w.ring.taken[inSlot].Load() // so that a burst does not find the ring full
 	}
 	c.rouse(&w.ring.readerAsleep)
 }

@@ -6,3 +6,11 @@ import "sync/atomic"
 
 // PrefetchWrite is a hint that this architecture goes without.
 func PrefetchWrite(*atomic.Uint64) {}
+
+// Pause takes some tens of nanoseconds, between the looks of a spin.
+func Pause() {
+	var idle atomic.Uint32
+	for range 32 {
+		idle.Load()
+	}
+}

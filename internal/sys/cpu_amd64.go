@@ -6,3 +6,6 @@ import "sync/atomic"
 //
 //go:noescape
 func PrefetchWrite(p *atomic.Uint64)
+
+// Pause takes some tens of nanoseconds, between the looks of a spin.
+func Pause()
