@@ -105,11 +105,11 @@ func TestServerRefusesWhatIsOutOfBounds(t *testing.T) {
 
 func TestVerifyFindsAStaleMessage(t *testing.T) {
 	l := link{Options: Options{Verify: true}, model: fillPayload(make([]byte, 300+period))}
-	msg := weft.Message{Buf: l.model[7:307], Len: 300}
-	if l.arrived(&msg, 7); l.err != nil {
+	msg := l.model[7:307]
+	if l.check(msg, 7); l.err != nil {
 		t.Fatal(l.err)
 	}
-	if l.arrived(&msg, 8); l.err == nil || !strings.Contains(l.err.Error(), "offset 0") {
+	if l.check(msg, 8); l.err == nil || !strings.Contains(l.err.Error(), "offset 0") {
 		t.Errorf("got %v", l.err)
 	}
 }

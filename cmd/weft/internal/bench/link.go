@@ -28,13 +28,11 @@ type link struct {
 	Options
 	window int
 
-	// These serve instead of ep, tx and rx if the options vary the messages.
-	varied         bool
-	routes         []route
-	txTurn, rxTurn weft.Op
-	in, out        pool
-	model          []byte // a payload that has all phases
-	owed           int    // blocking receives that are still to be made
+	rotates bool // the route or the buffer of tx and rx changes with each message
+	routes  []route
+	in, out pool
+	model   []byte // a payload that has all phases
+	owed    int    // blocking receives that are still to be made
 
 	crowd     []*weft.Endpoint // the client's further ones
 	unmatched int              // receives that are posted in vain
@@ -62,8 +60,8 @@ func newLink(ctx context.Context, c control.Conn, req *request, p *pattern) *lin
 	op := weft.Op{Peer: c.Peer, Tag: tagData, Flags: weft.Tagged}
 	l := &link{
 		ctx: ctx, ep: c.Endpoint, cq: c.Endpoint.CompletionQueue(),
-		tx: op, rx: op, txTurn: op, rxTurn: op,
-		Options: req.Options, window: p.window, varied: req.varies(), routes: []route{{c.Endpoint, c.Peer}},
+		tx: op, rx: op,
+		Options: req.Options, window: p.window, rotates: req.rotates(), routes: []route{{c.Endpoint, c.Peer}},
 	}
 	if l.Verify {
 		l.window = min(l.window, MaxSize/max(req.Size, 1))
@@ -74,26 +72,43 @@ func newLink(ctx context.Context, c control.Conn, req *request, p *pattern) *lin
 // send posts n sends, or makes them.
 func (l *link) send(n int) {
 	for ; n > 0 && l.err == nil; n-- {
-		if l.varied {
-			l.sendInTurn()
+		ep := l.ep
+		if l.rotates {
+			ep = l.nextSend()
+		}
+		if l.Blocking {
+			l.err = ep.Send(l.ctx, l.tx.Peer, tagData, l.tx.Buf)
 		} else {
-			l.posted(l.ep.PostSend(&l.tx))
+			l.posted(ep.PostSend(&l.tx))
 		}
 	}
 }
 
 // expect posts n receives. Blocking ones are left to reap.
 func (l *link) expect(n int) {
+	if l.Blocking {
+		l.owed += max(n, 0)
+		return
+	}
 	for ; n > 0 && l.err == nil; n-- {
-		switch {
-		case !l.varied:
-			l.posted(l.ep.PostRecv(&l.rx))
-		case l.Blocking:
-			l.owed++
-		default:
-			ep := l.nextRecv()
-			l.posted(ep.PostRecv(&l.rxTurn))
+		ep := l.ep
+		if l.rotates {
+			ep = l.nextRecv()
 		}
+		l.posted(ep.PostRecv(&l.rx))
+	}
+}
+
+// recv makes a blocking receive.
+func (l *link) recv() {
+	ep := l.ep
+	if l.rotates {
+		ep = l.nextRecv()
+	}
+	if msg, err := ep.Recv(l.ctx, l.rx.Peer, tagData, l.rx.Buf); err != nil {
+		l.err = err
+	} else if l.received += int64(msg.Len); l.Verify {
+		l.check(msg.Buf, l.rx.Context)
 	}
 }
 
@@ -105,21 +120,26 @@ func (l *link) swap(n int) {
 		return
 	}
 	for ; n > 0 && l.err == nil; n-- {
-		l.swapInTurn()
+		l.nextSend()
+		if msg, err := l.nextRecv().SendRecv(l.ctx, &l.tx, &l.rx); err != nil {
+			l.err = err
+		} else if l.received += int64(msg.Len); l.Verify {
+			l.check(msg.Buf, l.rx.Context)
+		}
 	}
 }
 
 // start tells the client that its pass can begin.
 func (l *link) start() {
 	if l.err == nil {
-		l.posted(l.ep.PostSend(&weft.Op{Peer: l.tx.Peer, Tag: tagStart, Flags: weft.Tagged}))
+		l.posted(l.ep.PostSend(&weft.Op{Peer: l.routes[0].peer, Tag: tagStart, Flags: weft.Tagged}))
 	}
 }
 
 // awaitStart polls for the server's start, so that both sides are polling when
 // the clock starts.
 func (l *link) awaitStart() {
-	l.posted(l.ep.PostRecv(&weft.Op{Peer: l.rx.Peer, Tag: tagStart, Flags: weft.Tagged}))
+	l.posted(l.ep.PostRecv(&weft.Op{Peer: l.routes[0].peer, Tag: tagStart, Flags: weft.Tagged}))
 	l.reap(0)
 }
 
@@ -135,7 +155,7 @@ func (l *link) posted(err error) {
 func (l *link) reap(keep int) bool {
 	if l.Blocking {
 		for ; l.owed > keep && l.err == nil; l.owed-- {
-			l.recvInTurn()
+			l.recv()
 		}
 		keep = 0
 	} else if l.err == nil {
@@ -159,10 +179,8 @@ func (l *link) take(n int) {
 			l.err = c.Err
 			return
 		} else if c.Flags&(weft.Recv|weft.Read) != 0 {
-			if l.Verify {
-				l.arrived(&c.Message, c.Context)
-			} else {
-				l.received += int64(c.Len)
+			if l.received += int64(c.Len); l.Verify {
+				l.check(c.Buf, c.Context)
 			}
 		}
 	}

@@ -35,11 +35,11 @@ func (o *Options) Check(t *Test) error {
 			return fmt.Errorf("%s: %d is not from 0 to %d", n.name, n.value, n.limit)
 		}
 	}
-	if t.bidir == nil && (o.Bidir || o.varies()) {
+	if t.bidir == nil && (o.Bidir || o.Blocking || o.rotates()) {
 		return fmt.Errorf("%s takes none of --bidir, --blocking, --peers, --verify and --working-set, which are for messages", t.Name)
 	}
 	return nil
 }
 
-// varies reports whether one message is handled differently from the next, or not posted.
-func (o *Options) varies() bool { return o.Blocking || o.Verify || o.WorkingSet > 0 || o.Peers > 1 }
+// rotates reports whether one message is handled differently from the next.
+func (o *Options) rotates() bool { return o.Verify || o.WorkingSet > 0 || o.Peers > 1 }

@@ -2,7 +2,6 @@ package bench
 
 import (
 	"bytes"
-	"fmt"
 
 	"github.com/weft-fabric/weft"
 )
@@ -37,10 +36,10 @@ func (l *link) phase(turn int) int {
 	return turn % period
 }
 
-// nextSend readies l.txTurn for its turn, and returns the endpoint to use.
+// nextSend readies l.tx for its turn, and returns the endpoint to use.
 func (l *link) nextSend() *weft.Endpoint {
 	p, r := &l.out, l.routes[l.out.turn%len(l.routes)]
-	l.txTurn.Buf, l.txTurn.Peer = p.slot(p.turn)[l.phase(p.turn):][:p.size], r.peer
+	l.tx.Buf, l.tx.Peer = p.slot(p.turn)[l.phase(p.turn):][:p.size], r.peer
 	p.turn++
 	return r.ep
 }
@@ -48,41 +47,14 @@ func (l *link) nextSend() *weft.Endpoint {
 // nextRecv is nextSend for a receive.
 func (l *link) nextRecv() *weft.Endpoint {
 	p, r := &l.in, l.routes[l.in.turn%len(l.routes)]
-	l.rxTurn.Buf, l.rxTurn.Peer, l.rxTurn.Context = p.slot(p.turn), r.peer, uint64(l.phase(p.turn))
+	l.rx.Buf, l.rx.Peer, l.rx.Context = p.slot(p.turn), r.peer, uint64(l.phase(p.turn))
 	p.turn++
 	return r.ep
 }
 
-func (l *link) sendInTurn() {
-	if ep := l.nextSend(); l.Blocking {
-		l.err = ep.Send(l.ctx, l.txTurn.Peer, tagData, l.txTurn.Buf)
-	} else {
-		l.posted(ep.PostSend(&l.txTurn))
-	}
-}
-
-// recvInTurn is a blocking receive.
-func (l *link) recvInTurn() {
-	ep := l.nextRecv()
-	var msg weft.Message
-	if msg, l.err = ep.Recv(l.ctx, l.rxTurn.Peer, tagData, l.rxTurn.Buf); l.err == nil {
-		l.arrived(&msg, l.rxTurn.Context)
-	}
-}
-
-// swapInTurn is a blocking send and receive at once.
-func (l *link) swapInTurn() {
-	l.nextSend()
-	ep := l.nextRecv()
-	var msg weft.Message
-	if msg, l.err = ep.SendRecv(l.ctx, &l.txTurn, &l.rxTurn); l.err == nil {
-		l.arrived(&msg, l.rxTurn.Context)
-	}
-}
-
-func (l *link) arrived(msg *weft.Message, phase uint64) {
-	l.received += int64(msg.Len)
-	if l.Verify && !bytes.Equal(msg.Buf, l.model[phase:][:msg.Len]) {
-		l.err = fmt.Errorf("message: %w", checkPayload(msg.Buf, int(phase)))
+// check verifies one message.
+func (l *link) check(b []byte, phase uint64) {
+	if !bytes.Equal(b, l.model[phase:][:len(b)]) {
+		l.err = checkPayload(b, int(phase))
 	}
 }
