@@ -15,6 +15,7 @@ const (
 type outbox struct {
 	b      []byte
 	bursts []burst
+	room   [3 << 16]byte // for b
 }
 
 var outboxes spares[outbox]
@@ -22,7 +23,7 @@ var outboxes spares[outbox]
 func getOutbox() *outbox {
 	out := outboxes.get()
 	if out.b == nil {
-		out.b = make([]byte, 0, 3<<16)
+		out.b = out.room[:0]
 	}
 	return out
 }
