@@ -32,7 +32,7 @@ func (w *worker) awaitAnswer(c *conn) {
 		c.inSlots.Taken++
 		c.Receive(piece)
 	} else {
-		w.progress()
+		c.slotted.TakeOne()
 	}
 	if w.vainPolls = 0; c.state == open {
 		c.outSlots.ClaimNext()

@@ -110,7 +110,8 @@ func (e *Endpoint) send(r *Request, blocking bool) (*op, error) {
 
 // takesNow reports whether a message can skip the queue.
 func (c *conn) takesNow(flags Flags, size int) bool {
-	return size <= copyLimit && c.credit.Bytes >= wire.Cost(size) && c.out.Len() < batchLimit && c.isClear(flags)
+	return (size <= copyLimit && c.out.Len() < batchLimit || c.traits.Costly && size <= costlyCopy && c.out.Len() < costlyBatch) &&
+		c.credit.Bytes >= wire.Cost(size) && c.isClear(flags)
 }
 
 // isClear reports whether nothing keeps a message back, its size aside.
@@ -153,7 +154,7 @@ func (c *conn) sendNow(r *Request, flags Flags, blocking bool) *op {
 	o := e.accept(&e.tx, r, flags, blocking)
 	o.buf.len = len(r.Buf)
 	c.stage(o)
-	if hold && c.out.Len() < batchLimit {
+	if hold && c.out.Len() < costlyBatch {
 		c.w.held.Add(&c.inHeld, c)
 	} else {
 		c.touch()

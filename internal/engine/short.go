@@ -44,7 +44,7 @@ func (e *Endpoint) TrySend(self Caller, buf []byte, to Addr, tag, context uint64
 	if dst := s.Bytes[total-size : total]; buffer.IsWords(size) {
 		buffer.CopyWords(dst, buf)
 	} else {
-		for i, b := range buf {
+		for i, b := range buf { //nolint:staticcheck // copy is a call
 			dst[i] = b
 		}
 	}

@@ -92,7 +92,7 @@ func (s *sink) poll(limit int) Batch {
 			w.attend()
 		}
 		if busy, c := w.progress(), w.expecting; c != nil {
-			if w.expecting = nil; !busy && s.len() < limit {
+			if w.expecting = nil; !busy && s.len() < limit && w.dozing.Load() {
 				w.awaitAnswer(c)
 			}
 		}

@@ -10,6 +10,8 @@ const (
 	copyLimit = 8 << 10
 	// batchLimit is how much is gathered for one write.
 	batchLimit = 32 << 10
+	// Where a write is a system call, sends that are made back to back go by these two.
+	costlyCopy, costlyBatch = 48 << 10, 120 << 10
 	// passLimit is how much one connection moves before others get a turn.
 	passLimit = 1 << 20
 	// bulkQuantum is how much of one large message goes before the next gets a turn.

@@ -47,6 +47,8 @@ type Slotted interface {
 	Slots() (*slots.Reader, *slots.Writer)
 	// Published follows a slot, unless the writer is then Quiet.
 	Published()
+	// TakeOne is Poll for the next slot alone, between Disarm and Arm.
+	TakeOne()
 }
 
 // A Loan lets the peer read one buffer in place.

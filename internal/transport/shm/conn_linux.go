@@ -63,6 +63,9 @@ func (c *conn) unblock() bool {
 // arm asks the peer for the doorbell, then looks again: the peer publishes
 // before it reads the flag, so one side always sees the other.
 func (c *conn) arm() (idle bool) {
+	if c.r.owes {
+		c.report()
+	}
 	c.r.ring.readerAsleep.Store(1)
 	if c.w.blocked {
 		if c.w.ring.writerAsleep.Store(1); c.w.behind() {

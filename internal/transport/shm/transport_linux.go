@@ -48,7 +48,7 @@ func (t *Transport) Poll() bool {
 	// A ring that is skipped because the set has changed is seen next time.
 	for i := 0; i < len(t.hot); i++ { //nolint:intrange // handlers change the set
 		c := t.hot[i]
-		if _, _, ready := c.r.Peek(); ready && c.read() {
+		if _, _, ready := c.r.Peek(); (ready || c.r.owes) && c.read() {
 			c.active, busy = true, true
 		}
 		if c.w.blocked && c.unblock() {

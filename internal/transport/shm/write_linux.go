@@ -59,7 +59,7 @@ func (c *conn) Write(head, body []byte) int {
 	if w.ring == nil {
 		return 0
 	}
-	total := len(head) + len(body)
+	total, lone := len(head)+len(body), !w.Owed
 	for left := total; left > 0; {
 		place, n := inSlot, left
 		switch {
@@ -84,6 +84,9 @@ func (c *conn) Write(head, body []byte) int {
 		left -= n
 		if w.Publish(s, uint32(place<<placeShift|n)); !w.Quiet() {
 			c.Published()
+		}
+		if lone && left == 0 && place != inSlot {
+			w.areas[place].claim(n)
 		}
 	}
 	return total

@@ -95,6 +95,15 @@ func (c *conn) Watch(on bool) {
 
 // Read implements [blind.Reader].
 func (c *conn) Read() bool {
+	got, full := c.read()
+	if full && c.t != nil && !c.paused {
+		c.read() // the rest of a long message, without asking epoll first
+	}
+	return got
+}
+
+// read reports whether anything came, and whether that filled the shared buffer.
+func (c *conn) read() (got, full bool) {
 	var (
 		n      int
 		err    unix.Errno
@@ -109,7 +118,7 @@ func (c *conn) Read() bool {
 	}
 	switch {
 	case err == unix.EAGAIN || err == unix.EINTR:
-		return false
+		return false, false
 	case err != 0:
 		c.h.Closed(os.NewSyscallError("read", err))
 	case n == 0 && c.broken != nil:
@@ -123,7 +132,7 @@ func (c *conn) Read() bool {
 			c.h.Receive(in[:n-len(window)])
 		}
 	}
-	return true
+	return true, window == nil && n == len(in)
 }
 
 func (c *conn) Write(head, body []byte) int {

@@ -14,7 +14,7 @@ type Transport struct {
 	blind.Poller
 	loop *loop.Loop
 
-	in  [32 << 10]byte // shared by all connections, so that idle ones hold no buffer
+	in  [33 << 10]byte // shared by all connections, so that idle ones hold no buffer
 	out [2 << 10]byte
 }
 
