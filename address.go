@@ -27,6 +27,9 @@ func (a Address) String() string {
 // Provider returns the name of a's provider, or "" if a is zero.
 func (a Address) Provider() string { return a.provider }
 
+// Name returns what follows the scheme, such as "192.0.2.1:7000".
+func (a Address) Name() string { return a.name }
+
 // AddrPort returns a's IP address and port. It reports false if a holds no IP
 // address, as with a host name, ":7000" or a shared-memory name.
 func (a Address) AddrPort() (netip.AddrPort, bool) {
@@ -51,3 +54,9 @@ func (a *Address) UnmarshalText(text []byte) error {
 	*a = parsed
 	return nil
 }
+
+// GobEncode returns the text, since the binary form does not name the provider.
+func (a Address) GobEncode() ([]byte, error) { return a.MarshalText() }
+
+// GobDecode reads what GobEncode returns.
+func (a *Address) GobDecode(text []byte) error { return a.UnmarshalText(text) }

@@ -21,6 +21,9 @@ import (
 //	shm://:7000           the name "7000"; so is shm://localhost:7000
 //	shm://                a name of Weft's choosing
 //
+// An auto endpoint takes the host and port of a tcp or udp address, and reaches them
+// over TCP or, if it is a DGRAM endpoint, UDP.
+//
 // Text without a scheme is for auto, and a missing port is 0, which leaves the
 // choice to Weft. libfabric's schemes fi_sockaddr, fi_sockaddr_in,
 // fi_sockaddr_in6 and fi_shm are understood too. Stray spaces, a trailing

@@ -3,6 +3,7 @@ package weft_test
 import (
 	"bytes"
 	"encoding/binary"
+	"encoding/gob"
 	"errors"
 	"net"
 	"net/netip"
@@ -175,5 +176,14 @@ func checkAddressRoundTrips(t *testing.T, a weft.Address) {
 	b, err := a.MarshalBinary()
 	if err = errors.Join(err, back.UnmarshalBinary(b)); err != nil || back != want {
 		t.Fatalf("%q reads back from % x as %q, %v", a, b, back, err)
+	}
+}
+
+func TestGobKeepsTheProvider(t *testing.T) {
+	want, err := weft.ParseAddress("udp://192.0.2.1:7000")
+	var got weft.Address
+	var stream bytes.Buffer
+	if err = errors.Join(err, gob.NewEncoder(&stream).Encode(want), gob.NewDecoder(&stream).Decode(&got)); err != nil || got != want {
+		t.Errorf("got %v, %v", got, err)
 	}
 }

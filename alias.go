@@ -2,7 +2,7 @@ package weft
 
 // Alias returns another handle on ep that has other default flags for the
 // operations of each direction. It must be closed before ep, and closing it
-// cancels nothing.
+// cancels nothing. A closed alias must not be used.
 func (ep *Endpoint) Alias(txFlags, rxFlags Flags) (*Endpoint, error) {
 	info := ep.info
 	info.Tx.OpFlags, info.Rx.OpFlags = txFlags, rxFlags

@@ -22,7 +22,7 @@ type Message struct {
 	// they are spread over several.
 	Buf []byte
 
-	// Flags has Recv, Msg or Tagged, and perhaps RemoteData and MultiRecv.
+	// Flags has Recv, Untagged or Tagged, and perhaps RemoteData and MultiRecv.
 	Flags Flags
 }
 
@@ -143,33 +143,6 @@ func (m *Message) set(entry *engine.Entry) {
 	if entry.Failure != nil {
 		m.Overflow = entry.Failure.Overflow
 	}
-}
-
-// operation names what a completion with the flags f is of.
-func (f Flags) operation() string {
-	switch {
-	case f&Atomic != 0:
-		return "atomic"
-	case f&Write != 0:
-		return "write"
-	case f&Read != 0:
-		return "read"
-	case f&Send != 0:
-		return "send"
-	}
-	return "receive"
-}
-
-// failure returns the error of an operation, or nil.
-func (p *provider) failure(op string, f *engine.Failure) error {
-	if f == nil {
-		return nil
-	}
-	err := opError(op, p.address(f.Name), f.Err)
-	if e, ok := err.(*Error); ok { //nolint:errorlint // it was made just above
-		e.Committed = f.Committed
-	}
-	return err
 }
 
 // WaitFD returns a descriptor for an event loop of the caller's to watch. It

@@ -75,9 +75,11 @@ type Config struct {
 	Logger *slog.Logger
 }
 
+// DefaultLinger is what a [Config.Linger] of zero means.
+const DefaultLinger = 5 * time.Second
+
 const (
 	defaultPeerTimeout   = 30 * time.Second
-	defaultLinger        = 5 * time.Second
 	defaultMaxPeers      = 1 << 14
 	defaultMaxHandshakes = 1 << 10
 	minMTU               = 576
@@ -107,7 +109,7 @@ func (c *Config) engineConfig(info *Info) (*engine.Config, error) {
 		InjectSize:    info.Tx.InjectSize,
 		Budget:        info.Rx.TotalBufferedRecv,
 		PeerTimeout:   max(cmp.Or(c.PeerTimeout, env.peerTimeout, defaultPeerTimeout), 0),
-		Linger:        max(cmp.Or(c.Linger, defaultLinger), 0),
+		Linger:        max(cmp.Or(c.Linger, DefaultLinger), 0),
 		Log:           cmp.Or(c.Logger, env.logger()),
 		Transport: transport.Config{
 			PortLow: env.portLow, PortHigh: env.portHigh,

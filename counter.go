@@ -99,11 +99,3 @@ func (ep *Endpoint) later(name string, op *Op, r *engine.Request, a *engine.Acce
 	d := &engine.Deferred{Request: *r, Access: a, Recv: name == "receive", Counter: &op.Trigger.counter, Threshold: op.Threshold}
 	return opError(name, Address{}, ep.engine.Defer(d))
 }
-
-// immediate refuses a trigger where an operation cannot have one.
-func (op *Op) immediate() error {
-	if op.Trigger != nil {
-		return errno.Invalid.With("only an operation posted to an endpoint can have a trigger")
-	}
-	return nil
-}

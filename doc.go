@@ -1,6 +1,7 @@
-// Package weft moves tagged messages between processes over shared memory and
-// TCP. It is the model of libfabric (OpenFabrics Interfaces) in plain Go, and
-// its tcp provider talks to C libfabric's.
+// Package weft gives processes tagged messages, remote memory access and atomics
+// over shared memory, TCP, UDP and, with an import of package verbs, RDMA. It is the
+// model of libfabric (OpenFabrics Interfaces) in plain Go, and its tcp provider talks
+// to C libfabric's.
 //
 // # Two heights
 //
@@ -32,4 +33,15 @@
 // Transfers progress with nobody polling, and an idle endpoint uses no CPU.
 //
 // All methods may be called from several goroutines at once.
+//
+// # Zero values
+//
+// The zero values of [Config], [Info], [Op] and the other structs with exported fields
+// mean the defaults. A type with a Close or Free method has to come from its constructor.
+//
+// # Compatibility
+//
+// Later releases keep what is exported here, the JSON names and the wire formats. They
+// may add fields, so write struct literals with keys, and may add providers, flags,
+// events and error classes. The words of errors, logs and [PeerStats.Stall] may change.
 package weft

@@ -1,8 +1,10 @@
 package weft
 
 import (
+	"cmp"
 	"errors"
 
+	"github.com/weft-fabric/weft/internal/engine"
 	"github.com/weft-fabric/weft/internal/errno"
 )
 
@@ -43,7 +45,13 @@ const (
 	ErrNoKey        = Errno(errno.NoKey)        // FI_ENOKEY: no region has the key, or the one asked for is taken
 )
 
+// Error returns a few words for e.
 func (e Errno) Error() string { return errno.Code(e).Error() }
+
+// Is makes [ErrNoSys] and [ErrNotSupported] match [errors.ErrUnsupported].
+func (e Errno) Is(target error) bool {
+	return target == errors.ErrUnsupported && (e == ErrNoSys || e == ErrNotSupported) //nolint:errorlint // as Is must
+}
 
 // An Error describes a failed call or operation. [ErrAgain] and [ErrNoMessage]
 // are routine, and come bare instead.
@@ -59,16 +67,19 @@ type Error struct {
 	Committed bool
 }
 
+// Error returns the call, the address and the cause.
 func (e *Error) Error() string {
 	s := "weft: " + e.Op
 	if e.Addr != (Address{}) {
 		s += " " + e.Addr.String()
 	}
-	return s + ": " + e.Err.Error()
+	return s + ": " + e.cause().Error()
 }
 
 // Unwrap returns the class and the cause.
-func (e *Error) Unwrap() []error { return []error{e.Code, e.Err} }
+func (e *Error) Unwrap() []error { return []error{e.Code, e.cause()} }
+
+func (e *Error) cause() error { return cmp.Or[error](e.Err, e.Code) }
 
 // opError turns a failure from any layer into what the API returns.
 func opError(op string, addr Address, err error) error {
@@ -81,4 +92,16 @@ func opError(op string, addr Address, err error) error {
 		return ErrNoMessage
 	}
 	return &Error{Op: op, Addr: addr, Code: Errno(errno.Of(err)), Err: err}
+}
+
+// failure returns the error of an operation, or nil.
+func (p *provider) failure(op string, f *engine.Failure) error {
+	if f == nil {
+		return nil
+	}
+	err := opError(op, p.address(f.Name), f.Err)
+	if e, ok := err.(*Error); ok { //nolint:errorlint // it was made just above
+		e.Committed = f.Committed
+	}
+	return err
 }

@@ -39,13 +39,13 @@ type Event struct {
 	Kind     EventKind
 	Endpoint *Endpoint    // unless Kind is EventRequest
 	Request  *ConnRequest // if it is
-	Peer     Address
-	From     Peer // on an RDM endpoint, the handle that the peer's messages come from
+	Addr     Address      // the peer's
+	Peer     Peer         // on an RDM endpoint, the handle that the peer's messages come from
 	Data     []byte
 	Err      error
 }
 
 func (p *provider) event(e engine.Event) Event {
 	peer := p.address(e.Name)
-	return Event{Kind: EventKind(e.Kind), Peer: peer, From: Peer(e.From), Data: e.Data, Err: opError("connection to", peer, e.Err)}
+	return Event{Kind: EventKind(e.Kind), Addr: peer, Peer: Peer(e.From), Data: e.Data, Err: opError("connection to", peer, e.Err)}
 }

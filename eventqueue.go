@@ -150,6 +150,8 @@ type eventSource interface {
 func (q *EventQueue) bind(source eventSource, convert func(engine.Event) Event) error {
 	if q == nil {
 		return errNil
+	} else if q.bell == nil {
+		return errno.Invalid.With("the event queue is not from NewEventQueue")
 	}
 	q.mu.Lock()
 	closed := q.bell.Closed()

@@ -8,7 +8,7 @@ type Flags uint64
 
 // The flags. All but Selective and Silent have libfabric's values.
 const (
-	Msg              Flags = 1 << 1  // in a completion: an untagged message
+	Untagged         Flags = 1 << 1  // in a completion: an untagged message
 	RMA              Flags = 1 << 2  // in a completion: a read or write
 	Tagged           Flags = 1 << 3  // match by tag; in a completion: a tagged message
 	Atomic           Flags = 1 << 4  // in a completion: an atomic operation
@@ -38,7 +38,7 @@ var flagNames = names.Table[Flags]{
 	Kind: "flag",
 	Set:  true,
 	Names: map[Flags]string{
-		Msg:              "FI_MSG",
+		Untagged:         "FI_MSG",
 		RMA:              "FI_RMA",
 		Atomic:           "FI_ATOMIC",
 		Read:             "FI_READ",
@@ -74,3 +74,18 @@ func (f Flags) MarshalText() ([]byte, error) { return []byte(f.String()), nil }
 
 // UnmarshalText reads that text, or a looser form such as "msg, tagged".
 func (f *Flags) UnmarshalText(text []byte) error { return unmarshalName(&flagNames, f, text) }
+
+// operation names what a completion with the flags f is of.
+func (f Flags) operation() string {
+	switch {
+	case f&Atomic != 0:
+		return "atomic"
+	case f&Write != 0:
+		return "write"
+	case f&Read != 0:
+		return "read"
+	case f&Send != 0:
+		return "send"
+	}
+	return "receive"
+}

@@ -9,7 +9,7 @@ import (
 // Flags and capabilities reach the engine by conversion alone.
 func TestValuesEqualTheEngines(t *testing.T) {
 	flags := map[Flags]engine.Flags{
-		Msg: engine.Msg, Tagged: engine.Tagged, Recv: engine.Recv, Send: engine.Send,
+		Untagged: engine.Msg, Tagged: engine.Tagged, Recv: engine.Recv, Send: engine.Send,
 		RMA: engine.RMA, Atomic: engine.Atomic, Read: engine.Read, Write: engine.Write,
 		RemoteRead: engine.RemoteRead, RemoteWrite: engine.RemoteWrite, Fence: engine.Fence,
 		MultiRecv: engine.MultiRecv, RemoteData: engine.RemoteData, More: engine.More,

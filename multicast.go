@@ -7,8 +7,8 @@ import (
 	"github.com/weft-fabric/weft/internal/errno"
 )
 
-// A Group is a DGRAM endpoint's membership of a multicast group.
-type Group struct {
+// A MulticastGroup is a DGRAM endpoint's membership of a multicast group.
+type MulticastGroup struct {
 	ep      *Endpoint
 	addr    Address
 	peer    Peer
@@ -19,8 +19,8 @@ type Group struct {
 // Join makes the enabled endpoint ep a member of the group at an IP multicast
 // address and port, on the interface of ep's own address. The directions are [Send],
 // [Recv] or both; zero means both. The group's datagrams then arrive among the rest.
-func (ep *Endpoint) Join(group Address, directions Flags) (*Group, error) {
-	g := &Group{ep: ep, addr: group, listens: directions != Send}
+func (ep *Endpoint) Join(group Address, directions Flags) (*MulticastGroup, error) {
+	g := &MulticastGroup{ep: ep, addr: group, listens: directions != Send}
 	name, err := ep.provider.remoteName(group)
 	switch ap, _ := group.AddrPort(); {
 	case ep.info.Caps&CapMulticast == 0:
@@ -42,10 +42,10 @@ func (ep *Endpoint) Join(group Address, directions Flags) (*Group, error) {
 }
 
 // Peer returns the handle by which g's endpoint sends to the group, until Close.
-func (g *Group) Peer() Peer { return g.peer }
+func (g *MulticastGroup) Peer() Peer { return g.peer }
 
 // Close leaves the group. Closing the endpoint does so too.
-func (g *Group) Close() error {
+func (g *MulticastGroup) Close() error {
 	if g.ep == nil || g.closed.Swap(true) {
 		return opError("leave", g.addr, errObjectClosed)
 	}

@@ -143,3 +143,11 @@ func setMinMultiRecv(e *engine.Endpoint, n int) error {
 	e.SetMinMultiRecv(n)
 	return nil
 }
+
+// immediate refuses a trigger where an operation cannot have one.
+func (op *Op) immediate() error {
+	if op.Trigger != nil {
+		return errno.Invalid.With("only an operation posted to an endpoint can have a trigger")
+	}
+	return nil
+}

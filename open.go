@@ -22,9 +22,9 @@ func Open(address string) (*Endpoint, error) {
 // OpenEndpoint is [Open] at info.Src, with a say in the endpoint's attributes
 // and settings.
 //
-// The endpoint comes with a domain, an address vector and one completion queue
-// of its own, which it closes with itself. Regions and counters made from that
-// domain are the caller's to close, before or after.
+// The endpoint comes with an address vector and one completion queue of its own,
+// which it closes with itself, and a domain that needs no closing. Regions and counters
+// made from that domain are the caller's to close, before or after.
 func OpenEndpoint(info Info, cfg *Config) (ep *Endpoint, err error) {
 	if info.Endpoint.Type == MSG {
 		return nil, opError("open", info.Src, errno.Invalid.With("a MSG endpoint comes from a Domain"))
@@ -63,7 +63,7 @@ func OpenEndpoint(info Info, cfg *Config) (ep *Endpoint, err error) {
 }
 
 // Peer returns the handle of an address, by inserting it in ep's address vector,
-// where each call counts as one [AddressVector.Insert].
+// where each call counts as one [AddressVector.Insert], which [AddressVector.Remove] undoes.
 // An address without a scheme is taken to be of ep's provider. Nothing is
 // connected until the first operation.
 func (ep *Endpoint) Peer(address string) (Peer, error) {

@@ -48,7 +48,7 @@ type placement struct {
 // providers lists every provider in the order of GetInfo's results.
 var providers = []*provider{
 	{
-		name: "auto", kin: []string{"tcp", "udp", "verbs"}, open: auto.Open,
+		name: "auto", kin: []string{"tcp", "udp"}, open: auto.Open,
 		offers:  append(networkOffers(ProtoXNet, ProtoSockTCP), datagramOffer(ProtoUDP, CapMulticast)),
 		formats: ipFormats, parseName: parseIPName, locate: locateIP,
 	},

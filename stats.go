@@ -32,12 +32,12 @@ type Stats struct {
 	StrayPackets  uint64 `json:"stray_packets"`  // datagrams that were dropped as belonging to no connection
 	ResentPackets uint64 `json:"resent_packets"` // datagrams that were sent again, as lost or as probes
 
-	Sends      int `json:"sends"`       // posted sends and accesses that have not ended
-	Recvs      int `json:"recvs"`       // likewise receives
-	Unexpected int `json:"unexpected"`  // messages that wait for a receive
-	Budget     int `json:"budget"`      // the bytes that those may take
-	BudgetUsed int `json:"budget_used"` // what they do, with the credit granted for more
-	Handshakes int `json:"handshakes"`  // callers that have yet to introduce themselves
+	PostedSends int `json:"posted_sends"` // sends and accesses that have not ended
+	PostedRecvs int `json:"posted_recvs"` // likewise receives
+	Unexpected  int `json:"unexpected"`   // messages that wait for a receive
+	Budget      int `json:"budget"`       // the bytes that those may take
+	BudgetUsed  int `json:"budget_used"`  // what they do, with the credit granted for more
+	Handshakes  int `json:"handshakes"`   // callers that have yet to introduce themselves
 
 	Peers []PeerStats `json:"peers"` // one for each connection, oldest first
 }
@@ -59,6 +59,8 @@ type PeerStats struct {
 	DirectedRecvs   int `json:"directed_recvs"`   // posted receives that only this peer can satisfy
 	Unexpected      int `json:"unexpected"`       // its messages that wait for a receive
 	UnexpectedBytes int `json:"unexpected_bytes"` // the memory of their payloads
+
+	_ [0]func() // not comparable, so that it can gain slices
 }
 
 // Stats returns a snapshot of ep. It holds up ep's traffic for a time in proportion
@@ -69,7 +71,7 @@ func (ep *Endpoint) Stats() Stats {
 		Traffic:  Traffic(s.Traffic),
 		Connects: s.Connects, Reconnects: s.Reconnects, Failures: s.Failures, Refusals: s.Refusals,
 		StrayPackets: s.Strays, ResentPackets: s.Resent,
-		Sends: s.Sends, Recvs: s.Recvs, Unexpected: s.Unexpected,
+		PostedSends: s.Sends, PostedRecvs: s.Recvs, Unexpected: s.Unexpected,
 		Budget: s.Budget, BudgetUsed: s.BudgetUsed, Handshakes: s.Handshakes,
 		Peers: make([]PeerStats, len(s.Peers)),
 	}

@@ -6,9 +6,9 @@ import (
 	"github.com/weft-fabric/weft"
 )
 
-// AllToAll copies the j-th block of rank i's src to the i-th block of rank j's
+// Alltoall copies the j-th block of rank i's src to the i-th block of rank j's
 // dst. Both slices hold one block for each rank, all of one length.
-func AllToAll[T weft.Number](ctx context.Context, g *Group, dst, src []T) error {
+func Alltoall[T weft.Number](ctx context.Context, g *Group, dst, src []T) error {
 	if err := g.begin(call{allToAll, weft.DatatypeOf[T](), len(src), 0}); err != nil {
 		return err
 	}
@@ -20,16 +20,16 @@ func AllToAll[T weft.Number](ctx context.Context, g *Group, dst, src []T) error 
 	case same(dst, src):
 		err = invalid("dst and src are the same memory")
 	case n <= smallBlock:
-		err = g.bruckAllToAll(ctx, weft.Bytes(dst), weft.Bytes(src), n)
+		err = g.bruckAlltoall(ctx, weft.Bytes(dst), weft.Bytes(src), n)
 	default:
 		err = g.pairwise(ctx, weft.Bytes(dst), weft.Bytes(src), n)
 	}
 	return g.end(err)
 }
 
-// bruckAllToAll moves each block of n bytes by one binary digit of its distance
+// bruckAlltoall moves each block of n bytes by one binary digit of its distance
 // in each step. Meanwhile blocks are kept in the order of that distance.
-func (g *Group) bruckAllToAll(ctx context.Context, dst, src []byte, n int) error {
+func (g *Group) bruckAlltoall(ctx context.Context, dst, src []byte, n int) error {
 	spare := scratch[byte](g, 3*len(src))
 	blocks := block(spare, 0, len(src))
 	for i := range g.Size() {

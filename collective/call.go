@@ -20,7 +20,7 @@ const (
 const (
 	// small is the most that goes by the algorithms with the fewest steps.
 	small = 32 << 10
-	// smallBlock is the like for what one rank has for another in AllToAll.
+	// smallBlock is the like for what one rank has for another in Alltoall.
 	smallBlock = 256
 	// piece is the most that is reduced or passed on in one step. It is still in
 	// the cache for the next, and bounds the scratch memory.

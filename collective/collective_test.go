@@ -164,7 +164,7 @@ func TestNoAllocations(t *testing.T) {
 				one, all := a[:n], b[:3*n]
 				err = cmp.Or(err, Barrier(ctx, g), Broadcast(ctx, g, one, 1), Reduce(ctx, g, one, one, Max, 2),
 					Allreduce(ctx, g, all, all, Sum), ReduceScatter(ctx, g, one, all, Sum), Gather(ctx, g, all, one, 0),
-					Allgather(ctx, g, all, one), Scatter(ctx, g, one, all, 1), AllToAll(ctx, g, a[:3*n], all))
+					Allgather(ctx, g, all, one), Scatter(ctx, g, one, all, 1), Alltoall(ctx, g, a[:3*n], all))
 			}
 			return err
 		}

@@ -77,10 +77,10 @@ func TestBadArguments(t *testing.T) {
 		{allgather, "dst has 1 ", func(ctx context.Context, g *Group) error { return Allgather(ctx, g, v(1), v(long)) }},
 		{allgather, "order of calls", Barrier},
 		{scatter, "src has 1 ", func(ctx context.Context, g *Group) error { return Scatter(ctx, g, v(long), v(1), 0) }},
-		{allToAll, "do not divide", func(ctx context.Context, g *Group) error { return AllToAll(ctx, g, v(4), v(4)) }},
+		{allToAll, "do not divide", func(ctx context.Context, g *Group) error { return Alltoall(ctx, g, v(4), v(4)) }},
 		{allToAll, "same memory", func(ctx context.Context, g *Group) error {
 			s := v(3)
-			return AllToAll(ctx, g, s, s)
+			return Alltoall(ctx, g, s, s)
 		}},
 	} {
 		w.breaks(t, c.says, weft.ErrInvalid, func(ctx context.Context, g *Group) error {

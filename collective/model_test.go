@@ -110,7 +110,7 @@ var models = [...]func(context.Context, *Group, trial) error{
 	allToAll: func(ctx context.Context, g *Group, c trial) error {
 		src := values(g.rank, 0, g.Size()*c.n)
 		dst := slices.Clone(src)
-		return compare(g, AllToAll(ctx, g, dst, src), dst, joined(g.Size(), g.rank*c.n, c.n))
+		return compare(g, Alltoall(ctx, g, dst, src), dst, joined(g.Size(), g.rank*c.n, c.n))
 	},
 }
 

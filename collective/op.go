@@ -15,12 +15,14 @@ func (op Op[T]) check(name string, has, needs int) error {
 	return checkLen(name, has, needs)
 }
 
-type integer interface {
+// Integer is the constraint of the bitwise operations.
+type Integer interface {
 	~int8 | ~uint8 | ~int16 | ~uint16 | ~int32 | ~uint32 | ~int64 | ~uint64 | ~int | ~uint | ~uintptr
 }
 
-type ordered interface {
-	integer | ~float32 | ~float64
+// Real is that of the operations that compare.
+type Real interface {
+	Integer | ~float32 | ~float64
 }
 
 // Sum is the [Op] that adds. Integers wrap around.
@@ -40,7 +42,7 @@ func Product[T weft.Number](dst, a, b []T) {
 }
 
 // Min is the [Op] that keeps the lesser, as the built-in min does: a NaN prevails.
-func Min[T ordered](dst, a, b []T) {
+func Min[T Real](dst, a, b []T) {
 	a, b = a[:len(dst)], b[:len(dst)]
 	for i := vectorized(minimum, dst, a, b); i < len(dst); i++ {
 		dst[i] = min(a[i], b[i])
@@ -48,7 +50,7 @@ func Min[T ordered](dst, a, b []T) {
 }
 
 // Max is the [Op] that keeps the greater, as the built-in max does: a NaN prevails.
-func Max[T ordered](dst, a, b []T) {
+func Max[T Real](dst, a, b []T) {
 	a, b = a[:len(dst)], b[:len(dst)]
 	for i := vectorized(maximum, dst, a, b); i < len(dst); i++ {
 		dst[i] = max(a[i], b[i])
@@ -56,7 +58,7 @@ func Max[T ordered](dst, a, b []T) {
 }
 
 // And is the [Op] for bitwise and.
-func And[T integer](dst, a, b []T) {
+func And[T Integer](dst, a, b []T) {
 	a, b = a[:len(dst)], b[:len(dst)]
 	for i := vectorized(conjunction, dst, a, b); i < len(dst); i++ {
 		dst[i] = a[i] & b[i]
@@ -64,7 +66,7 @@ func And[T integer](dst, a, b []T) {
 }
 
 // Or is the [Op] for bitwise or.
-func Or[T integer](dst, a, b []T) {
+func Or[T Integer](dst, a, b []T) {
 	a, b = a[:len(dst)], b[:len(dst)]
 	for i := vectorized(disjunction, dst, a, b); i < len(dst); i++ {
 		dst[i] = a[i] | b[i]
@@ -72,7 +74,7 @@ func Or[T integer](dst, a, b []T) {
 }
 
 // Xor is the [Op] for bitwise exclusive or.
-func Xor[T integer](dst, a, b []T) {
+func Xor[T Integer](dst, a, b []T) {
 	a, b = a[:len(dst)], b[:len(dst)]
 	for i := vectorized(difference, dst, a, b); i < len(dst); i++ {
 		dst[i] = a[i] ^ b[i]

@@ -42,13 +42,13 @@ func checkNumber[T weft.Number](t *testing.T, samples []T) {
 	checkOp(t, "Product", samples, Product, func(a, b T) T { return a * b })
 }
 
-func checkOrdered[T ordered](t *testing.T, samples []T) {
+func checkOrdered[T Real](t *testing.T, samples []T) {
 	checkNumber(t, samples)
 	checkOp(t, "Min", samples, Min, func(a, b T) T { return min(a, b) })
 	checkOp(t, "Max", samples, Max, func(a, b T) T { return max(a, b) })
 }
 
-func checkInteger[T integer](t *testing.T) {
+func checkInteger[T Integer](t *testing.T) {
 	random, samples := rand.New(rand.NewPCG(1, 1)), []T{0, 1, ^T(0)}
 	for range 10 {
 		samples = append(samples, T(random.Uint64()))

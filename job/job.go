@@ -61,14 +61,24 @@ type meeting interface {
 // If ctx ends first, the error is a [*MissingError], which may take two seconds
 // more to compile. A bad variable's error matches [weft.ErrInvalid], and an
 // unsupported launcher's [weft.ErrNotSupported].
-func Join(ctx context.Context) (*Job, error) { return JoinWith(ctx, weft.Info{}, nil) }
+func Join(ctx context.Context) (*Job, error) { return (*Config)(nil).Join(ctx) }
 
-// JoinWith is [Join] with the arguments of [weft.OpenEndpoint].
+// A Config says how to join. Nil means the defaults.
+type Config struct {
+	// These are the arguments of [weft.OpenEndpoint].
+	Info     weft.Info
+	Endpoint weft.Config
+}
+
+// Join is the function [Join] with the settings of cfg.
 //
 // All ranks may join again, one call after another, for further endpoints. Under
 // mpiexec and srun they must do so while an earlier Job is still open.
-func JoinWith(ctx context.Context, info weft.Info, cfg *weft.Config) (*Job, error) {
-	j, err := join(ctx, os.Getenv, info, cfg)
+func (cfg *Config) Join(ctx context.Context) (*Job, error) {
+	if cfg == nil {
+		cfg = new(Config)
+	}
+	j, err := join(ctx, os.Getenv, cfg.Info, &cfg.Endpoint)
 	if err != nil {
 		return nil, fmt.Errorf("job: %w", err)
 	}

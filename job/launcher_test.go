@@ -44,7 +44,7 @@ func play(role string) error {
 	if err != nil {
 		return err
 	}
-	second, err := JoinWith(ctx, weft.Info{Provider: "tcp"}, nil)
+	second, err := (&Config{Info: weft.Info{Provider: "tcp"}}).Join(ctx)
 	if err != nil {
 		return err
 	}

@@ -50,6 +50,6 @@ func (c *Conn) connect(ctx context.Context, to weft.Address) error {
 	case string(event.Data) != greeting:
 		return errStranger
 	}
-	c.local, c.remote = endAddr(c.ep.Addr()), endAddr(event.Peer)
+	c.local, c.remote = endAddr(c.ep.Addr()), endAddr(event.Addr)
 	return nil
 }

@@ -9,14 +9,13 @@ import (
 	"github.com/weft-fabric/weft"
 )
 
-// A Config is a [weft.Config] to listen and dial with. Nil means the defaults.
-//
-// An idle connection exchanges heartbeats, so PeerTimeout ends one whose peer
-// has been silent for that long, whether or not a call is waiting.
-type Config weft.Config
-
-// defaultLinger is that of package weft.
-const defaultLinger = 5 * time.Second
+// A Config says how to listen and dial. Nil means the defaults.
+type Config struct {
+	// Endpoint holds the settings of each connection's endpoint.
+	// An idle connection exchanges heartbeats, so PeerTimeout ends one whose peer
+	// has been silent for that long, whether or not a call is waiting.
+	Endpoint weft.Config
+}
 
 // streamInfo describes the endpoints of connections on a provider.
 func streamInfo(provider string) weft.Info {
@@ -49,11 +48,11 @@ func (e *endpoint) close() (err error) {
 
 // newConn returns a Conn whose endpoint is ready to connect or accept.
 func (cfg *Config) newConn(provider string) (*Conn, error) {
-	c := &Conn{linger: defaultLinger}
-	if cfg != nil {
-		c.linger = cmp.Or(cfg.Linger, defaultLinger)
+	if cfg == nil {
+		cfg = new(Config)
 	}
-	if err := c.open(streamInfo(provider), (*weft.Config)(cfg)); err != nil {
+	c := &Conn{linger: cmp.Or(cfg.Endpoint.Linger, weft.DefaultLinger)}
+	if err := c.open(streamInfo(provider), &cfg.Endpoint); err != nil {
 		_ = c.close()
 		return nil, err
 	}

@@ -43,7 +43,7 @@ func TestDeadPeerIsNotEOF(t *testing.T) {
 	t.Parallel()
 	providers.Each(t, func(t *testing.T, address string) {
 		// Without a connection in the kernel, only a heartbeat finds the peer gone.
-		c, cmd := echoer(t, &netconn.Config{PeerTimeout: 2 * time.Second}, address)
+		c, cmd := echoer(t, &netconn.Config{Endpoint: weft.Config{PeerTimeout: 2 * time.Second}}, address)
 		writing := background(func() error { return errorOf(c.Write(make([]byte, 16<<20))) })
 		expect.OK(t, cmd.Process.Kill())
 		wantOpError(t, errorOf(io.ReadAll(c)), "read", syscall.ECONNRESET, weft.ErrConnReset)
@@ -59,7 +59,7 @@ func TestSilentPeer(t *testing.T) {
 	t.Parallel()
 	providers.Each(t, func(t *testing.T, address string) {
 		t.Parallel()
-		c, cmd := echoer(t, &netconn.Config{PeerTimeout: time.Second}, address)
+		c, cmd := echoer(t, &netconn.Config{Endpoint: weft.Config{PeerTimeout: time.Second}}, address)
 		suspend(t, cmd)
 		_, err := c.Read(make([]byte, 1))
 		if wantTimeout(t, err, "read", syscall.ETIMEDOUT, weft.ErrTimedOut); errors.Is(err, os.ErrDeadlineExceeded) {
@@ -94,7 +94,7 @@ func TestDeadlinesWithStoppedPeer(t *testing.T) {
 func TestCloseGivesUp(t *testing.T) {
 	t.Parallel()
 	providers.Each(t, func(t *testing.T, address string) {
-		c, cmd := echoer(t, &netconn.Config{Linger: 20 * time.Millisecond}, address)
+		c, cmd := echoer(t, &netconn.Config{Endpoint: weft.Config{Linger: 20 * time.Millisecond}}, address)
 		suspend(t, cmd)
 		for range 1000 { // more than any link takes without an answer
 			expect.Value(c.Write([]byte{1}))(t)

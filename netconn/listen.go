@@ -54,7 +54,7 @@ type listener struct {
 func (l *listener) open(at weft.Address) (err error) {
 	info := streamInfo(l.provider)
 	info.Src = at
-	if l.passive, err = weft.NewPassiveEndpoint(info, (*weft.Config)(&l.cfg)); err != nil {
+	if l.passive, err = weft.NewPassiveEndpoint(info, &l.cfg.Endpoint); err != nil {
 		return err
 	}
 	if err := cmp.Or(l.passive.BindEventQueue(l.events), l.passive.Listen()); err != nil {
@@ -92,7 +92,7 @@ func (l *listener) answer(request weft.Event) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.local, c.remote = endAddr(request.Request.Local()), endAddr(request.Peer)
+	c.local, c.remote = endAddr(request.Request.Local()), endAddr(request.Addr)
 	if err := c.ep.Accept(request.Request, []byte(greeting)); err != nil {
 		_ = c.close()
 		return nil, err

@@ -46,7 +46,7 @@ func TestAddresses(t *testing.T) {
 func TestBadAddress(t *testing.T) {
 	wantOpError(t, errorOf(netconn.Listen("pigeon://loft")), "listen", weft.ErrInvalid)
 	wantOpError(t, errorOf(netconn.Dial(t.Context(), "pigeon://loft")), "dial", weft.ErrInvalid)
-	cfg := &netconn.Config{AuthKey: []byte{}}
+	cfg := &netconn.Config{Endpoint: weft.Config{AuthKey: []byte{}}}
 	wantOpError(t, errorOf(cfg.Listen("127.0.0.1:0")), "listen", weft.ErrInvalid)
 	wantOpError(t, errorOf(cfg.Dial(t.Context(), listen(t, nil, "127.0.0.1:0").Addr().String())), "dial", weft.ErrInvalid)
 }
@@ -87,7 +87,7 @@ func TestBacklog(t *testing.T) {
 
 func TestAuthKey(t *testing.T) {
 	providers.Each(t, func(t *testing.T, address string) {
-		right, wrong := &netconn.Config{AuthKey: pattern(32)}, &netconn.Config{AuthKey: pattern(31)}
+		right, wrong := &netconn.Config{Endpoint: weft.Config{AuthKey: pattern(32)}}, &netconn.Config{Endpoint: weft.Config{AuthKey: pattern(31)}}
 		l := listen(t, right, address)
 		wantOpError(t, errorOf(wrong.Dial(expect.Context(t), l.Addr().String())), "dial", weft.ErrAccess)
 		wantOpError(t, errorOf(netconn.Dial(expect.Context(t), l.Addr().String())), "dial", weft.ErrAccess)

@@ -68,7 +68,7 @@ func TestEveryField(t *testing.T) {
 			SentMessages: 2, ReceivedMessages: 3, SentBytes: 4, ReceivedBytes: 5, CreditStalls: 6, LinkStalls: 7, RefusedAccesses: 8,
 		},
 		Connects: 9, Reconnects: 10, Failures: 11, Refusals: 12,
-		Sends: 13, Recvs: 14, Unexpected: 15, Budget: 16, BudgetUsed: 17, Handshakes: 18,
+		PostedSends: 13, PostedRecvs: 14, Unexpected: 15, Budget: 16, BudgetUsed: 17, Handshakes: 18,
 		Peers: []weft.PeerStats{p, peerAt(t, 2), {Stall: "connecting"}},
 	}, &weftprom.Options{MaxPeers: 1}))
 	want(t, series, map[string]float64{

@@ -14,7 +14,7 @@ import (
 
 type group struct {
 	base
-	*weft.Group
+	*weft.MulticastGroup
 }
 
 func (g *group) close() error { return g.Close() }
@@ -35,7 +35,7 @@ func weftJoin(self *C.struct_object, parent C.uint32_t, p unsafe.Pointer, flags 
 			return nil, errNoEQ
 		}
 		g := new(group)
-		if g.Group, err = e.Join(addr, weft.Flags(flags)); err != nil {
+		if g.MulticastGroup, err = e.Join(addr, weft.Flags(flags)); err != nil {
 			return nil, err
 		}
 		(*C.struct_fid_mc)(unsafe.Pointer(self)).fi_addr = C.fi_addr_t(g.Peer())

@@ -74,7 +74,8 @@ func joinOnEach(ctx context.Context, choice string, timeout time.Duration) (jobs
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	for _, provider := range providers {
-		j, err := job.JoinWith(ctx, weft.Info{Provider: provider}, nil)
+		cfg := job.Config{Info: weft.Info{Provider: provider}}
+		j, err := cfg.Join(ctx)
 		if err != nil {
 			return jobs, err
 		}

@@ -16,7 +16,7 @@ func hostAddress(provider, text string, port uint16) (weft.Address, error) {
 	if err != nil {
 		return a, err
 	}
-	_, name, _ := strings.Cut(a.String(), "://")
+	name := a.Name()
 	// A port of 0 that was spelled out asks for a free one.
 	if host, portless := strings.CutSuffix(name, ":0"); portless && !strings.HasSuffix(strings.TrimSpace(text), ":0") {
 		name = host + ":" + strconv.Itoa(int(port))

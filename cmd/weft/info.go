@@ -198,7 +198,7 @@ func joinAddress(provider, node, port string, asHost bool) (weft.Address, error)
 	if err != nil {
 		return a, err
 	}
-	scheme, name, _ := strings.Cut(a.String(), "://")
+	scheme, name := a.Provider(), a.Name()
 	if hasScheme(node) {
 		provider = scheme
 	}

@@ -11,7 +11,7 @@ import (
 
 // A pingLine is the outcome on one provider, for JSON.
 type pingLine struct {
-	Address weft.Address `json:"address"`
+	Address weft.Address `json:"addr"`
 	Outcome string       `json:"result"`
 	Reason  string       `json:"reason,omitempty"`
 	Hint    string       `json:"hint,omitempty"`

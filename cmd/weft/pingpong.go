@@ -125,7 +125,7 @@ func (o *pingpongOptions) readControl(cfg *pingpong.Config, args []string) error
 	if err != nil {
 		return err
 	}
-	_, server, _ := strings.Cut(addr.String(), "://")
+	server := addr.Name()
 	switch {
 	case !strings.Contains(server, ":"):
 		return fmt.Errorf("%q is not a host: the control connection is TCP, whatever the provider", args[0])

@@ -118,7 +118,7 @@ func TestModelAtomicsAreNativeOnlyWhereTheyMix(t *testing.T) {
 					value += operand
 				}
 				check(t, a.PostAtomic(&weft.Op{Peer: a.peer}, u, at))
-				for a.Stats().Sends > 0 && i%20 == 19 {
+				for a.Stats().PostedSends > 0 && i%20 == 19 {
 					check(t, a.next().Err)
 				}
 			}

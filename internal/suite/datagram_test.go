@@ -86,7 +86,7 @@ func TestDatagramIsTheBarePayload(t *testing.T) {
 			got := n.succeed(t, 1)[0]
 			wantEqual(t, "length", got.Len, size)
 			wantEqual(t, "source", got.From, n.peer)
-			wantEqual(t, "flags", got.Flags, weft.Recv|weft.Msg)
+			wantEqual(t, "flags", got.Flags, weft.Recv|weft.Untagged)
 			wantBytes(t, slices.Concat(pieces...), data)
 			total += size
 		}

@@ -40,7 +40,7 @@ func eachArrival(t *testing.T, test func(t *testing.T, transfer func(send, recv 
 					}
 					got, sent := b.next(t, 2), a.next(t, 1)
 					check(t, sent.Err)
-					wantEqual(t, "the send's flags", sent.Flags, weft.Send|cmp.Or(send.Flags&weft.Tagged, weft.Msg))
+					wantEqual(t, "the send's flags", sent.Flags, weft.Send|cmp.Or(send.Flags&weft.Tagged, weft.Untagged))
 					wantEqual(t, "the send's tag", sent.Tag, send.Tag)
 					wantEqual(t, "the send's length", sent.Len, len(send.Buf)+len(bytes.Join(send.Bufs, nil)))
 					wantEqual(t, "source", got.From, b.peer)
@@ -56,7 +56,7 @@ func TestEverySizeArrivesIntact(t *testing.T) {
 	room := make([]byte, len(source))
 	eachArrival(t, func(t *testing.T, transfer func(send, recv weft.Op) weft.Completion) {
 		for i, size := range boundaries() {
-			for j, op := range []weft.Op{{Flags: weft.Msg}, {Flags: weft.Tagged, Tag: uint64(size)}} {
+			for j, op := range []weft.Op{{Flags: weft.Untagged}, {Flags: weft.Tagged, Tag: uint64(size)}} {
 				send, recv := op, op
 				send.Buf, recv.Buf = source[2*i+j:][:size], room[:size+8]
 				clear(recv.Buf)
@@ -120,8 +120,8 @@ func TestRemoteData(t *testing.T) {
 				flags      weft.Flags
 				sent, want uint64
 			}{
-				{weft.Msg | weft.RemoteData, 0, 0},
-				{weft.Msg | weft.RemoteData, 0xfedcba9876543210, 0xfedcba9876543210},
+				{weft.Untagged | weft.RemoteData, 0, 0},
+				{weft.Untagged | weft.RemoteData, 0xfedcba9876543210, 0xfedcba9876543210},
 				{weft.Tagged | weft.RemoteData, math.MaxUint64, math.MaxUint64},
 				{weft.Tagged, 7, 0},
 			} {

@@ -79,7 +79,7 @@ func TestMultiReceiveOverflowsIntoTheNextBuffer(t *testing.T) {
 		got := b.next(t, 1) // an empty buffer takes what it can
 		wantFailure(t, got.Err, weft.ErrTruncated, true)
 		wantBytes(t, got.Buf, payload(2, 300))
-		wantEqual(t, "flags", got.Flags, weft.Recv|weft.Msg|weft.MultiRecv)
+		wantEqual(t, "flags", got.Flags, weft.Recv|weft.Untagged|weft.MultiRecv)
 	})
 }
 
@@ -107,7 +107,7 @@ func TestCanceledMultiReceiveWaitsForItsParts(t *testing.T) {
 
 		part, last := b.next(t, 1), b.next(t, 1)
 		wantBytes(t, part.Buf, data)
-		wantEqual(t, "the part's flags", part.Flags, weft.Recv|weft.Msg)
+		wantEqual(t, "the part's flags", part.Flags, weft.Recv|weft.Untagged)
 		wantFailure(t, last.Err, weft.ErrCanceled, false)
 		wantEqual(t, "releases the buffer", last.Flags&weft.MultiRecv, weft.MultiRecv)
 	})

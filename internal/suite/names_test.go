@@ -35,7 +35,7 @@ func TestEndpointUsesTheNameItWasGiven(t *testing.T) {
 				if k.typ == weft.MSG {
 					listener, eq := k.listen(t, setup{})
 					check(t, n.Connect(listener.Addr(), nil))
-					wantEqual(t, "the address seen", awaitEvent(t, eq, weft.EventRequest).Peer, addr)
+					wantEqual(t, "the address seen", awaitEvent(t, eq, weft.EventRequest).Addr, addr)
 				} else {
 					check(t, n.Enable())
 					caller := k.open(t, setup{})
@@ -53,11 +53,11 @@ func TestConnectedEndpointsKnowBothNames(t *testing.T) {
 		a, asked := k.request(t, nil)
 		b, listening := k.bind(t, setup{}), asked.Request.Listener.Addr()
 		check(t, b.Accept(asked.Request, nil))
-		wantEqual(t, "connector's event", awaitEvent(t, a.eq, weft.EventConnected).Peer, listening)
+		wantEqual(t, "connector's event", awaitEvent(t, a.eq, weft.EventConnected).Addr, listening)
 		wantEqual(t, "connector's peer", must(a.PeerAddr(weft.AnyPeer))(t), listening)
 		wantEqual(t, "acceptor's address", b.Addr(), listening)
-		wantEqual(t, "connector's address", a.Addr(), asked.Peer)
-		wantEqual(t, "acceptor's peer", must(b.PeerAddr(weft.AnyPeer))(t), asked.Peer)
+		wantEqual(t, "connector's address", a.Addr(), asked.Addr)
+		wantEqual(t, "acceptor's peer", must(b.PeerAddr(weft.AnyPeer))(t), asked.Addr)
 		wantEqual(t, "the name is still open", a.Addr() == parse(t, k.address), false)
 	})
 }

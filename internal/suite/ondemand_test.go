@@ -132,9 +132,9 @@ func TestOperationThatTheTargetLacksFails(t *testing.T) {
 			caps       weft.Caps
 			lacks, has weft.Flags
 		}{
-			{weft.CapMsg, weft.Tagged, weft.Msg},
-			{weft.CapTagged, weft.Msg, weft.Tagged},
-			{weft.CapMsg | weft.CapSend, weft.Msg, 0},
+			{weft.CapMsg, weft.Tagged, weft.Untagged},
+			{weft.CapTagged, weft.Untagged, weft.Tagged},
+			{weft.CapMsg | weft.CapSend, weft.Untagged, 0},
 		} {
 			a, b := k.pair(t, setup{}, setup{info: weft.Info{Caps: test.caps}})
 			for _, size := range []int{small, small, large} { // the first of them connects

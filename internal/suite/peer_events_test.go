@@ -21,8 +21,8 @@ func (n *node) wantEvent(t testing.TB, want weft.EventKind, from weft.Peer, addr
 	t.Helper()
 	event := awaitEvent(t, n.eq, want)
 	wantEqual(t, "endpoint", event.Endpoint, n.Endpoint)
-	wantEqual(t, "handle", event.From, from)
-	wantEqual(t, "address", event.Peer, addr)
+	wantEqual(t, "handle", event.Peer, from)
+	wantEqual(t, "address", event.Addr, addr)
 	wantError(t, event.Err, err)
 }
 

@@ -46,7 +46,7 @@ func TestSenselessOperationIsInvalid(t *testing.T) {
 		buf := make([]byte, 8)
 		either := []weft.Op{
 			{Tag: 1},
-			{Flags: weft.Msg | weft.Tagged},
+			{Flags: weft.Untagged | weft.Tagged},
 			{Flags: weft.Selective},
 			{Buf: buf, Bufs: halves(buf)},
 			{Bufs: make([][]byte, a.Info().Tx.IOVLimit+1)},

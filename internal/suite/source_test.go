@@ -91,7 +91,7 @@ func TestStrangersHandleLastsUntilItsLastMessage(t *testing.T) {
 
 func TestDirectedReceiveMatchesOneSender(t *testing.T) {
 	eachRDM(t, func(t *testing.T, k kind) {
-		for _, flags := range []weft.Flags{weft.Msg, weft.Tagged} {
+		for _, flags := range []weft.Flags{weft.Untagged, weft.Tagged} {
 			a, server := k.pair(t, setup{}, setup{})
 			b := k.open(t, setup{})
 			b.peer = b.meet(t, server)

@@ -5,6 +5,7 @@ package suite
 import (
 	"encoding/json"
 	"maps"
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -46,7 +47,9 @@ func TestStatsCountTrafficAndOutliveTheConnection(t *testing.T) {
 		} {
 			s := n.Stats()
 			p, got := s.Peers[0], s.Traffic
-			wantEqual(t, "peer", p, weft.PeerStats{Peer: n.peer, Addr: must(n.PeerAddr(n.peer))(t), Path: must(n.Path(n.peer))(t), Traffic: got})
+			if want := (weft.PeerStats{Peer: n.peer, Addr: must(n.PeerAddr(n.peer))(t), Path: must(n.Path(n.peer))(t), Traffic: got}); !reflect.DeepEqual(p, want) {
+				t.Errorf("got %+v, want %+v", p, want)
+			}
 			wantEqual(t, "connects, reconnects, failures, refusals", [4]uint64{s.Connects, s.Reconnects, s.Failures, s.Refusals}, [4]uint64{1})
 			const headers = 2000
 			if got.SentBytes-want.SentBytes > headers || got.ReceivedBytes-want.ReceivedBytes > headers {
@@ -77,7 +80,7 @@ func TestStatsShowWhatIsOutstanding(t *testing.T) {
 		check(t, a.Send(bounded(t), a.peer, 1, make([]byte, 1000)))
 		flush(t, a, b)
 		s := b.Stats()
-		wantEqual(t, "receives and messages", [3]int{s.Recvs, s.Unexpected, s.Peers[0].Unexpected}, [3]int{2, 1, 1})
+		wantEqual(t, "receives and messages", [3]int{s.PostedRecvs, s.Unexpected, s.Peers[0].Unexpected}, [3]int{2, 1, 1})
 		wantEqual(t, "directed receives", s.Peers[0].DirectedRecvs, map[weft.EndpointType]int{weft.RDM: 1, weft.MSG: 2}[k.typ])
 		if held := s.Peers[0].UnexpectedBytes; held < 1000 || held > 2000 {
 			t.Fatalf("1000 bytes take %d", held)
@@ -86,7 +89,7 @@ func TestStatsShowWhatIsOutstanding(t *testing.T) {
 		data := payload(1, large)
 		a.send(t, weft.Op{Buf: data, Tag: 2, Flags: weft.Tagged})
 		p := a.awaitStall(t, "post a receive")
-		wantEqual(t, "sends, queued, under way", [3]int{a.Stats().Sends, p.Queued, p.UnderWay}, [3]int{1, 0, 1})
+		wantEqual(t, "sends, queued, under way", [3]int{a.Stats().PostedSends, p.Queued, p.UnderWay}, [3]int{1, 0, 1})
 		pending := must(b.Probe(bounded(t), weft.AnyPeer, 2, 0))(t)
 		wantEqual(t, "messages, one of them claimed", b.Stats().Unexpected, 2)
 		check(t, pending.Discard())
@@ -94,7 +97,7 @@ func TestStatsShowWhatIsOutstanding(t *testing.T) {
 		a.succeed(t, 1)
 		wantEqual(t, "under way", a.awaitStall(t, "").UnderWay, 0)
 		s = b.Stats()
-		wantEqual(t, "left over", [3]int{a.Stats().Sends, s.Unexpected, s.Peers[0].UnexpectedBytes}, [3]int{})
+		wantEqual(t, "left over", [3]int{a.Stats().PostedSends, s.Unexpected, s.Peers[0].UnexpectedBytes}, [3]int{})
 	})
 }
 

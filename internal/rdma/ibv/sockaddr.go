@@ -8,11 +8,11 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/weft-fabric/weft/internal/transport/inet"
+	"github.com/weft-fabric/weft/internal/netif"
 )
 
 func sockaddr(addr netip.AddrPort) (*cSockaddr, error) {
-	sa, err := inet.Sockaddr(addr)
+	sa, err := netif.Sockaddr(addr)
 	c := new(cSockaddr)
 	binary.BigEndian.PutUint16(c.port[:], addr.Port())
 	switch sa := sa.(type) {
@@ -28,9 +28,9 @@ func (c *cSockaddr) addrPort() netip.AddrPort {
 	port := int(binary.BigEndian.Uint16(c.port[:]))
 	switch c.family {
 	case unix.AF_INET:
-		return inet.AddrPort(&unix.SockaddrInet4{Addr: c.ip4, Port: port})
+		return netif.AddrPort(&unix.SockaddrInet4{Addr: c.ip4, Port: port})
 	case unix.AF_INET6:
-		return inet.AddrPort(&unix.SockaddrInet6{Addr: c.ip6, Port: port, ZoneId: c.zone})
+		return netif.AddrPort(&unix.SockaddrInet6{Addr: c.ip6, Port: port, ZoneId: c.zone})
 	}
 	return netip.AddrPort{}
 }

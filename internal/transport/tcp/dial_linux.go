@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/weft-fabric/weft/internal/loop"
+	"github.com/weft-fabric/weft/internal/netif"
 	"github.com/weft-fabric/weft/internal/sys"
 	"github.com/weft-fabric/weft/internal/transport"
 	"github.com/weft-fabric/weft/internal/transport/inet"
@@ -76,7 +77,7 @@ func (c *conn) connect(to netip.AddrPort) (err error) {
 			return err
 		}
 	}
-	sa, err := inet.Sockaddr(to)
+	sa, err := netif.Sockaddr(to)
 	if err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/weft-fabric/weft/internal/netif"
 	"github.com/weft-fabric/weft/internal/sys"
 	"github.com/weft-fabric/weft/internal/transport"
 	"github.com/weft-fabric/weft/internal/transport/accept"
@@ -60,7 +61,7 @@ func (l *listener) Listen(handler func(transport.Conn) transport.Handler) error 
 			sys.Close(fd)
 			return
 		}
-		c.name(inet.AddrPort(from))
+		c.name(netif.AddrPort(from))
 		c.h = handler(c)
 	})
 }

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/weft-fabric/weft/internal/loop"
+	"github.com/weft-fabric/weft/internal/netif"
 	"github.com/weft-fabric/weft/internal/sys"
 	"github.com/weft-fabric/weft/internal/transport"
 	"github.com/weft-fabric/weft/internal/transport/inet"
@@ -137,7 +138,7 @@ func (s *socket) split(p path, samePort bool) (*socket, error) {
 }
 
 func connect(fd int, to netip.AddrPort) error {
-	sa, err := inet.Sockaddr(to)
+	sa, err := netif.Sockaddr(to)
 	if err != nil {
 		return err
 	}

@@ -38,18 +38,12 @@ func (t *Transport) Dial(name, local string, cfg *transport.Config, h transport.
 		}
 		return c, nil
 	}
-	ctx, cancel := context.WithCancel(context.Background())
-	c.dial.cancel = cancel
-	go func() {
-		defer cancel()
-		addrs, err := inet.Resolve(ctx, name)
-		t.loop.Post(func() {
-			if c.phase == open {
-				c.dial.rest = addrs
-				c.tryNext(err)
-			}
-		})
-	}()
+	c.dial.cancel = inet.ResolveOn(t.loop, name, func(addrs []netip.AddrPort, err error) {
+		if c.phase == open {
+			c.dial.rest = addrs
+			c.tryNext(err)
+		}
+	})
 	return c, nil
 }
 

@@ -57,7 +57,7 @@ func (s *side) host(r *weft.Region) {
 	if s.err != nil {
 		return
 	}
-	s.start(s.recvCall(), weft.Op{}, weft.Completion{Message: weft.Message{From: s.peer, Flags: weft.Recv | weft.Msg}})
+	s.start(s.recvCall(), weft.Op{}, weft.Completion{Message: weft.Message{From: s.peer, Flags: weft.Recv | weft.Untagged}})
 	s.tell(note{Region: r.Remote()})
 	s.await()
 }
@@ -68,7 +68,7 @@ func (s *side) hearRegion() weft.RemoteRegion { return s.hear().Region }
 // signal ends the target's wait. It is a message on the link under test, since
 // one that follows an access is promised to find the data in place.
 func (s *side) signal(flags weft.Flags) {
-	s.start(s.sendCall(), weft.Op{Flags: flags}, weft.Completion{Message: weft.Message{Flags: weft.Send | weft.Msg}})
+	s.start(s.sendCall(), weft.Op{Flags: flags}, weft.Completion{Message: weft.Message{Flags: weft.Send | weft.Untagged}})
 }
 
 // segments returns the places of l's pieces in a region that expose has made.

@@ -2,14 +2,13 @@ package check
 
 import (
 	"net"
-	"strings"
 
 	"github.com/weft-fabric/weft"
 )
 
 // hostPort splits an address, and reports false if it is a bare name.
 func hostPort(a weft.Address) (host, port string, ok bool) {
-	_, name, _ := strings.Cut(a.String(), "://")
+	name := a.Name()
 	host, port, err := net.SplitHostPort(name)
 	return host, port, err == nil
 }

@@ -44,7 +44,7 @@ func (s *side) tag(t traits) uint64 {
 
 // arrived describes the case's message as its receiver is to see it.
 func (s *side) arrived(t traits) weft.Message {
-	m := weft.Message{From: s.peer, Tag: s.tag(t), Len: s.Size, Flags: weft.Recv | cmp.Or(t.kind(), weft.Msg)}
+	m := weft.Message{From: s.peer, Tag: s.tag(t), Len: s.Size, Flags: weft.Recv | cmp.Or(t.kind(), weft.Untagged)}
 	if t&withData != 0 {
 		m.Data, m.Flags = s.remoteData(), m.Flags|weft.RemoteData
 	}
@@ -66,7 +66,7 @@ func (t traits) send(s *side) {
 	op := source.op(t.flags())
 	op.Tag = s.tag(t)
 	s.hear()
-	s.transmit(t, s.sendCall(), source, op, weft.Message{Tag: op.Tag, Len: s.Size, Flags: weft.Send | cmp.Or(t.kind(), weft.Msg)})
+	s.transmit(t, s.sendCall(), source, op, weft.Message{Tag: op.Tag, Len: s.Size, Flags: weft.Send | cmp.Or(t.kind(), weft.Untagged)})
 	if s.provesDelivery(t) {
 		s.tell(note{})
 	}

@@ -27,7 +27,7 @@ func sendSeveral(s *side) {
 		sources[i] = s.buffer(newLayout(s.seed, len(data), 1, 1), data, 0)
 		op := sources[i].op(weft.RemoteData)
 		op.Data = uint64(i)
-		s.start(s.sendCall(), op, weft.Completion{Message: weft.Message{Len: len(data), Flags: weft.Send | weft.Msg}})
+		s.start(s.sendCall(), op, weft.Completion{Message: weft.Message{Len: len(data), Flags: weft.Send | weft.Untagged}})
 	}
 	s.await()
 	for i, data := range messages {
@@ -46,7 +46,7 @@ func (t traits) receiveSeveral(s *side) {
 
 	due, rest := map[uint64]weft.Message{}, op.Buf
 	for i, data := range messages {
-		due[uint64(i)] = weft.Message{From: s.peer, Data: uint64(i), Len: len(data), Buf: rest[:len(data)], Flags: weft.Recv | weft.Msg | weft.RemoteData}
+		due[uint64(i)] = weft.Message{From: s.peer, Data: uint64(i), Len: len(data), Buf: rest[:len(data)], Flags: weft.Recv | weft.Untagged | weft.RemoteData}
 		rest = rest[len(data):]
 	}
 	s.await()

@@ -10,8 +10,8 @@ import (
 
 // A Usage is what a process holds. What the system does not tell is zero.
 type Usage struct {
-	Heap        int `json:"heap"` // live bytes
-	Resident    int `json:"resident,omitempty"`
+	Heap        int `json:"heap_bytes"` // live bytes
+	Resident    int `json:"resident_bytes,omitempty"`
 	Descriptors int `json:"descriptors,omitempty"`
 	Goroutines  int `json:"goroutines"`
 }

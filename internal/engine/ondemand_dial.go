@@ -1,0 +1,141 @@
+package engine
+
+import (
+	"errors"
+	"io"
+	"time"
+
+	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/random"
+	"github.com/weft-fabric/weft/internal/wire"
+)
+
+// maxRetries bounds the dials after the first. With the wait doubling from a
+// millisecond, they take two seconds.
+const maxRetries = 11
+
+// introduce returns the private data for a new attempt at c.
+func (c *conn) introduce() []byte {
+	e := c.ep
+	c.nonce = random.Uint64()
+	card := e.card()
+	card.Nonce, card.Stale, card.Context, card.Name = c.nonce, c.stale, e.context, e.name[:min(len(e.name), wire.MaxName)]
+	return card.Bytes()
+}
+
+// unanswered handles a link that closed during the dial. An RDM peer may close
+// it because its own dial is to win.
+func (c *conn) unanswered(err error) {
+	if c.near != "" {
+		c.goFar(err)
+		return
+	}
+	if errors.Is(err, io.EOF) || errno.Of(err) == errno.ConnReset {
+		err = errno.ConnRefused.With("the listener hung up")
+		if !c.ep.cfg.Connected {
+			err = c.tryAgain(err)
+		}
+	} else if c.crossed() {
+		err = c.tryAgain(err)
+	}
+	if err != nil {
+		c.end(err)
+	}
+}
+
+// requested reports whether the listener may have accepted the dial c.
+func (c *conn) requested() bool { return c.link != nil && c.exchange.Done() && c.out.Len() == 0 }
+
+// crossed reports whether the peer's own dial waits only for its Confirm to be read.
+func (c *conn) crossed() bool {
+	for other := range c.ep.conns.All {
+		if other.state == provisional && (other.name == c.name || other.seenAs == c.name) {
+			return true
+		}
+	}
+	return false
+}
+
+// tryAgain dials again shortly, unless the peer's own dial arrives first.
+// It returns err if it has tried enough.
+func (c *conn) tryAgain(err error) error {
+	if c.leaving && !c.unbegun() || c.peer.conn != c {
+		return errno.Shutdown
+	}
+	if c.retries == maxRetries {
+		return err
+	}
+	c.dropLink()
+	c.w.loop.After(&c.retry, time.Millisecond<<c.retries, c.touch)
+	c.retries++
+	return nil
+}
+
+// rejected handles an RDM listener's refusal.
+func (c *conn) rejected(h *wire.Hello) error {
+	e, refusal := c.ep, &rejection{reason: h.Reason}
+	known := identity{id: h.ID}
+	if h.Version == 0 {
+		_, known.name = c.link.Names()
+	} else {
+		card, err := wire.ParseCard(h)
+		if h.Reason != wire.Duplicate || err != nil {
+			return refusal
+		}
+		c.stale = card.Nonce
+		for other := range e.conns.All {
+			if other.nonce == card.Nonce {
+				c.stale = 0
+			}
+		}
+	}
+	if winner := e.byIdentity[known]; winner != nil && c.stale == 0 && !winner.mute {
+		c.yield(winner)
+		return nil
+	}
+	return c.tryAgain(refusal)
+}
+
+// accepted handles an RDM listener's acceptance.
+func (c *conn) accepted(h *wire.Hello) error {
+	e := c.ep
+	card, err := wire.ParseCard(h)
+	if err != nil {
+		return err
+	}
+	c.identity, c.pid = identity{id: h.ID}, card.PID
+	if h.Version == 0 {
+		_, c.identity.name = c.link.Names()
+	} else if h.ID <= e.id {
+		if winner := e.byIdentity[c.identity]; winner != nil && winner.mute {
+			return c.tryAgain(errUnfinished) // it has said Bye, and takes no more sends
+		} else if winner != nil {
+			c.yield(winner)
+			return nil
+		}
+		if c.identity == c.heir {
+			return errno.Shutdown // the winner has come and gone
+		}
+		c.emit(&wire.Frame{Kind: wire.Confirm})
+	}
+	e.establish(c)
+	return nil
+}
+
+// yield ends the dial c, and hands its sends to a connection to the same endpoint.
+func (c *conn) yield(winner *conn) {
+	c.handOver(winner)
+	c.ep.merge(c.peer, winner.peer)
+	c.peer.conn = winner
+	c.end(errno.Shutdown)
+}
+
+func (c *conn) handOver(winner *conn) {
+	for o := c.oldest(); o != nil; o = c.oldest() {
+		stage := o.stage
+		c.unlink(o)
+		winner.place(o, stage)
+	}
+	winner.touch()
+	winner.watch()
+}
