@@ -89,6 +89,9 @@ In results a MB is 1,000,000 bytes.`,
 	f.BoolVar(&o.json, "json", false, "print one JSON object per line")
 	f.BoolVar(&o.csv, "csv", false, "print comma-separated values")
 	f.StringVar(&o.plot, "plot", "", "also draw latency and bandwidth against size in this SVG `file` (with no sizes, of a sweep)")
+	for _, clients := range []string{"time", "blocking", "bidir", "verify", "peers", "idle-peers", "unmatched", "working-set", "csv", "plot"} {
+		cmd.MarkFlagsMutuallyExclusive("listen", clients)
+	}
 	cmd.MarkFlagsMutuallyExclusive("json", "csv")
 	cmd.MarkFlagsMutuallyExclusive("iterations", "time")
 	f.BoolVar(&o.peer, "peer", false, "serve the parent process")

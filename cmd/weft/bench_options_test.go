@@ -49,7 +49,7 @@ func TestBenchRefusesBadOptions(t *testing.T) {
 	testenv.ClearEnv(t)
 	for flags, want := range map[string]string{
 		"--peers lots": `--peers: "lots"`, "--time soon": `--time: "soon"`, "-S 4k:8": "backwards", "write --bidir": "write takes none of",
-		"--csv --json": "csv", "-I 5 --time 1s": "time", "--plot " + filepath.Join(t.TempDir(), "no", "x.svg"): "--plot",
+		"--csv --json": "csv", "--listen --verify": "verify", "-I 5 --time 1s": "time", "--plot " + filepath.Join(t.TempDir(), "no", "x.svg"): "--plot",
 	} {
 		startWeft(t, "bench "+flags).failsWith(want)
 	}

@@ -108,7 +108,7 @@ func (p *benchPlan) readOptions(o *benchOptions) (err error) {
 		{"idle-peers", o.idlePeers, units.ParseCount, bench.MaxPeers, &p.options.IdlePeers},
 		{"unmatched", o.unmatched, units.ParseCount, bench.MaxUnmatched, &p.options.Unmatched},
 	} {
-		if strings.Trim(f.text, "0 ") == "" {
+		if strings.Trim(strings.TrimSpace(f.text), "0") == "" {
 			continue
 		}
 		if *f.value, err = f.parse(f.text, f.limit); err != nil {

@@ -43,7 +43,7 @@ func (w *worker) awaitAnswer(c *conn) {
 // that was last sent to is the message for it. It needs no op, and nothing posted.
 func (e *Endpoint) takeAnswer(r *Request, result *Entry) bool {
 	w, c := e.w, e.w.expecting
-	if c == nil || c.ep != e || c.state != open || !w.dozing.Load() || !e.express.allowed || e.counted != 0 {
+	if c == nil || c.ep != e || c.state != open || !w.dozing.Load() || !w.held.Empty() || !e.express.allowed || e.counted != 0 {
 		return false
 	}
 	want := e.rx.plainRequest(r)
@@ -51,8 +51,8 @@ func (e *Endpoint) takeAnswer(r *Request, result *Entry) bool {
 		return false
 	}
 	if _, _, ready := c.inSlots.Peek(); !ready {
-		// This also wakes a peer that has fallen asleep just as it was sent to.
-		if w.progress() || !w.awaitSlot(c) {
+		// Progress would do as well, but nothing may happen to a receive that is not posted.
+		if c.slotted.Flush(); !w.awaitSlot(c) {
 			return false
 		}
 	}

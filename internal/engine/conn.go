@@ -149,7 +149,9 @@ func (c *conn) end(err error) {
 		return
 	}
 	was, e, w := c.state, c.ep, c.w
-	c.state = closed
+	if c.state = closed; w.expecting == c {
+		w.expecting = nil
+	}
 	if c.link != nil {
 		c.closeLink(err)
 	}

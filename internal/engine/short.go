@@ -35,7 +35,7 @@ func (e *Endpoint) TrySend(self Caller, buf []byte, to Addr, tag, context uint64
 	how := wireFlags(flags)
 	total := wire.PlainSize(how) + size
 	if flags == 0 || c == nil || c.outSlots == nil || total > slots.Inline || !c.isClear(flags) || c.out.Len() > 0 || c.outSlots.Full() ||
-		!e.tx.hasPlainRoom() || e.counted != 0 || size > e.cfg.InjectSize || !sink.isPlain() {
+		!e.tx.hasPlainRoom() || e.counted != 0 || size > e.cfg.InjectSize || flags&Report != 0 && !sink.isPlain() {
 		w.unlock()
 		return false
 	}
@@ -69,7 +69,7 @@ func (e *Endpoint) TrySend(self Caller, buf []byte, to Addr, tag, context uint64
 // TryRecv is PostRecv for a receive that can join the express lane. The flags
 // include the defaults.
 func (e *Endpoint) TryRecv(self Caller, buf []byte, from Addr, tag, context uint64, flags Flags, ignore uint64) bool {
-	if !e.enabled.Load() {
+	if !e.enabled.Load() || !e.express.allowed {
 		return false
 	}
 	w, l := e.w, &e.express

@@ -46,7 +46,7 @@ func isUntouched(b []byte) bool { return bytes.Count(b, []byte{untouched}) == le
 func misdelivery(got weft.Message, err error, buf []byte, send *weft.Op) error {
 	n := min(len(buf), len(send.Buf))
 	want := weft.Message{From: send.Peer, Tag: send.Tag, Len: n, Overflow: len(send.Buf) - n, Buf: send.Buf[:n]}
-	if want.Flags = weft.Recv | send.Flags&(weft.Msg|weft.Tagged|weft.RemoteData); send.Flags&weft.RemoteData != 0 {
+	if want.Flags = weft.Recv | send.Flags&(weft.Untagged|weft.Tagged|weft.RemoteData); send.Flags&weft.RemoteData != 0 {
 		want.Data = send.Data
 	}
 	var wantErr error
@@ -115,7 +115,7 @@ func accepts(recv, send weft.Op) bool {
 
 // message makes up a send by the given sender.
 func (r *laneRun) message(sender int) weft.Op {
-	op := weft.Op{Peer: r.handles[sender], Flags: weft.Msg, Data: r.random.Uint64()}
+	op := weft.Op{Peer: r.handles[sender], Flags: weft.Untagged, Data: r.random.Uint64()}
 	op.Buf = r.source[r.random.IntN(shortcutMax):][:shortcutSize(r.random)]
 	if r.random.IntN(5) > 0 {
 		op.Flags, op.Tag = weft.Tagged, r.random.Uint64N(4)
@@ -133,7 +133,7 @@ func (r *laneRun) receiveFor(send weft.Op) weft.Op {
 	if r.odd() {
 		room = max(len(send.Buf)-1-r.random.IntN(9), 0)
 	}
-	op := weft.Op{Buf: fenced(room), Tag: send.Tag, Context: r.last, Flags: send.Flags & (weft.Msg | weft.Tagged)}
+	op := weft.Op{Buf: fenced(room), Tag: send.Tag, Context: r.last, Flags: send.Flags & (weft.Untagged | weft.Tagged)}
 	if r.random.IntN(2) == 0 {
 		op.Peer = send.Peer
 	}
@@ -231,7 +231,7 @@ func (r *laneRun) poll() {
 			want, due := r.sends[got.Context]
 			delete(r.sends, got.Context)
 			if !due || got.Err != nil || got.Tag != want.Tag || got.Len != len(want.Buf) || got.Data != 0 || got.Buf != nil ||
-				got.Flags != weft.Send|want.Flags&(weft.Msg|weft.Tagged) {
+				got.Flags != weft.Send|want.Flags&(weft.Untagged|weft.Tagged) {
 				t.Fatalf("got %+v for the send %+v", got, want)
 			}
 		}
@@ -316,7 +316,7 @@ func (r *laneRun) settle() {
 	for _, peer := range stats.Peers {
 		directed -= peer.DirectedRecvs
 	}
-	wantEqual(r.t, "receives outstanding", stats.Recvs, len(r.posted))
+	wantEqual(r.t, "receives outstanding", stats.PostedRecvs, len(r.posted))
 	wantEqual(r.t, "directed receives unaccounted for", directed, 0)
 }
 
@@ -386,7 +386,7 @@ func TestReceivesInTheLaneEnd(t *testing.T) {
 					seen[got.Context] = true
 				}
 				b.wantQuiet(t)
-				wantEqual(t, "receives outstanding", b.Stats().Recvs, count-ended)
+				wantEqual(t, "receives outstanding", b.Stats().PostedRecvs, count-ended)
 			})
 		}
 	})

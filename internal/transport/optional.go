@@ -49,6 +49,8 @@ type Slotted interface {
 	Published()
 	// TakeOne is Poll for the next slot alone, between Disarm and Arm.
 	TakeOne()
+	// Flush does for the peer what has been left to the next Poll. It calls no handler.
+	Flush()
 }
 
 // A Loan lets the peer read one buffer in place.

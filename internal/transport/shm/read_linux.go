@@ -32,6 +32,16 @@ func (c *conn) TakeOne() {
 	}
 }
 
+// Flush implements [transport.Slotted].
+func (c *conn) Flush() {
+	if c.w.Owed {
+		c.t.checkSleepers()
+	}
+	if c.r.owes {
+		c.report()
+	}
+}
+
 // take hands at most limit pieces to the handler, and returns their number.
 func (c *conn) take(limit int) int {
 	r := &c.r

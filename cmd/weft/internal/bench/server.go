@@ -29,6 +29,8 @@ func serveRun(ctx context.Context, c control.Conn) error {
 	switch {
 	case test == nil:
 		return fmt.Errorf("unknown test %.32q", req.Test)
+	case req.Crowd>>62 != 1 && req.Peers+req.IdlePeers > 0:
+		return fmt.Errorf("tag %#x is not one for further peers", req.Crowd)
 	case req.Size < 0 || req.Size > MaxSize:
 		return fmt.Errorf("size %d is not from 0 to %d", req.Size, MaxSize)
 	}

@@ -32,7 +32,7 @@ func ParseDuration(text string) (time.Duration, error) {
 	for rest != "" {
 		m := durationPart.FindStringSubmatch(rest)
 		if m == nil || timeUnit(m[2]) == 0 {
-			return 0, fmt.Errorf("%q is not a time such as 90s, 10m or 1h30m", text)
+			return 0, fmt.Errorf("%q is not a time such as 50ms, 90s, 10m or 1h30m", text)
 		}
 		n, _ := strconv.ParseFloat(m[1], 64) // too many digits make it infinite
 		sum, rest = sum+n*float64(timeUnit(m[2])), rest[len(m[0]):]
