@@ -19,7 +19,8 @@ import (
 type Buffer struct{ block *arena.Block }
 
 // Alloc returns a zeroed buffer. Allocating takes system calls and whole pages,
-// so allocate few and large, and slice them.
+// so allocate few and large, and slice them. On Linux it needs kernel 5.1; on
+// other systems no peer maps the buffer.
 func Alloc(size int) (*Buffer, error) {
 	if size <= 0 {
 		return nil, opError("allocate", Address{}, errno.Invalid.With(fmt.Sprintf("a size of %d bytes", size)))

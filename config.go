@@ -23,21 +23,23 @@ type Config struct {
 	PeerTimeout time.Duration
 
 	// Linger bounds the time that Close spends getting sent messages to their
-	// peers. The default is 5 s; negative means none.
+	// peers. The default is 5 s; negative means not to wait.
 	Linger time.Duration
 
 	// Advertise is the address to give out in place of the one bound, as behind
-	// a NAT or a service address.
+	// a NAT or a service address. It must have a port or name.
 	Advertise Address
 
 	// PortLow and PortHigh bound the port of an endpoint that asks for none.
+	// One alone leaves the other at 1024 or 65535.
 	PortLow, PortHigh uint16
 
 	// MTU bounds the IP packets of udp and of DGRAM endpoints, below what the
 	// interface allows. It is at least 576.
 	MTU int
 
-	// PreferXRC has an RDM endpoint on verbs use XRC, if the device has it.
+	// PreferXRC has an RDM endpoint use XRC on an RDMA device that has it.
+	// False leaves the choice to the environment.
 	PreferXRC bool
 
 	// SHMDir is a directory for shm's sockets, for peers that share it but not a
@@ -140,10 +142,10 @@ func (c *Config) engineConfig(info *Info) (*engine.Config, error) {
 		}
 		cfg.MaxDatagram, cfg.Prefix, cfg.InjectSize = info.Endpoint.MaxMsgSize, info.Endpoint.MsgPrefixSize, info.Tx.InjectSize
 	}
-	if c.PortLow > c.PortHigh {
-		return nil, errno.Invalid.With(fmt.Sprintf("the port range %d to %d is empty", c.PortLow, c.PortHigh))
-	} else if c.PortHigh != 0 {
-		cfg.Transport.PortLow, cfg.Transport.PortHigh = c.PortLow, c.PortHigh
+	if low, high := portRange(c.PortLow, c.PortHigh); low > high {
+		return nil, errno.Invalid.With(fmt.Sprintf("the port range %d to %d is empty", low, high))
+	} else if c.PortLow|c.PortHigh != 0 {
+		cfg.Transport.PortLow, cfg.Transport.PortHigh = low, high
 	}
 	if c.Advertise != (Address{}) {
 		if cfg.Advertise, err = p.remoteName(c.Advertise); err != nil {

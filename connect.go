@@ -14,6 +14,7 @@ func (ep *Endpoint) MaxConnData() int { return engine.MaxConnData }
 // Connect enables a MSG endpoint and asks the passive endpoint at addr, or at
 // the Dest of ep's Info if addr is zero, for a connection. It does not block:
 // [EventConnected] or [EventFailed] follows. Sends posted meanwhile wait for it.
+// Data may have up to [Endpoint.MaxConnData] bytes, here and in Accept and Reject.
 func (ep *Endpoint) Connect(addr Address, data []byte) error {
 	addr = cmp.Or(addr, ep.info.Dest)
 	name, err := ep.provider.remoteName(addr)

@@ -30,17 +30,17 @@ var (
 	}
 	envIface = Setting{
 		Name:    "FI_TCP_IFACE",
-		Meaning: "The network interface that tcp uses",
+		Meaning: "The network interface whose address an endpoint over IP reports",
 		Default: "any",
 	}
 	envPortLow = Setting{
 		Name:    "FI_TCP_PORT_LOW_RANGE",
-		Meaning: "The lowest port that tcp picks to listen on",
+		Meaning: "The lowest port to pick for listening",
 		Default: "the system's choice, or 1024 if only the highest is set",
 	}
 	envPortHigh = Setting{
 		Name:    "FI_TCP_PORT_HIGH_RANGE",
-		Meaning: "The highest port that tcp picks to listen on",
+		Meaning: "The highest port to pick for listening",
 		Default: "the system's choice, or 65535 if only the lowest is set",
 	}
 	envPeerTimeout = Setting{
@@ -80,7 +80,7 @@ var (
 	}
 )
 
-// Settings returns every environment variable that Weft reads, with its
+// Settings returns every environment variable that this package reads, with its
 // current value, valid or not.
 func Settings() []Setting {
 	list := []Setting{

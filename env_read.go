@@ -52,18 +52,22 @@ func readEnv() (environment, error) {
 }
 
 func readPortRange() (low, high uint16, err error) {
-	const firstUnprivileged = 1024
 	low, lowErr := envPortLow.port()
 	high, highErr := envPortHigh.port()
 	if err := cmp.Or(lowErr, highErr); err != nil || low == 0 && high == 0 {
 		return 0, 0, err
 	}
-	high = cmp.Or(high, math.MaxUint16)
-	low = cmp.Or(low, min(firstUnprivileged, high))
-	if low > high {
+	if low, high = portRange(low, high); low > high {
 		return 0, 0, envPortLow.invalid(fmt.Sprintf("no more than %s=%d", envPortHigh.Name, high))
 	}
 	return low, high, nil
+}
+
+// portRange fills in the end that is missing.
+func portRange(low, high uint16) (uint16, uint16) {
+	const firstUnprivileged = 1024
+	high = cmp.Or(high, math.MaxUint16)
+	return cmp.Or(low, min(firstUnprivileged, high)), high
 }
 
 func (s Setting) port() (uint16, error) {

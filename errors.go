@@ -19,20 +19,20 @@ const (
 	ErrIO           = Errno(errno.IO)           // FI_EIO: a failure of no other class, or possible loss on Close
 	ErrAgain        = Errno(errno.Again)        // FI_EAGAIN: the queue is full; poll, then post again
 	ErrNoMemory     = Errno(errno.NoMemory)     // FI_ENOMEM
-	ErrAccess       = Errno(errno.Access)       // FI_EACCES: a region or a peer does not allow it
+	ErrAccess       = Errno(errno.Access)       // FI_EACCES: a region does not allow it, or a key or certificate is wrong
 	ErrRange        = Errno(errno.Fault)        // FI_EFAULT: an access reaches outside its region
-	ErrBusy         = Errno(errno.Busy)         // FI_EBUSY: another object still uses this one
+	ErrBusy         = Errno(errno.Busy)         // FI_EBUSY: another object still uses this one, or a limit is reached
 	ErrInvalid      = Errno(errno.Invalid)      // FI_EINVAL
 	ErrTooManyFiles = Errno(errno.TooManyFiles) // FI_EMFILE
 	ErrNoSys        = Errno(errno.NoSys)        // FI_ENOSYS: this endpoint or system lacks the operation
 	ErrNoMessage    = Errno(errno.NoMessage)    // FI_ENOMSG: a peek found nothing
 	ErrNoData       = Errno(errno.NoData)       // FI_ENODATA: no provider matches the hints
 	ErrProtocol     = Errno(errno.Protocol)     // EPROTO: the peer sent what it may not
-	ErrMessageSize  = Errno(errno.MessageSize)  // FI_EMSGSIZE: too long to inject
+	ErrMessageSize  = Errno(errno.MessageSize)  // FI_EMSGSIZE: too long to inject, or for a datagram
 	ErrNotSupported = Errno(errno.NotSupported) // FI_EOPNOTSUPP: the peer lacks the operation
 	ErrAddrInUse    = Errno(errno.AddrInUse)    // FI_EADDRINUSE
-	ErrAddrNotAvail = Errno(errno.AddrNotAvail) // FI_EADDRNOTAVAIL
-	ErrConnAborted  = Errno(errno.ConnAborted)  // FI_ECONNABORTED: the sender canceled in mid-transfer
+	ErrAddrNotAvail = Errno(errno.AddrNotAvail) // FI_EADDRNOTAVAIL: not of this host, no free port, or an unknown sender
+	ErrConnAborted  = Errno(errno.ConnAborted)  // FI_ECONNABORTED: in mid-transfer, the sender canceled or the region closed
 	ErrConnReset    = Errno(errno.ConnReset)    // FI_ECONNRESET: the peer died or the connection broke
 	ErrNotConnected = Errno(errno.NotConnected) // FI_ENOTCONN
 	ErrShutdown     = Errno(errno.Shutdown)     // FI_ESHUTDOWN: the peer closed its endpoint
@@ -50,7 +50,7 @@ func (e Errno) Error() string { return errno.Code(e).Error() }
 
 // Is makes [ErrNoSys] and [ErrNotSupported] match [errors.ErrUnsupported].
 func (e Errno) Is(target error) bool {
-	return target == errors.ErrUnsupported && (e == ErrNoSys || e == ErrNotSupported) //nolint:errorlint // as Is must
+	return target == errors.ErrUnsupported && (e == ErrNoSys || e == ErrNotSupported)
 }
 
 // An Error describes a failed call or operation. [ErrAgain] and [ErrNoMessage]
@@ -61,8 +61,9 @@ type Error struct {
 	Code Errno   // the class of failure
 	Err  error   // the cause
 
-	// Committed reports that a failed send may have arrived all the same, or
-	// that a failed receive consumed the message that its result describes.
+	// Committed reports that a failed send may have arrived all the same, that a
+	// failed write or atomic operation may have changed the region, or that a failed
+	// receive consumed the message that its result describes.
 	// When it is false the operation had no effect.
 	Committed bool
 }

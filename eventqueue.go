@@ -88,7 +88,7 @@ func (q *EventQueue) WaitFunc(ctx context.Context, take func(Event) bool) error 
 	}))
 }
 
-// Post queues an [EventPosted] with a copy of data.
+// Post queues an [EventPosted] with a copy of data. It is also the way to wake a waiter.
 func (q *EventQueue) Post(data []byte) error {
 	if q.bell.Closed() {
 		return opError("post", Address{}, bell.ErrClosed)

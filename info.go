@@ -10,7 +10,7 @@ type Info struct {
 	// "tcp,shm", or those to leave out, as in "^shm".
 	Provider string `json:"provider"`
 
-	// Fabric names the network: the subnet for tcp.
+	// Fabric names the network: over IP, the subnet.
 	Fabric string `json:"fabric"`
 
 	Caps       Caps       `json:"caps"`
@@ -77,7 +77,7 @@ type EndpointAttr struct {
 // DomainAttr describes a domain. A count of [math.MaxInt] means that only the
 // system's resources limit it.
 type DomainAttr struct {
-	Name            string       `json:"name"` // the network interface for tcp
+	Name            string       `json:"name"` // over IP, the network interface
 	Caps            Caps         `json:"caps"` // those of Info.Caps that hold for the whole domain
 	Threading       Threading    `json:"threading"`
 	ControlProgress Progress     `json:"control_progress"`

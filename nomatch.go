@@ -13,6 +13,7 @@ type NoMatchError struct {
 	Mismatches []Mismatch `json:"mismatches"`
 }
 
+// Error gives each mismatch.
 func (e *NoMatchError) Error() string {
 	return "weft: no provider matches: " + joinMismatches(e.Mismatches)
 }

@@ -86,8 +86,8 @@ func (ep *Endpoint) postSend(op *Op) error {
 // than the buffer fills it and ends the receive with [ErrTruncated].
 //
 // With [Peek] it only reports on a waiting message, or fails with [ErrNoMessage].
-// Peek|[Discard] drops that message. Peek|[Claim] sets it aside for a receive
-// with the same Context and the flag Claim, or Claim|Discard.
+// Peek | [Discard] drops that message. Peek | [Claim] sets it aside for a receive
+// with the same Context and the flag Claim, or Claim | Discard.
 //
 // With [MultiRecv] the buffer takes messages end to end, until less than
 // [Endpoint.MinMultiRecv] is left or the next does not fit. One longer than the

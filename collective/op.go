@@ -20,7 +20,7 @@ type Integer interface {
 	~int8 | ~uint8 | ~int16 | ~uint16 | ~int32 | ~uint32 | ~int64 | ~uint64 | ~int | ~uint | ~uintptr
 }
 
-// Real is that of the operations that compare.
+// Real is the constraint of [Min] and [Max].
 type Real interface {
 	Integer | ~float32 | ~float64
 }

@@ -20,6 +20,7 @@ type MissingError struct {
 	Err error
 }
 
+// Error names the ranks.
 func (e *MissingError) Error() string {
 	switch len(e.Ranks) {
 	case 0:
