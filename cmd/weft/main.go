@@ -32,15 +32,23 @@ func main() {
 	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
 }
 
-// run carries out one command line and returns the exit status.
-func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "weft",
 		Short:         "Inspect, test and measure Weft's fabrics",
+		Version:       thisBuild().String(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(newInfoCommand(), newPingCommand(), newPingpongCommand(), newCheckCommand(), newBenchCommand())
+	root.Flags().Bool("version", false, "tell which build this is") // cobra's own would also take -v
+	root.AddCommand(newInfoCommand(), newPingCommand(), newPingpongCommand(), newCheckCommand(), newBenchCommand(), newVersionCommand())
+	addCompletions(root)
+	return root
+}
+
+// run carries out one command line and returns the exit status.
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	root := newRootCommand()
 	root.SetArgs(append([]string{}, args...)) // cobra takes nil to mean os.Args
 	root.SetOut(stdout)
 	root.SetErr(stderr)
