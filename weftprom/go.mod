@@ -4,7 +4,7 @@ go 1.26.0
 
 require (
 	github.com/prometheus/client_golang v1.25.0
-	github.com/weft-fabric/weft v0.0.0
+	github.com/weft-fabric/weft v0.1.0
 )
 
 require (
@@ -19,4 +19,6 @@ require (
 	google.golang.org/protobuf v1.36.12 // indirect
 )
 
+// Only this checkout heeds the replacement. Users get the version required above,
+// so each release sets that to its own.
 replace github.com/weft-fabric/weft => ../
