@@ -135,7 +135,7 @@ func inCompany() (rows []row) {
 
 func footprints() (rows []row) {
 	for _, transport := range []string{"shm", "tcp", "udp"} {
-		posted := work{transport: transport, test: "lat", sizes: []int{8, mib}, time: 50 * time.Millisecond}
+		posted := work{transport: transport, test: "lat", sizes: []int{8, mib}, time: 300 * time.Millisecond}
 		blocking := posted
 		blocking.blocking = true
 		rows = append(rows,

@@ -82,6 +82,7 @@ func (w *worker) attend() {
 		return
 	}
 	w.dozing.Store(true)
+	w.tickedAt, w.oneThread = w.loop.Clock(), w.loop.HasOneThread()
 	w.loop.SetGate(false)
 	w.disarm()
 	w.alarmAt = w.loop.Now().Add(dozeTick)

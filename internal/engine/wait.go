@@ -17,6 +17,10 @@ const (
 	yieldAfter = 20 * time.Microsecond
 	// yieldAlone is the longest that yielding takes when nobody else wants the core.
 	yieldAlone = 3 * time.Microsecond
+	// yieldCost is what a yield to another process counts for against spinFor.
+	yieldCost = 10 * time.Microsecond
+	// slice is about the least that the kernel gives a process that never waits.
+	slice = time.Millisecond
 	// clockEvery spaces out a spinner's looks at the clock and its context, in passes.
 	clockEvery = 32
 	maxBackoff = 63
@@ -56,6 +60,9 @@ type spinner struct {
 
 // spin makes progress until done, or for as long as that seems worthwhile.
 func (w *worker) spin(ctx context.Context, done func() bool) {
+	if w.spins++; w.spins%starveEvery == 0 && w.starvesOthers() {
+		w.giveWay()
+	}
 	if w.spinning || w.stopped {
 		return
 	}
@@ -109,9 +116,11 @@ func (w *worker) spinUntil(ctx context.Context, done func() bool) bool {
 			// A process that computes keeps the core for its whole slice. A sleeper
 			// would have been woken ahead of it.
 			away := w.loop.Clock() - t
-			if w.crowded = away > yieldAlone && away < spinFor; away >= spinFor {
+			if w.crowded = away > yieldAlone && away < slice; away >= slice {
 				w.progress()
 				return false
+			} else if w.crowded {
+				idleSince += max(away-yieldCost, 0) // others have used that time
 			}
 		}
 	}

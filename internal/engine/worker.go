@@ -43,6 +43,7 @@ type worker struct {
 	alarmAt  time.Time // no earlier than the alarm that is set; zero for none
 	sleepers int       // parked callers and armed queues
 	streak   int       // calls that made progress since one last parked
+	neighbor
 	spinner
 
 	regions map[uint64]*Region // those that have been used, by key
@@ -110,6 +111,7 @@ func (w *worker) progress() bool {
 	busy := w.transport.Poll()
 	if w.tick.Load() {
 		w.tick.Store(false)
+		w.tickedAt = w.loop.Clock()
 		busy = w.sweep() || busy
 	}
 	for !w.backlog.Empty() {

@@ -1,6 +1,9 @@
 package loop
 
-import "time"
+import (
+	"runtime"
+	"time"
+)
 
 // A Driver stands in for the operating system and the runtime under one loop, so
 // that a simulation decides what time it is and who runs next.
@@ -81,6 +84,17 @@ func (l *Loop) Wake() {
 		l.driver.Wake()
 	} else {
 		l.signal()
+	}
+}
+
+// HasOneThread reports whether the runtime runs only one goroutine at a time.
+func (l *Loop) HasOneThread() bool { return l.driver == nil && runtime.GOMAXPROCS(0) == 1 }
+
+// Yield returns once Go has looked at the program's sockets, and what was ready has run.
+func (l *Loop) Yield() {
+	if l.driver == nil {
+		l.yield()
+		runtime.Gosched()
 	}
 }
 

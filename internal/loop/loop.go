@@ -2,7 +2,7 @@
 // calls from other goroutines.
 //
 // A Loop starts no goroutine unasked. Its owner calls Poll and RunTimers under a
-// lock of its own, and all callbacks run inside those calls. Post, Wake, SetAlarm
+// lock of its own, and all callbacks run inside those calls. Post, Wake, Yield, SetAlarm
 // and sleeping need no lock.
 package loop
 

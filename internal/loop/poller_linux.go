@@ -21,6 +21,9 @@ type poller struct {
 	gateOpen          bool
 	file              *os.File // owns gate
 	raw               syscall.RawConn
+	wakeFile          *os.File // owns wake
+	wakeRaw           syscall.RawConn
+	signalOnce        func(uintptr) bool
 	watches           map[int32]*Watch
 	lastToken         int32
 	events            [64]unix.EpollEvent
@@ -64,6 +67,17 @@ func (p *poller) open() (err error) {
 	if p.wake, err = unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK); err != nil {
 		return os.NewSyscallError("eventfd", err)
 	}
+	p.wakeFile = os.NewFile(uintptr(p.wake), "eventfd")
+	if p.wakeRaw, err = p.wakeFile.SyscallConn(); err != nil {
+		return err
+	}
+	signaled := false // guarded by the file's lock for writers
+	p.signalOnce = func(uintptr) bool {
+		if signaled = !signaled; signaled {
+			p.signal()
+		}
+		return !signaled
+	}
 	if err = control(p.inner, unix.EPOLL_CTL_ADD, p.wake, Readable, wakeToken); err != nil {
 		return err
 	}
@@ -89,7 +103,7 @@ func (p *poller) close() {
 		sys.Close(p.gate)
 	}
 	sys.Close(p.inner)
-	sys.Close(p.wake)
+	_ = p.wakeFile.Close() // also if it is nil
 }
 
 func control(epoll, op, fd int, events Events, token int32) error {
@@ -150,6 +164,9 @@ func (p *poller) signal() {
 	one := [8]byte{1}
 	_, _ = unix.Write(p.wake, one[:])
 }
+
+// yield waits for Go's poller to report the eventfd as writable, which it always is.
+func (p *poller) yield() { _ = p.wakeRaw.Write(p.signalOnce) }
 
 func (p *poller) setGate(open bool) {
 	if open == p.gateOpen {

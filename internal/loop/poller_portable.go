@@ -55,3 +55,6 @@ func (p *poller) setAlarm(t time.Time) {
 		p.alarm.Reset(time.Until(t))
 	}
 }
+
+// yield leaves all to Gosched: these transports wait for goroutines, so their callers do park.
+func (*poller) yield() {}

@@ -81,6 +81,10 @@ func TestPortRange(t *testing.T) {
 	if !testenv.InNetNS(t) {
 		return
 	}
+	for port, config := range map[uint16]*weft.Config{1024: {PortHigh: 1024}, 65535: {PortLow: 65535}} {
+		addr, _ := closing(t, must(weft.OpenEndpoint(weft.Info{Src: parse(t, "tcp://127.0.0.1:0")}, config))(t)).Addr().AddrPort()
+		wantEqual(t, "the port with one end given", addr.Port(), port)
+	}
 	const low, high = 7000, 7007
 	config := weft.Config{PortLow: low, PortHigh: high}
 	type listener interface {

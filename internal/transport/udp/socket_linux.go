@@ -166,8 +166,11 @@ func route(from netip.Addr, to netip.AddrPort) (local netip.Addr, mtu int, err e
 	if err != nil {
 		return local, 0, err
 	}
-	mtu, err = unix.GetsockoptInt(fd, level, option)
-	return inet.LocalAddr(fd).Addr(), mtu, os.NewSyscallError("getsockopt", err)
+	local = inet.LocalAddr(fd).Addr()
+	if mtu, err = unix.GetsockoptInt(fd, level, option); err != nil {
+		mtu = guessMTU(local) // emulators lack the option
+	}
+	return local, mtu, nil
 }
 
 // attach has ready called from l for the conditions that watch names.

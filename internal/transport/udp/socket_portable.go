@@ -11,7 +11,6 @@ import (
 	"github.com/weft-fabric/weft/internal/buffer"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/loop"
-	"github.com/weft-fabric/weft/internal/netif"
 	"github.com/weft-fabric/weft/internal/transport"
 	"github.com/weft-fabric/weft/internal/transport/inet"
 )
@@ -72,8 +71,7 @@ func (s *socket) split(path, bool) (*socket, error) {
 	return openSocket(netip.AddrPortFrom(s.addr.Addr(), 0), new(transport.Config), forStreams, 0)
 }
 
-// route returns the source address of datagrams to a peer, and the MTU of its
-// interface up to that of Ethernet, since longer ones could be fragmented unnoticed.
+// route returns the source address of datagrams to a peer, and their MTU.
 func route(from netip.Addr, to netip.AddrPort) (netip.Addr, int, error) {
 	var bound *net.UDPAddr
 	if !from.IsUnspecified() {
@@ -83,12 +81,8 @@ func route(from netip.Addr, to netip.AddrPort) (netip.Addr, int, error) {
 	if err != nil {
 		return from, 0, err
 	}
-	local, mtu := localAddr(conn).Addr(), 1500
-	addrs, _ := netif.List()
-	if found := netif.Select(addrs, []netip.Addr{local}); len(found) > 0 {
-		mtu = min(mtu, found[0].MTU)
-	}
-	return local, mtu, conn.Close()
+	local := localAddr(conn).Addr()
+	return local, guessMTU(local), conn.Close()
 }
 
 func (s *socket) attach(l *loop.Loop, ready func()) {

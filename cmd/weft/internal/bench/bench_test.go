@@ -23,7 +23,7 @@ func TestCheckPayloadNamesTheOffset(t *testing.T) {
 }
 
 func TestLapsAddUpToThePass(t *testing.T) {
-	l := newLaps(100)
+	l := newLaps(100, make([]time.Duration, maxLaps))
 	l.start()
 	for i := range 100 {
 		l.mark(i)
@@ -35,13 +35,13 @@ func TestLapsAddUpToThePass(t *testing.T) {
 	if left < 0 || left > 1 {
 		t.Errorf("%v is in no lap", left)
 	}
-	if n := len(newLaps(MaxCount).samples); n > maxLaps || n < maxLaps/2 {
+	if n := len(newLaps(MaxCount, make([]time.Duration, maxLaps)).samples); n > maxLaps || n < maxLaps/2 {
 		t.Errorf("the longest pass keeps %d laps", n)
 	}
 }
 
 func TestLatencyIsHalfARoundTrip(t *testing.T) {
-	m := measurement{count: 100, allocs: 100, laps: newLaps(100)}
+	m := measurement{count: 100, allocs: 100, laps: newLaps(100, make([]time.Duration, maxLaps))}
 	for i := range 100 {
 		m.laps.samples[i] = time.Duration(100-i) * 2 * time.Microsecond
 		m.elapsed += m.laps.samples[i]

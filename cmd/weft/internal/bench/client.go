@@ -57,10 +57,15 @@ type run struct {
 	ctx  context.Context
 	conn control.Conn
 	link *link
+
+	// One store serves all passes, since a collection would empty the pools that the warm-up has filled.
+	samples []time.Duration
 }
 
 func (r *run) open(req request) error {
-	r.equipClient(r.link, r.Size)
+	if r.equipClient(r.link, r.Size); r.legs > 0 {
+		r.samples = make([]time.Duration, maxLaps)
+	}
 	if r.link.postUnmatched(); r.link.err != nil {
 		return r.link.err
 	}
@@ -116,11 +121,7 @@ func (r *run) warmUp() (int, error) {
 
 // measure makes one pass.
 func (r *run) measure(count int) (m measurement, err error) {
-	m.count, m.laps = count, newLaps(0)
-	if r.legs > 0 {
-		m.laps = newLaps(count)
-		runtime.GC() // the samples may have set off a collection
-	}
+	m.count, m.laps = count, newLaps(count*min(r.legs, 1), r.samples)
 	if err := r.conn.Send(r.ctx, order{count}); err != nil {
 		return m, err
 	}

@@ -22,13 +22,14 @@ type laps struct {
 	began, last time.Duration
 }
 
-// newLaps has room for count iterations to be marked, which may be none.
-func newLaps(count int) *laps {
+// newLaps has room for count iterations to be marked, which may be none. It keeps
+// them in store, which is maxLaps long unless there are none.
+func newLaps(count int, store []time.Duration) *laps {
 	l := new(laps)
 	for (count-1)>>l.shift >= maxLaps {
 		l.shift++
 	}
-	l.samples = make([]time.Duration, (count-1)>>l.shift+1)
+	l.samples = store[:(count-1)>>l.shift+1]
 	for i := range l.samples {
 		l.samples[i] = -1 // takes the page faults now
 	}

@@ -1,0 +1,35 @@
+package engine
+
+import "time"
+
+// Go looks at a program's sockets only when a thread has nothing to run, or every
+// 10 ms. A caller whose waits all end while it spins would keep them waiting that long.
+
+const (
+	// starveEvery spaces out the looks at the clock, in spins.
+	starveEvery = 8
+	// turnEvery spaces out the turns that others get where there is only one thread.
+	turnEvery = 250 * time.Microsecond
+)
+
+// A neighbor is what a worker knows of the rest of its program.
+type neighbor struct {
+	spins     uint
+	tickedAt  time.Duration // when others last had a turn
+	oneThread bool
+}
+
+// starvesOthers reports whether they are due another. With several threads they
+// are only if even the dozing goroutine has missed its tick.
+func (w *worker) starvesOthers() bool {
+	since := w.loop.Clock() - w.tickedAt
+	return w.dozing.Load() && (w.oneThread && since > turnEvery || !w.tick.Load() && since > 3*dozeTick)
+}
+
+// giveWay releases the lock meanwhile.
+func (w *worker) giveWay() {
+	w.unlock()
+	w.loop.Yield()
+	w.lock()
+	w.tickedAt = w.loop.Clock()
+}
