@@ -46,6 +46,10 @@ func startCheckListener(t *testing.T, provider string) (*process, string) {
 
 func TestCheckPassesTheMatrix(t *testing.T) {
 	testenv.ClearEnv(t)
+	sizes := ""
+	if testenv.Race {
+		sizes = `[^/]*/(\d{1,5}|262145)/` // longer ones take no other path, and most of the time
+	}
 	for _, provider := range weft.Providers() {
 		if provider == "auto" && testenv.Race {
 			continue // once connected it is one of the others
@@ -54,7 +58,7 @@ func TestCheckPassesTheMatrix(t *testing.T) {
 		ran := 0
 		for _, endpoint := range []string{"rdm", "msg"} {
 			for _, operations := range []string{"[a-p]", "[q-s]", "[t-z]"} {
-				p := startWeft(t, "check --timeout 1m --json -p "+provider+" --run /"+endpoint+"/"+operations)
+				p := startWeft(t, "check --timeout 1m --json -p "+provider+" --run /"+endpoint+"/"+operations+sizes)
 				status := p.wait()
 				cases, totals := checkLines(t, p.stdout.String())
 				ran += len(cases)
@@ -69,7 +73,7 @@ func TestCheckPassesTheMatrix(t *testing.T) {
 				}
 			}
 		}
-		if ran != len(check.Matrix()) {
+		if all := len(check.Matrix()); ran != all && (sizes == "" || ran < all/2) {
 			t.Errorf("%s: ran %d cases of %d", provider, ran, len(check.Matrix()))
 		}
 	}

@@ -155,7 +155,7 @@ func TestStatsNamesInJSON(t *testing.T) {
 	}
 	peer := weft.PeerStats{Addr: parse(t, "tcp://127.0.0.1:1"), Path: weft.Path{Provider: "tcp", PassedOver: "x"}, Stall: "y"}
 	wantEqual(t, "endpoint", names(must(json.Marshal(weft.Stats{}))(t)), "budget budget_used connects credit_stalls device_bytes failures handshakes link_stalls "+
-		"peers pin_failures received_bytes received_messages reconnects recvs refusals refused_accesses resent_packets sends sent_bytes sent_messages "+
+		"peers pin_failures posted_recvs posted_sends received_bytes received_messages reconnects refusals refused_accesses resent_packets sent_bytes sent_messages "+
 		"stray_packets unexpected")
 	wantEqual(t, "peer", names(must(json.Marshal(peer))(t)), "addr credit_stalls device_bytes directed_recvs link_stalls path peer pin_failures queued "+
 		"received_bytes received_messages reconnects refused_accesses sent_bytes sent_messages stall under_way unexpected unexpected_bytes")
