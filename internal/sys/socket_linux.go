@@ -26,16 +26,24 @@ func EpollPoll(epoll int, events []unix.EpollEvent) int {
 
 // Send writes a prefix of b to a socket. It raises no signal.
 func Send(fd int, b []byte) (int, unix.Errno) {
-	n, _, err := unix.RawSyscall6(unix.SYS_SENDTO, uintptr(fd),
-		uintptr(unsafe.Pointer(unsafe.SliceData(b))), uintptr(len(b)), unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL, 0, 0)
-	return int(n), err
+	n := bufferCall(unix.SYS_SENDTO, fd, b, unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL)
+	return n, unix.Errno(max(-n, 0))
 }
 
 // Recv reads from a socket.
 func Recv(fd int, b []byte) (int, unix.Errno) {
-	n, _, err := unix.RawSyscall6(unix.SYS_RECVFROM, uintptr(fd),
-		uintptr(unsafe.Pointer(unsafe.SliceData(b))), uintptr(len(b)), unix.MSG_DONTWAIT, 0, 0)
-	return int(n), err
+	n := bufferCall(unix.SYS_RECVFROM, fd, b, unix.MSG_DONTWAIT)
+	return n, unix.Errno(max(-n, 0))
+}
+
+// portableBufferCall makes sendto or recvfrom without an address, and returns the
+// count or the negated error.
+func portableBufferCall(call uintptr, fd int, b []byte, flags uintptr) int {
+	n, _, err := unix.RawSyscall6(call, uintptr(fd), uintptr(unsafe.Pointer(unsafe.SliceData(b))), uintptr(len(b)), flags, 0, 0)
+	if err != 0 {
+		return -int(err)
+	}
+	return int(n)
 }
 
 // Send2 is Send for a followed by b.

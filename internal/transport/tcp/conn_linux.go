@@ -3,6 +3,7 @@
 package tcp
 
 import (
+	"cmp"
 	"io"
 	"os"
 	"time"
@@ -95,44 +96,39 @@ func (c *conn) Watch(on bool) {
 
 // Read implements [blind.Reader].
 func (c *conn) Read() bool {
-	got, full := c.read()
-	if full && c.t != nil && !c.paused {
-		c.read() // the rest of a long message, without asking epoll first
-	}
-	return got
-}
-
-// read reports whether anything came, and whether that filled the shared buffer.
-func (c *conn) read() (got, full bool) {
-	var (
-		n      int
-		err    unix.Errno
-		in     = c.t.in[:]
-		window = c.h.Window()
-	)
-	if len(window) < minWindow {
-		window = nil
-		n, err = sys.Recv(c.watch.FD, in)
-	} else {
-		n, err = sys.Recv2(c.watch.FD, window, in[:pastWindow])
-	}
-	switch {
-	case err == unix.EAGAIN || err == unix.EINTR:
-		return false, false
-	case err != 0:
-		c.h.Closed(os.NewSyscallError("read", err))
-	case n == 0 && c.broken != nil:
-		c.h.Closed(c.broken)
-	case n == 0:
-		c.h.Closed(io.EOF)
-	case window == nil:
-		c.h.Receive(in[:n])
-	default:
-		if c.h.Filled(min(n, len(window))); n > len(window) && c.t != nil {
-			c.h.Receive(in[:n-len(window)])
+	// The second turn fetches the rest of a long message, without asking epoll first.
+	for turn := range 2 {
+		var (
+			n      int
+			err    unix.Errno
+			in     = c.t.in[:]
+			window = c.h.Window()
+			direct = len(window) >= minWindow
+		)
+		if direct {
+			n, err = sys.Recv2(c.watch.FD, window, in[:pastWindow])
+		} else {
+			n, err = sys.Recv(c.watch.FD, in)
+		}
+		switch {
+		case err == unix.EAGAIN || err == unix.EINTR:
+			return turn > 0
+		case err != 0:
+			c.h.Closed(os.NewSyscallError("read", err))
+		case n == 0:
+			c.h.Closed(cmp.Or(c.broken, io.EOF))
+		case direct:
+			if c.h.Filled(min(n, len(window))); n > len(window) && c.t != nil {
+				c.h.Receive(in[:n-len(window)])
+			}
+		default:
+			c.h.Receive(in[:n])
+		}
+		if direct || n < len(in) || c.t == nil || c.paused {
+			break
 		}
 	}
-	return true, window == nil && n == len(in)
+	return true
 }
 
 func (c *conn) Write(head, body []byte) int {
