@@ -99,6 +99,7 @@ func (c *conn) setLink(link transport.Conn) {
 	c.inSlots, c.outSlots = nil, nil
 	if c.slotted, _ = link.(transport.Slotted); c.slotted != nil {
 		c.inSlots, c.outSlots = c.slotted.Slots()
+		c.ep.slotted.Store(true)
 	}
 	c.device, _ = link.(transport.Device)
 }

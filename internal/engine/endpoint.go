@@ -74,6 +74,7 @@ type Endpoint struct {
 	setup      sync.Mutex
 	closed     bool
 	enabled    atomic.Bool // w, av and sharedRx no longer change
+	slotted    atomic.Bool // it is enabled, and has had a connection with slots
 	av         *AV
 	notify     func(Event) // changes under the worker's lock too, once there is one
 	counters   [len(counterEvents)]*Counter

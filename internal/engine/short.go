@@ -23,7 +23,7 @@ func Self() Caller { return Caller(sys.Goroutine()) }
 // TrySend is PostSend for a message that can go straight into a slot of shared memory.
 // The flags include the defaults.
 func (e *Endpoint) TrySend(self Caller, buf []byte, to Addr, tag, context uint64, flags Flags, data uint64) bool {
-	if !e.enabled.Load() {
+	if !e.slotted.Load() {
 		return false
 	}
 	w := e.w
