@@ -15,6 +15,9 @@ const (
 	// bulkPiece is small enough for the reader to copy one piece out while the
 	// writer copies the next in.
 	bulkPiece = 32 << 10
+	// A write that follows no other has only its own pieces to overlap with, so it
+	// goes in quarters, down to this and a line for the header.
+	lonePiece = 8 << 10
 
 	// maxBulk bounds the bulk areas that one transport keeps resident. Other
 	// connections make do with their small area.
@@ -60,12 +63,16 @@ func (c *conn) Write(head, body []byte) int {
 		return 0
 	}
 	total, lone := len(head)+len(body), !w.Owed
+	piece := bulkPiece
+	if lone {
+		piece = min(max(total/4, lonePiece)&^(line-1)+line, bulkPiece)
+	}
 	for left := total; left > 0; {
 		place, n := inSlot, left
 		switch {
 		case left <= slots.Inline:
 		case left > smallPiece && c.claimBulk():
-			place, n = inBulk, min(left, bulkPiece)
+			place, n = inBulk, min(left, piece)
 		default:
 			place, n = inSmall, min(left, smallPiece)
 		}
