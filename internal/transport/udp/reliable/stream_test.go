@@ -83,6 +83,25 @@ func TestLoneSenderFillsALongPathWithAShortQueue(t *testing.T) {
 	}
 }
 
+func TestBacklogFollowsTheLengthOfThePath(t *testing.T) {
+	for delay, want := range map[time.Duration]int{2 * time.Microsecond: minBacklog + 4*topSpeed, ms: 1 << 20} {
+		n := newNetwork(t, 1)
+		a, b := n.connect(&link{delay: delay}, &link{delay: delay}, 8972)
+		a.total = 8 << 20
+		a.act()
+		b.act()
+		most := 0
+		for range 100 {
+			n.run(delay)
+			most = max(most, a.store.len())
+		}
+		if n.run(time.Second); most != want {
+			t.Errorf("round trip %v: the sender held up to %d bytes, want %d", 2*delay, most, want)
+		}
+		n.wantDone(a, b)
+	}
+}
+
 func TestPacketsShrinkToAPathThatDropsLongOnes(t *testing.T) {
 	for _, mtu := range []int{1472, 1400, 1232, 600} {
 		n := newNetwork(t, 1)
