@@ -12,6 +12,10 @@ const (
 	batchLimit = 32 << 10
 	// Where a write is a system call, sends that are made back to back go by these two.
 	costlyCopy, costlyBatch = 48 << 10, 120 << 10
+	// padLimit is the longest payload whose header is not padded. AMD's Zen 3 copies ten
+	// times slower to a place 1 to 31 bytes further into its page than the source, which
+	// is where a bare header puts an aligned payload in the kernel's fresh buffer.
+	padLimit = 32 << 10
 	// passLimit is how much one connection moves before others get a turn.
 	passLimit = 1 << 20
 	// bulkQuantum is how much of one large message goes before the next gets a turn.
@@ -203,6 +207,7 @@ func (c *conn) offer(o *op, f *wire.Frame, allowance int) {
 
 // frameOut sends f with the next bytes of o as its payload.
 func (c *conn) frameOut(o *op, f *wire.Frame) {
+	f.Padded = f.Size > padLimit
 	c.out.Append(c.header(f))
 	c.at = o.framed
 	if o.framed += f.Size; f.Size > copyLimit {

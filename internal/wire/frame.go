@@ -97,6 +97,7 @@ const (
 type Frame struct {
 	Kind   Kind
 	Flags  Flags
+	Padded bool // in Weft's framing, the header takes at least a cache line
 	Size   int
 	Tag    uint64
 	Data   uint64

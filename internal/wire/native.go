@@ -7,14 +7,17 @@ import (
 	"github.com/weft-fabric/weft/internal/errno"
 )
 
-// baseSize is the header that every Weft frame has: kind, flags, two spare
-// bytes, payload size, and a first word whose meaning depends on the kind.
+// baseSize is the header that every Weft frame has: kind, flags, layout, a spare
+// byte, payload size, and a first word whose meaning depends on the kind.
 const baseSize = 16
+
+// A header with the layout padded is filled up to paddedSize.
+const padded, paddedSize = 1, 64
 
 var le = binary.LittleEndian
 
-// PlainHeader is the longest header of a plain frame: a Message with no flags but
-// Tagged and HasData. Such frames are so common that they have a codec of their own.
+// PlainHeader is the longest header of a plain frame: an unpadded Message with no flags
+// but Tagged and HasData. Such frames are so common that they have a codec of their own.
 const PlainHeader = baseSize + 8
 
 // BareHeader is the shortest.
@@ -57,6 +60,15 @@ func appendBase(b []byte, kind Kind, flags Flags, size int, word uint64) []byte 
 
 // Append appends the header f in Weft's framing.
 func Append(b []byte, f *Frame) []byte {
+	start := len(b)
+	if b = appendFields(b, f); f.Padded {
+		b[start+2] = padded
+		b = append(b, make([]byte, max(start+paddedSize-len(b), 0))...)
+	}
+	return b
+}
+
+func appendFields(b []byte, f *Frame) []byte {
 	switch f.Kind {
 	case Message, Offer:
 		return appendMessage(b, f)
@@ -112,11 +124,12 @@ func Parse(f *Frame, b []byte) (int, error) {
 	if head>>32 > MaxPayload {
 		return 0, violation("payload size", head>>32)
 	}
+	f.Padded = head>>16&padded != 0
 	r := reader{b: b, at: baseSize, order: le}
 	switch {
 	case f.Kind == 0 || f.Kind >= kinds:
 		return 0, violation("frame kind", uint64(f.Kind))
-	case uint32(head)>>8&^uint32(f.Kind.flags()) != 0:
+	case uint32(head)>>8&^(uint32(f.Kind.flags())|padded<<8) != 0:
 		return 0, violation("frame flags", uint64(uint32(head)>>8))
 	case f.Kind == Message || f.Kind == Offer:
 		f.Tag = word
@@ -137,6 +150,9 @@ func Parse(f *Frame, b []byte) (int, error) {
 		f.Credit = Credit{Headers: int(word & math.MaxInt32), Bytes: int(word >> 32 & math.MaxInt32)}
 	default:
 		f.ID = word
+	}
+	if f.Padded {
+		r.at = max(r.at, paddedSize)
 	}
 	return r.end()
 }

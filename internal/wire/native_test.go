@@ -49,6 +49,12 @@ var frames = []struct {
 	{"offered answer", "02 40 0000 00010000 0e 00*7 0f 00*7 00000040 00*4", Frame{Kind: Offer, Flags: Answer, Size: 256, Tag: 14, ID: 15, Length: 1 << 30}},
 	{"clear", "03 00*7 0e 00*7 12 00*7 13 00*7 14 00*7", Frame{Kind: Clear, ID: 14, Reply: 18, Offset: 19, Length: 20}},
 	{"data", "04 00 0000 03020100 12 00*7", Frame{Kind: Data, Size: 0x10203, ID: 18}},
+	{"padded data", "04 00 0100 03020100 12 00*55", Frame{Kind: Data, Padded: true, Size: 0x10203, ID: 18}},
+	{"padded message", "01 03 0100 05000000 0c 00*7 0d 00*47", Frame{Kind: Message, Flags: Tagged | HasData, Padded: true, Size: 5, Tag: 12, Data: 13}},
+	{
+		"padded header that needs none", "01 20 0100 00*4 02000002 00*4 0e 00*7 01 00*7 02 00*7 03 00*7 04 00*7 05 00*7 06 00*7",
+		Frame{Kind: Message, Flags: Remote, Padded: true, Tag: 0x02000002, ID: 14, Access: access(Read, counting[:2]...)},
+	},
 	{"done", "05 00*7 0e 00*7", Frame{Kind: Done, ID: 14}},
 	{"abort", "06 00*7 0e 00*7", Frame{Kind: Abort, ID: 14}},
 	{"grant", "07 00*7 20000000 00200000", Frame{Kind: Grant, Credit: Credit{Headers: InitialHeaders, Bytes: InitialBytes}}},
@@ -77,7 +83,7 @@ var badFrames = []badInput{
 	{"01 10 00*30", "frame flags"},
 	{"02 80 00*30", "frame flags"},
 	{"05 01 00*14", "frame flags"},
-	{"01 00 0100 00*12", "frame flags"},
+	{"01 00 0200 00*12", "frame flags"},
 	{"01 01 0080 00*12", "frame flags"},
 	{"03 00 0000 01000000 00*32", "payload on frame kind 3"},
 	{"0d 00 0000 01000000 00*8", "payload on frame kind 13"},
@@ -106,7 +112,7 @@ func TestFrameBytes(t *testing.T) {
 			wantBytes(t, Append([]byte{0xaa}, &f), append([]byte{0xaa}, b...))
 			wantParse(t, Parse, b, f)
 			wantPlainToAgree(t, append(b, make([]byte, f.Size)...))
-			if f.Kind == Message && f.Flags&^(Tagged|HasData) == 0 {
+			if f.Kind == Message && !f.Padded && f.Flags&^(Tagged|HasData) == 0 {
 				var head [PlainHeader]byte
 				wantBytes(t, head[:PutPlain(&head, f.Flags, f.Size, f.Tag, f.Data)], b)
 			}
@@ -153,7 +159,7 @@ func wantPlainToAgree(t *testing.T, b []byte) {
 	t.Helper()
 	var f Frame
 	n, _ := Parse(&f, b)
-	plain := n > 0 && f.Kind == Message && f.Flags&^(Tagged|HasData) == 0 && n+f.Size <= len(b)
+	plain := n > 0 && f.Kind == Message && !f.Padded && f.Flags&^(Tagged|HasData) == 0 && n+f.Size <= len(b)
 	flags, start, end := ParsePlain(b)
 	if (end > 0) != plain || plain && (flags != f.Flags || start != n || end != n+f.Size || PlainTag(b) != f.Tag ||
 		flags&HasData != 0 && PlainData(b) != f.Data) {
