@@ -18,6 +18,8 @@ const (
 	maxProbeGap = 500 * time.Millisecond
 	// minBacklog and maxBacklog bound what is taken ahead of acknowledgements.
 	minBacklog, maxBacklog = 256 << 10, 4 << 20
+	// shortPath is above the round trip of a full backlog at the speed of one core.
+	shortPath = 2 * time.Millisecond
 	// topSpeed, in bytes a microsecond, is several times what one core can send.
 	topSpeed = 25_000
 	// burstPackets is the length from which a flight asks for its end to be acknowledged at once.
@@ -72,9 +74,12 @@ func (s *sender) Room() int {
 	if s.closed {
 		return 0
 	}
-	// On a short path the congestion window outgrows the cache, which only slows the copies.
-	useful := minBacklog + topSpeed*int(min(s.rtt.least, time.Millisecond).Microseconds())
-	return max(min(s.window, useful, max(2*s.cubic.cwnd, minBacklog))-s.store.len(), 0)
+	limit := min(s.window, max(2*s.cubic.cwnd, minBacklog))
+	if s.rtt.smoothed < shortPath {
+		// There the congestion window outgrows the cache, which only slows the copies.
+		limit = min(limit, minBacklog+topSpeed*int(s.rtt.least.Microseconds()))
+	}
+	return max(limit-s.store.len(), 0)
 }
 
 // Write takes a prefix of b, and returns its length.

@@ -84,22 +84,26 @@ func TestLoneSenderFillsALongPathWithAShortQueue(t *testing.T) {
 }
 
 func TestBacklogFollowsTheLengthOfThePath(t *testing.T) {
-	for delay, want := range map[time.Duration]int{2 * time.Microsecond: minBacklog + 4*topSpeed, ms: 1 << 20} {
-		n := newNetwork(t, 1)
-		a, b := n.connect(&link{delay: delay}, &link{delay: delay}, 8972)
-		a.total = 8 << 20
-		a.act()
-		b.act()
+	n := newNetwork(t, 1)
+	forth, back := &link{delay: 2 * time.Microsecond}, &link{delay: 2 * time.Microsecond}
+	a, b := n.connect(forth, back, 8972)
+	a.total = math.MaxInt
+	a.act()
+	b.act()
+	wantBacklog := func(want int) {
+		t.Helper()
 		most := 0
-		for range 100 {
-			n.run(delay)
+		for range 200 {
+			n.run(forth.delay)
 			most = max(most, a.store.len())
 		}
-		if n.run(time.Second); most != want {
-			t.Errorf("round trip %v: the sender held up to %d bytes, want %d", 2*delay, most, want)
+		if most != want {
+			t.Errorf("round trip %v: the sender held up to %d bytes, want %d", 2*forth.delay, most, want)
 		}
-		n.wantDone(a, b)
 	}
+	wantBacklog(minBacklog + 4*topSpeed)
+	forth.delay, back.delay = 50*ms, 50*ms
+	wantBacklog(1 << 20)
 }
 
 func TestPacketsShrinkToAPathThatDropsLongOnes(t *testing.T) {
