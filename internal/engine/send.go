@@ -123,7 +123,7 @@ func (c *conn) isClear(flags Flags) bool {
 func (c *conn) sendNow(r *Request, flags Flags, blocking bool) *op {
 	e, body := c.ep, r.Buf
 	var head []byte
-	if c.compat == nil {
+	if c.compat == nil && len(body) <= padLimit {
 		head = c.w.head[:wire.PutPlain((*[wire.PlainHeader]byte)(c.w.head[:]), wireFlags(flags), len(body), r.Tag, r.Data)]
 	} else {
 		head = c.header(&wire.Frame{Kind: wire.Message, Flags: wireFlags(flags), Size: len(body), Tag: r.Tag, Data: r.Data})

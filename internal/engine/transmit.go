@@ -27,6 +27,7 @@ func (c *conn) header(f *wire.Frame) []byte {
 	if c.compat != nil {
 		return c.compat.Append(c.w.head[:0], f)
 	}
+	f.Padded = f.Size > padLimit
 	return wire.Append(c.w.head[:0], f)
 }
 
@@ -207,7 +208,6 @@ func (c *conn) offer(o *op, f *wire.Frame, allowance int) {
 
 // frameOut sends f with the next bytes of o as its payload.
 func (c *conn) frameOut(o *op, f *wire.Frame) {
-	f.Padded = f.Size > padLimit
 	c.out.Append(c.header(f))
 	c.at = o.framed
 	if o.framed += f.Size; f.Size > copyLimit {

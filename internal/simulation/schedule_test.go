@@ -68,8 +68,8 @@ func newSchedule(seed uint64, mem *memory, trace io.Writer) *schedule {
 		Split:    oneOf(s, 0, 10, 50), ShortWrite: oneOf(s, 0, 5, 30), Decline: oneOf(s, 0, 20),
 	}
 	if s.largest = 2500; s.chance(30) {
-		// Only frames of over 8 KiB are written straight from the user's buffer.
-		s.Net.Traits.Eager, s.Net.Traits.Chunk, s.largest = oneOf(s, 2000, 12<<10), oneOf(s, 12<<10, 20<<10), maxSize
+		// Only frames of over 8 KiB are written straight from the user's buffer, and of over 32 KiB padded.
+		s.Net.Traits.Eager, s.Net.Traits.Chunk, s.largest = oneOf(s, 2000, 12<<10), oneOf(s, 12<<10, 20<<10, 36<<10), maxSize
 		s.Net.Capacity = oneOf(s, 5000, 16<<10, 256<<10)
 	}
 	s.deck = []action{(*schedule).send}
