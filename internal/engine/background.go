@@ -59,6 +59,9 @@ func (w *worker) step() {
 			// Nobody else waits for a peer's accesses, and more tend to follow.
 			w.served, busy = false, true
 			w.spinOn(context.Background(), func() bool { return w.served || w.woke || w.mu.Wanted() })
+			if w.sleepers > 0 {
+				w.watch() // a caller that has parked meanwhile has left that to the spinner
+			}
 		}
 		if !busy && w.arm() {
 			w.unlock()

@@ -23,7 +23,15 @@ type neighbor struct {
 // are only if even the dozing goroutine has missed its tick.
 func (w *worker) starvesOthers() bool {
 	since := w.loop.Clock() - w.tickedAt
-	return w.dozing.Load() && (w.oneThread && since > turnEvery || !w.tick.Load() && since > 3*dozeTick)
+	if w.dozing.Load() {
+		return w.oneThread && since > turnEvery || !w.tick.Load() && since > 3*dozeTick
+	}
+	// A sleeper keeps the worker from dozing, but not other callers from spinning.
+	if w.sleepers == 0 || since <= turnEvery {
+		return false
+	}
+	w.tickedAt += since
+	return w.loop.HasOneThread()
 }
 
 // giveWay releases the lock meanwhile.
