@@ -5,7 +5,6 @@ package suite
 import (
 	"context"
 	"errors"
-	"fmt"
 	"runtime"
 	"sync"
 	"testing"
@@ -62,17 +61,29 @@ func TestFaultTenThousandClientsComeAndGoWithoutTrace(t *testing.T) {
 		if k.repeats || k.typ == weft.MSG {
 			count = faultScale(2000, 200)
 		}
-		faultComeAndGo(t, k, server, count)
-		eventually(t, fmt.Sprintf("the server is back at %+v", before), func() bool {
-			after := usage()
+		for first := 0; first < count; first += faultRound {
+			faultComeAndGo(t, k, server, first)
+			// A client that leaves does not wait for its handler to end. The runtime
+			// and the pools keep memory for the most handlers that there ever were.
+			if k.typ == weft.MSG {
+				eventually(t, "the handlers have ended", func() bool { return usage().Goroutines <= before.Goroutines })
+			}
+		}
+		var after faultUsage
+		defer func() { t.Logf("before: %+v, after: %+v", before, after) }()
+		eventually(t, "the server holds what it held before", func() bool {
+			after = usage()
 			return after.Files <= before.Files && after.Goroutines <= before.Goroutines && after.Heap <= before.Heap+128<<10
 		})
 	})
 }
 
-// faultComeAndGo has clients visit, four at a time. Some stay for their echo, and
-// the rest hang up on it, or on a long message of their own.
-func faultComeAndGo(t *testing.T, k kind, server weft.Address, count int) {
+// faultRound is how many clients visit in one call of faultComeAndGo.
+const faultRound = 20
+
+// faultComeAndGo has the clients from number first on visit, four at a time. Some
+// stay for their echo, and the rest hang up on it, or on a long message of their own.
+func faultComeAndGo(t *testing.T, k kind, server weft.Address, first int) {
 	info, long := k.info(t, setup{}), make([]byte, k.eager+1)
 	visit := func(i int) error {
 		ctx, cancel := context.WithTimeout(t.Context(), patience)
@@ -91,9 +102,11 @@ func faultComeAndGo(t *testing.T, k kind, server weft.Address, count int) {
 		}
 		return errors.Join(err, c.Close())
 	}
-	inParallel(t, 4, func(int) (err error) {
-		for i := 0; i < count/4 && err == nil; i++ {
-			err = visit(i)
+	inParallel(t, 4, func(lane int) (err error) {
+		for i := range faultRound / 4 {
+			if err = visit(first + lane*faultRound/4 + i); err != nil {
+				break
+			}
 		}
 		return err
 	})
