@@ -222,11 +222,13 @@ func (l *link) spin() int {
 // serve another.
 func (l *link) abandon() {
 	l.pending, l.unmatched = l.pending+l.unmatched, 0
+	left := l.pending
 	for _, r := range l.routes[:min(len(l.routes), 1+len(l.crowd))] {
-		for context := range uint64(unmatchedContext + 1) {
+		// Downwards, since most often only the unmatched receives are left.
+		for context := unmatchedContext; context >= 0; context-- {
 			// One that is past canceling ends by itself.
-			for n := l.pending; n > 0 && r.ep.Cancel(context) == nil; {
-				n--
+			for left > 0 && r.ep.Cancel(uint64(context)) == nil {
+				left--
 			}
 		}
 	}
