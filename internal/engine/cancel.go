@@ -19,13 +19,14 @@ func (e *Endpoint) Cancel(context uint64) error {
 		return errNoQueue
 	}
 	e.spill()
-	for o := range e.w.ops.live {
-		if o.ep == e && o.context == context && !o.blocking && !o.serving && o.stage != matched && o.cancelable() {
-			o.abort(errno.Canceled)
-			return nil
-		}
+	o := e.w.ops.search(func(o *op) bool {
+		return o.ep == e && o.context == context && !o.blocking && !o.serving && o.stage != matched && o.cancelable()
+	})
+	if o == nil {
+		return errno.NoEntry.With("no operation with that context can be canceled any more")
 	}
-	return errno.NoEntry.With("no operation with that context can be canceled any more")
+	o.abort(errno.Canceled)
+	return nil
 }
 
 // cancelable reports false for what has been promised to go out, and for what

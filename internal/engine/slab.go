@@ -9,6 +9,7 @@ type slab[T op | inbound] struct {
 	slots []slabSlot[T]
 	spare []uint32 // free slots that have kept their object
 	bare  []uint32 // free slots without one
+	found int      // the slot at which search last succeeded
 }
 
 type slabSlot[T op | inbound] struct {
@@ -74,4 +75,22 @@ func (s *slab[T]) live(yield func(*T) bool) {
 			return
 		}
 	}
+}
+
+// search returns a live object that is wanted, or nil. It looks outwards from its
+// last find: objects that were taken one after another tend to lie side by side,
+// in either direction, and to be sought in that order.
+func (s *slab[T]) search(wanted func(*T) bool) *T {
+	holds := func(i int) bool {
+		return i >= 0 && i < len(s.slots) && s.slots[i].generation%2 == 1 && wanted(s.slots[i].object)
+	}
+	for up, down := s.found, s.found-1; up < len(s.slots) || down >= 0; up, down = up+1, down-1 {
+		for _, i := range [...]int{up, down} {
+			if holds(i) {
+				s.found = i
+				return s.slots[i].object
+			}
+		}
+	}
+	return nil
 }

@@ -33,6 +33,16 @@ func TestSlabAgainstMap(t *testing.T) {
 				s.put(id)
 				objects[id], live = nil, slices.Delete(live, i, i+1)
 			},
+			"search": func(t *rapid.T) {
+				id := live[property.Index(t, len(live))]
+				if got := s.search(func(o *op) bool { return o.id == id }); got != objects[id] {
+					t.Fatalf("search for %#x found %p, want %p", id, got, objects[id])
+				}
+				asked := 0
+				if got := s.search(func(*op) bool { asked++; return false }); got != nil || asked != len(live) {
+					t.Fatalf("search for nothing found %p and asked about %d objects of %d", got, asked, len(live))
+				}
+			},
 			"": func(t *rapid.T) {
 				for id, want := range objects {
 					if got, issued := s.find(id); got != want || !issued {
@@ -80,6 +90,26 @@ func TestSlabShedsObjectsAfterBurst(t *testing.T) {
 		}
 		if kept != maxSpare || len(s.slots) != len(ids) {
 			t.Fatalf("%d objects in %d slots, want %d in %d", kept, len(s.slots), maxSpare, len(ids))
+		}
+	}
+}
+
+func TestSlabSearchesInOrderTakeFewSteps(t *testing.T) {
+	var s slab[op]
+	const objects = 1000
+	// Each round gets the slots in the opposite order to the last.
+	for round := range 3 {
+		var ids []uint64
+		for range objects {
+			o, id := s.get()
+			o.id, ids = id, append(ids, id)
+		}
+		asked := 0
+		for _, id := range ids {
+			s.put(s.search(func(o *op) bool { asked++; return o.id == id }).id)
+		}
+		if asked > 2*objects {
+			t.Errorf("round %d: asked %d times to find %d objects", round, asked, objects)
 		}
 	}
 }
