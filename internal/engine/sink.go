@@ -91,8 +91,11 @@ func (s *sink) poll(limit int) Batch {
 		if !w.dozing.Load() {
 			w.attend()
 		}
-		if busy, c := w.progress(), w.expecting; c != nil {
-			if w.expecting = nil; !busy && s.len() < limit && w.dozing.Load() {
+		busy := w.progress()
+		if c := w.expecting; c != nil && c.state == open {
+			if w.expecting = nil; busy {
+				c.outSlots.ClaimNext() // a slow caller finds its answer there already
+			} else if s.len() < limit && w.dozing.Load() {
 				w.awaitAnswer(c)
 			}
 		}
