@@ -113,11 +113,16 @@ func TestFaultRebootedPeerIsNotMistakenForItsEarlierSelf(t *testing.T) {
 			count, oldRegion := faultPostWaiters(t, n, region), region
 			testenv.IP(t, "link del near")
 			c.kill()
-			if c, region = boot(); speaksFirst {
+			if speaksFirst {
+				c, region = boot()
 				greet()
 			} else {
+				// The answer to a retransmission would end the old connection before the send is on it.
+				heal := faultDropInbound(t)
+				c, region = boot()
 				n.send(t, weft.Op{Tag: faultNever, Flags: weft.Tagged | weft.TransmitComplete})
 				count++
+				heal()
 			}
 			for _, done := range n.reap(t, count) {
 				wantError(t, done.Err, weft.ErrConnReset)
