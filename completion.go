@@ -2,6 +2,7 @@ package weft
 
 import (
 	"context"
+	"sync"
 
 	"github.com/weft-fabric/weft/internal/engine"
 	"github.com/weft-fabric/weft/internal/errno"
@@ -48,6 +49,10 @@ type Completion struct {
 type CompletionQueue struct {
 	domain *Domain
 	queue  *engine.CQ
+
+	// shown is what offer points to, under the lock of the queue's first worker. One on
+	// the stack would escape, and passing one by value stalls on the stores that filled it.
+	shown Completion
 }
 
 // NewCompletionQueue returns an empty queue.
@@ -55,7 +60,7 @@ func (d *Domain) NewCompletionQueue() (*CompletionQueue, error) {
 	if err := d.users.add(); err != nil {
 		return nil, opError("open completion queue", Address{}, err)
 	}
-	return &CompletionQueue{d, engine.NewCQ()}, nil
+	return &CompletionQueue{domain: d, queue: engine.NewCQ()}, nil
 }
 
 // Poll makes progress on the bound endpoints, moves completions into dst, and
@@ -80,12 +85,13 @@ func (q *CompletionQueue) Wait(ctx context.Context, dst []Completion) (int, erro
 // PollFunc is Poll that hands at most limit completions to take instead. One that
 // take declines stays in the queue, as do the later ones of its endpoint. Take is
 // called with endpoints locked, so it must be quick and call nothing of this package.
-func (q *CompletionQueue) PollFunc(limit int, take func(Completion) bool) int {
+// It may copy the completion, but must not keep the pointer.
+func (q *CompletionQueue) PollFunc(limit int, take func(*Completion) bool) int {
 	return q.offer(take, q.queue.Poll(limit))
 }
 
 // WaitFunc is PollFunc that blocks as Wait does, until take has been called.
-func (q *CompletionQueue) WaitFunc(ctx context.Context, limit int, take func(Completion) bool) (int, error) {
+func (q *CompletionQueue) WaitFunc(ctx context.Context, limit int, take func(*Completion) bool) (int, error) {
 	if limit <= 0 {
 		return 0, opError("wait", Address{}, errNoRoom)
 	}
@@ -115,13 +121,18 @@ func (q *CompletionQueue) fill(dst []Completion, b engine.Batch) int {
 	return len(b.Entries)
 }
 
-func (q *CompletionQueue) offer(take func(Completion) bool, b engine.Batch) (n int) {
+func (q *CompletionQueue) offer(take func(*Completion) bool, b engine.Batch) (n int) {
 	if len(b.Entries) == 0 {
 		return 0
 	}
+	c := &q.shown
+	if !b.IsOfFirstWorker() {
+		c, _ = spareCompletions.Get().(*Completion)
+		defer spareCompletions.Put(c)
+	}
 	for ; n < len(b.Entries); n++ {
 		entry := &b.Entries[n]
-		c := Completion{Context: entry.Context}
+		c.Context, c.Err = entry.Context, nil
 		if c.set(entry); entry.Failure != nil {
 			c.Err = q.failure(entry)
 		}
@@ -129,9 +140,12 @@ func (q *CompletionQueue) offer(take func(Completion) bool, b engine.Batch) (n i
 			break
 		}
 	}
+	c.Buf = nil // or the queue would keep it alive
 	b.Take(n)
 	return n
 }
+
+var spareCompletions = sync.Pool{New: func() any { return new(Completion) }}
 
 func (q *CompletionQueue) failure(entry *engine.Entry) error {
 	return q.domain.provider.failure(Flags(entry.Flags).operation(), entry.Failure)

@@ -119,7 +119,7 @@ func (r *reader) await(ctx context.Context) error {
 func (r *reader) poll() bool { return r.queue.PollFunc(reapLimit, r.take) > 0 }
 
 // take accounts for a completion. Failures come after all that has arrived whole.
-func (r *reader) take(c weft.Completion) bool {
+func (r *reader) take(c *weft.Completion) bool {
 	switch {
 	case r.err != nil, c.Err == nil && c.Flags == weft.MultiRecv:
 	case c.Err != nil:

@@ -121,7 +121,7 @@ func (w *writer) awaitStages(ctx context.Context, limit int) error {
 	return w.err
 }
 
-func (w *writer) take(c weft.Completion) bool {
+func (w *writer) take(c *weft.Completion) bool {
 	if w.busy &^= c.Context; w.err == nil {
 		w.err = c.Err
 	}

@@ -83,7 +83,7 @@ func putEntry(p unsafe.Pointer, size uintptr, c *weft.Completion) {
 func weftReadCQ(handle C.uint32_t, buf unsafe.Pointer, room C.size_t, from *C.fi_addr_t, timeout C.int) C.ssize_t {
 	q, _ := (*slot(handle)).(*completionQueue)
 	n, none := 0, C.ssize_t(-C.FI_EAGAIN)
-	take := func(c weft.Completion) bool {
+	take := func(c *weft.Completion) bool {
 		switch {
 		case c.Err != nil:
 			none = -C.FI_EAVAIL
@@ -94,7 +94,7 @@ func weftReadCQ(handle C.uint32_t, buf unsafe.Pointer, room C.size_t, from *C.fi
 		case from != nil:
 			unsafe.Slice(from, room)[n] = contextBits(q.bits.Load()).addr(c.From)
 		}
-		putEntry(unsafe.Add(buf, uintptr(n)*q.stride), q.stride, &c)
+		putEntry(unsafe.Add(buf, uintptr(n)*q.stride), q.stride, c)
 		n++
 		return true
 	}
@@ -114,7 +114,7 @@ func weftReadCQ(handle C.uint32_t, buf unsafe.Pointer, room C.size_t, from *C.fi
 func weftReadCQError(handle C.uint32_t, out *C.struct_cq_err_entry) C.ssize_t {
 	q, _ := (*slot(handle)).(*completionQueue)
 	var c weft.Completion
-	if q.PollFunc(1, func(first weft.Completion) bool { c = first; return c.Err != nil }) == 0 {
+	if q.PollFunc(1, func(first *weft.Completion) bool { c = *first; return c.Err != nil }) == 0 {
 		return -C.FI_EAGAIN
 	}
 	putEntry(unsafe.Pointer(out), C.sizeof_struct_cq_entry, &c)

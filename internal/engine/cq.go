@@ -176,9 +176,9 @@ func (q *CQ) sinkFor(w *worker) *sink {
 	if i := slices.IndexFunc(sinks, func(s *sink) bool { return s.w == w }); i >= 0 {
 		return sinks[i]
 	}
-	s := &sink{w: w, bell: q.bell}
+	s := &sink{w: w, bell: q.bell, first: len(sinks) == 0}
 	w.users.Add(1)
-	if q.only.Store(nil); len(sinks) == 0 {
+	if q.only.Store(nil); s.first {
 		defer q.only.Store(s)
 	}
 	q.sinks.Store(new(append(slices.Clone(sinks), s)))

@@ -14,6 +14,7 @@ type sink struct {
 	bell    *bell.Bell
 	entries []Entry // those before head have been taken, and are blank like the spare capacity
 	head    int
+	first   bool // of its queue's, for good
 	armed   bool // the next entry rings the bell
 	old     int  // entries that the last progress left behind
 }
@@ -58,6 +59,9 @@ type Batch struct {
 	sink    *sink
 	Entries []Entry
 }
+
+// IsOfFirstWorker reports true for batches of one queue that all hold the same lock.
+func (b Batch) IsOfFirstWorker() bool { return b.sink.first }
 
 // Take removes the first n entries, and leaves the rest queued.
 func (b Batch) Take(n int) {

@@ -3,6 +3,7 @@ package suite
 import (
 	"errors"
 	"fmt"
+	"runtime"
 	"slices"
 	"sync/atomic"
 	"testing"
@@ -90,6 +91,39 @@ func TestEndpointJoinsTwoQueuesInUse(t *testing.T) {
 			joiner.recv(t, weft.Op{Buf: make([]byte, large), Context: 1})
 			wantBytes(t, second.succeed(t, 2)[0].Buf, data)
 		}
+	})
+}
+
+func TestPollFuncOfAQueueUnderTwoLocks(t *testing.T) {
+	eachRDM(t, func(t *testing.T, k kind) {
+		const pollers, each = 4, 50
+		first := k.open(t, setup{})
+		other := closing(t, must(first.domain.NewCompletionQueue())(t))
+		k.sibling(t, first, other, other, nil)
+		senders := []*node{first, k.sibling(t, first, first.cq, other, nil)}
+		target := k.open(t, setup{})
+		for i := range uint64(pollers * each) {
+			n := senders[i%2]
+			n.send(t, weft.Op{Peer: n.meet(t, target), Tag: i, Context: i, Flags: weft.Tagged})
+		}
+		var seen [pollers * each]atomic.Bool
+		ctx := bounded(t)
+		inParallel(t, pollers, func(int) (failure error) {
+			take := func(c *weft.Completion) bool {
+				before := c.Context
+				runtime.Gosched() // for another poller to be handed one meanwhile
+				if c.Err != nil || c.Context != before || c.Tag != before || seen[before].Swap(true) {
+					failure = fmt.Errorf("context %d came twice, or became %+v", before, *c)
+				}
+				return true
+			}
+			for taken := 0; taken < each && failure == nil; {
+				if taken += first.cq.PollFunc(1, take); ctx.Err() != nil {
+					return ctx.Err()
+				}
+			}
+			return failure
+		})
 	})
 }
 
