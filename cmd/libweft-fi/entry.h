@@ -32,6 +32,10 @@ ssize_t weft_absent(void);
 
 void weft_mend_signals(void);
 
+// Go's runtime has taken static thread-local storage already, and that needs no call.
+extern __thread unsigned weft_polls __attribute__((tls_model("initial-exec")));
+void weft_yield_if_due(void);
+
 extern struct fi_ops_fabric weft_fabric_ops;
 extern struct fi_ops_domain weft_domain_ops;
 extern struct fi_ops_mr weft_mr_ops;
@@ -48,6 +52,13 @@ extern struct fi_ops_atomic weft_atomic_ops;
 extern struct fi_ops_collective weft_collective_ops;
 
 #pragma GCC visibility pop
+
+// take_turns comes before each call that programs spin on.
+static inline void take_turns(void)
+{
+	if (++weft_polls % 128 == 0)
+		weft_yield_if_due();
+}
 
 // INJECT are the flags of the inject calls. The second is weft.Silent.
 #define INJECT (FI_INJECT | 1ULL << 62)

@@ -20,6 +20,7 @@ static const char *error_text(struct fid *queue, int code, char *buf, size_t len
 // The condition of a blocking read is a hint, which a provider may ignore.
 static ssize_t cq_sreadfrom(struct fid_cq *cq, void *buf, size_t count, fi_addr_t *from, const void *cond, int timeout)
 {
+	take_turns();
 	return GO(weftReadCQ(HANDLE(cq), buf, count, from, timeout));
 }
 
@@ -93,7 +94,11 @@ struct fi_ops_eq weft_eq_ops = {
 };
 
 // A read has no way to fail, so a forked child sees no success and one error.
-static uint64_t cntr_read(struct fid_cntr *cntr) { return weft_forked ? 0 : weftReadCounter(HANDLE(cntr), false); }
+static uint64_t cntr_read(struct fid_cntr *cntr)
+{
+	take_turns();
+	return weft_forked ? 0 : weftReadCounter(HANDLE(cntr), false);
+}
 
 static uint64_t cntr_readerr(struct fid_cntr *cntr) { return weft_forked ? 1 : weftReadCounter(HANDLE(cntr), true); }
 

@@ -7,6 +7,7 @@ import "C"
 
 import (
 	"context"
+	"runtime"
 	"time"
 	"unsafe"
 
@@ -71,3 +72,6 @@ func within(timeout C.int) (context.Context, context.CancelFunc) {
 	}
 	return context.WithTimeout(context.Background(), time.Duration(timeout)*time.Millisecond)
 }
+
+//export weftYield
+func weftYield() { runtime.Gosched() }
