@@ -4,13 +4,13 @@
 //
 // To Go, a thread that keeps calling in is one goroutine that never yields. After 10 ms
 // the monitor takes its processor away, and then wakes every 20 µs for a while, which
-// costs a process that is bound to one core about 5%. Yielding before that costs a tenth.
+// costs a process that is bound to one core about 5%. Yielding before that is cheaper.
 
 #include <time.h>
 
 #include "entry.h"
 
-enum { YIELD_AFTER_NS = 7000000, PREEMPTED_AFTER_NS = 20000000 };
+enum { YIELD_AFTER_NS = 7000000, AWAY_NS = 20000000 };
 
 __thread unsigned weft_polls;
 
@@ -23,6 +23,7 @@ void weft_yield_if_due(void)
 	if (since < YIELD_AFTER_NS)
 		return;
 	last = now;
-	if (since < PREEMPTED_AFTER_NS && !weft_forked)
+	// A thread that has been away for longer has lost its processor already.
+	if (since < AWAY_NS && !weft_forked)
 		weftYield();
 }

@@ -27,7 +27,9 @@ static void in_child(struct fid_eq *eq, struct fid_cntr *counter)
 	FAILS(fi_trecv(b.ep, NULL, 0, NULL, ANY, 1, 0, NULL));
 	FAILS(fi_write(a.ep, "x", 1, NULL, b.addr, 0, 1, NULL));
 	FAILS(fi_inject_atomic(a.ep, "x", 1, b.addr, 0, 1, FI_UINT8, FI_SUM));
-	FAILS(fi_cq_read(b.rx, &entry, 1));
+	/* Long enough that the parent would yield to Go's scheduler. */
+	for (long end = now_ms() + 50; now_ms() < end;)
+		FAILS(fi_cq_read(b.rx, &entry, 1));
 	FAILS(fi_cq_readerr(b.rx, &entry, 0));
 	FAILS(fi_cq_sread(b.rx, &entry, 1, NULL, -1));
 	FAILS(fi_eq_sread(eq, &event, &entry, sizeof entry, -1, 0));
