@@ -53,7 +53,7 @@ extern struct fi_ops_collective weft_collective_ops;
 
 #pragma GCC visibility pop
 
-// take_turns comes before each call that programs spin on.
+// take_turns comes before the reads of completion queues and counters, which programs spin on.
 static inline void take_turns(void)
 {
 	if (++weft_polls % 128 == 0)

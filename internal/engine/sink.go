@@ -60,7 +60,8 @@ type Batch struct {
 	Entries []Entry
 }
 
-// IsOfFirstWorker reports true for batches of one queue that all hold the same lock.
+// IsOfFirstWorker reports whether b, which is not empty, comes from its queue's first
+// worker. All such batches of a queue hold the same lock.
 func (b Batch) IsOfFirstWorker() bool { return b.sink.first }
 
 // Take removes the first n entries, and leaves the rest queued.
