@@ -108,7 +108,8 @@ func (r *run) warmUp() (int, error) {
 		perSecond = max(perSecond, float64(count)/max(m.elapsed, time.Millisecond).Seconds())
 		// It also has to put as many operations in flight as the run will.
 		deep := count >= min(r.link.window, cmp.Or(r.Count, int(perSecond*r.Time.Seconds())))
-		if count > 1 && deep && float64(count) >= perSecond*min(warmFor, r.Time/2).Seconds() {
+		long := float64(count) >= perSecond*min(warmFor, r.Time/2).Seconds() || r.Count > 0 && count >= r.Count
+		if count > 1 && deep && long {
 			break
 		}
 	}
