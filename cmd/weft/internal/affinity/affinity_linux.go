@@ -40,6 +40,7 @@ func Pin(cpu int) error {
 		}
 		if len(pinned) == known {
 			runtime.GOMAXPROCS(1)
+			isPinned.Store(true)
 			return nil
 		}
 	}

@@ -5,12 +5,16 @@ import (
 	"time"
 
 	"github.com/weft-fabric/weft"
+	"github.com/weft-fabric/weft/cmd/weft/internal/affinity"
 	"github.com/weft-fabric/weft/cmd/weft/internal/control"
 )
 
 const (
 	// spinFor is how long polling may yield nothing before a link waits instead.
 	spinFor = time.Millisecond
+	// pinnedSpinFor takes its place on a core that was set aside. It outlasts the stalls
+	// of a virtual machine, where two sides that have both slept wake each other slowly.
+	pinnedSpinFor = 100 * time.Millisecond
 	// clockEvery is a number of polls that a quick answer never takes.
 	clockEvery = 256
 	maxBackoff = 4096
@@ -210,9 +214,12 @@ func (l *link) spin() int {
 				return n
 			}
 		}
-		if t := now(); deadline == 0 {
+		switch t := now(); {
+		case deadline == 0 && affinity.Pinned():
+			deadline = t + pinnedSpinFor
+		case deadline == 0:
 			deadline = t + spinFor
-		} else if t > deadline {
+		case t > deadline:
 			return 0
 		}
 	}

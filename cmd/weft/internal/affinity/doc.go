@@ -1,2 +1,0 @@
-// Package affinity pins the running process to a CPU.
-package affinity
