@@ -20,7 +20,7 @@ type faultAccess struct {
 }
 
 // faultAccessSize outlasts what the sockets can hold.
-var faultAccessSize = faultScale(40<<20, 15<<20)
+func faultAccessSize() int { return faultScale(40<<20, 15<<20) }
 
 func faultEachAccess(t *testing.T, ways []string, test func(t *testing.T, x faultAccess, way string)) {
 	faultEachHeavy(t, func(t *testing.T, k kind) {
@@ -39,9 +39,9 @@ func faultEachAccess(t *testing.T, ways []string, test func(t *testing.T, x faul
 // bytes that are neither zero nor ink.
 func (x faultAccess) memory(initiator bool) []byte {
 	if initiator == x.write {
-		return bytes.Repeat([]byte{1, 2, 3, 4, 5}, faultAccessSize/5)
+		return bytes.Repeat([]byte{1, 2, 3, 4, 5}, faultAccessSize()/5)
 	}
-	return make([]byte, faultAccessSize)
+	return make([]byte, faultAccessSize())
 }
 
 func (x faultAccess) describe(n *node, buf []byte, r weft.RemoteRegion) (*weft.Op, []weft.RemoteRegion) {

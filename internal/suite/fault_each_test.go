@@ -71,9 +71,9 @@ func faultEachHeavy(t *testing.T, test func(*testing.T, kind), types ...weft.End
 	faultInTurn(t, faultKindsWith(t, func(k kind) bool { return !k.repeats || k.typ == weft.RDM }, types...), test)
 }
 
-// faultScale returns full or, under the race detector, reduced.
+// faultScale returns full or, under the race detector or with -short, reduced.
 func faultScale(full, reduced int) int {
-	if testenv.Race {
+	if testenv.Race || testing.Short() {
 		return reduced
 	}
 	return full
