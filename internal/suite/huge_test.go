@@ -15,9 +15,6 @@ import (
 )
 
 func TestMessageBeyondFourGibibytes(t *testing.T) {
-	if testing.Short() {
-		t.Skip("moves 4 GiB several times")
-	}
 	// A piece's length is odd, so that an offset cut to 32 bits finds other bytes.
 	const pieces = 16
 	pieceSize := faultScale(256<<20, 4<<20) + 100_003
