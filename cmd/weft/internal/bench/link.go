@@ -205,7 +205,7 @@ func (l *link) await() (n int) {
 	return n
 }
 
-// spin polls until something completes, or for spinFor.
+// spin polls until something completes, or for spinFor or pinnedSpinFor.
 func (l *link) spin() int {
 	var deadline time.Duration
 	for {
