@@ -48,7 +48,7 @@ func TestCheckPassesTheMatrix(t *testing.T) {
 	testenv.ClearEnv(t)
 	sizes := ""
 	if testenv.Race {
-		sizes = `[^/]*/(0|1|8|41|57|65|1025|409[67]|8193|32769|65537|262145)/` // one on each path
+		sizes = `[^/]*/(\d{1,5}|262145)/` // longer ones take no other path, and most of the time
 	}
 	for _, provider := range weft.Providers() {
 		if provider == "auto" && testenv.Race {
@@ -73,7 +73,7 @@ func TestCheckPassesTheMatrix(t *testing.T) {
 				}
 			}
 		}
-		if all := len(check.Matrix()); ran != all && (sizes == "" || ran < all/3) {
+		if all := len(check.Matrix()); ran != all && (sizes == "" || ran < all/2) {
 			t.Errorf("%s: ran %d cases of %d", provider, ran, len(check.Matrix()))
 		}
 	}
