@@ -71,9 +71,12 @@ func faultEachHeavy(t *testing.T, test func(*testing.T, kind), types ...weft.End
 	faultInTurn(t, faultKindsWith(t, func(k kind) bool { return !k.repeats || k.typ == weft.RDM }, types...), test)
 }
 
-// faultScale returns full or, under the race detector or with -short, reduced.
+// faultReduced reports whether the long tests run at a reduced scale.
+func faultReduced() bool { return testenv.Race || testing.Short() }
+
+// faultScale returns full or, if faultReduced, reduced.
 func faultScale(full, reduced int) int {
-	if testenv.Race || testing.Short() {
+	if faultReduced() {
 		return reduced
 	}
 	return full

@@ -14,7 +14,6 @@ import (
 	"time"
 
 	"github.com/weft-fabric/weft"
-	"github.com/weft-fabric/weft/internal/testenv"
 )
 
 const (
@@ -44,7 +43,7 @@ func TestFaultTenMillionEmptyMessagesStayWithinBudget(t *testing.T) {
 	faultEachHeavy(t, func(t *testing.T, k kind) {
 		f, budget := &faultFlood{processes: 1, each: 1, count: 10_000_000, sizes: []int{0}}, faultBudget
 		// Both endpoint types count credit alike.
-		if testenv.Race || testing.Short() || k.repeats || k.typ == weft.MSG {
+		if faultReduced() || k.repeats || k.typ == weft.MSG {
 			f.count, budget = faultScale(100_000, 10_000), 4<<20
 		}
 		f.run(t, k, budget, budget)
