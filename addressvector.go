@@ -1,6 +1,9 @@
 package weft
 
-import "github.com/weft-fabric/weft/internal/engine"
+import (
+	"github.com/weft-fabric/weft/internal/engine"
+	"github.com/weft-fabric/weft/internal/wire"
+)
 
 // A Peer is a handle on a remote endpoint.
 //
@@ -29,15 +32,27 @@ func (d *Domain) NewAddressVector() (*AddressVector, error) {
 }
 
 // Insert returns the handle of addr: the one that it has already, or else the
-// lowest that is free. It connects nothing and resolves no name. If that peer
-// has connected to a bound endpoint, the handle stands for that connection.
-func (v *AddressVector) Insert(addr Address) (Peer, error) {
+// lowest that is free. It stands for the endpoint that listens at addr. If that has
+// connected to a bound endpoint, the handle takes over the connection; otherwise
+// nothing is connected, and no name resolved, until the first operation.
+func (v *AddressVector) Insert(addr Address) (Peer, error) { return v.InsertWithTicket(addr, Ticket{}) }
+
+// InsertWithTicket is Insert for an endpoint that has the given [Config.Ticket]. A dial shows
+// the ticket, and fails with [ErrAccess] unless the listener shows it too. A zero
+// ticket leaves the handle with the one that it has, if any.
+func (v *AddressVector) InsertWithTicket(addr Address, ticket Ticket) (Peer, error) {
 	name, err := v.domain.provider.remoteName(addr)
 	if err != nil {
 		return 0, opError("insert", Address{}, err)
 	}
-	peer, err := v.table.Insert(name)
+	peer, err := v.table.Insert(name, wire.Ticket(ticket))
 	return Peer(peer), opError("insert", addr, err)
+}
+
+// Ticket returns the one that a handle was inserted with, or zero.
+func (v *AddressVector) Ticket(peer Peer) (Ticket, error) {
+	ticket, err := v.table.Ticket(engine.Addr(peer))
+	return Ticket(ticket), opError("look up", Address{}, err)
 }
 
 // Remove undoes one Insert. The last frees the handle and cancels the receives

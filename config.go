@@ -12,6 +12,8 @@ import (
 	"github.com/weft-fabric/weft/internal/engine"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/transport"
+	"github.com/weft-fabric/weft/internal/transport/secure"
+	"github.com/weft-fabric/weft/internal/wire"
 )
 
 // A Config holds the settings of one endpoint that discovery has no say in.
@@ -50,22 +52,31 @@ type Config struct {
 	// side must list the other.
 	SHMUsers []int
 
-	// AuthKey is a secret that both sides of every connection must prove to hold
-	// before anything else counts. It is never sent, but one that can be guessed can
-	// be found from a recorded proof: use 32 random bytes. It encrypts nothing.
-	// A DGRAM endpoint has no connections, and fails to open with a key.
+	// AuthKey is a secret that both sides of every connection must prove to hold. On
+	// tcp and udp it also encrypts the connection, by TLS 1.3, and auto then does not
+	// move to RDMA. A key that can be guessed can be found from a recorded handshake: use
+	// 32 random bytes. A DGRAM endpoint has no connections, and fails to open with a key.
 	AuthKey []byte
 
 	// TLS encrypts every connection, with the endpoint as the client when it dials and as the
 	// server when it is dialed. So an RDM endpoint needs Certificates and RootCAs,
 	// and for mutual authentication ClientAuth and ClientCAs. Without a ServerName,
-	// the host in the peer's address is verified. Only tcp has TLS: auto keeps to
-	// that, and the others fail to open.
+	// the host in the peer's address is verified. On auto, peers on this host make the
+	// handshake and then use shared memory. Providers shm and verbs fail to open.
 	TLS *tls.Config
 
-	// MaxPeers bounds an RDM endpoint's connections, or a passive endpoint's
-	// unanswered requests. Past it callers are refused, and an operation that would
-	// dial fails with [ErrBusy]. The default is 16,384; negative means no limit.
+	// Ticket, unless it is zero, closes an RDM endpoint to all callers but those that
+	// have inserted its address by [AddressVector.InsertWithTicket].
+	Ticket Ticket
+
+	// DialOnly keeps an RDM endpoint from listening. It has no address, and its peers
+	// answer it over the connections that it makes.
+	DialOnly bool
+
+	// MaxPeers bounds an RDM endpoint's connections, or a passive endpoint's unanswered
+	// requests. At the limit an RDM endpoint closes the connection that has been idle longest,
+	// and dials again when that is needed. If it can close none, callers are refused and an
+	// operation that would dial fails with [ErrBusy]. The default is 16,384; negative means no limit.
 	MaxPeers int
 
 	// MaxHandshakes bounds the callers that have yet to introduce themselves. Past
@@ -112,13 +123,14 @@ func (c *Config) engineConfig(info *Info) (*engine.Config, error) {
 		Budget:        info.Rx.TotalBufferedRecv,
 		PeerTimeout:   max(cmp.Or(c.PeerTimeout, env.peerTimeout, defaultPeerTimeout), 0),
 		Linger:        max(cmp.Or(c.Linger, DefaultLinger), 0),
+		Ticket:        wire.Ticket(c.Ticket),
+		DialOnly:      c.DialOnly,
 		Log:           cmp.Or(c.Logger, env.logger()),
 		Transport: transport.Config{
 			PortLow: env.portLow, PortHigh: env.portHigh,
 			Interface: cmp.Or(info.Domain.Name, env.iface),
 			Dir:       cmp.Or(c.SHMDir, env.shmDir),
 			Users:     slices.Clone(c.SHMUsers),
-			TLS:       c.TLS.Clone(),
 			MTU:       cmp.Or(c.MTU, env.mtu),
 			XRC:       c.PreferXRC || env.xrc,
 		},
@@ -126,15 +138,23 @@ func (c *Config) engineConfig(info *Info) (*engine.Config, error) {
 	if c.SHMUsers == nil {
 		cfg.Transport.Users = env.shmUsers
 	}
-	switch cfg.AuthKey, err = c.authKey(); {
+	key, err := c.authKey()
+	if err == nil {
+		cfg.Guard, err = secure.NewGuard(c.TLS.Clone(), key)
+	}
+	switch cfg.Transport.Secret = cfg.Guard != nil; {
 	case err != nil:
 		return nil, err
+	case (c.Ticket != Ticket{} || c.DialOnly) && info.Endpoint.Type != RDM:
+		return nil, errno.Invalid.With("Ticket and DialOnly are for RDM endpoints")
+	case c.DialOnly && c.Advertise != Address{}:
+		return nil, errno.Invalid.With("an endpoint that only dials has no address to advertise")
 	case c.TLS != nil && p.unencrypted != "":
-		return nil, errno.NoSys.With("provider " + p.name + " has no TLS, since " + p.unencrypted + "; tcp has")
+		return nil, errno.NoSys.With("provider " + p.name + " has no TLS, since " + p.unencrypted + "; tcp and udp have")
 	case c.MTU != 0 && c.MTU < minMTU:
 		return nil, errno.Invalid.With(fmt.Sprintf("an MTU of %d, and the least is %d", c.MTU, minMTU))
 	case info.Endpoint.Type != DGRAM:
-	case c.TLS != nil || cfg.AuthKey != nil:
+	case cfg.Guard != nil:
 		return nil, errno.NoSys.With("a DGRAM endpoint sends bare datagrams, which neither a key nor TLS can guard")
 	default:
 		if err := p.sizeDatagrams(info, cfg.Transport.MTU, env); err != nil {
@@ -152,7 +172,11 @@ func (c *Config) engineConfig(info *Info) (*engine.Config, error) {
 			return nil, err
 		}
 	}
-	cfg.Name, err = p.localName(info.Src)
+	if !c.DialOnly {
+		cfg.Name, err = p.localName(info.Src)
+	} else if _, reachable := p.remoteName(info.Src); reachable == nil {
+		err = errno.Invalid.With(fmt.Sprintf("an endpoint that only dials cannot listen at %v", info.Src))
+	}
 	return cfg, err
 }
 

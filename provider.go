@@ -8,7 +8,6 @@ import (
 	"github.com/weft-fabric/weft/internal/engine"
 	"github.com/weft-fabric/weft/internal/transport"
 	"github.com/weft-fabric/weft/internal/transport/auto"
-	"github.com/weft-fabric/weft/internal/transport/secure"
 	"github.com/weft-fabric/weft/internal/transport/shm"
 	"github.com/weft-fabric/weft/internal/transport/tcp"
 	"github.com/weft-fabric/weft/internal/transport/udp"
@@ -53,7 +52,7 @@ var providers = []*provider{
 		formats: ipFormats, parseName: parseIPName, locate: locateIP,
 	},
 	{
-		name: "tcp", kin: []string{"auto"}, open: secure.Over(tcp.Open),
+		name: "tcp", kin: []string{"auto"}, open: tcp.Open,
 		offers:  networkOffers(ProtoXNet, ProtoSockTCP),
 		formats: ipFormats, parseName: parseIPName, locate: locateIP,
 	},
@@ -63,7 +62,7 @@ var providers = []*provider{
 		formats: []AddrFormat{FormatStr}, parseName: parseSHMName, locate: locateSHM,
 	},
 	{
-		name: "udp", kin: []string{"auto"}, open: udp.Open, unencrypted: "that would leave its acknowledgements and resets open to forgery",
+		name: "udp", kin: []string{"auto"}, open: udp.Open,
 		offers:  append(networkOffers(ProtoWeftUDP, ProtoWeftUDP), datagramOffer(ProtoUDP, CapMulticast)),
 		formats: ipFormats, parseName: parseIPName, locate: locateIP,
 	},

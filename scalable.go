@@ -33,6 +33,9 @@ func (d *Domain) newScalableEndpoint(info Info, cfg *Config) (*ScalableEndpoint,
 	if info.Endpoint.Type == MSG || info.Endpoint.Type == DGRAM {
 		return nil, errno.Invalid.With("only an RDM endpoint can be scalable")
 	}
+	if cfg != nil && cfg.DialOnly {
+		return nil, errno.Invalid.With("a scalable endpoint is one address for several, so it has to listen")
+	}
 	info, config, err := d.adopt(info, cfg)
 	if err != nil {
 		return nil, err

@@ -75,7 +75,7 @@ func (e *Endpoint) takeAnswer(r *Request, result *Entry) bool {
 	copy(result.Buf, piece[start:])
 	c.inSlots.Taken++
 	c.heard = true
-	c.traffic.ReceivedBytes += uint64(end)
+	c.read += uint64(end)
 	c.traffic.ReceivedMessages++
 	c.spend(size)
 	c.outSlots.ClaimNext()

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/wire"
 )
 
 // An AV is an address vector: a table of names, hashed for looking up callers.
@@ -18,8 +19,9 @@ type AV struct {
 
 	mu        sync.RWMutex
 	entries   []avEntry
-	buckets   []uint32 // the first Addr of each chain
-	free      []uint32 // unused Addrs, highest first
+	buckets   []uint32             // the first Addr of each chain
+	free      []uint32             // unused Addrs, highest first
+	tickets   map[Addr]wire.Ticket // of the entries that have one
 	seed      maphash.Seed
 	bound     int
 	endpoints []*Endpoint // those that are enabled; replaced, never changed
@@ -38,7 +40,9 @@ var (
 )
 
 // NewAV returns an empty vector.
-func NewAV() *AV { return &AV{buckets: make([]uint32, 8), seed: maphash.MakeSeed()} }
+func NewAV() *AV {
+	return &AV{buckets: make([]uint32, 8), tickets: map[Addr]wire.Ticket{}, seed: maphash.MakeSeed()}
+}
 
 func (v *AV) bucket(name string) *uint32 {
 	return &v.buckets[maphash.String(v.seed, name)&uint64(len(v.buckets)-1)]
@@ -54,11 +58,15 @@ func (v *AV) link(name string) *uint32 {
 }
 
 // Insert returns the handle of name: the one that it has, or else the lowest free.
-func (v *AV) Insert(name string) (Addr, error) {
+// A ticket that is not zero replaces the entry's.
+func (v *AV) Insert(name string, ticket wire.Ticket) (Addr, error) {
 	v.update.Lock()
 	defer v.update.Unlock()
 	v.mu.Lock()
 	addr, err := v.insert(name)
+	if err == nil && ticket != (wire.Ticket{}) {
+		v.tickets[addr] = ticket
+	}
 	endpoints := v.endpoints
 	v.mu.Unlock()
 	if err != nil {
@@ -129,6 +137,7 @@ func (v *AV) remove(addr Addr) (gone bool, err error) {
 	}
 	*v.link(entry.name) = entry.next
 	*entry = avEntry{}
+	delete(v.tickets, addr)
 	at, _ := slices.BinarySearchFunc(v.free, uint32(addr), func(a, b uint32) int { return int(b) - int(a) })
 	v.free = slices.Insert(v.free, at, uint32(addr))
 	return true, nil
@@ -153,6 +162,14 @@ func (v *AV) Lookup(addr Addr) (string, error) {
 		return "", err
 	}
 	return entry.name, nil
+}
+
+// Ticket returns that of a handle, or zero.
+func (v *AV) Ticket(addr Addr) (wire.Ticket, error) {
+	v.mu.RLock()
+	defer v.mu.RUnlock()
+	_, err := v.entry(addr)
+	return v.tickets[addr], err
 }
 
 // find returns the handle of a name, or zero.

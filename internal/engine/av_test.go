@@ -9,6 +9,7 @@ import (
 
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/testenv/property"
+	"github.com/weft-fabric/weft/internal/wire"
 )
 
 func TestAVAgainstMap(t *testing.T) {
@@ -20,7 +21,7 @@ func TestAVAgainstMap(t *testing.T) {
 			for inserts[want] > 0 && names[want] != name {
 				want++
 			}
-			if got, err := v.Insert(name); got != want || err != nil {
+			if got, err := v.Insert(name, wire.Ticket{}); got != want || err != nil {
 				t.Fatalf("Insert(%q) = %d, %v; want %d", name, got, err, want)
 			}
 			addrs[name], names[want] = want, name
@@ -78,7 +79,7 @@ func TestAVClose(t *testing.T) {
 	if err := v.Close(); err != nil {
 		t.Fatal(err)
 	}
-	_, insert := v.Insert("a")
+	_, insert := v.Insert("a", wire.Ticket{})
 	_, lookup := v.Lookup(1)
 	for call, err := range map[string]error{"Insert": insert, "Lookup": lookup, "Remove": v.Remove(1), "bind": v.bind(), "Close": v.Close()} {
 		if !errors.Is(err, errno.BadState) {

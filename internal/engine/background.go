@@ -97,6 +97,7 @@ func (w *worker) attend() {
 func (w *worker) watch() {
 	w.dozing.Store(false)
 	w.streak = 0
+	w.releasePongs()
 }
 
 func (w *worker) arm() bool {
@@ -120,6 +121,7 @@ func (w *worker) handOver() {
 	}
 	if w.dozing.Load() {
 		w.watch()
+		w.flush()
 	}
 	if !w.backlog.Empty() || !w.armed && !w.arm() {
 		w.loop.Wake()

@@ -6,9 +6,13 @@ import (
 	"slices"
 
 	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/wire"
 )
 
-var errEndpointClosed = errno.Canceled.With("the endpoint was closed")
+var (
+	errEndpointClosed = errno.Canceled.With("the endpoint was closed")
+	errLeftOurselves  = errno.Shutdown.With("only the connection, since this endpoint has shut down")
+)
 
 // Shutdown refuses new peers and sends, lets transfers finish, and takes leave
 // of each peer. It returns when they have all confirmed, or ctx has ended.
@@ -90,7 +94,12 @@ func (e *Endpoint) disable() error {
 		c.link.Close()
 		c.drainEnded(late)
 	}
-	if e.postbox != nil {
+	for x := e.room.waiters.First(); x != nil; x = e.room.waiters.First() {
+		e.room.drop(x)
+		x.done(false)
+	}
+	w.loop.Stop(&e.room.timer)
+	if e.room.idle = nil; e.postbox != nil {
 		e.postbox.close()
 	}
 	for m := range w.messages.live {
@@ -115,11 +124,55 @@ func (e *Endpoint) leave(p phase) {
 	} else if seat := e.seat(); seat != nil {
 		seat.CompareAndSwap(e, nil)
 	}
+	for !e.inquiries.Empty() {
+		e.inquiries.First().end(0)
+	}
 	for c := range e.conns.All {
 		c.leaving = true
+		c.setStanding(false)
 		c.touch()
 		c.watch()
 	}
+}
+
+// takeLeave says Bye on c, which is idle, unless a claimed message still needs it.
+func (c *conn) takeLeave() {
+	for m := range c.arriving.All {
+		if m.claimed && m.offer && c.ep.phase == draining {
+			c.standBy()
+			return
+		}
+	}
+	c.emit(&wire.Frame{Kind: wire.Bye, ID: c.read})
+	c.mute = true
+	c.setStanding(false)
+	for m := range c.arriving.All {
+		if m.undecided && c.compat == nil {
+			m.abandon(errLeftOurselves)
+		}
+	}
+}
+
+// standBy lets Shutdown return once the peer has confirmed all that it would have by closing.
+func (c *conn) standBy() {
+	if c.lastWord == 0 {
+		c.lastWord = c.written + uint64(c.out.Len())
+		c.wanted = c.lastWord
+	}
+	if c.receiptFor >= c.lastWord || c.compat != nil && c.out.Len() == 0 {
+		c.setStanding(true)
+		c.ep.checkDrained()
+	}
+}
+
+func (c *conn) setStanding(on bool) {
+	switch {
+	case on && !c.standing:
+		c.ep.standing++
+	case !on && c.standing:
+		c.ep.standing--
+	}
+	c.standing = on
 }
 
 // hangUp ends the stream, all of which has been written.

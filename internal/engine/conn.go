@@ -3,15 +3,13 @@ package engine
 import (
 	"errors"
 	"io"
-	"time"
-
-	"github.com/weft-fabric/weft/internal/auth"
 
 	"github.com/weft-fabric/weft/internal/buffer"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/list"
 	"github.com/weft-fabric/weft/internal/loop"
 	"github.com/weft-fabric/weft/internal/transport"
+	"github.com/weft-fabric/weft/internal/transport/secure"
 	"github.com/weft-fabric/weft/internal/transport/slots"
 	"github.com/weft-fabric/weft/internal/wire"
 )
@@ -51,14 +49,15 @@ type conn struct {
 	blocked  bool // until the link is writable
 	mute     bool // no more frames may be added
 	bulkTurn bool
-	used     bool          // a message has been sent
-	sentPass uint64        // the worker's pass at the last write by a send, plus one
-	sentAt   time.Duration // its time, unless the worker was dozing
+	used     bool   // a message has been sent
+	sentPass uint64 // the worker's pass at the last write by a send, plus one
 
-	staged, waiting, bulk, moving list.List[op]
+	staged, confirming, waiting, bulk, moving list.List[op]
 	sequence
+	receipts
 
 	// Receiving.
+	read     uint64 // bytes of the stream
 	frame    wire.Frame
 	partial  []byte   // the start of a header
 	filling  *inbound // whose payload is arriving; nil to skip it
@@ -75,10 +74,19 @@ type conn struct {
 	liveness
 	introduction
 	detour
-	traffic  Traffic        // without the bytes that written counts
-	exchange *auth.Exchange // of a dial that has a key to prove
-	private  []byte         // of a MSG endpoint's request
-	leaving  bool           // say Bye once drained
+	traffic  Traffic // without the bytes that written and read count
+	leaving  bool    // say Bye once drained
+	standing bool    // it would have, but for a claimed message
+	lastWord uint64  // where in the stream the Bye would have been
+
+	// Of a dial.
+	hasAsked bool // its request has been made
+	answer   wire.HelloReader
+	private  []byte      // of a MSG endpoint's request
+	waiter   *roomWaiter // while it waits for room
+
+	usedAt uint64 // its endpoint's count of uses at its latest
+	rest   rest
 
 	inEndpoint, inDevices, inDraining, inDirty, inHeld, inBacklog list.Node[conn]
 	retry                                                         loop.Timer
@@ -95,13 +103,18 @@ func (e *Endpoint) newConn(state connState, name string) *conn {
 func (c *conn) setLink(link transport.Conn) {
 	c.link, c.traits = link, link.Traits()
 	c.w.costly = c.w.costly || c.traits.Costly
-	c.lender, _ = link.(transport.Lender)
+	c.keeper = nil
+	inner := secure.Inner(link)
+	if _, keeps := inner.(transport.Keeper); keeps {
+		c.keeper, _ = link.(transport.Keeper)
+	}
+	c.lender, _ = inner.(transport.Lender)
 	c.inSlots, c.outSlots = nil, nil
-	if c.slotted, _ = link.(transport.Slotted); c.slotted != nil {
+	if c.slotted, _ = inner.(transport.Slotted); c.slotted != nil {
 		c.inSlots, c.outSlots = c.slotted.Slots()
 		c.ep.slotted.Store(true)
 	}
-	c.device, _ = link.(transport.Device)
+	c.device, _ = inner.(transport.Device)
 }
 
 // touch has c served before the lock is released.
@@ -113,7 +126,7 @@ func (c *conn) touch() {
 
 // serve does what is due on a dirty connection.
 func (c *conn) serve() {
-	if c.link == nil && !c.retry.Running() {
+	if c.link == nil && !c.retry.Running() && c.waiter == nil {
 		if err := c.dial(); err != nil {
 			c.unanswered(err)
 		}
@@ -134,10 +147,14 @@ func (c *conn) Closed(err error) {
 		c.unanswered(err)
 	case c.state == provisional:
 		c.end(errno.Shutdown) // the caller has chosen another connection
-	case !errors.Is(err, io.EOF):
+	case c.rest.agreed && !c.mute && errno.Of(err) != errno.Protocol:
+		c.rested() // a close may come as a reset
+	case !errors.Is(err, io.EOF) && !c.rest.agreed:
 		c.end(err)
-	case c.compat != nil || c.leaving && c.mute && c.out.Len() == 0:
+	case c.compat != nil:
 		c.end(errno.Shutdown)
+	case c.leaving && c.mute && c.out.Len() == 0:
+		c.end(errLeftOurselves)
 	default:
 		c.end(errno.ConnReset.With("the peer went away without closing"))
 	}
@@ -160,6 +177,10 @@ func (c *conn) end(err error) {
 	w.loop.Stop(&c.timer)
 	w.dirty.Drop(&c.inDirty)
 	w.backlog.Drop(&c.inBacklog)
+	w.owing.Drop(&c.inOwing)
+	c.stopWaiting()
+	c.stay()
+	c.setStanding(false)
 	if !errors.Is(err, errno.Shutdown) {
 		e.totals.Failures++
 		e.cfg.Log.Warn("connection failed", "peer", c.name, "error", err)
@@ -204,7 +225,7 @@ func (c *conn) failSends(err error) {
 	if o := c.current; o != nil {
 		c.failSend(o, err)
 	}
-	for _, l := range []*list.List[op]{&c.waiting, &c.moving, &c.staged, &c.bulk, &c.answers, &c.accesses, &c.queued} {
+	for _, l := range []*list.List[op]{&c.waiting, &c.moving, &c.confirming, &c.staged, &c.bulk, &c.answers, &c.accesses, &c.queued} {
 		for o := range l.All {
 			c.failSend(o, err)
 		}
@@ -254,6 +275,8 @@ func (c *conn) listOf(s stage) *list.List[op] {
 		return &c.answers
 	case staged:
 		return &c.staged
+	case confirming:
+		return &c.confirming
 	case waiting:
 		return &c.waiting
 	case bulk:

@@ -51,7 +51,7 @@ func (e *Endpoint) Connect(name string, data []byte) error {
 		c := e.newConn(dialing, name)
 		c.join(e.only)
 		e.only.conn, e.only.name = c, name
-		e.origin, c.private = e.name, slices.Clone(data)
+		e.home.origin, c.private = e.name, slices.Clone(data)
 		if err := c.dial(); err != nil {
 			if code := errno.Of(err); code != errno.ConnRefused && code != errno.Unreachable {
 				// The fault is ours, and the caller may mend it and try again.
@@ -71,8 +71,8 @@ func (e *Endpoint) Connect(name string, data []byte) error {
 // Accept enables a MSG endpoint and makes it the other end of r.
 func (e *Endpoint) Accept(r *ConnRequest, data []byte) error {
 	return e.link(data, func() error {
-		if err := e.cfg.coveredBy(&r.owner.cfg); err != nil {
-			return err
+		if !r.owner.cfg.Guard.Covers(e.cfg.Guard) {
+			return errno.Access.With("the passive endpoint does not check the key or TLS that this endpoint has")
 		}
 		link := r.take()
 		if link == nil {
@@ -83,7 +83,7 @@ func (e *Endpoint) Accept(r *ConnRequest, data []byte) error {
 		if err == nil {
 			c.join(e.only)
 			e.only.conn = c
-			c.say(e.hello(wire.Accept, r.hello.Version, data))
+			c.say(e.acceptance(r.hello, data))
 			e.connected(c, nil)
 		}
 		return err

@@ -11,6 +11,9 @@ import (
 // headerCost covers an inbound, its slab slot and its share of a hash table.
 const headerCost = 448
 
+// departedCost covers what is kept of a connection and its peer while messages outlast them.
+const departedCost = 3 << 10
+
 var (
 	// reserve is what a peer may have waiting even when the budget is spent.
 	reserve = wire.Credit{Headers: wire.InitialHeaders, Bytes: wire.InitialBytes}
@@ -29,7 +32,7 @@ func weight(c wire.Credit) int { return c.Headers*headerCost + c.Bytes }
 // Headers stop at a lower one, and what is under that pays for reserves, which
 // are not counted again: thousands of idle peers must not starve the busy ones.
 type budget struct {
-	free                     int
+	size, free               int
 	bytesFloor, headersFloor int
 	orphaned                 int             // taken up by the messages of connections that have ended
 	starved                  list.List[conn] // cannot send until room is made
@@ -37,12 +40,12 @@ type budget struct {
 }
 
 func (b *budget) init(size int) {
-	b.free, b.bytesFloor, b.headersFloor = size, size/8*3, size/8
+	b.size, b.free, b.bytesFloor, b.headersFloor = size, size, size/8*3, size/8
 }
 
-// exhausted reports whether there is nothing to pay a new peer's reserve from.
-// Connected peers alone never bring that about, or one could take another's reserve.
-func (b *budget) exhausted() bool { return b.free < 0 && b.orphaned >= b.headersFloor }
+// exhausted reports whether a new peer must leave nothing behind. Connected peers alone
+// never bring that about, or one could take another's reserve.
+func (b *budget) exhausted() bool { return b.orphaned >= b.size }
 
 func (b *budget) serveStarved() {
 	for !b.starved.Empty() {
@@ -61,12 +64,12 @@ func (b *budget) refund(n int) {
 
 // An account is one connection's credit in both directions.
 type account struct {
-	credit   wire.Credit // ours to spend
-	opening  wire.Credit // what that starts at
-	starving bool        // a message has been found waiting for it
+	credit     wire.Credit // ours to spend
+	starving   bool        // a message has been found waiting for it
+	offersOnly bool        // the peer has not funded us
 
-	// unfunded means that the peer has no reserve yet: what departed peers have
-	// left behind has used up the whole budget.
+	// unfunded means that the peer may send only offers, which wait for a receive and
+	// end with the connection: what departed peers have left behind fills the budget.
 	unfunded bool
 	departed bool // what it holds is orphaned
 
@@ -80,36 +83,48 @@ type account struct {
 }
 
 func (c *conn) openAccount() {
-	if c.credit = c.opening; c.compat != nil {
+	if c.compat != nil {
+		c.credit = unlimited
 		return
 	}
-	if c.window = reserve; c.unfunded {
-		c.low.Bytes = math.MaxInt
+	c.credit, c.granted, c.window = reserve, reserve, reserve
+	if c.setLow(); c.unfunded {
 		c.wantGrant()
-		return
 	}
-	c.granted = reserve
-	c.setLow()
 }
 
 func (c *conn) closeAccount() {
 	b := &c.ep.budget
 	b.starved.Drop(&c.inStarved)
 	b.rich.Drop(&c.inRich)
-	if c.window != (wire.Credit{}) && !c.unfunded {
+	if c.window != (wire.Credit{}) {
 		b.refund(weight(c.granted) - weight(reserve))
+	}
+	if c.held.Headers > 0 {
+		c.hold(wire.Credit{Bytes: departedCost})
 	}
 	c.granted, c.departed = wire.Credit{}, true
 	b.orphaned += weight(c.held)
 }
 
+// reserveSpent returns what the budget has been credited with for c's reserve, which it was never charged for.
+func (c *conn) reserveSpent() int {
+	if c.window == (wire.Credit{}) {
+		return 0
+	}
+	return max(weight(reserve)-weight(c.granted), 0)
+}
+
 func (c *conn) setLow() {
-	c.low = wire.Credit{Headers: c.granted.Headers / 2, Bytes: c.granted.Bytes / 2}
+	if c.low = (wire.Credit{Headers: c.granted.Headers / 2, Bytes: c.granted.Bytes / 2}); c.unfunded {
+		c.low.Bytes = math.MaxInt // so that no message takes a short cut past charge
+	}
 }
 
 // pay spends our credit on a message that brings size bytes unasked.
 func (c *conn) pay(size int) {
 	c.traffic.SentMessages++
+	c.stamp()
 	if c.used = true; c.compat == nil {
 		c.credit.Headers--
 		c.credit.Bytes -= wire.Cost(size)
@@ -124,6 +139,7 @@ func (c *conn) affordsAmply(size int) bool {
 
 func (c *conn) spend(size int) {
 	cost := wire.Cost(size)
+	c.stamp()
 	c.granted.Headers--
 	c.granted.Bytes -= cost
 	c.ep.budget.free += headerCost + cost
@@ -131,7 +147,7 @@ func (c *conn) spend(size int) {
 
 // charge spends the peer's credit on the message whose header is f.
 func (c *conn) charge(f *wire.Frame) error {
-	if c.granted.Headers == 0 || wire.Cost(f.Size) > c.granted.Bytes {
+	if c.granted.Headers == 0 || wire.Cost(f.Size) > c.granted.Bytes || c.unfunded && (f.Kind != wire.Offer || f.Size > 0) {
 		return errno.Protocol.With("a message without credit")
 	}
 	c.spend(f.Size)
@@ -158,11 +174,13 @@ func (c *conn) hold(n wire.Credit) {
 }
 
 func (c *conn) unhold(n wire.Credit) {
-	c.held.Headers -= n.Headers
+	if c.held.Headers -= n.Headers; c.departed && n.Headers > 0 && c.held.Headers == 0 {
+		n.Bytes += departedCost
+	}
 	c.held.Bytes -= n.Bytes
 	b := &c.ep.budget
-	if was := b.orphaned; c.departed {
-		if b.orphaned -= weight(n); was >= b.headersFloor && b.orphaned < b.headersFloor {
+	if was := b.exhausted(); c.departed {
+		if b.orphaned -= weight(n); was && !b.exhausted() {
 			b.serveStarved()
 		}
 	}
@@ -175,7 +193,10 @@ func (c *conn) unhold(n wire.Credit) {
 // hasRoom reports whether a payload of n bytes can be kept without credit.
 func (c *conn) hasRoom(n int) bool {
 	b := &c.ep.budget
-	if (!c.unfunded || !b.exhausted()) && c.held.Headers <= reserve.Headers && n <= reserve.Bytes-c.held.Bytes-c.granted.Bytes {
+	if c.unfunded && b.exhausted() {
+		return false
+	}
+	if c.held.Headers <= reserve.Headers && n <= reserve.Bytes-c.held.Bytes-c.granted.Bytes {
 		return true
 	}
 	if wire.Cost(n) == 0 {
@@ -187,13 +208,9 @@ func (c *conn) hasRoom(n int) bool {
 // grant tops up whichever of the peer's credits is low.
 func (c *conn) grant() {
 	b := &c.ep.budget
-	if c.needy = false; c.unfunded {
-		if b.exhausted() {
-			b.starved.Add(&c.inStarved, c)
-			return
-		}
+	if c.needy = false; c.unfunded && !b.exhausted() {
 		c.unfunded = false
-		b.free += weight(reserve)
+		c.emit(&wire.Frame{Kind: wire.Grant})
 	}
 	var (
 		more  wire.Credit
@@ -211,7 +228,7 @@ func (c *conn) grant() {
 		c.granted.Headers += more.Headers
 		c.low.Headers = c.granted.Headers / 2
 	}
-	if c.granted.Bytes < c.low.Bytes {
+	if c.granted.Bytes < c.low.Bytes && !c.unfunded {
 		c.window.Bytes = min(2*c.window.Bytes, maxWindow.Bytes)
 		more.Bytes = share(c.window.Bytes, c.granted.Bytes, b.free-b.bytesFloor, reserve.Bytes-c.held.Bytes)
 		c.granted.Bytes += more.Bytes
@@ -221,7 +238,7 @@ func (c *conn) grant() {
 	if more != (wire.Credit{}) {
 		c.emit(&wire.Frame{Kind: wire.Grant, Credit: more})
 	}
-	if c.granted.Headers == 0 {
+	if c.granted.Headers == 0 || c.unfunded {
 		b.starved.Add(&c.inStarved, c)
 	}
 	if b.rich.Drop(&c.inRich); tight {
@@ -246,7 +263,7 @@ func (c *conn) creditFrame(f *wire.Frame) error {
 	case f.Kind == wire.Grant && max(c.credit.Headers, c.credit.Bytes) <= math.MaxInt32:
 		c.credit.Headers += n.Headers
 		c.credit.Bytes += n.Bytes
-		c.starving = c.starving && n.Headers == 0
+		c.starving, c.offersOnly = c.starving && n.Headers == 0, c.offersOnly && n != wire.Credit{}
 		c.touch()
 	case f.Kind == wire.Recall:
 		n = wire.Credit{Headers: max(c.credit.Headers-reserve.Headers, 0), Bytes: max(c.credit.Bytes-reserve.Bytes, 0)}

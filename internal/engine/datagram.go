@@ -216,7 +216,7 @@ func (b *postbox) sender(name string, named bool) *peer {
 
 // stranger returns a peer that has a handle until its one reference is dropped.
 func (b *postbox) stranger(name string) *peer {
-	p := &peer{ep: b.ep, name: name, refs: 1}
+	p := &peer{ep: b.ep, name: name, whereabouts: whereabouts{seenAs: name}, refs: 1}
 	b.ep.estrange(p)
 	return p
 }

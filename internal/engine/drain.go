@@ -5,13 +5,14 @@ import (
 
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/transport"
+	"github.com/weft-fabric/weft/internal/transport/secure"
 )
 
 // closeLink closes the link of c, which ends with err. No kernel sees to the rest
 // of a Drainer's stream, so its endpoint does not close before it is through.
 func (c *conn) closeLink(err error) {
 	e := c.ep
-	if link, ok := c.link.(transport.Drainer); ok && c.used && errors.Is(err, errno.Shutdown) && link.Drain(c.drainEnded) {
+	if link, ok := secure.Inner(c.link).(transport.Drainer); ok && c.used && errors.Is(err, errno.Shutdown) && link.Drain(c.drainEnded) {
 		e.draining.Push(&c.inDraining, c)
 	} else {
 		c.link.Close()
@@ -26,9 +27,9 @@ func (c *conn) drainEnded(err error) {
 	e.checkDrained()
 }
 
-func (e *Endpoint) isDrained() bool { return e.conns.Empty() && e.draining.Empty() }
+func (e *Endpoint) isDrained() bool { return e.connCount == e.standing && e.draining.Empty() }
 
-// checkDrained ends the waits for e to have no connection, if it has none.
+// checkDrained ends the waits for e to be drained, if it is.
 func (e *Endpoint) checkDrained() {
 	if !e.isDrained() {
 		return

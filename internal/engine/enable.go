@@ -86,7 +86,7 @@ func (e *Endpoint) joinWorker() (*worker, error) {
 // bindName makes an RDM endpoint listen, unless something does that for it.
 // Callers are kept waiting until it is ready.
 func (e *Endpoint) bindName() (err error) {
-	if e.scalable != nil || e.isSharedRx {
+	if e.scalable != nil || e.isSharedRx || e.cfg.DialOnly {
 		return nil
 	}
 	e.w.lock()
@@ -94,8 +94,9 @@ func (e *Endpoint) bindName() (err error) {
 	if e.cfg.MaxDatagram > 0 {
 		return e.bindPort()
 	}
+	e.cfg.Transport.Starved = e.spareDescriptor
 	if e.lobby, err = openLobby(e.w, e.name, &e.cfg, nil); err == nil {
-		e.name, e.origin = cmp.Or(e.cfg.Advertise, e.lobby.listener.Name()), e.lobby.listener.Origin()
+		e.name, e.home = cmp.Or(e.cfg.Advertise, e.lobby.home.name), e.lobby.home
 	}
 	return err
 }

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"cmp"
-	"crypto/hmac"
 	"log/slog"
 	"sync"
 	"sync/atomic"
@@ -13,6 +12,8 @@ import (
 	"github.com/weft-fabric/weft/internal/loop"
 	"github.com/weft-fabric/weft/internal/random"
 	"github.com/weft-fabric/weft/internal/transport"
+	"github.com/weft-fabric/weft/internal/transport/secure"
+	"github.com/weft-fabric/weft/internal/wire"
 )
 
 // Config describes an endpoint. The caller has filled in every default.
@@ -36,7 +37,10 @@ type Config struct {
 	SourceErr bool
 	Ordered   bool // accesses keep their place among all operations to a peer
 	Regions   *Regions
-	AuthKey   []byte // nil for none
+
+	Guard    *secure.Guard // nil for neither a key nor TLS
+	Ticket   wire.Ticket   // what an RDM endpoint's callers must show
+	DialOnly bool          // an RDM endpoint does not listen
 
 	Tx, Rx     Limits
 	InjectSize int
@@ -47,14 +51,6 @@ type Config struct {
 	PeerTimeout time.Duration // zero for none
 	Linger      time.Duration
 	Log         *slog.Logger
-}
-
-// coveredBy fails if a caller that a listener has let in would not be let in under cfg.
-func (cfg *Config) coveredBy(listener *Config) error {
-	if cfg.AuthKey != nil && !hmac.Equal(cfg.AuthKey, listener.AuthKey) || cfg.Transport.TLS != nil && listener.Transport.TLS == nil {
-		return errno.Access.With("the passive endpoint does not check the key or TLS that this endpoint has")
-	}
-	return nil
 }
 
 type phase uint8
@@ -87,7 +83,7 @@ type Endpoint struct {
 	w         *worker
 	id        uint64
 	name      string
-	origin    string // the local name for an RDM endpoint's dials
+	home      home // where an RDM endpoint listens
 	posts     uint64
 	counted   Flags // the events whose counters are in use
 	phase     phase
@@ -103,11 +99,14 @@ type Endpoint struct {
 
 	directory          // RDM
 	lobby     *lobby   // RDM
+	door               // RDM
+	room      room     // RDM
 	only      *peer    // MSG
 	postbox   *postbox // DGRAM
 	ended     error    // why a MSG endpoint's connection is over
 
-	drainers []*op // wait for conns to be empty
+	drainers []*op // wait for it to be drained
+	standing int   // connections that stay only for a claimed message
 	lost     error // why Close cannot vouch for what was sent
 }
 
@@ -197,6 +196,8 @@ func (e *Endpoint) SetName(name string) error {
 	return e.configure(func() error {
 		if e.scalable != nil {
 			return errContextName
+		} else if e.cfg.DialOnly {
+			return errno.Invalid.With("an endpoint that only dials has no address")
 		}
 		e.name = name
 		return nil

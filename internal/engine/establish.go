@@ -9,8 +9,12 @@ import (
 
 // establish opens c as the connection to its peer.
 func (e *Endpoint) establish(c *conn) {
+	dialed := c.state == dialing
 	c.start()
-	old := e.byIdentity[c.identity]
+	if old := e.byIdentity[c.identity]; old != nil && old.rest.agreed {
+		old.rested() // the peer has closed it, and wants another already
+	}
+	old, resumed := e.byIdentity[c.identity], e.resting[c.identity]
 	if c.identity.id == e.id && c.peer == nil {
 		// The receiving end of a connection to ourselves.
 		if old == nil {
@@ -23,8 +27,12 @@ func (e *Endpoint) establish(c *conn) {
 	switch {
 	case c.peer == nil && old != nil:
 		c.join(old.peer)
+	case c.peer == nil && resumed != nil:
+		c.join(resumed)
 	case c.peer == nil:
 		c.join(e.callerOf(c))
+	case resumed != nil:
+		e.merge(c.peer, resumed)
 	case old != nil && old.peer != c.peer:
 		e.release(old, errReplaced)
 		e.merge(old.peer, c.peer)
@@ -50,22 +58,42 @@ func (e *Endpoint) establish(c *conn) {
 		other.yield(c)
 	default:
 		// It may have restarted, or share its name behind a NAT. A ping will tell.
-		e.release(other, errno.ConnReset.With("another endpoint has taken the peer's address"))
+		e.release(other, errRestarted)
 		other.superseded = true
 		other.emit(&wire.Frame{Kind: wire.Ping})
 		other.watch()
 	}
-	if c.peer.conn = c; c.peer.connects > 0 {
-		e.totals.Reconnects++
-	}
-	c.peer.connects++
-	c.announced = true
-	e.tell(Connected, c, nil)
+	e.assign(c, dialed)
 }
 
-// tell gives an RDM endpoint's event queue news of c, if there is one.
-func (e *Endpoint) tell(kind EventKind, c *conn, err error) {
-	if p := c.peer.root(); e.notify != nil && e.phase != closing {
+// assign makes the open connection c its peer's.
+func (e *Endpoint) assign(c *conn, dialed bool) {
+	p := c.peer
+	resumed := p.isResting && p.identity == c.identity
+	if resumed {
+		e.endRest(p, nil)
+	} else {
+		e.endRest(p, errRestarted)
+		p.identity, p.callback = c.identity, c.vouched
+	}
+	if dialed {
+		p.callback = c.name
+	} else {
+		p.firewalled = c.firewalled
+	}
+	if p.conn = c; p.connects > 0 {
+		e.totals.Reconnects++
+	}
+	p.connects++
+	c.stamp()
+	if c.announced = true; !resumed {
+		e.tell(Connected, p, nil)
+	}
+}
+
+// tell gives an RDM endpoint's event queue news of p, if there is one.
+func (e *Endpoint) tell(kind EventKind, p *peer, err error) {
+	if p = p.root(); e.notify != nil && e.phase != closing {
 		e.notify(Event{Kind: kind, Name: p.name, From: p.handle(), Err: err})
 	}
 }
@@ -77,19 +105,18 @@ var (
 
 // callerOf returns the peer that the accepted connection c is from.
 func (e *Endpoint) callerOf(c *conn) *peer {
-	if p := e.listed(c.name, c.context); p != nil {
+	if p := e.listedAt(&c.whereabouts, c.context); p != nil {
 		return p
 	}
-	if p := e.listed(c.seenAs, c.context); p != nil && (p.conn == nil || p.conn.state == dialing) {
-		return p
-	}
-	for _, p := range e.unlisted[c.name] {
-		// It was removed in mid-dial. A second peer for it could overtake what is queued.
-		if p.context == c.context && p.conn != nil && p.conn.state == dialing {
-			return p
+	for _, name := range [...]string{c.vouched, c.seenAs} {
+		for _, p := range e.unlisted[name] {
+			// It was removed in mid-dial. A second peer for it could overtake what is queued.
+			if p.context == c.context && p.conn != nil && p.conn.state == dialing && p.conn.name == name && !p.isResting {
+				return p
+			}
 		}
 	}
-	p := &peer{ep: e, context: c.context, name: c.name, seenAs: c.seenAs}
+	p := &peer{ep: e, context: c.context, name: c.name, whereabouts: c.whereabouts, identity: c.identity}
 	e.estrange(p)
 	return p
 }
@@ -106,11 +133,14 @@ func (e *Endpoint) release(c *conn, err error) {
 func (e *Endpoint) forget(c *conn, was connState, err error) {
 	switch left := errors.Is(err, errno.Shutdown); {
 	case c.announced && left:
-		e.tell(Disconnected, c, nil)
+		e.tell(Disconnected, c.peer, nil)
 	case c.announced:
-		e.tell(Disconnected, c, err)
-	case was == dialing && !left && c.peer.conn == c:
-		e.tell(Failed, c, err)
+		e.tell(Disconnected, c.peer, err)
+	case was != dialing || left || c.peer.conn != c:
+	case !c.peer.isResting:
+		e.tell(Failed, c.peer, err)
+	case !lacksRoom(err):
+		e.endRest(c.peer, err)
 	}
 	if e.byIdentity[c.identity] == c {
 		delete(e.byIdentity, c.identity)

@@ -105,6 +105,7 @@ func (v *victim) greet(dials bool, hello []byte) bool {
 		}
 	}
 	if v.postOperations(); dials {
+		v.do(v.ep.Poke, func() { v.links[0].h.Writable() })
 		v.do(v.ep.Poke, deliver)
 	}
 	return true

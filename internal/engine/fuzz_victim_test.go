@@ -62,7 +62,7 @@ func newVictim(t *testing.T, connected, lends bool) *victim {
 		expect.OK(t, v.ep.BindEvents(func(engine.Event) {}))
 	} else {
 		expect.OK(t, v.ep.BindAV(v.av))
-		v.peer = expect.Value(v.av.Insert(peerName))(t)
+		v.peer = expect.Value(v.av.Insert(peerName, wire.Ticket{}))(t)
 	}
 	return v
 }

@@ -1,23 +1,11 @@
 package engine
 
 import (
-	"github.com/weft-fabric/weft/internal/auth"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/transport"
+	"github.com/weft-fabric/weft/internal/transport/secure"
 	"github.com/weft-fabric/weft/internal/wire"
 )
-
-// readHello gathers a Hello in *text. Once it is whole, it returns the rest of b.
-func readHello(h *wire.Hello, text *[]byte, b []byte) (rest []byte, whole bool, err error) {
-	had := len(*text)
-	*text = append(*text, b[:min(len(b), wire.MaxHello-had)]...)
-	n, err := wire.ParseHello(h, *text)
-	if n == 0 {
-		return nil, false, err
-	}
-	*text = nil
-	return b[n-had:], true, nil
-}
 
 // services relates a target's capabilities to what its peers may then ask.
 var services = [...]struct {
@@ -32,17 +20,21 @@ var services = [...]struct {
 	{wire.TakesWrites, RemoteWrite, Write},
 }
 
-// hello returns what e says of itself to a peer of the given version.
-func (e *Endpoint) hello(step wire.Step, version uint8, private []byte) *wire.Hello {
-	h := &wire.Hello{Step: step, Version: min(version, wire.Version), RDM: !e.cfg.Connected, ID: e.id, Private: private}
+// hello returns what e says of itself.
+func (e *Endpoint) hello(step wire.Step, private []byte) *wire.Hello {
+	h := &wire.Hello{Step: step, Version: wire.Version, RDM: !e.cfg.Connected, ID: e.id, Private: private}
 	for _, s := range services {
 		if e.cfg.Caps&s.caps == s.caps {
 			h.Services |= s.bit
 		}
 	}
-	if step == wire.Accept {
-		h.Host = e.w.choices().Host
-	}
+	return h
+}
+
+// acceptance returns the accept for a request, which a C peer gets without Weft's fields.
+func (e *Endpoint) acceptance(request *wire.Hello, private []byte) *wire.Hello {
+	h := e.hello(wire.Accept, private)
+	h.Version, h.Host = request.Version, e.choices().Host
 	return h
 }
 
@@ -60,61 +52,42 @@ func objection(request *wire.Hello, rdm bool, context uint16) (wire.Reason, bool
 
 func (c *conn) say(h *wire.Hello) {
 	c.unfunded = c.ep.budget.exhausted()
-	h.NoCredit = c.unfunded
-	c.put(h)
-}
-
-func (c *conn) put(h *wire.Hello) {
+	h.Unfunded = c.unfunded
 	c.out.Append(wire.AppendHello(nil, h))
 	c.touch()
 }
 
-// dial makes c's link, and sends the request once any key has been proved.
-func (c *conn) dial() error {
-	e, t := c.ep, c.w.transport
-	var (
-		link transport.Conn
-		err  error
-	)
-	if chooser, ok := t.(transport.Chooser); ok && c.near != "" {
-		if link, err = chooser.DialNear(c.way, c.near, c.farLocal, &e.cfg.Transport, c); err != nil {
-			c.goFar(err)
-			return nil
-		}
-	} else if link, err = t.Dial(c.name, e.origin, &e.cfg.Transport, c); err != nil {
-		return err
-	}
-	c.setLink(link)
-	if c.w.armed = false; e.cfg.AuthKey == nil {
-		c.request()
-		return nil
-	}
-	c.exchange = auth.New(e.cfg.AuthKey)
-	c.put(c.exchange.Dial())
-	return nil
+// dialLink starts a connection to name, under e's guard.
+func (e *Endpoint) dialLink(name string, h transport.Handler) (transport.Conn, error) {
+	e.w.armed = false
+	return e.cfg.Guard.Dial(e.w.loop, name, h, func(h transport.Handler) (transport.Conn, error) {
+		return e.w.transport.Dial(name, e.home.origin, &e.cfg.Transport, h)
+	})
 }
 
-// prove takes the listener's next step in proving the key.
-func (c *conn) prove(h *wire.Hello) error {
-	reply, err := c.exchange.Dialer(h)
-	switch {
-	case reply != nil:
-		c.put(reply)
-	case err == nil:
-		c.request()
+// dial makes c's link. The request follows once that is writable.
+func (c *conn) dial() error {
+	if c.near != "" {
+		c.dialNear()
+		return nil
+	}
+	link, err := c.ep.dialLink(c.name, c)
+	if err == nil {
+		c.setLink(link)
 	}
 	return err
 }
 
 func (c *conn) request() {
 	e := c.ep
-	h := e.hello(wire.Request, wire.Version, c.private)
+	h := e.hello(wire.Request, c.private)
 	if !e.cfg.Connected {
 		h.Context, h.Private = c.peer.context, c.introduce()
 	}
 	if h.RDMA = c.asks(transport.RDMA); c.asks(transport.Memory) {
-		h.Host = c.w.choices().Host
+		h.Host = e.choices().Host
 	}
+	c.hasAsked = true
 	c.say(h)
 }
 
@@ -123,7 +96,8 @@ func (c *conn) dropLink() {
 	if c.link != nil {
 		c.link.Close()
 	}
-	c.link, c.partial, c.blocked = nil, nil, false
+	c.link, c.answer, c.blocked, c.hasAsked = nil, wire.HelloReader{}, false, false
+	c.traffic, c.written, c.read = c.totalTraffic(), 0, 0
 	c.out.Reset()
 }
 
@@ -131,10 +105,10 @@ func (c *conn) dropLink() {
 func (e *Endpoint) adopt(link transport.Conn, request *wire.Hello, name string) (*conn, error) {
 	c := e.newConn(provisional, name)
 	c.setLink(link)
-	c.w.armed = false
-	err := e.w.transport.Adopt(link, c)
+	c.w.armed, c.read = false, uint64(request.Len())
+	err := secure.Adopt(e.w.transport, e.w.loop, link, c)
 	if err == nil {
-		if counting, ok := link.(transport.Counting); ok {
+		if counting, ok := secure.Inner(link).(transport.Counting); ok {
 			counting.CountIn(e.cfg.Transport.Counts)
 		}
 		err = c.agree(request)
@@ -152,10 +126,8 @@ func (c *conn) agree(h *wire.Hello) error {
 	switch {
 	case h.Version == 0 && c.socket() == nil:
 		return errno.Protocol.With("the peer is not Weft")
-	case h.Step == wire.Accept && h.Version > wire.Version:
-		return errno.Protocol.With("the peer chose a version that was not offered")
 	case h.Version == 0:
-		c.compat = wire.NewCompat(h.BigEndian)
+		c.compat, c.traits.Volatile = wire.NewCompat(h.BigEndian), false // it gives no receipts
 		// C's MSG endpoints do not expect tagged frames, and crash on them.
 		if c.takes = Msg | RMA | Read | Write; !c.ep.cfg.Connected {
 			c.takes |= Tagged
@@ -166,14 +138,8 @@ func (c *conn) agree(h *wire.Hello) error {
 			c.takes |= s.takes
 		}
 	}
-	switch c.explainPath(h); {
-	case c.compat != nil:
-		c.opening = unlimited
-	case !h.NoCredit:
-		c.opening = reserve
-	default:
-		c.opening = wire.Credit{} // whatever an earlier attempt was told
-	}
+	c.explainPath(h)
+	c.offersOnly = h.Unfunded
 	return nil
 }
 
@@ -190,16 +156,15 @@ func (c *conn) start() {
 
 // readAnswer handles the answer to c's request, and returns what follows it in b.
 func (c *conn) readAnswer(b []byte) ([]byte, error) {
-	var h wire.Hello
-	rest, whole, err := readHello(&h, &c.partial, b)
+	h, rest, err := c.answer.Read(b)
 	switch {
-	case !whole:
+	case h == nil:
 		return nil, err
-	case !c.exchange.Done():
-		return rest, c.prove(&h)
-	case h.Step != wire.Accept && h.Step != wire.Reject:
+	case h.CheckVersion() != nil:
+		return nil, h.CheckVersion()
+	case h.Step != wire.Accept && h.Step != wire.Reject || !c.hasAsked:
 		return nil, errno.Protocol.With("something other than an answer to a request")
-	case h.Step == wire.Reject && h.Reason == wire.NeedsKey:
+	case h.Step == wire.Reject && (h.Reason == wire.NeedsKey || h.Reason == wire.NoTicket):
 		return nil, errno.Access.With(h.Reason.String())
 	case h.Step == wire.Reject && h.Reason == wire.Nearer:
 		return nil, c.goNear(transport.Memory, string(h.Private))
@@ -208,16 +173,16 @@ func (c *conn) readAnswer(b []byte) ([]byte, error) {
 	case h.Step == wire.Reject && c.ep.cfg.Connected:
 		return nil, &rejection{h.Reason, h.Private}
 	case h.Step == wire.Reject:
-		return nil, c.rejected(&h)
+		return nil, c.rejected(h)
 	}
-	if err := c.agree(&h); err != nil {
+	if err := c.agree(h); err != nil {
 		return nil, err
 	}
 	if c.ep.cfg.Connected {
 		c.ep.connected(c, h.Private)
 		return rest, nil
 	}
-	return rest, c.accepted(&h)
+	return rest, c.accepted(h)
 }
 
 // A rejection is a listener's refusal.

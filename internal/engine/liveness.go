@@ -26,6 +26,7 @@ type liveness struct {
 	silent  int
 	checked uint64 // the connection's progress at the last check
 	logged  bool   // its present stall
+	doubted bool   // an inquiry is to tell whether the peer has restarted
 }
 
 // watch is called when something starts to wait on the peer.
@@ -46,12 +47,12 @@ func (c *conn) startTimer() {
 
 func (c *conn) waitedOn() bool {
 	return c.state != open || !c.idle() || c.blocked || !c.arriving.Empty() || c.leaving ||
-		c.peer.conn == c && c.peer.directed > 0 || c.superseded
+		c.peer.conn == c && c.peer.directed > 0 || c.superseded || c.isResting()
 }
 
 // idle reports whether no transfer that has been agreed on is under way.
 func (c *conn) idle() bool {
-	return !c.unbegun() && c.waiting.Empty() && c.bulk.Empty() && c.current == nil && c.matched == 0 &&
+	return !c.unbegun() && !c.isUnconfirmed() && c.waiting.Empty() && c.bulk.Empty() && c.current == nil && c.matched == 0 &&
 		c.moving.Empty() && c.recalls.Len() == 0
 }
 
@@ -67,7 +68,7 @@ func (c *conn) check() {
 	case c.state == open && heard:
 		// On a slow link, the sender's ping may be far behind what we are reading.
 		if c.silent = 0; !c.arriving.Empty() && c.compat == nil && !c.blocked {
-			c.emit(&wire.Frame{Kind: wire.Pong})
+			c.pong()
 		}
 	case c.state != open || c.compat == nil:
 		if c.silent++; c.silent >= pingAfter && c.state == open {

@@ -3,15 +3,15 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"log/slog"
 	"time"
-
-	"github.com/weft-fabric/weft/internal/auth"
 
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/list"
 	"github.com/weft-fabric/weft/internal/loop"
 	"github.com/weft-fabric/weft/internal/transport"
+	"github.com/weft-fabric/weft/internal/transport/secure"
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
@@ -23,6 +23,7 @@ const callerTimeout = 30 * time.Second
 type lobby struct {
 	w        *worker
 	listener transport.Listener
+	home     home
 	timeout  time.Duration
 	cfg      *Config
 	admit    func(transport.Conn, *wire.Hello) // takes over a detached connection
@@ -34,14 +35,13 @@ type lobby struct {
 
 // A caller is the handler of a connection in the lobby.
 type caller struct {
-	lobby    *lobby
-	link     transport.Conn
-	node     list.Node[caller]
-	timer    loop.Timer
-	looks    int
-	text     []byte
-	exchange *auth.Exchange // nil without a key
-	hello    *wire.Hello    // its request, once that is whole
+	lobby  *lobby
+	link   transport.Conn
+	node   list.Node[caller]
+	timer  loop.Timer
+	looks  int
+	reader wire.HelloReader
+	hello  *wire.Hello // its request, once that is whole
 }
 
 func newLobby(w *worker, name string, cfg *Config) (*lobby, error) {
@@ -49,7 +49,7 @@ func newLobby(w *worker, name string, cfg *Config) (*lobby, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &lobby{w: w, listener: listener, timeout: cmp.Or(cfg.PeerTimeout, callerTimeout), cfg: new(*cfg)}, nil
+	return &lobby{w: w, listener: listener, home: homeOf(listener, name), timeout: cmp.Or(cfg.PeerTimeout, callerTimeout), cfg: new(*cfg)}, nil
 }
 
 // openLobby returns a lobby that is listening. Without admit, its callers wait for admitTo.
@@ -76,19 +76,18 @@ func (l *lobby) admitTo(admit func(transport.Conn, *wire.Hello)) {
 
 func (l *lobby) open(admit func(transport.Conn, *wire.Hello)) error {
 	l.admit = admit
-	return l.listener.Listen(func(link transport.Conn) transport.Handler {
-		if l.count > 0 && l.count == l.cfg.MaxHandshakes {
-			l.callers.First().Closed(errno.Busy.With("too many callers"))
-		}
-		c := &caller{lobby: l, link: link}
-		if key := l.cfg.AuthKey; key != nil {
-			c.exchange = auth.New(key)
-		}
-		l.callers.Push(&c.node, c)
-		l.count++
-		c.check()
-		return c
-	})
+	return l.listener.Listen(func(link transport.Conn) transport.Handler { return l.cfg.Guard.Accept(l.w.loop, link, l.take) })
+}
+
+func (l *lobby) take(link transport.Conn) transport.Handler {
+	if l.count > 0 && l.count == l.cfg.MaxHandshakes {
+		l.callers.First().Closed(errno.Busy.With("too many callers"))
+	}
+	c := &caller{lobby: l, link: link}
+	l.callers.Push(&c.node, c)
+	l.count++
+	c.check()
+	return c
 }
 
 func (l *lobby) close() {
@@ -126,21 +125,23 @@ func (c *caller) leave() bool {
 }
 
 func (c *caller) Receive(b []byte) {
-	hello := new(wire.Hello)
-	rest, whole, err := readHello(hello, &c.text, b)
+	if c.hello == nil && !c.reader.Begun() && len(b) > 0 && secure.BeginsHandshake(b[0]) {
+		c.refuse(&wire.Hello{Version: wire.Version}, wire.Unguarded, errno.Access.With("the caller has an authorization key or TLS, and this endpoint neither"))
+		return
+	}
+	hello, rest, err := c.reader.Read(b)
 	switch {
 	case err != nil:
 		c.Closed(err)
 	case c.hello != nil || len(rest) > 0:
 		c.Closed(errno.Protocol.With("more than one message at a time"))
-	case !whole:
-	case !c.exchange.Done():
-		c.reply(c.exchange.Listener(hello))
-	case hello.Step == wire.Challenge && c.exchange == nil:
-		c.reply(&wire.Hello{Step: wire.Reject, Version: wire.Version, Reason: wire.NoKey},
-			errno.Access.With("the caller has an authorization key, and this endpoint none"))
-	case hello.Step != wire.Request:
+	case hello == nil:
+	case hello.CheckVersion() != nil:
+		c.refuse(hello, wire.WrongVersion, hello.CheckVersion())
+	case hello.Step != wire.Request && (hello.Step != wire.Inquiry || !hello.RDM):
 		c.Closed(errno.Protocol.With("something other than a request"))
+	case !showsTicket(hello, c.lobby.cfg.Ticket):
+		c.refuse(hello, wire.NoTicket, errno.Access.With("the caller does not have this endpoint's ticket"))
 	default:
 		// The connection may go to another worker, so the transport must be done with it.
 		c.hello = hello
@@ -148,11 +149,15 @@ func (c *caller) Receive(b []byte) {
 	}
 }
 
-// reply sends h, for which a new connection always has room, and then drops c if there is an error.
-func (c *caller) reply(h *wire.Hello, err error) {
-	if c.link.Write(wire.AppendHello(nil, h), nil); err != nil {
-		c.Closed(err)
-	}
+func showsTicket(request *wire.Hello, ticket wire.Ticket) bool {
+	card, _ := wire.ParseCard(request) // a bad one has no proof
+	return ticket.Accepts(card.Proof, false, card.Nonce)
+}
+
+// refuse answers the request, for which a new connection always has room, and drops c.
+func (c *caller) refuse(request *wire.Hello, reason wire.Reason, err error) {
+	c.link.Write(wire.AppendHello(nil, request.Refusal(reason, nil)), nil)
+	c.Closed(err)
 }
 
 func (c *caller) proceed() {
@@ -161,7 +166,7 @@ func (c *caller) proceed() {
 		return
 	}
 	c.link.Detach()
-	if faster := l.suggestion(c.hello); faster != nil {
+	if faster := l.suggestion(c.link, c.hello); faster != nil {
 		l.w.reject(c.link, faster)
 	} else {
 		l.admit(c.link, c.hello)
@@ -171,8 +176,10 @@ func (c *caller) proceed() {
 func (c *caller) Closed(err error) {
 	_, remote := c.link.Names()
 	level := slog.LevelInfo // any port scan gets this far
-	if errno.Of(err) == errno.Access {
+	if code := errno.Of(err); code == errno.Access || errors.Is(err, wire.ErrVersion) {
 		level = slog.LevelWarn
+	} else if starved := c.lobby.cfg.Transport.Starved; code == errno.TooManyFiles && starved != nil {
+		starved() // for its next attempt
 	}
 	c.lobby.refusals++
 	c.lobby.cfg.Log.Log(context.Background(), level, "caller dropped", "peer", remote, "error", err)
@@ -187,8 +194,7 @@ func (*caller) Writable()      {}
 // reject answers a detached connection with h and closes it. A new connection
 // always has room for that much.
 func (w *worker) reject(link transport.Conn, h *wire.Hello) {
-	if w.transport.Adopt(link, deaf{}) == nil {
-		h.Step = wire.Reject
+	if secure.Adopt(w.transport, w.loop, link, deaf{}) == nil {
 		link.Write(wire.AppendHello(nil, h), nil)
 		link.Close()
 	}

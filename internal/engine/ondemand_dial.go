@@ -1,12 +1,16 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"io"
+	"net/netip"
 	"time"
 
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/random"
+	"github.com/weft-fabric/weft/internal/transport"
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
@@ -14,12 +18,44 @@ import (
 // millisecond, they take two seconds.
 const maxRetries = 11
 
+var (
+	errNoTicket  = errno.Access.With("the listener did not show the ticket that its address was inserted with")
+	errRestarted = errno.ConnReset.With("another endpoint has taken the peer's address")
+)
+
+// dialTo gives p, which has no connection, one that is yet to be dialed.
+func (e *Endpoint) dialTo(p *peer) *conn {
+	c := e.newConn(dialing, p.name)
+	if p.isResting {
+		c.name = p.callback
+	}
+	c.join(p)
+	c.ticket, c.leaving, p.conn = e.ticketOf(p), e.phase != running, c
+	if limit := e.cfg.MaxPeers; limit > 0 && e.linkCount() > limit {
+		c.awaitRoom(limit, e.errFull())
+	}
+	c.touch()
+	return c
+}
+
 // introduce returns the private data for a new attempt at c.
 func (c *conn) introduce() []byte {
 	e := c.ep
-	c.nonce = random.Uint64()
+	local, _ := c.link.Names()
+	if c.near != "" && c.way == transport.Memory {
+		local = c.farLocal
+	}
+	source, _ := netip.ParseAddrPort(local)
 	card := e.card()
+	c.nonce, card.Source = random.Uint64(), netip.AddrPortFrom(source.Addr().WithZone(""), source.Port())
 	card.Nonce, card.Stale, card.Context, card.Name = c.nonce, c.stale, e.context, e.name[:min(len(e.name), wire.MaxName)]
+	card.Proof, card.Listens = c.ticket.Prove(false, c.nonce), e.home.portAt(card.Source.Addr())
+	if e.cfg.DialOnly {
+		// C tells its callers apart by this port.
+		card.Features, card.Port = wire.CardFirewall, source.Port()
+	} else {
+		card.Open = e.cfg.Ticket == wire.Ticket{} && e.cfg.Guard.Answers()
+	}
 	return card.Bytes()
 }
 
@@ -30,8 +66,15 @@ func (c *conn) unanswered(err error) {
 		c.goFar(err)
 		return
 	}
+	if errno.Of(err) == errno.TooManyFiles && !c.ep.cfg.Connected && c.ep.mayMakeRoom(true) {
+		c.dropLink()
+		c.awaitRoom(0, err)
+		return
+	}
 	if errors.Is(err, io.EOF) || errno.Of(err) == errno.ConnReset {
-		err = errno.ConnRefused.With("the listener hung up")
+		if err = errno.ConnRefused.With("the listener hung up"); c.ep.cfg.Guard != nil && !c.hasAsked {
+			err = fmt.Errorf("%w on TLS, as C libfabric and version 1 of Weft's protocol do; this endpoint has version %d", err, wire.Version)
+		}
 		if !c.ep.cfg.Connected {
 			err = c.tryAgain(err)
 		}
@@ -44,12 +87,12 @@ func (c *conn) unanswered(err error) {
 }
 
 // requested reports whether the listener may have accepted the dial c.
-func (c *conn) requested() bool { return c.link != nil && c.exchange.Done() && c.out.Len() == 0 }
+func (c *conn) requested() bool { return c.hasAsked && c.out.Len() == 0 }
 
 // crossed reports whether the peer's own dial waits only for its Confirm to be read.
 func (c *conn) crossed() bool {
 	for other := range c.ep.conns.All {
-		if other.state == provisional && (other.name == c.name || other.seenAs == c.name) {
+		if other.state == provisional && (other.name == c.name || other.isAt(c.name)) {
 			return true
 		}
 	}
@@ -71,17 +114,31 @@ func (c *conn) tryAgain(err error) error {
 	return nil
 }
 
+// checkListener fails if h is from an endpoint that c must not lead to.
+func (c *conn) checkListener(h *wire.Hello) error {
+	switch p := c.peer; {
+	case !answersWith(h, c.ticket, c.nonce):
+		return errNoTicket
+	case p.isResting && p.addr == 0 && p.identity.id != h.ID:
+		return errRestarted // a stranger's handle is for one endpoint, not for an address
+	}
+	return nil
+}
+
 // rejected handles an RDM listener's refusal.
 func (c *conn) rejected(h *wire.Hello) error {
 	e, refusal := c.ep, &rejection{reason: h.Reason}
 	known := identity{id: h.ID}
+	card, err := wire.ParseCard(h)
+	if h.Version != 0 && (h.Reason != wire.Duplicate || err != nil) {
+		return refusal
+	}
+	if err := c.checkListener(h); err != nil {
+		return err
+	}
 	if h.Version == 0 {
 		_, known.name = c.link.Names()
 	} else {
-		card, err := wire.ParseCard(h)
-		if h.Reason != wire.Duplicate || err != nil {
-			return refusal
-		}
 		c.stale = card.Nonce
 		for other := range e.conns.All {
 			if other.nonce == card.Nonce {
@@ -100,7 +157,7 @@ func (c *conn) rejected(h *wire.Hello) error {
 func (c *conn) accepted(h *wire.Hello) error {
 	e := c.ep
 	card, err := wire.ParseCard(h)
-	if err != nil {
+	if err = cmp.Or(err, c.checkListener(h)); err != nil {
 		return err
 	}
 	c.identity, c.pid = identity{id: h.ID}, card.PID

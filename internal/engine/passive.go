@@ -6,6 +6,7 @@ import (
 
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/transport"
+	"github.com/weft-fabric/weft/internal/transport/secure"
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
@@ -126,7 +127,7 @@ func (p *Passive) admit(link transport.Conn, h *wire.Hello) {
 	r := &ConnRequest{owner: p, hello: h}
 	r.Local, r.Remote = link.Names()
 	_, chooses := p.lobby.listener.(transport.NearListener)
-	if _, far := link.(transport.Socket); chooses && !far {
+	if _, far := secure.Inner(link).(transport.Socket); chooses && !far {
 		r.Local = p.lobby.listener.Name() // not the second name of a NearListener
 	}
 	reason, refused := objection(h, false, 0)
@@ -139,14 +140,10 @@ func (p *Passive) admit(link transport.Conn, h *wire.Hello) {
 	p.mu.Unlock()
 	if refused {
 		p.cfg.Log.Warn("request refused", "peer", r.Remote, "reason", reason)
-		p.w.reject(link, r.refusal(reason, nil))
+		p.w.reject(link, h.Refusal(reason, nil))
 		return
 	}
 	p.notify(Event{Kind: Requested, Request: r, Name: r.Remote, Data: h.Private})
-}
-
-func (r *ConnRequest) refusal(reason wire.Reason, data []byte) *wire.Hello {
-	return &wire.Hello{Version: min(r.hello.Version, wire.Version), Reason: reason, Private: data}
 }
 
 // Reject refuses r.
@@ -161,7 +158,7 @@ func (r *ConnRequest) Reject(data []byte) error {
 	if link == nil {
 		return errAnswered
 	}
-	w.reject(link, r.refusal(wire.Declined, data))
+	w.reject(link, r.hello.Refusal(wire.Declined, data))
 	return nil
 }
 

@@ -15,6 +15,7 @@ type detour struct {
 	near       string // the name that the listener has suggested
 	way        transport.Way
 	farLocal   string                 // our end of the connection on which it did
+	farSeen    string                 // that end as the listener saw it
 	passedOver [transport.Ways]string // why each is not used after all
 }
 
@@ -53,39 +54,57 @@ func (c *conn) path() Path {
 	return Path{c.traits.Name, c.compat != nil, c.traits.Encrypted, strings.Join(reasons, "; ")}
 }
 
-// choices returns what w's transport has besides the network.
-func (w *worker) choices() (choices transport.Choices) {
+// choices returns what an endpoint with cfg has on w besides the network.
+func (w *worker) choices(cfg *Config) (choices transport.Choices) {
 	if t, ok := w.transport.(transport.Chooser); ok {
-		choices = t.Choices()
+		choices = t.Choices().For(&cfg.Transport)
 	}
 	return choices
 }
 
+func (e *Endpoint) choices() transport.Choices { return e.w.choices(&e.cfg) }
+
 // suggestion returns the refusal that sends the caller of request a faster way, or nil.
-func (l *lobby) suggestion(request *wire.Hello) *wire.Hello {
+// It says where the call came from, which shared memory cannot show.
+func (l *lobby) suggestion(link transport.Conn, request *wire.Hello) *wire.Hello {
 	listener, ok := l.listener.(transport.NearListener)
 	if !ok {
 		return nil
 	}
-	if name := listener.Near(transport.Memory); name != "" && request.Host == l.w.choices().Host {
-		return &wire.Hello{Version: wire.Version, Reason: wire.Nearer, Private: []byte(name)}
+	if name := listener.Near(transport.Memory); name != "" && request.Host == l.w.choices(l.cfg).Host {
+		_, remote := link.Names()
+		return request.Refusal(wire.Nearer, []byte(name+" "+remote))
 	}
 	if name := listener.Near(transport.RDMA); name != "" && request.RDMA {
-		return &wire.Hello{Version: wire.Version, Reason: wire.Faster, Private: []byte(name)}
+		return request.Refusal(wire.Faster, []byte(name))
 	}
 	return nil
 }
 
 // goNear takes up the listener's suggestion, if it was asked for.
-func (c *conn) goNear(way transport.Way, name string) error {
+func (c *conn) goNear(way transport.Way, suggestion string) error {
+	name, seen, _ := strings.Cut(suggestion, " ")
 	if !c.asks(way) || name == "" {
 		return errno.Protocol.With("a suggestion that was not asked for")
 	}
 	c.farLocal, _ = c.link.Names()
-	c.near, c.way = name, way
+	c.near, c.way, c.farSeen = name, way, seen
 	c.dropLink()
 	c.touch()
 	return nil
+}
+
+func (c *conn) dialNear() {
+	chooser, _ := c.w.transport.(transport.Chooser)
+	cfg := &c.ep.cfg
+	link, err := cfg.Guard.Dial(c.w.loop, c.name, c, func(h transport.Handler) (transport.Conn, error) {
+		return chooser.DialNear(c.way, c.near, c.farSeen, &cfg.Transport, h)
+	})
+	if c.w.armed = false; err != nil {
+		c.goFar(err)
+	} else {
+		c.setLink(link)
+	}
 }
 
 // goFar gives up on the suggestion.
@@ -100,16 +119,14 @@ func (c *conn) goFar(why error) {
 
 // asks reports whether c's request is to ask for a way.
 func (c *conn) asks(way transport.Way) bool {
-	return c.near == "" && c.passedOver[way] == "" && c.w.choices().Has(way) && !c.traits.Encrypted
+	return c.near == "" && c.passedOver[way] == "" && c.ep.choices().Has(way)
 }
 
 // explainPath notes why c is on no faster way, given the peer's Hello.
 func (c *conn) explainPath(h *wire.Hello) {
 	var why [transport.Ways]string
-	switch choices := c.w.choices(); {
+	switch choices := c.ep.choices(); {
 	case choices == transport.Choices{}, c.lender != nil:
-	case c.traits.Encrypted:
-		why[0] = "TLS is in use, which only tcp has"
 	case h.Version == 0:
 		why[0] = "the peer is C libfabric"
 	case c.device != nil:

@@ -2,12 +2,13 @@ package engine
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"github.com/weft-fabric/weft/internal/engine/match"
 	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/list"
 	"github.com/weft-fabric/weft/internal/transport"
+	"github.com/weft-fabric/weft/internal/wire"
 )
 
 // A peer is what a handle stands for. It outlives its connections.
@@ -18,9 +19,15 @@ type peer struct {
 	route   transport.Route // of a DGRAM endpoint, once it has been found
 	sources [2]match.Source
 	name    string
-	addr    Addr   // in the address vector, or zero
-	alias   Addr   // its handle as a stranger, or zero
-	seenAs  string // where a stranger called from, which may be what gets inserted
+	addr    Addr // in the address vector, or zero
+	alias   Addr // its handle as a stranger, or zero
+
+	whereabouts          // of a stranger: the names under which it may be inserted
+	identity    identity // of its latest connection
+	callback    string   // a name at which that endpoint has answered us
+	ticket      wire.Ticket
+	isResting   bool // its connection was closed to make room, and it has a reference for that
+	inResting   list.Node[peer]
 
 	refs       int    // connections and messages
 	directed   int    // posted receives that only it can satisfy
@@ -40,6 +47,24 @@ func (p *peer) root() *peer {
 // handle returns what the application can call p by.
 func (p *peer) handle() Addr { return cmp.Or(p.addr, p.alias) }
 
+// provenName returns a name that stands for p when it is inserted.
+func (p *peer) provenName() string {
+	if p.addr != 0 || p.isAt(p.name) {
+		return p.name
+	}
+	return p.seenAs
+}
+
+// ticketOf returns what a dial to p has to show.
+func (e *Endpoint) ticketOf(p *peer) wire.Ticket {
+	if p.addr != 0 {
+		if ticket, err := e.av.Ticket(p.addr.entry()); err == nil {
+			p.ticket = ticket // which outlasts the handle
+		}
+	}
+	return p.ticket
+}
+
 // A directory finds the peers and connections of an RDM endpoint.
 type directory struct {
 	routes
@@ -48,6 +73,10 @@ type directory struct {
 	recent     *peer              // the last of them to be looked up
 	lastAlias  Addr
 	byIdentity map[identity]*conn // the open connections
+
+	resting          map[identity]*peer
+	restingStrangers list.List[peer] // oldest first
+	restingCount     int             // of those
 }
 
 var errLeft = errno.NotConnected.With("the peer has left")
@@ -94,22 +123,18 @@ func (e *Endpoint) connTo(addr Addr) (*conn, error) {
 		return p.conn, nil
 	case e.phase != running:
 		return nil, errDraining
-	case addr&strangerBit != 0:
+	case addr&strangerBit != 0 && !p.isResting:
 		return nil, errLeft
 	case p.firewalled:
-		return nil, errno.Unreachable.With("the peer is behind a firewall, and has to call first")
-	case e.full():
-		return nil, errno.Busy.With(fmt.Sprintf("the endpoint has its limit of %d peers", e.cfg.MaxPeers))
-	case p.addr != addr:
+		return nil, errno.Unreachable.With("the peer takes no calls, and has to call first")
+	case e.full() && !e.mayMakeRoom(false):
+		return nil, e.errFull()
+	case addr&strangerBit == 0 && p.addr != addr:
 		// Two names led to one endpoint last time. They need not now.
 		e.route(addr, nil)
 		return e.connTo(addr)
 	}
-	c := e.newConn(dialing, p.name)
-	c.join(p)
-	p.conn = c
-	c.touch()
-	return c, nil
+	return e.dialTo(p), nil
 }
 
 func (c *conn) join(p *peer) {
@@ -130,6 +155,14 @@ func (e *Endpoint) listed(name string, context uint16) *peer {
 	return p
 }
 
+// listedAt returns the peer that the address vector has under a name that is known to be a caller's.
+func (e *Endpoint) listedAt(w *whereabouts, context uint16) *peer {
+	if p := e.listed(w.vouched, context); p != nil {
+		return p
+	}
+	return e.listed(w.seenAs, context)
+}
+
 // estrange makes p known by a handle that lasts while it has connections or messages.
 func (e *Endpoint) estrange(p *peer) {
 	if e.strangers == nil {
@@ -140,21 +173,13 @@ func (e *Endpoint) estrange(p *peer) {
 		p.alias = e.lastAlias | strangerBit
 		e.strangers[p.alias] = p
 	}
-	for _, name := range p.names() {
+	for name := range p.names {
 		e.unlisted[name] = append(e.unlisted[name], p)
 	}
 }
 
-// names returns those under which the stranger p may be inserted.
-func (p *peer) names() []string {
-	if p.seenAs == "" || p.seenAs == p.name {
-		return []string{p.name}
-	}
-	return []string{p.name, p.seenAs}
-}
-
 func (e *Endpoint) unlist(p *peer) {
-	for _, name := range p.names() {
+	for name := range p.names {
 		if rest := slices.DeleteFunc(e.unlisted[name], func(other *peer) bool { return other == p }); len(rest) > 0 {
 			e.unlisted[name] = rest
 		} else {
@@ -172,18 +197,46 @@ func (e *Endpoint) unref(p *peer) {
 	}
 }
 
-// inserted adopts the strangers that have a name just inserted: for each
-// context, the one that came last. It takes the lock.
+// inserted adopts the strangers that have a name just inserted: for each context, the
+// one that came last. If some only claim it, the endpoint that has it is asked. It takes the lock.
 func (e *Endpoint) inserted(entry Addr, name string) {
 	e.w.lock()
 	defer e.w.unlock()
+	var claimed []Addr
 	for _, p := range slices.Backward(slices.Clone(e.unlisted[name])) {
-		if addr := entry.at(p.context); e.routeOf(addr) == nil {
+		switch addr := entry.at(p.context); {
+		case e.routeOf(addr) != nil:
+		case p.isAt(name):
 			e.unlist(p)
 			p.addr, p.name = addr, name
 			e.route(addr, p)
+		case (p.conn != nil || p.isResting) && !slices.Contains(claimed, addr):
+			claimed = append(claimed, addr)
 		}
 	}
+	for _, addr := range claimed {
+		if e.routeOf(addr) == nil && e.phase == running {
+			e.inquireAfter(name, addr.context())
+		}
+	}
+}
+
+// inquireAfter gives the handle of name to the stranger that answers there, unless it is in use by then.
+func (e *Endpoint) inquireAfter(name string, context uint16) {
+	p := e.listed(name, context)
+	if p == nil {
+		return
+	}
+	e.inquire(name, context, e.ticketOf(p), func(id uint64) {
+		found := e.resting[identity{id: id}]
+		if c := e.byIdentity[identity{id: id}]; c != nil {
+			found = c.peer
+		}
+		if found != nil && e.phase == running && p.conn == nil && e.listed(name, context) == p {
+			e.merge(p, found)
+			found.callback = name
+		}
+	})
 }
 
 // removed forgets the handles of an entry. Their connections stay, as
@@ -216,6 +269,7 @@ func (e *Endpoint) unroute(addr Addr) {
 		}
 	}
 	if e.failDirected(p, errno.Canceled.With("the peer was removed from the address vector")); p.refs > 0 {
+		p.whereabouts = whereabouts{seenAs: p.name}
 		e.estrange(p)
 	}
 }
@@ -242,6 +296,7 @@ func (e *Endpoint) merge(p, q *peer) {
 	if p == q {
 		return
 	}
+	e.endRest(p, errRestarted)
 	if e.spill(); q.addr == 0 && p.addr != 0 {
 		e.unlist(q)
 		q.addr, q.name = p.addr, p.name

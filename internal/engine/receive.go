@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"cmp"
+
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/wire"
 )
@@ -70,7 +72,7 @@ func (c *conn) Window() []byte {
 // Filled implements [transport.Handler].
 func (c *conn) Filled(n int) {
 	c.heard = true
-	c.traffic.ReceivedBytes += uint64(n)
+	c.read += uint64(n)
 	c.passed(n)
 }
 
@@ -140,14 +142,15 @@ func (c *conn) dispatch(f *wire.Frame) error {
 	case wire.Ask, wire.Tell, wire.Revoke, wire.Release:
 		return c.keyFrame(f)
 	case wire.Ping:
-		// Whatever is waiting to be written will do as well.
-		if !c.blocked {
-			c.emit(&wire.Frame{Kind: wire.Pong})
-		}
+		c.pinged()
+	case wire.Pong:
+		return c.ponged(f.ID)
+	case wire.Rest, wire.Stay:
+		return c.restFrame(f)
 	case wire.Confirm:
 		c.ep.establish(c)
 	case wire.Bye:
-		return errno.Shutdown
+		return cmp.Or(c.ponged(f.ID), error(errno.Shutdown))
 	default:
 	}
 	return nil

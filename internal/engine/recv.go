@@ -231,10 +231,13 @@ func (o *op) received(env *envelope, from *peer, err error) {
 			entry.Flags |= MultiRecv
 		}
 		if err != nil {
-			if !errors.Is(err, errNotInAV) && overflow == 0 {
+			name := from.name
+			if errors.Is(err, errNotInAV) {
+				name = from.provenName()
+			} else if overflow == 0 {
 				overflow = env.length
 			}
-			entry.Failure = &Failure{Err: err, Name: from.name, Committed: true, Overflow: overflow}
+			entry.Failure = &Failure{Err: err, Name: name, Committed: true, Overflow: overflow}
 		}
 	}
 	o.via.count(o.flags, err != nil)

@@ -27,7 +27,9 @@ func NewScalable(cfg *Config, contexts int) (*Scalable, error) {
 	}
 	s := &Scalable{w: w, contexts: make([]atomic.Pointer[Endpoint], contexts)}
 	w.lock()
-	if s.lobby, err = openLobby(w, cfg.Name, cfg, s.admit); err == nil {
+	own := *cfg
+	own.Transport.Starved = s.spareDescriptors
+	if s.lobby, err = openLobby(w, cfg.Name, &own, s.admit); err == nil {
 		s.name = cmp.Or(cfg.Advertise, s.lobby.listener.Name())
 	}
 	if w.unlock(); err != nil {
@@ -43,7 +45,7 @@ func (s *Scalable) Name() string { return s.name }
 // NewContext returns an endpoint to be bound and enabled as context index.
 func (s *Scalable) NewContext(cfg *Config, index int) *Endpoint {
 	e := NewEndpoint(cfg)
-	e.scalable, e.context, e.name, e.origin = s, uint16(index), s.name, s.lobby.listener.Origin()
+	e.scalable, e.context, e.name, e.home = s, uint16(index), s.name, s.lobby.home
 	return e
 }
 
@@ -61,7 +63,7 @@ func (s *Scalable) admit(link transport.Conn, h *wire.Hello) {
 		e = s.contexts[h.Context].Load()
 	}
 	if e == nil {
-		s.w.reject(link, &wire.Hello{Version: min(h.Version, wire.Version), Reason: wire.NoContext})
+		s.w.reject(link, h.Refusal(wire.NoContext, nil))
 		return
 	}
 	admit := func() {
@@ -74,6 +76,16 @@ func (s *Scalable) admit(link transport.Conn, h *wire.Hello) {
 	if !e.w.loop.Post(admit) {
 		link.Close()
 	}
+}
+
+// spareDescriptors has each context close an idle connection.
+func (s *Scalable) spareDescriptors() bool {
+	for i := range s.contexts {
+		if e := s.contexts[i].Load(); e != nil {
+			e.w.loop.Post(func() { e.spareDescriptor() })
+		}
+	}
+	return false
 }
 
 // Close stops listening. The contexts have been closed.

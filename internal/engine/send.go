@@ -2,14 +2,10 @@ package engine
 
 import (
 	"context"
-	"time"
 
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/wire"
 )
-
-// burstGap is the longest pause between sends that still belong to one batch.
-const burstGap = 100 * time.Microsecond
 
 // PostSend starts a send whose outcome goes to the completion queue.
 func (e *Endpoint) PostSend(r *Request) error {
@@ -93,6 +89,10 @@ func (e *Endpoint) send(r *Request, blocking bool) (*op, error) {
 		return e.postbox.send(r, flags, blocking)
 	}
 	c, err := e.connTo(r.Peer)
+	if err == nil && c.isAbandoned() {
+		c.slotted.Finish() // its successor may be listening already
+		c, err = e.connTo(r.Peer)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -111,12 +111,17 @@ func (e *Endpoint) send(r *Request, blocking bool) (*op, error) {
 // takesNow reports whether a message can skip the queue.
 func (c *conn) takesNow(flags Flags, size int) bool {
 	return (size <= copyLimit && c.out.Len() < batchLimit || c.traits.Costly && size <= costlyCopy && c.out.Len() < costlyBatch) &&
-		c.credit.Bytes >= wire.Cost(size) && c.isClear(flags)
+		c.credit.Bytes >= wire.Cost(size) && c.isClear(flags) && !c.isAbandoned()
+}
+
+// isAbandoned reports whether the peer has closed its end of shared memory, which no poll may have shown yet.
+func (c *conn) isAbandoned() bool {
+	return c.outSlots != nil && c.state == open && c.outSlots.Abandoned()
 }
 
 // isClear reports whether nothing keeps a message back, its size aside.
 func (c *conn) isClear(flags Flags) bool {
-	return c.takes&flags != 0 && c.credit.Headers > 0 && c.queued.Empty() && c.accesses.Empty() && c.barriers == 0 && c.current == nil
+	return c.takes&flags != 0 && c.credit.Headers > 0 && c.queued.Empty() && c.accesses.Empty() && c.barriers == 0 && c.current == nil && !c.offersOnly
 }
 
 // sendNow is the fast path: a small message that is written whole needs no op.
@@ -130,9 +135,12 @@ func (c *conn) sendNow(r *Request, flags Flags, blocking bool) *op {
 	}
 	c.pay(len(body))
 	hold := c.traits.Costly && !blocking && c.mayHold(flags)
-	if !hold && c.out.Len() == 0 {
+	if !hold && c.out.Len() == 0 && !c.owesPong && !c.asksReceipt(flags) {
 		n := c.link.Write(head, body)
 		if c.written += uint64(n); n == len(head)+len(body) {
+			if c.needsReceipt(flags) && (!c.confirming.Empty() || !c.keeper.Kept()) {
+				return c.awaitReceipt(r, flags, blocking)
+			}
 			if flags&Report != 0 && !blocking {
 				entry := e.tx.sink.push()
 				entry.Context, entry.Flags, entry.Len, entry.Tag = r.Context, flags&(kindFlags|Send), len(body), r.Tag
@@ -162,28 +170,14 @@ func (c *conn) sendNow(r *Request, flags Flags, blocking bool) *op {
 	return o
 }
 
-// mayHold reports whether a send may wait for the next pass, to share a system
-// call with those that follow. One that is not flagged More may do so only if
-// its caller has a completion to come back for, and has just sent another.
-func (c *conn) mayHold(flags Flags) bool {
-	w := c.w
-	switch {
-	case !c.traits.Costly:
-		return false
-	case flags&More != 0:
-		return true
-	case flags&(Report|Inject) != Report:
-		return false
-	}
-	first := c.sentPass != w.passes+1
-	c.sentPass = w.passes + 1
-	if w.dozing.Load() || w.held.Has(&c.inHeld) {
-		return !first
-	}
-	// No pass is due, so only the clock can tell a batch from lone sends.
-	last := c.sentAt
-	c.sentAt = w.loop.Clock()
-	return !first && c.sentAt-last < burstGap
+// awaitReceipt gives an op to a send that has been written, and may not be safe yet.
+func (c *conn) awaitReceipt(r *Request, flags Flags, blocking bool) *op {
+	o := c.ep.accept(&c.ep.tx, r, flags, blocking)
+	o.buf.len, o.end = len(r.Buf), c.written
+	c.place(o, confirming)
+	c.askLink()
+	c.touch()
+	return o
 }
 
 func wireFlags(flags Flags) wire.Flags {

@@ -20,7 +20,7 @@ type sequence struct {
 	begun        int    // messages and accesses that have begun and not ended
 	accessing    int    // of those, the accesses
 	atomics      [2]int // of those, the atomic ones on each lane
-	barriers     int    // of those, the ones that nothing may pass
+	barriers     int    // of those, the ones that nothing may pass; and one while it is coming to rest
 	readBarriers int    // of those, the reads
 }
 
@@ -71,7 +71,7 @@ func (c *conn) nextOwn() *op {
 		}
 	}
 	switch {
-	case o == nil, o.flags&Fence != 0 && c.begun > 0, o.stage == accessing && c.accessing == maxAccessing:
+	case o == nil, o.flags&Fence != 0 && (c.begun > 0 || c.isUnconfirmed()), o.stage == accessing && c.accessing == maxAccessing:
 		return nil
 	case c.barriers > 0 && (c.barriers > c.readBarriers || !o.reads()):
 		return nil
@@ -88,6 +88,7 @@ func (o *op) reads() bool { return o.flags&(RMA|Read) == RMA|Read }
 // began counts in the message or access o, whose first frame has been decided.
 func (c *conn) began(o *op) {
 	o.begun, c.used = true, true
+	c.stamp()
 	if c.ep.cfg.Ordered && o.flags&RMA != 0 {
 		// C answers every read from the region, at some later time.
 		o.barrier = o.offered || o.reads() && (o.remote.other.len > copyLimit || c.compat != nil)

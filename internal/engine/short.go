@@ -34,7 +34,7 @@ func (e *Endpoint) TrySend(self Caller, buf []byte, to Addr, tag, context uint64
 	flags = e.tx.plainFlags(flags, tag)
 	how := wireFlags(flags)
 	total := wire.PlainSize(how) + size
-	if flags == 0 || c == nil || c.outSlots == nil || total > slots.Inline || !c.isClear(flags) || c.out.Len() > 0 || c.outSlots.Full() ||
+	if flags == 0 || c == nil || c.outSlots == nil || total > slots.Inline || !c.isClear(flags) || c.out.Len() > 0 || !c.outSlots.Takes() ||
 		!e.tx.hasPlainRoom() || e.counted != 0 || size > e.cfg.InjectSize || flags&Report != 0 && !sink.isPlain() {
 		w.unlock()
 		return false
@@ -104,7 +104,7 @@ func (e *Endpoint) TryRecv(self Caller, buf []byte, from Addr, tag, context uint
 // is the part for messages that are due to the head of the express lane.
 func (c *conn) Receive(b []byte) {
 	c.heard = true
-	c.traffic.ReceivedBytes += uint64(len(b))
+	c.read += uint64(len(b))
 	e := c.ep
 	for l := &e.express; !l.empty() && c.isBetweenFrames(); {
 		how, start, end := wire.ParsePlain(b)

@@ -92,7 +92,7 @@ func (s *sink) poll(limit int) Batch {
 	if self := sys.Goroutine(); !w.mu.Enter(self) {
 		w.mu.LockSlowly(self)
 	}
-	if (s.old < max(limit, 1) || !w.held.Empty()) && !w.stopped {
+	if (s.old < max(limit, 1) || w.isHolding()) && !w.stopped {
 		if !w.dozing.Load() {
 			w.attend()
 		}

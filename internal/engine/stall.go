@@ -14,7 +14,7 @@ type stall struct {
 }
 
 func (c *conn) socket() transport.Socket {
-	s, _ := c.link.(transport.Socket)
+	s, _ := c.link.(transport.Socket) // C has no TLS
 	return s
 }
 

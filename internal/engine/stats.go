@@ -26,6 +26,7 @@ func (t *Traffic) add(more Traffic) {
 func (c *conn) totalTraffic() Traffic {
 	t := c.traffic
 	t.SentBytes += c.written
+	t.ReceivedBytes += c.read
 	return t
 }
 
@@ -63,7 +64,7 @@ func (e *Endpoint) Stats() (s Stats) {
 		s = Stats{Totals: e.totals, Sends: e.tx.used, Recvs: e.rx.used, Budget: e.cfg.Budget, BudgetUsed: e.cfg.Budget - e.budget.free}
 		s.Strays, s.Resent = e.cfg.Transport.Counts.Load()
 		if l := e.lobby; l != nil {
-			s.Handshakes, s.Refusals = l.count, s.Refusals+l.refusals
+			s.Handshakes, s.Refusals = l.count+e.applicants, s.Refusals+l.refusals
 		}
 		if !e.enabled.Load() {
 			return
@@ -78,6 +79,7 @@ func (e *Endpoint) Stats() (s Stats) {
 		for c := range e.conns.All {
 			p := c.stats()
 			p.Unexpected = unexpected[c]
+			s.BudgetUsed += c.reserveSpent()
 			s.add(p.Traffic)
 			s.Peers = append(s.Peers, p)
 		}
@@ -110,6 +112,8 @@ func length(l *list.List[op]) (n int) {
 // stallReason says what keeps traffic on c from moving at present, if anything does.
 func (c *conn) stallReason() string {
 	switch {
+	case c.waiter != nil:
+		return "waiting for an idle connection to close"
 	case c.state != open:
 		return "connecting"
 	case c.blocked:

@@ -28,6 +28,7 @@ func (c *conn) serveAccess(f *wire.Frame, env *envelope) (*op, error) {
 		return nil, errno.Protocol.With("an access that should have come whole")
 	}
 	e.w.served = true
+	c.stamp()
 	o := e.newServingOp(c, verbFlags(a.Verb), f.ID, a)
 	if code := o.resolve(env); code != 0 {
 		o.free()

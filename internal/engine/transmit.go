@@ -46,7 +46,9 @@ func (c *conn) emit(f *wire.Frame) {
 
 // Writable implements [transport.Handler].
 func (c *conn) Writable() {
-	c.blocked = false
+	if c.blocked = false; c.state == dialing && !c.hasAsked {
+		c.request()
+	}
 	c.touch()
 }
 
@@ -63,10 +65,11 @@ func (c *conn) pump() {
 	if c.state == closed || c.link == nil {
 		return
 	}
-	c.w.held.Drop(&c.inHeld)
+	c.stopHolding()
 	for start := c.written; !c.blocked; {
 		if c.current == nil && c.state == open && !c.mute {
 			c.compose()
+			c.appendReceipts()
 		}
 		head, body := c.out.Bytes(), []byte(nil)
 		if o := c.current; o != nil {
@@ -97,7 +100,7 @@ func (c *conn) advance(n int) {
 	c.out.Discard(copied)
 	for o := c.staged.First(); o != nil && o.end <= c.written; o = c.staged.First() {
 		c.staged.Pop()
-		o.sent()
+		c.wrote(o)
 	}
 	if o := c.current; o != nil {
 		if c.at += n - copied; c.at == o.framed {
@@ -106,6 +109,7 @@ func (c *conn) advance(n int) {
 			c.releaseControl()
 		}
 	}
+	c.askLink()
 }
 
 func (c *conn) releaseControl() {
@@ -142,13 +146,7 @@ func (c *conn) compose() {
 		c.revokeAll()
 	}
 	if c.leaving && c.idle() {
-		c.emit(&wire.Frame{Kind: wire.Bye})
-		c.mute = true
-		for m := range c.arriving.All {
-			if m.undecided && c.compat == nil {
-				m.abandon(errno.Shutdown)
-			}
-		}
+		c.takeLeave()
 	}
 }
 
@@ -174,7 +172,12 @@ func (c *conn) begin(o *op) {
 			f.Flags |= wire.WantAck
 		}
 	default:
-		allowance = min(allowance, max(c.credit.Bytes, wire.FreeBytes))
+		if allowance = min(allowance, max(c.credit.Bytes, wire.FreeBytes)); c.offersOnly {
+			allowance = -1
+		}
+		if f.Size > copyLimit && c.asksReceipt(o.flags) {
+			f.Flags |= wire.WantAck // a Ping behind it would take a write of its own
+		}
 	}
 	if c.compat == nil && f.Size > allowance {
 		c.offer(o, &f, allowance)
@@ -240,13 +243,16 @@ func (c *conn) settle(o *op) {
 	case c.out.Len() > 0:
 		c.stage(o)
 	default:
-		o.sent()
+		o.end = c.written
+		c.wrote(o)
 	}
 }
 
 // stage has o succeed once all that is in out has been written.
 func (c *conn) stage(o *op) {
-	o.end = c.written + uint64(c.out.Len())
+	if o.end = c.written + uint64(c.out.Len()); c.asksReceipt(o.flags) {
+		c.wanted = o.end
+	}
 	c.place(o, staged)
 }
 

@@ -38,6 +38,10 @@ type worker struct {
 	dirty   list.List[conn] // to be served before mu is released
 	held    list.List[conn] // have sends that wait for the next pass
 	backlog list.List[conn] // have more to do than one pass should
+	habit   habit
+
+	owing      list.List[conn] // have a Pong that waits for a reply; only while dozing
+	owingUntil uint64          // a pass
 
 	armed    bool
 	alarmAt  time.Time // no earlier than the alarm that is set; zero for none
@@ -105,8 +109,11 @@ func (w *worker) isLeftOver() bool { return !w.dirty.Empty() || w.sleepers > 0 |
 // progress makes one pass over all sources of work and reports whether any had some.
 func (w *worker) progress() bool {
 	w.passes++
-	if !w.held.Empty() {
+	if w.isHolding() {
 		w.releaseHeld()
+	}
+	if !w.owing.Empty() && w.passes >= w.owingUntil {
+		w.releasePongs()
 	}
 	busy := w.transport.Poll()
 	if w.tick.Load() {
@@ -142,12 +149,6 @@ func (w *worker) poke() {
 	if !w.stopped {
 		w.tick.Store(true)
 		w.progress()
-	}
-}
-
-func (w *worker) releaseHeld() {
-	for !w.held.Empty() {
-		w.held.Pop().pump()
 	}
 }
 

@@ -110,7 +110,7 @@ func (s *schedule) config(e *endpoint) engine.Config {
 	t := e.process.NewTransport()
 	return engine.Config{
 		Open: t.Open, Driver: t.Driver(), ID: s.Rand.Uint64() | 1, Name: e.seat.name, Connected: e.seat.partner != nil,
-		Caps: caps, Directed: true, Ordered: s.chance(30), AuthKey: s.key, Regions: &e.process.table,
+		Caps: caps, Directed: true, Ordered: s.chance(30), Regions: &e.process.table,
 		Tx:         engine.Limits{Size: oneOf(s, 3, 16, 256, 256), IOVLimit: 4},
 		Rx:         engine.Limits{Size: oneOf(s, 3, 16, 256), IOVLimit: 4},
 		InjectSize: injectSize, Budget: oneOf(s, 2<<10, 16<<10, 64<<10, 64<<20),
@@ -123,6 +123,9 @@ func (s *schedule) open(at *seat) *endpoint {
 	e := &endpoint{number: len(s.endpoints), seat: at, process: at.host.process, behindNAT: s.chance(15)}
 	at.holder, s.endpoints, e.cfg = e, append(s.endpoints, e), s.config(e)
 	s.note("%v opens: id %x, budget %d, linger %v, ordered %v, NAT %v", e, e.cfg.ID, e.cfg.Budget, e.cfg.Linger, e.cfg.Ordered, e.behindNAT)
+	if !e.cfg.Connected {
+		e.cfg.Ticket = s.ticket
+	}
 	e.Endpoint = engine.NewEndpoint(&e.cfg)
 	must(e.BindCQ(e.process.cq, engine.Send|engine.Recv, false))
 	if e.cfg.Connected {

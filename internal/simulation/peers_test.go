@@ -12,7 +12,7 @@ func (s *schedule) handle(e *endpoint, peer *seat) engine.Addr {
 		if e.behindNAT {
 			name = sim.Alias(name)
 		}
-		addr, err := e.av.Insert(name)
+		addr, err := e.av.Insert(name, s.ticket)
 		must(err)
 		e.handles[peer] = addr
 	}

@@ -9,6 +9,7 @@ import (
 	"github.com/weft-fabric/weft/internal/engine"
 	"github.com/weft-fabric/weft/internal/transport"
 	"github.com/weft-fabric/weft/internal/transport/sim"
+	"github.com/weft-fabric/weft/internal/wire"
 )
 
 // A schedule is one run: rounds of random actions, after each of which all
@@ -19,8 +20,8 @@ type schedule struct {
 	trace io.Writer // or nil
 
 	timeout time.Duration
-	key     []byte // or nil
-	largest int    // of the payloads
+	ticket  wire.Ticket // of every RDM endpoint, or zero
+	largest int         // of the payloads
 	deck    []action
 
 	hosts     []*host
@@ -58,11 +59,11 @@ func newSchedule(seed uint64, mem *memory, trace io.Writer) *schedule {
 	s := &schedule{World: sim.New(seed), mem: mem, trace: trace, byContext: []*op{nil}}
 	s.timeout = oneOf(s, 8*time.Second, 8*time.Second, 30*time.Second, 0)
 	if s.chance(20) {
-		s.key = []byte("known to every endpoint")
+		s.ticket = wire.Ticket{1}
 	}
 	rings := s.chance(50)
 	s.Net = sim.Network{
-		Traits:   transport.Traits{Name: "sim", Eager: oneOf(s, 64, 200, 1000), Chunk: oneOf(s, 300, 1000), Costly: !rings, Durable: rings},
+		Traits:   transport.Traits{Name: "sim", Eager: oneOf(s, 64, 200, 1000), Chunk: oneOf(s, 300, 1000), Costly: !rings, Durable: rings, Volatile: !rings && seed%2 == 0},
 		Capacity: oneOf(s, 200, 1000, 4000, 64<<10),
 		Delay:    oneOf(s, 0, 10*time.Microsecond, 100*time.Microsecond, 2*time.Millisecond),
 		Split:    oneOf(s, 0, 10, 50), ShortWrite: oneOf(s, 0, 5, 30), Decline: oneOf(s, 0, 20),
@@ -78,7 +79,7 @@ func newSchedule(seed uint64, mem *memory, trace io.Writer) *schedule {
 			s.deck = append(s.deck, a.do)
 		}
 	}
-	s.note("%+v, timeout %v, key %q", s.Net, s.timeout, s.key)
+	s.note("%+v, timeout %v, ticket %x", s.Net, s.timeout, s.ticket[0])
 	return s
 }
 

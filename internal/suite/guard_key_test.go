@@ -3,6 +3,8 @@
 package suite
 
 import (
+	"bytes"
+	"crypto/tls"
 	"encoding/base64"
 	"encoding/hex"
 	"fmt"
@@ -12,7 +14,6 @@ import (
 	"testing"
 
 	"github.com/weft-fabric/weft"
-	"github.com/weft-fabric/weft/internal/auth"
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
@@ -79,7 +80,7 @@ func TestAcceptNeedsAListenerThatChecksAsMuch(t *testing.T) {
 	})
 }
 
-func TestKeyIsInNoStreamOrLogAndItsProofsServeOnce(t *testing.T) {
+func TestKeyIsInNoStreamOrLogAndItsHandshakeServesOnce(t *testing.T) {
 	faultAtOnce(t, faultKindsWith(t, func(k kind) bool { return k.path == "tcp" }), func(t *testing.T, k kind) {
 		var log record
 		config := weft.Config{AuthKey: theKey, Logger: log.logger()}
@@ -94,54 +95,59 @@ func TestKeyIsInNoStreamOrLogAndItsProofsServeOnce(t *testing.T) {
 			wantEqual(t, "seen as "+form, tap.up.has([]byte(form)) || tap.down.has([]byte(form)) || log.has([]byte(form)), false)
 		}
 
-		const size = 64 // of a challenge or proof
+		// A recorded caller gets as far as the listener's part of the handshake, and no further.
 		caller := k.rogue(t).dial(server.addr)
-		caller.write(tap.up.bytes()[:size])
-		wantEqual(t, "the answer to an old challenge", faultRead(caller, wire.ParseHello).Step, wire.Challenge)
-		caller.write(tap.up.bytes()[size : 2*size])
-		wantEqual(t, "the answer to an old proof", faultRead(caller, wire.ParseHello).Reason, wire.WrongKey)
+		caller.write(tap.up.bytes())
 		caller.awaitEnd()
+		wantEqual(t, "plain text for a recorded caller", bytes.Contains(caller.got, []byte("WEFT")), false)
 
-		k.wantImpostorCaught(t, func(r *faultRogue) {
-			r.write(tap.down.bytes()[:size])
-			faultRead(r, wire.ParseHello)
-			r.write(tap.down.bytes()[size:])
-		})
+		k.wantImpostorCaught(t, tap.down.bytes())
 	})
 }
 
-// wantImpostorCaught has a node with the key dial a listener, which answers its challenge by script.
-func (k kind) wantImpostorCaught(t *testing.T, script func(*faultRogue)) {
+// wantImpostorCaught has a node with the key dial a listener, which answers with the given bytes.
+func (k kind) wantImpostorCaught(t *testing.T, answer []byte) {
 	t.Helper()
 	r := k.rogue(t)
 	n := faultDial(t, k, setup{config: keyed}, r.listen(k.fabric))
 	n.send(t, weft.Op{Buf: []byte("private")})
-	wantEqual(t, "the first step", faultRead(r, wire.ParseHello).Step, wire.Challenge)
-	script(r)
+	r.until("the handshake has begun", func() bool { return len(r.got) > 0 })
+	r.write(answer)
 	wantFailure(t, n.next(t, 0).Err, weft.ErrAccess, false)
 	r.awaitEnd()
-	wantEqual(t, "further bytes to the impostor", len(r.got), 0)
+	wantEqual(t, "plain text for the impostor", bytes.Contains(r.got, []byte("WEFT")) || bytes.Contains(r.got, []byte("private")), false)
 	wantEqual(t, "messages from it", n.Stats().ReceivedMessages, 0)
 }
 
 func TestListenerMustProveTheKey(t *testing.T) {
 	faultAtOnce(t, faultKinds(t), func(t *testing.T, k kind) {
-		challenge := wire.AppendHello(nil, auth.New(nil).Dial())
 		accept := wire.Append(faultRequest(k), &wire.Frame{Kind: wire.Message, Flags: wire.Tagged})
 		accept[1] = byte(wire.Accept)
-		nearer := wire.AppendHello(nil, &wire.Hello{Step: wire.Reject, Version: wire.Version, Reason: wire.Nearer, Private: []byte("x")})
-		for _, skip := range [][]byte{accept, nearer} {
-			k.wantImpostorCaught(t, func(r *faultRogue) { r.write(skip) })
-			k.wantImpostorCaught(t, func(r *faultRogue) {
-				r.write(challenge)
-				faultRead(r, wire.ParseHello)
-				r.write(skip)
-			})
+		k.wantImpostorCaught(t, accept)
+		k.wantImpostorCaught(t, wire.AppendHello(nil, &wire.Hello{Step: wire.Reject, Version: wire.Version, Reason: wire.Nearer, Private: []byte("x")}))
+	})
+}
+
+func TestCertificateIsNoKey(t *testing.T) {
+	lenient := newAuthority(t).config(t, func(c *tls.Config) { c.InsecureSkipVerify = true })
+	faultAtOnce(t, faultKindsWith(t, kind.hasTLS), func(t *testing.T, k kind) {
+		locked, certified := faultListen(t, k, setup{config: keyed}), faultListen(t, k, setup{config: weft.Config{TLS: lenient}})
+		wantError(t, k.knock(t, weft.Config{TLS: lenient}, locked.addr), weft.ErrAccess)
+		wantError(t, k.knock(t, keyed, certified.addr), weft.ErrAccess)
+	})
+}
+
+// Whoever saw the listener's certificate could test guesses at the key against it.
+func TestCallerWithoutTheKeyIsShownNothingToGuessAgainst(t *testing.T) {
+	faultAtOnce(t, faultKindsWith(t, func(k kind) bool { return k.socket == "tcp" }), func(t *testing.T, k kind) {
+		server := faultListen(t, k, setup{config: keyed})
+		for _, protocols := range [][]string{nil, {"weft-key-00"}} {
+			config := &tls.Config{InsecureSkipVerify: true, NextProtos: protocols, VerifyConnection: func(tls.ConnectionState) error {
+				t.Error("the listener showed its certificate")
+				return nil
+			}}
+			wantEqual(t, "the handshake failed", tls.Client(k.callSilently(t, server.addr, ""), config).Handshake() != nil, true)
 		}
-		k.wantImpostorCaught(t, func(r *faultRogue) {
-			r.write(challenge)
-			r.write(wire.AppendHello(nil, new(faultRead(r, wire.ParseHello))))
-		})
 	})
 }
 
@@ -149,16 +155,10 @@ func TestNothingCountsBeforeTheCallersProof(t *testing.T) {
 	eachDoor(t, faultKinds(t), func(t *testing.T, d door) {
 		server, message := d.serve(t, keyed), wire.Append(nil, &wire.Frame{Kind: wire.Message, Flags: wire.Tagged})
 		for _, early := range [][]byte{message, faultRequest(d.kind), append(faultRequest(d.kind), message...)} {
-			for _, challenged := range []bool{false, true} {
-				r := d.rogue(t).dial(server.addr)
-				if challenged {
-					r.write(wire.AppendHello(nil, auth.New(nil).Dial()))
-					faultRead(r, wire.ParseHello)
-				}
-				r.write(early)
-				if r.awaitEnd(); len(r.got) > 0 {
-					wantEqual(t, "the answer", faultRead(r, wire.ParseHello).Step, wire.Reject)
-				}
+			r := d.rogue(t).dial(server.addr)
+			r.write(early)
+			if r.awaitEnd(); len(r.got) > 0 {
+				wantEqual(t, "the answer", faultRead(r, wire.ParseHello).Step, wire.Reject)
 			}
 		}
 		_, b := d.enter(t, keyed, server.addr, server)

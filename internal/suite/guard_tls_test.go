@@ -35,8 +35,8 @@ func TestTLSAdmitsOnlyWhomItShould(t *testing.T) {
 			a, b := d.enter(t, with(mutual), server.addr, server)
 			b.wantNoMessage(t, 0)
 			for _, n := range []*node{a, b} {
-				n.wantPath(t, n.peer, "tcp", map[string]string{"shm": "TLS"}[d.path])
-				wantEqual(t, "encrypted", must(n.Path(n.peer))(t).Encrypted, true)
+				n.wantPath(t, n.peer, d.path, "")
+				wantEqual(t, "encrypted", must(n.Path(n.peer))(t).Encrypted, d.path != "shm")
 			}
 		}
 	})

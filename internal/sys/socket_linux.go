@@ -69,6 +69,14 @@ func iovec(b []byte) unix.Iovec {
 	return v
 }
 
+// TCPInfo fills info, and reports whether it could.
+func TCPInfo(fd int, info *unix.TCPInfo) bool {
+	size := uint32(unsafe.Sizeof(*info))
+	_, _, err := unix.RawSyscall6(unix.SYS_GETSOCKOPT, uintptr(fd), unix.IPPROTO_TCP, unix.TCP_INFO,
+		uintptr(unsafe.Pointer(info)), uintptr(unsafe.Pointer(&size)), 0)
+	return err == 0
+}
+
 // SendFD sends one packet on a Unix socket, with the descriptor passed.
 func SendFD(fd int, b []byte, passed int) error {
 	return os.NewSyscallError("sendmsg", unix.Sendmsg(fd, b, unix.UnixRights(passed), nil, unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL))

@@ -32,6 +32,31 @@ type Drainer interface {
 	Drain(done func(error)) bool
 }
 
+// A Keeper is a Volatile connection whose bytes mostly do outlive this process.
+type Keeper interface {
+	Conn
+	// Kept reports whether all that Write has taken is out of this process's hands.
+	Kept() bool
+}
+
+// A Sealer is a Conn that makes packets of its own, which it must encrypt itself if
+// nobody is to forge them.
+type Sealer interface {
+	Conn
+
+	// Seal encrypts from here on, with keys drawn from a secret that both ends have.
+	// The listener's end calls it first, after its last Write in the clear, and the
+	// dialer's once it has received all of that.
+	Seal(secret []byte)
+}
+
+// A Doubter is a Handler that can find out whether its peer is still there.
+type Doubter interface {
+	Handler
+	// Doubt says that the peer has gone, if something that anyone could forge is true.
+	Doubt()
+}
+
 // A Counting connection has Counts to add to, which are its listener's until it is told.
 type Counting interface {
 	Conn
@@ -51,6 +76,8 @@ type Slotted interface {
 	TakeOne()
 	// Flush does for the peer what has been left to the next Poll. It calls no handler.
 	Flush()
+	// Finish is for a ring that is Abandoned. It calls the handler with what the peer has left, and then Closed.
+	Finish()
 }
 
 // A Loan lets the peer read one buffer in place.
@@ -93,6 +120,14 @@ type Choices struct {
 	Host   uint16 // a hash that is the same throughout this host, or zero without Memory
 	RDMA   bool
 	NoRDMA string // why not, if the program has asked for it
+}
+
+// For returns those of c that an endpoint with cfg may take.
+func (c Choices) For(cfg *Config) Choices {
+	if c.RDMA && cfg.Secret {
+		c.RDMA, c.NoRDMA = false, "RDMA would not be encrypted"
+	}
+	return c
 }
 
 // Has reports whether way is among c.

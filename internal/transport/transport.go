@@ -8,7 +8,6 @@
 package transport
 
 import (
-	"crypto/tls"
 	"sync/atomic"
 
 	"github.com/weft-fabric/weft/internal/loop"
@@ -22,8 +21,8 @@ type Transport interface {
 	// Bind reserves a name, or picks one if it is empty or incomplete.
 	Bind(name string, cfg *Config) (Listener, error)
 
-	// Dial starts a connection from the name local, which may be empty. Write
-	// takes nothing until it is made; if it cannot be, the handler is told Closed.
+	// Dial starts a connection from the name local, which may be empty. The handler is
+	// told Writable once it is made, and else Closed. Until then Write takes nothing.
 	Dial(name, local string, cfg *Config, h Handler) (Conn, error)
 
 	// Adopt takes over a connection that another instance has detached.
@@ -57,17 +56,27 @@ type Traits struct {
 	// loop ready whether armed or not.
 	Costly bool
 	// Durable means that what Write has taken stays readable after Close.
-	Durable   bool
+	Durable bool
+	// Volatile means that what Write has taken may die with this process, unless
+	// the connection is a [Keeper] and says otherwise.
+	Volatile  bool
 	Encrypted bool
+	// Descriptor means that closing it frees one.
+	Descriptor bool
 }
 
 // Config holds the settings of one endpoint.
 type Config struct {
-	PortLow, PortHigh uint16      // the ports to pick from, if not zero
-	Interface         string      // whose address a wildcard listener reports
-	Dir               string      // where names are kept as files, if not empty
-	Users             []int       // whom shared memory admits besides our own user
-	TLS               *tls.Config // for a transport that package secure is over
+	PortLow, PortHigh uint16 // the ports to pick from, if not zero
+	Interface         string // whose address a wildcard listener reports
+	Dir               string // where names are kept as files, if not empty
+	Users             []int  // whom shared memory admits besides our own user
+	// Secret says that nothing may leave this host by a way that cannot be encrypted,
+	// unless that was asked for by name.
+	Secret bool
+	// Starved, if not nil, is called like a handler while a listener lacks descriptors
+	// for its callers. It reports whether one is about to be freed.
+	Starved func() bool
 
 	MTU    int // bounds IP packets of the transport's own making, if not zero
 	Counts *Counts

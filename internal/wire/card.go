@@ -3,6 +3,7 @@ package wire
 import (
 	"bytes"
 	"encoding/binary"
+	"net/netip"
 
 	"github.com/weft-fabric/weft/internal/errno"
 )
@@ -16,7 +17,7 @@ const (
 
 const (
 	cardSize     = 8
-	weftCardSize = cardSize + 18
+	weftCardSize = cardSize + 55
 	// MaxName bounds Card.Name.
 	MaxName = MaxPrivate - weftCardSize
 )
@@ -32,7 +33,15 @@ type Card struct {
 	Nonce   uint64 // names this connection or, in a Duplicate reject, the one that exists
 	Stale   uint64 // names a connection that the requester no longer has
 	Context uint16 // which of its endpoint's contexts the sender is
-	Name    string // the sender's own address
+	Proof   Proof  // of the listener's ticket, if the sender has one
+
+	// Source is the requester's end of the connection as it sees that, without a zone.
+	Source netip.AddrPort
+	// Listens is the port on which it listens at that IP address, or zero.
+	Listens uint16
+	// Open says that whoever it has called may call it.
+	Open bool
+	Name string // what it calls itself
 }
 
 // Bytes returns c as private data. Weft's fields are left out if Nonce is zero.
@@ -43,7 +52,13 @@ func (c *Card) Bytes() []byte {
 		return b
 	}
 	b = le.AppendUint64(le.AppendUint64(b, c.Nonce), c.Stale)
-	return append(le.AppendUint16(b, c.Context), c.Name...)
+	ip, open := c.Source.Addr().As16(), byte(0)
+	if c.Open {
+		open = 1
+	}
+	b = append(append(le.AppendUint16(b, c.Context), c.Proof[:]...), ip[:]...)
+	b = le.AppendUint16(le.AppendUint16(b, c.Source.Port()), c.Listens)
+	return append(append(b, open), c.Name...)
 }
 
 // ParseCard reads the private data of h.
@@ -58,6 +73,10 @@ func ParseCard(h *Hello) (Card, error) {
 	c := Card{Version: b[0], Features: b[1], Port: binary.BigEndian.Uint16(b[2:]), PID: binary.BigEndian.Uint32(b[4:])}
 	if h.Version != 0 {
 		c.Nonce, c.Stale, c.Context, c.Name = le.Uint64(b[8:]), le.Uint64(b[16:]), le.Uint16(b[24:]), string(b[weftCardSize:])
+		c.Proof, c.Listens, c.Open = Proof(b[26:]), le.Uint16(b[60:]), b[62]&1 != 0
+		if port := le.Uint16(b[58:]); port != 0 {
+			c.Source = netip.AddrPortFrom(netip.AddrFrom16([16]byte(b[42:])).Unmap(), port)
+		}
 	}
 	return c, nil
 }

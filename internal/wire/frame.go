@@ -27,15 +27,24 @@ const (
 	Recall                  // asks for unused credit
 	Return                  // gives Credit back
 	Ping                    // asks for a Pong
-	Pong                    // shows that the engine runs
+	Pong                    // shows that the engine runs, and has read ID bytes of the stream
 	Confirm                 // makes a provisional connection final
-	Bye                     // nothing follows
+	Bye                     // is a Pong that nothing follows
 	Refuse                  // access ID has failed with Code
 	Ask                     // asks for the Place of the region whose key is ID
 	Tell                    // gives it
 	Revoke                  // takes it back
 	Release                 // says that it is no longer in use
+	Rest                    // proposes to close an idle connection, or agrees to
+	Stay                    // declines that
 	kinds
+)
+
+// The flags in the ID of a Rest or a Stay.
+const (
+	RestAgreed  = 1 // it answers a proposal
+	RestUrgent  = 2 // the proposer has no descriptor left to answer an inquiry with
+	StayForGood = 1 // the proposer could not be dialed
 )
 
 // Flags qualify a Message or an Offer.

@@ -2,7 +2,10 @@ package wire
 
 import (
 	"encoding/binary"
+	"fmt"
 	"slices"
+
+	"github.com/weft-fabric/weft/internal/errno"
 )
 
 const (
@@ -12,13 +15,13 @@ const (
 	// MaxHello bounds a whole Hello.
 	MaxHello = helloSize + MaxPrivate
 
-	// Version is the newest version of Weft's framing.
-	Version = 1
+	// Version is that of Weft's protocol. Peers of any other are refused.
+	Version = 2
 
 	magic = "WEFT"
 
 	flagRDM      = 1
-	flagNoCredit = 2
+	flagUnfunded = 2
 	flagRDMA     = 4
 )
 
@@ -31,9 +34,8 @@ const (
 	Accept  Step = 1
 	Reject  Step = 6
 
-	// These come first if there is an authorization key. Only Weft knows them.
-	Challenge Step = 0x40
-	Proof     Step = 0x41
+	// Inquiry is a request for nothing but the listener's id. Only Weft knows it.
+	Inquiry Step = 0x40
 )
 
 // A Reason says why a Weft peer rejected a request.
@@ -41,16 +43,19 @@ type Reason uint8
 
 // The reasons.
 const (
-	Declined  Reason = iota // by the application
-	WrongType               // one side is MSG and the other RDM
-	NoContext               // the endpoint has no such receive context
-	Duplicate               // the two endpoints have a connection already
-	Overload                // the listener has its limit of peers or requests
-	Nearer                  // ask again at the shm name in the private data
-	NeedsKey                // the listener has an authorization key, and the dialer none
-	NoKey                   // the other way round
-	WrongKey                // their keys differ
-	Faster                  // ask again at the verbs name in the private data
+	Declined     Reason = iota // by the application
+	WrongType                  // one side is MSG and the other RDM
+	NoContext                  // the endpoint has no such receive context
+	Duplicate                  // the two endpoints have a connection already
+	Overload                   // the listener has its limit of peers or requests
+	Nearer                     // ask again at the shm name in the private data
+	NeedsKey                   // the listener has an authorization key, and the dialer began without TLS
+	Unguarded                  // the dialer began with TLS, and the listener has neither that nor a key
+	NeedsTLS                   // the listener has TLS, and the dialer began without
+	Faster                     // ask again at the verbs name in the private data
+	WrongVersion               // the two speak different versions
+	NoTicket                   // the dialer has not shown the listener's ticket
+	Answered                   // the request was an inquiry
 )
 
 func (r Reason) String() string {
@@ -65,10 +70,10 @@ func (r Reason) String() string {
 		return "the listener has its limit of peers"
 	case NeedsKey:
 		return "the listener wants an authorization key, and this endpoint has none"
-	case NoKey:
-		return "this endpoint has an authorization key, and the listener has none"
-	case WrongKey:
-		return "the listener has another authorization key"
+	case NeedsTLS:
+		return "the listener wants TLS, and this endpoint has none"
+	case NoTicket:
+		return "the listener admits only holders of its ticket, such as the ranks of its job"
 	default:
 		return "rejected by the peer"
 	}
@@ -94,11 +99,10 @@ type Hello struct {
 	BigEndian bool // set by parsing: the sender's order is not little-endian
 	Private   []byte
 
-	// Version is that of Weft's framing: the newest that the requester speaks,
-	// or the one chosen by the acceptor. It is zero from C libfabric, and the
+	// Version is that of Weft's protocol. It is zero from C libfabric, and the
 	// fields below are then absent.
 	Version  uint8
-	NoCredit bool // the peer starts with none, instead of the initial credit
+	Unfunded bool // the peer is to offer every message, until it is granted bytes
 	RDM      bool
 	RDMA     bool // the requester would rather use its device
 	Reason   Reason
@@ -107,6 +111,46 @@ type Hello struct {
 	Context  uint16 // the receive context wanted
 	ID       uint64 // the sending endpoint's identity
 }
+
+// ErrVersion is what the errors of CheckVersion match.
+var ErrVersion = errno.Protocol.With("the peer speaks another version of Weft's protocol")
+
+// CheckVersion fails if h is from a Weft peer of another version.
+func (h *Hello) CheckVersion() error {
+	if h.Version == 0 || h.Version == Version {
+		return nil
+	}
+	return fmt.Errorf("%w: it has version %d, and this endpoint version %d", ErrVersion, h.Version, Version)
+}
+
+// Refusal returns the reject for the request h, which a C peer gets without Weft's fields.
+func (h *Hello) Refusal(reason Reason, private []byte) *Hello {
+	return &Hello{Step: Reject, Version: min(h.Version, 1) * Version, Reason: reason, Private: private}
+}
+
+// BeginsHello reports whether a stream that starts with b may start with a Hello.
+func BeginsHello(b byte) bool { return b == compatVersion }
+
+// A HelloReader gathers a Hello from the pieces of a stream.
+type HelloReader struct{ text []byte }
+
+// Read takes the next piece. Once the Hello is whole it returns that, and the rest of b.
+func (r *HelloReader) Read(b []byte) (h *Hello, rest []byte, err error) {
+	had := len(r.text)
+	r.text, h = append(r.text, b[:min(len(b), MaxHello-had)]...), new(Hello)
+	n, err := ParseHello(h, r.text)
+	if n == 0 {
+		return nil, nil, err
+	}
+	r.text = nil
+	return h, b[n-had:], nil
+}
+
+// Begun reports whether r holds part of a Hello.
+func (r *HelloReader) Begun() bool { return len(r.text) > 0 }
+
+// Len returns the length of h on the wire.
+func (h *Hello) Len() int { return helloSize + len(h.Private) }
 
 // AppendHello appends h, whose private data must be within MaxPrivate.
 func AppendHello(b []byte, h *Hello) []byte {
@@ -119,8 +163,8 @@ func AppendHello(b []byte, h *Hello) []byte {
 		if h.RDM {
 			head[9] = flagRDM
 		}
-		if h.NoCredit {
-			head[9] |= flagNoCredit
+		if h.Unfunded {
+			head[9] |= flagUnfunded
 		}
 		if h.RDMA {
 			head[9] |= flagRDMA
@@ -146,7 +190,7 @@ func ParseHello(h *Hello, b []byte) (int, error) {
 	}
 	step, private := Step(b[1]), int(binary.BigEndian.Uint16(b[2:]))
 	switch {
-	case step != Request && step != Accept && step != Reject && step != Challenge && step != Proof:
+	case step != Request && step != Accept && step != Reject && step != Inquiry:
 		return 0, violation("handshake type", uint64(step))
 	case private > MaxPrivate:
 		return 0, violation("private data length", uint64(private))
@@ -158,7 +202,7 @@ func ParseHello(h *Hello, b []byte) (int, error) {
 		h.Private = slices.Clone(b[helloSize : helloSize+private])
 	}
 	if string(b[4:8]) == magic && b[8] != 0 {
-		h.Version, h.RDM, h.NoCredit, h.Reason = b[8], b[9]&flagRDM != 0, b[9]&flagNoCredit != 0, Reason(b[10])
+		h.Version, h.RDM, h.Unfunded, h.Reason = b[8], b[9]&flagRDM != 0, b[9]&flagUnfunded != 0, Reason(b[10])
 		h.RDMA = b[9]&flagRDMA != 0
 		h.Services, h.Host, h.Context, h.ID = Services(b[11]), le.Uint16(b[12:]), le.Uint16(b[14:]), le.Uint64(b[16:])
 	}

@@ -61,9 +61,9 @@ var frames = []struct {
 	{"recall", "08 00*15", Frame{Kind: Recall}},
 	{"return", "09 00*7 01000000 ffffff7f", Frame{Kind: Return, Credit: Credit{Headers: 1, Bytes: math.MaxInt32}}},
 	{"ping", "0a 00*15", Frame{Kind: Ping}},
-	{"pong", "0b 00*15", Frame{Kind: Pong}},
+	{"pong", "0b 00*7 0201 00*6", Frame{Kind: Pong, ID: 0x102}},
 	{"confirm", "0c 00*15", Frame{Kind: Confirm}},
-	{"bye", "0d 00*15", Frame{Kind: Bye}},
+	{"bye", "0d 00*7 0201 00*6", Frame{Kind: Bye, ID: 0x102}},
 	{"refuse", "0e 00*7 0f 00*7 0a01 00*6", Frame{Kind: Refuse, ID: 15, Code: errno.NoKey}},
 	{"ask", "0f 00*7 0807060504030201", Frame{Kind: Ask, ID: 0x0102030405060708}},
 	{"tell", "10 00*7 07 00*7 00100000007f0000 20 00*7 0004 00*6 44332211 03 000000",
@@ -71,11 +71,13 @@ var frames = []struct {
 	{"tell of no region", "10 00*7 07 00*39", Frame{Kind: Tell, ID: 7}},
 	{"revoke", "11 00*7 07 00*7", Frame{Kind: Revoke, ID: 7}},
 	{"release", "12 00*7 07 00*7", Frame{Kind: Release, ID: 7}},
+	{"rest", "13 00*7 02 00*7", Frame{Kind: Rest, ID: RestUrgent}},
+	{"stay", "14 00*7 01 00*7", Frame{Kind: Stay, ID: StayForGood}},
 }
 
 var badFrames = []badInput{
 	{"00*16", "frame kind 0"},
-	{"13 00*15", "frame kind 19"},
+	{"15 00*15", "frame kind 21"},
 	{"10 00*31 ff*8 00*8", "length"},
 	{"01 00 0000 01001000 00*8", "payload size 1048577"},
 	{"04 00 0000 ffffffff 00*8", "payload size"},

@@ -14,6 +14,7 @@ const (
 	PacketReset                            // there is no such connection or listener
 	PacketData                             // Number, Offset, Payload, and all of an Ack but Ranges
 	PacketAck                              // Acked, Latest, Delay, Ranges
+	PacketSealed                           // a Data, Ack or Reset, encrypted: Offset counts them, and Payload is all of the datagram
 )
 
 // PacketFlags qualify a packet.
@@ -35,6 +36,10 @@ const (
 	MaxPacket = 65507
 	// MaxRanges bounds the ranges of an Ack, which so fits in MinPacket.
 	MaxRanges = 64
+
+	// SealedHeader is what comes in the clear before a sealed packet, and SealedOverhead
+	// that with the tag after it.
+	SealedHeader, SealedOverhead = 16, 32
 
 	resetSize     = 16
 	handshakeSize = 32 // of all three kinds, so that no answer is longer than its cause
@@ -85,9 +90,14 @@ func AppendPacket(b []byte, p *Packet) []byte {
 	return b
 }
 
+// AppendSealedHeader appends the start of the count-th sealed packet of a connection.
+func AppendSealedHeader(b []byte, id, count uint64) []byte {
+	return le.AppendUint64(le.AppendUint64(b, uint64(PacketSealed)|count<<8), id)
+}
+
 // PacketID returns the id in what may be only the start of a packet.
 func PacketID(b []byte) (id uint64, ok bool) {
-	if len(b) < resetSize || PacketKind(b[0]) < PacketCall || PacketKind(b[0]) > PacketAck {
+	if len(b) < resetSize || PacketKind(b[0]) < PacketCall || PacketKind(b[0]) > PacketSealed {
 		return 0, false
 	}
 	return le.Uint64(b[8:]), true
@@ -107,6 +117,9 @@ func ParsePacket(p *Packet, b []byte) error {
 	switch p.Kind {
 	case PacketReset:
 		ok = len(b) == resetSize
+	case PacketSealed:
+		*p = Packet{Kind: PacketSealed, ID: id, Offset: head >> 8, Payload: b, Ranges: p.Ranges}
+		ok = len(b) >= SealedOverhead+resetSize
 	case PacketData, PacketAck:
 		ok = len(b) >= PacketHeader && p.parseStream(b)
 	default:

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/loop"
 	"github.com/weft-fabric/weft/internal/sys"
 )
@@ -19,19 +20,22 @@ const (
 	// rest is how long to leave a socket alone that cannot be served, as when
 	// descriptors have run out. It stays readable, so asking again would spin.
 	rest = 50 * time.Millisecond
+	// shortRest takes its place while a descriptor is being freed.
+	shortRest = time.Millisecond
 )
 
 // A Socket is a bound stream socket.
 type Socket struct {
-	loop  *loop.Loop
-	watch loop.Watch
-	timer loop.Timer
-	take  func(fd int, from unix.Sockaddr)
+	loop    *loop.Loop
+	watch   loop.Watch
+	timer   loop.Timer
+	take    func(fd int, from unix.Sockaddr)
+	starved func() bool
 }
 
-// New takes ownership of the non-blocking socket fd.
-func New(l *loop.Loop, fd int) *Socket {
-	s := &Socket{loop: l}
+// New takes ownership of the non-blocking socket fd. Starved is that of [transport.Config].
+func New(l *loop.Loop, fd int, starved func() bool) *Socket {
+	s := &Socket{loop: l, starved: starved}
 	s.watch = loop.Watch{FD: fd, Ready: s.ready}
 	return s
 }
@@ -46,16 +50,21 @@ func (s *Socket) Listen(take func(fd int, from unix.Sockaddr)) error {
 }
 
 func (s *Socket) ready(loop.Events) {
-	for range batch {
+	for i := range batch {
 		fd, from, err := unix.Accept4(s.watch.FD, unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC)
 		switch {
 		case err == nil:
 			s.take(fd, from)
-		case errors.Is(err, unix.EAGAIN):
+		case errors.Is(err, unix.ECONNABORTED):
+		case errors.Is(err, unix.EAGAIN), i > 0: // it fails for want of a descriptor also if nobody waits
 			return
-		case !errors.Is(err, unix.ECONNABORTED):
+		default:
+			pause := rest
+			if errno.Of(err) == errno.TooManyFiles && s.starved != nil && s.starved() {
+				pause = shortRest
+			}
 			s.loop.Unwatch(&s.watch)
-			s.loop.After(&s.timer, rest, s.resume)
+			s.loop.After(&s.timer, pause, s.resume)
 			return
 		}
 	}

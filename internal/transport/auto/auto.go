@@ -14,7 +14,6 @@ import (
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/loop"
 	"github.com/weft-fabric/weft/internal/transport"
-	"github.com/weft-fabric/weft/internal/transport/secure"
 	"github.com/weft-fabric/weft/internal/transport/shm"
 	"github.com/weft-fabric/weft/internal/transport/tcp"
 	"github.com/weft-fabric/weft/internal/transport/udp"
@@ -61,7 +60,7 @@ type Transport struct {
 // Open is a [transport.Opener].
 func Open(l *loop.Loop) transport.Transport {
 	t := &Transport{loop: l, lead: far}
-	t.legs[near].open, t.legs[far].open, t.legs[ports].open = shm.Opener(), secure.Over(tcp.Open), udp.Open
+	t.legs[near].open, t.legs[far].open, t.legs[ports].open = shm.Opener(), tcp.Open, udp.Open
 	if t.leg(far); t.legs[near].open != nil {
 		// Where this cannot be read all hosts look alike, which costs only a failed attempt.
 		boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")

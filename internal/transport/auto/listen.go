@@ -21,18 +21,18 @@ type listener struct {
 }
 
 // Bind implements [transport.Transport]. The listener goes without a faster way that
-// cannot be set up, and with TLS without any, since callers could pass TLS by there.
+// cannot be set up, and without RDMA if it has secrets to keep.
 func (t *Transport) Bind(name string, cfg *transport.Config) (transport.Listener, error) {
 	first, err := t.leg(far).Bind(name, cfg)
-	if err != nil || cfg.TLS != nil {
-		return first, err
+	if err != nil {
+		return nil, err
 	}
 	// It is on no device that its address would not have put it on.
 	host, _, _ := net.SplitHostPort(name)
 	names := [transport.Ways]string{transport.Memory: nearPrefix + rand.Text(), transport.RDMA: net.JoinHostPort(host, "0")}
 	l := &listener{Listener: first, t: t}
 	for way, name := range names {
-		if !t.choices.Has(transport.Way(way)) {
+		if !t.choices.For(cfg).Has(transport.Way(way)) {
 			continue
 		}
 		if bound, err := t.leg(legOf[way]).Bind(name, cfg); err == nil {

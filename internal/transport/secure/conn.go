@@ -3,33 +3,52 @@ package secure
 import (
 	"crypto/tls"
 	"errors"
-	"fmt"
-	"io"
 	"net"
-	"net/netip"
 	"os"
 
+	"github.com/weft-fabric/weft/internal/buffer"
 	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/loop"
 	"github.com/weft-fabric/weft/internal/transport"
+	"github.com/weft-fabric/weft/internal/wire"
 )
 
 const (
+	// maxRecord is the most that TLS puts in one record.
+	maxRecord = 16 << 10
 	// sealAhead is how much is encrypted for one write to the connection below.
 	sealAhead = 4 * maxRecord
 	// maxQueued bounds what a peer can make us hold: its handshake, or our replies.
 	maxQueued = 1 << 20
 )
 
+type stage uint8
+
+const (
+	unbegun stage = iota
+	shaking
+	inRecords
+	passing // the connection below has the bytes as they are
+)
+
 // A conn is the connection that the engine sees.
 type conn struct {
 	transport.Conn // the one below
 
-	t    *layer // nil when detached or closed
-	h    transport.Handler
-	tls  *tls.Conn
-	pipe pipe
+	// The handshake's goroutine reads these, and the pipe has a lock.
+	guard  *Guard
+	dialer bool
+	host   string
+	pipe   pipe
 
-	open    bool  // the handshake is over
+	loop         *loop.Loop // nil when detached or closed
+	h            transport.Handler
+	stage, after stage
+	encrypted    bool
+	session      *tls.Conn
+	clear        wire.HelloReader // of a peer that begins without TLS
+
+	heard   bool
 	blocked bool  // the connection below has refused some bytes
 	lost    error // why it has ended
 }
@@ -37,69 +56,15 @@ type conn struct {
 // below is a conn as the handler of the connection below.
 type below conn
 
-func (c *conn) attach(t *layer) {
-	if c.t = t; t.opened == nil {
-		t.opened, t.joined = new([maxRecord]byte), new([maxRecord]byte)
-	}
-}
-
-func (c *conn) start(t *layer, inner transport.Conn, side func(net.Conn, *tls.Config) *tls.Conn, config *tls.Config) {
-	c.attach(t)
-	c.Conn, c.pipe.arrived.L = inner, &c.pipe.mu
-	c.pipe.wrote = func() {
-		t.loop.Post(func() {
-			if !c.open && c.t != nil {
-				c.flush()
-			}
-		})
-	}
-	local, remote := inner.Names()
-	c.tls = side(addressed{&c.pipe, tcpAddr(local), tcpAddr(remote)}, config)
-	go func() {
-		err := c.tls.Handshake()
-		t.loop.Post(func() { c.shaken(err) })
-	}()
-}
-
-func tcpAddr(name string) net.Addr {
-	addr, _ := netip.ParseAddrPort(name)
-	return net.TCPAddrFromAddrPort(addr)
-}
-
-func (c *conn) shaken(err error) {
-	if c.t == nil {
-		return
-	}
-	c.pipe.wrote = nil // the goroutine has gone
-	if c.flush(); err != nil {
-		c.fail(err)
-		return
-	}
-	c.open = true
-	if c.h.Writable(); c.t != nil {
-		c.read()
-	}
-}
-
-// fail reports the end of the stream, or why TLS will have no more of it.
-func (c *conn) fail(err error) {
-	switch {
-	case c.lost != nil && (errors.Is(err, c.lost) || errors.Is(err, io.ErrUnexpectedEOF)):
-		err = c.lost
-	case errors.Is(err, io.EOF):
-	case c.open && !isRefusal(err):
-		err = errno.Protocol.Wrap(err)
+func (c *conn) setInner(inner transport.Conn) {
+	switch c.Conn = inner; inner.(type) {
+	case transport.Sealer:
+		c.after, c.encrypted = passing, true
+	case transport.Lender, transport.Device:
+		c.after = passing
 	default:
-		err = errno.Access.Wrap(fmt.Errorf("TLS handshake: %w", err))
+		c.after, c.encrypted = inRecords, true
 	}
-	c.h.Closed(err)
-}
-
-// isRefusal reports whether err is the peer's alert. In TLS 1.3 that is how a
-// dialer learns, after its own handshake, that its certificate was not good enough.
-func isRefusal(err error) bool {
-	op, ok := errors.AsType[*net.OpError](err)
-	return ok && op.Op == "remote error"
 }
 
 func (c *conn) flush() {
@@ -110,19 +75,21 @@ func (c *conn) flush() {
 
 // read hands on all that can be decrypted.
 func (c *conn) read() {
-	for t := c.t; c.t == t; {
+	opened := buffer.Get(maxRecord)
+	defer opened.Release()
+	for l := c.loop; c.loop == l; {
 		window := c.h.Window()
 		into := window
 		if len(into) == 0 {
-			into = t.opened[:]
+			into = opened.B
 		}
-		n, err := c.tls.Read(into)
+		n, err := c.session.Read(into)
 		if n > 0 && len(window) > 0 {
 			c.h.Filled(n)
 		} else if n > 0 {
 			c.h.Receive(into[:n])
 		}
-		if err == nil || c.t != t {
+		if err == nil || c.loop != l {
 			continue
 		}
 		if c.flush(); !errors.Is(err, os.ErrDeadlineExceeded) {
@@ -133,21 +100,20 @@ func (c *conn) read() {
 }
 
 func (c *conn) Write(head, body []byte) int {
+	switch {
+	case c.blocked || c.stage < inRecords:
+		return 0
+	case c.stage == passing:
+		return c.Conn.Write(head, body)
+	}
 	total := len(head) + len(body)
-	for sealed := 0; c.open && !c.blocked && len(head)+len(body) > 0; {
-		// A header shares its record with the start of its payload.
-		record := body[:min(len(body), maxRecord)]
-		if len(head) > 0 {
-			n := copy(c.t.joined[:], head)
-			record, head = c.t.joined[:n+copy(c.t.joined[n:], body)], head[n:]
-			body = body[len(record)-n:]
-		} else {
-			body = body[len(record):]
-		}
-		if _, err := c.tls.Write(record); err != nil {
+	for sealed := 0; !c.blocked && len(head)+len(body) > 0; {
+		n, err := c.seal(head, body)
+		if err != nil {
 			return 0 // after an alert, which reading reports
 		}
-		if sealed += len(record); sealed >= sealAhead || len(head)+len(body) == 0 {
+		head, body = head[min(n, len(head)):], body[max(n-len(head), 0):]
+		if sealed += n; sealed >= sealAhead || len(head)+len(body) == 0 {
 			sealed = 0
 			c.flush()
 		}
@@ -155,50 +121,102 @@ func (c *conn) Write(head, body []byte) int {
 	return total - len(head) - len(body)
 }
 
+// seal makes one record of the start of head and body.
+func (c *conn) seal(head, body []byte) (int, error) {
+	if len(head) == 0 {
+		return c.session.Write(body[:min(len(body), maxRecord)])
+	}
+	joined := buffer.Get(min(len(head)+len(body), maxRecord))
+	defer joined.Release()
+	copy(joined.B[copy(joined.B, head):], body)
+	return c.session.Write(joined.B)
+}
+
+// Kept implements [transport.Keeper].
+func (c *conn) Kept() bool {
+	keeper, ok := c.Conn.(transport.Keeper)
+	return ok && !c.blocked && keeper.Kept()
+}
+
 func (c *conn) Traits() transport.Traits {
 	traits := c.Conn.Traits()
-	traits.Encrypted = true
+	traits.Encrypted = c.encrypted
 	return traits
 }
 
 func (c *conn) Detach() {
-	c.t = nil
+	c.loop = nil
 	c.Conn.Detach()
 }
 
 // Close sends no alert, since the engine has taken its own leave.
 func (c *conn) Close() {
-	c.t = nil
+	c.loop, c.session = nil, nil // its peer's messages may keep c for long
 	c.pipe.end(net.ErrClosed)
 	c.Conn.Close()
 }
 
 func (b *below) Receive(data []byte) {
-	switch c := (*conn)(b); {
-	case c.pipe.feed(data) > maxQueued+len(data):
-		c.h.Closed(errno.Protocol.With("the peer sends more than TLS can take"))
-	case c.open:
+	c := (*conn)(b)
+	if c.stage == passing {
+		c.h.Receive(data)
+		return
+	}
+	first := !c.heard && len(data) > 0
+	if c.heard = c.heard || first; first && wire.BeginsHello(data[0]) || c.clear.Begun() {
+		c.unguarded(data)
+		return
+	}
+	if c.stage == unbegun {
+		c.begin()
+	}
+	if c.stage == inRecords {
+		// Package tls copies what it reads, so only what it leaves need be queued.
+		c.pipe.lent = data
 		c.read()
+		data, c.pipe.lent = c.pipe.lent, nil
+	}
+	if c.pipe.feed(data) > maxQueued+len(data) && c.loop != nil {
+		c.h.Closed(errno.Protocol.With("the peer sends more than TLS can take"))
 	}
 }
 
-func (*below) Window() []byte { return nil }
-func (*below) Filled(int)     {}
+func (b *below) Window() []byte {
+	if b.stage == passing {
+		return b.h.Window()
+	}
+	return nil
+}
+
+func (b *below) Filled(n int) { b.h.Filled(n) }
 
 func (b *below) Writable() {
 	c := (*conn)(b)
-	c.blocked = false
-	if c.flush(); c.open && !c.blocked {
+	if c.blocked = false; c.stage == unbegun && c.dialer {
+		c.begin()
+	}
+	if c.flush(); c.stage >= inRecords && !c.blocked {
 		c.h.Writable()
+	}
+}
+
+// Doubt implements [transport.Doubter].
+func (b *below) Doubt() {
+	if h, ok := b.h.(transport.Doubter); ok {
+		h.Doubt()
 	}
 }
 
 // Closed lets TLS finish with what has arrived, which may say why.
 func (b *below) Closed(err error) {
 	c := (*conn)(b)
+	if c.stage == unbegun || c.stage == passing {
+		c.h.Closed(err)
+		return
+	}
 	c.lost, c.blocked = err, true
 	c.Conn.Close()
-	if c.pipe.end(err); c.open {
+	if c.pipe.end(err); c.stage == inRecords {
 		c.read()
 	}
 }

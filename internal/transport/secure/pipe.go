@@ -16,6 +16,7 @@ type pipe struct {
 	mu      sync.Mutex
 	arrived sync.Cond
 	in, out buffer.Queue
+	lent    []byte // follows in; set only around a read after the handshake
 	ended   error
 	wrote   func() // called after each write of the handshake; nil once that is over
 }
@@ -25,6 +26,10 @@ func (p *pipe) Read(b []byte) (int, error) {
 	defer p.mu.Unlock()
 	for p.in.Len() == 0 {
 		switch {
+		case len(p.lent) > 0:
+			n := copy(b, p.lent)
+			p.lent = p.lent[n:]
+			return n, nil
 		case p.ended != nil:
 			return 0, p.ended
 		case p.wrote == nil:

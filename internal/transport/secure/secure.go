@@ -1,8 +1,12 @@
-// Package secure puts TLS over the connections of a transport, for those
-// endpoints whose configuration asks for it.
+// Package secure guards connections with TLS, for an endpoint that has a TLS
+// configuration, an authorization key, or both.
 //
-// A handshake has a goroutine of its own, since package tls must be able to block
-// in it. From then on records are sealed and opened by whoever makes progress.
+// Every guarded connection begins with a handshake, on a goroutine of its own since
+// package tls must be able to block in it. What follows depends on the link:
+//
+//   - a stream carries TLS records, which whoever makes progress seals and opens;
+//   - a [transport.Sealer] encrypts its own packets, with a secret from the handshake;
+//   - shared memory and RDMA go on in the clear, since their bytes bypass the stream.
 package secure
 
 import (
@@ -13,69 +17,78 @@ import (
 	"github.com/weft-fabric/weft/internal/transport"
 )
 
-// maxRecord is the most that TLS puts in one record.
-const maxRecord = 16 << 10
-
-type layer struct {
-	transport.Transport
-	loop *loop.Loop
-
-	// Shared by all connections, and made for the first.
-	opened, joined *[maxRecord]byte
+// A Guard is what an endpoint asks of its peers. Nil asks nothing.
+type Guard struct {
+	tls *tls.Config // the user's, or nil
+	key *key        // or nil
 }
 
-// Over returns an opener of transports that are open's, but heed Config.TLS.
-func Over(open transport.Opener) transport.Opener {
-	return func(l *loop.Loop) transport.Transport { return &layer{Transport: open(l), loop: l} }
+// NewGuard returns the guard for a configuration and a key, either of which may be nil.
+func NewGuard(config *tls.Config, secret []byte) (g *Guard, err error) {
+	if config == nil && secret == nil {
+		return nil, nil
+	}
+	if g = (&Guard{tls: config}); secret != nil {
+		g.key, err = newKey(secret)
+	}
+	return g, err
 }
 
-func (t *layer) Dial(name, local string, cfg *transport.Config, h transport.Handler) (transport.Conn, error) {
-	config := cfg.TLS
-	if config == nil {
-		return t.Transport.Dial(name, local, cfg, h)
+// Covers reports whether g asks all that other does.
+func (g *Guard) Covers(other *Guard) bool {
+	return other == nil || g != nil && (other.tls == nil || g.tls != nil) && (other.key == nil || g.key != nil && g.key.public.Equal(other.key.public))
+}
+
+// Answers reports whether g has what it takes to be dialed.
+func (g *Guard) Answers() bool {
+	return g == nil || g.tls == nil || len(g.tls.Certificates) > 0 || g.tls.GetCertificate != nil || g.tls.GetConfigForClient != nil
+}
+
+// Dial guards the connection that dial makes. Name is the address whose host a
+// certificate must be for. The handler is told Writable when the handshake is over.
+func (g *Guard) Dial(l *loop.Loop, name string, h transport.Handler, dial func(transport.Handler) (transport.Conn, error)) (transport.Conn, error) {
+	if g == nil {
+		return dial(h)
 	}
-	if config.ServerName == "" {
-		config = config.Clone()
-		config.ServerName, _, _ = net.SplitHostPort(name)
-	}
-	c := &conn{h: h}
-	inner, err := t.Transport.Dial(name, local, cfg, (*below)(c))
+	c := &conn{guard: g, loop: l, h: h, dialer: true}
+	c.host, _, _ = net.SplitHostPort(name)
+	inner, err := dial((*below)(c))
 	if err != nil {
 		return nil, err
 	}
-	c.start(t, inner, tls.Client, config)
+	c.setInner(inner)
 	return c, nil
 }
 
-func (t *layer) Adopt(link transport.Conn, h transport.Handler) error {
+// Accept guards a connection that a listener has taken, passes it to accept, and
+// returns the handler for the listener.
+func (g *Guard) Accept(l *loop.Loop, inner transport.Conn, accept func(transport.Conn) transport.Handler) transport.Handler {
+	if g == nil {
+		return accept(inner)
+	}
+	c := &conn{guard: g, loop: l}
+	c.setInner(inner)
+	c.h = accept(c)
+	return (*below)(c)
+}
+
+// Adopt is t.Adopt for a connection that may be guarded. T runs on l.
+func Adopt(t transport.Transport, l *loop.Loop, link transport.Conn, h transport.Handler) error {
 	c, ok := link.(*conn)
 	if !ok {
-		return t.Transport.Adopt(link, h)
+		return t.Adopt(link, h)
 	}
-	c.attach(t)
-	c.h = h
-	return t.Transport.Adopt(c.Conn, (*below)(c))
+	c.loop, c.h = l, h
+	return t.Adopt(c.Conn, (*below)(c))
 }
 
-func (t *layer) Bind(name string, cfg *transport.Config) (transport.Listener, error) {
-	l, err := t.Transport.Bind(name, cfg)
-	if err != nil || cfg.TLS == nil {
-		return l, err
+// Inner returns the transport's own connection, for the sake of its optional interfaces.
+func Inner(link transport.Conn) transport.Conn {
+	if c, ok := link.(*conn); ok {
+		return c.Conn
 	}
-	return &listener{l, t, cfg.TLS}, nil
+	return link
 }
 
-type listener struct {
-	transport.Listener
-	t      *layer
-	config *tls.Config
-}
-
-func (l *listener) Listen(accept func(transport.Conn) transport.Handler) error {
-	return l.Listener.Listen(func(inner transport.Conn) transport.Handler {
-		c := new(conn)
-		c.start(l.t, inner, tls.Server, l.config)
-		c.h = accept(c)
-		return (*below)(c)
-	})
-}
+// BeginsHandshake reports whether a stream that starts with b starts with TLS.
+func BeginsHandshake(b byte) bool { return b == 22 }

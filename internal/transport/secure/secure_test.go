@@ -46,7 +46,7 @@ func (e *end) poll() {
 
 func newEnd(t *testing.T) *end {
 	e := &end{loop: expect.Value(loop.New(nil))(t)}
-	e.transport = Over(tcp.Open)(e.loop)
+	e.transport = tcp.Open(e.loop)
 	t.Cleanup(func() {
 		e.Closed(nil)
 		e.transport.Close()
@@ -58,14 +58,18 @@ func newEnd(t *testing.T) *end {
 // connect returns a dialer and a listener's end that have finished their handshake.
 func connect(t *testing.T, config *tls.Config) (a, b *end) {
 	a, b = newEnd(t), newEnd(t)
-	cfg := &transport.Config{TLS: config}
+	cfg, guard := new(transport.Config), expect.Value(NewGuard(config, nil))(t)
 	l := expect.Value(b.transport.Bind("127.0.0.1:0", cfg))(t)
 	defer l.Close()
 	expect.OK(t, l.Listen(func(c transport.Conn) transport.Handler {
-		b.conn = c
-		return b
+		return guard.Accept(b.loop, c, func(c transport.Conn) transport.Handler {
+			b.conn = c
+			return b
+		})
 	}))
-	a.conn = expect.Value(a.transport.Dial(l.Name(), "", cfg, a))(t)
+	a.conn = expect.Value(guard.Dial(a.loop, l.Name(), a, func(h transport.Handler) (transport.Conn, error) {
+		return a.transport.Dial(l.Name(), "", cfg, h)
+	}))(t)
 	for _, pair := range [][2]*end{{a, b}, {b, a}} {
 		from, to, rest := pair[0], pair[1], []byte{1}
 		expect.Eventually(t, "a byte has passed", func() bool {

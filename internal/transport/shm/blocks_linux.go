@@ -26,6 +26,10 @@ const maxBlocks = 1024
 
 // blocks are the arena blocks that the two sides have passed to each other.
 type blocks struct {
+	// ownUser says that the peer could open our descriptors anyway. No other is passed
+	// a block, which would show it more than it is sent.
+	ownUser bool
+
 	home     *loop.Loop // of the transport, for use without its lock
 	ours     map[*arena.Block]struct{}
 	freed    []*arena.Block // of those, the ones that the peer has yet to be told of
@@ -46,7 +50,7 @@ func blockPacket(kind byte, b *arena.Block) []byte {
 // passed, or zero.
 func (c *conn) share(buf []byte) uint64 {
 	b := arena.Find(buf)
-	if b == nil {
+	if b == nil || !c.ownUser {
 		return 0
 	}
 	if _, ok := c.ours[b]; ok {

@@ -66,9 +66,9 @@ func (c *conn) arm() (idle bool) {
 	if c.r.owes {
 		c.report()
 	}
-	c.r.ring.readerAsleep.Store(1)
+	c.r.ring.readerAsleep.Store(slots.Waiting)
 	if c.w.blocked {
-		if c.w.ring.writerAsleep.Store(1); c.w.behind() {
+		if c.w.ring.writerAsleep.Store(slots.Waiting); c.w.behind() {
 			return false
 		}
 	}
@@ -92,7 +92,7 @@ func (c *conn) rouse(asleep *atomic.Uint32) {
 }
 
 func (c *conn) ring(asleep *atomic.Uint32) {
-	if asleep.Swap(0) != 0 {
+	if asleep.CompareAndSwap(slots.Waiting, 0) {
 		// A full socket wakes the peer as well, and a broken one is seen by ready.
 		_, _ = sys.Send(c.watch.FD, []byte{packetBell})
 	}
@@ -109,7 +109,11 @@ func (c *conn) ready(loop.Events) {
 	if err := c.readPacket(); err == 0 || err == unix.EAGAIN || err == unix.EINTR {
 		return
 	}
-	// The ring may hold the peer's last words.
+	c.Finish()
+}
+
+// Finish implements [transport.Slotted].
+func (c *conn) Finish() {
 	if c.read(); c.t != nil {
 		c.h.Closed(io.EOF)
 	}
@@ -151,7 +155,9 @@ func (c *conn) Detach() {
 
 func (c *conn) Close() {
 	t := c.t
-	c.Detach()
+	if c.Detach(); c.mem != nil {
+		c.r.ring.readerAsleep.Store(slots.Gone)
+	}
 	c.Revoke()
 	c.dropBlocks()
 	sys.Close(c.watch.FD)

@@ -26,7 +26,7 @@ func lendingEnds(t *testing.T) (owner, borrower *end) {
 	sockets, l := socketPair(t), expect.Value(loop.New(nil))(t)
 	t.Cleanup(l.Close)
 	for i, e := range []*end{owner, borrower} {
-		e.watch.FD, e.t.loop = sockets[i], l
+		e.watch.FD, e.t.loop, e.ownUser = sockets[i], l, true
 		t.Cleanup(e.dropBlocks)
 	}
 	return owner, borrower

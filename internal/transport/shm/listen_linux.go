@@ -72,7 +72,7 @@ func (t *Transport) Bind(name string, cfg *transport.Config) (transport.Listener
 	if err != nil {
 		return nil, err
 	}
-	l := &listener{t: t, name: name, users: cfg.Users, socket: accept.New(t.loop, fd)}
+	l := &listener{t: t, name: name, users: cfg.Users, socket: accept.New(t.loop, fd, cfg.Starved)}
 	if cfg.Dir != "" {
 		sweep(cfg.Dir)
 		l.claim, err = claimName(filepath.Join(cfg.Dir, name))

@@ -21,14 +21,15 @@ func (c *conn) identify(others []int) error {
 	if err != nil {
 		return os.NewSyscallError("getsockopt", err)
 	}
-	switch uid := int(cred.Uid); {
+	uid := int(cred.Uid)
+	switch {
 	case slices.Contains(others, uid):
 	case uid == unmappedUID():
 		return errno.Access.With(fmt.Sprintf("the peer's user is not known in this namespace, where it reads as %d", uid))
 	case uid != os.Geteuid():
 		return errno.Access.With(fmt.Sprintf("the peer belongs to another user, %d", uid))
 	}
-	c.pid = int(cred.Pid)
+	c.pid, c.ownUser = int(cred.Pid), uid == os.Geteuid() && uid != unmappedUID()
 	return nil
 }
 

@@ -23,6 +23,12 @@ const ReportEvery = 32
 // A writer that is Quiet still gets a turn after so many slots.
 const turnEvery = 32
 
+// What a reader says of itself.
+const (
+	Waiting = 1 // it wants to be told of the next slot
+	Gone    = 2 // it has closed
+)
+
 // A Slot carries one piece of a stream, or says where it lies.
 type Slot struct {
 	_     structs.HostLayout
@@ -39,7 +45,7 @@ type Writer struct {
 	Filled uint32
 	Taken  uint32 // the reader's count, when last looked at
 
-	// Asleep is set by a reader that wants to be told of the next slot.
+	// Asleep is Waiting or Gone, or zero while the reader polls.
 	Asleep *atomic.Uint32
 	// Owed means that Asleep is going to be looked at again, after a fence.
 	Owed bool
@@ -47,6 +53,12 @@ type Writer struct {
 
 // Full reports whether there is no room for a slot, as far as w knows.
 func (w *Writer) Full() bool { return w.Filled-w.Taken >= Count }
+
+// Abandoned reports whether the reader has closed.
+func (w *Writer) Abandoned() bool { return w.Asleep.Load() == Gone }
+
+// Takes reports whether a slot can be filled, for someone to read.
+func (w *Writer) Takes() bool { return !w.Full() && !w.Abandoned() }
 
 // Next returns the slot to fill.
 func (w *Writer) Next() *Slot { return &w.Ring[w.Filled%Count] }

@@ -34,6 +34,7 @@ type conn struct {
 	paused    bool
 	keepalive bool
 	broken    error // why writing failed; reported once reading has ended too
+	losses
 }
 
 func newConn(t *Transport, fd int) *conn {

@@ -39,7 +39,7 @@ func (t *Transport) Bind(name string, cfg *transport.Config) (transport.Listener
 	if err != nil {
 		return nil, err
 	}
-	l := &listener{t: t, socket: accept.New(t.loop, fd)}
+	l := &listener{t: t, socket: accept.New(t.loop, fd, cfg.Starved)}
 	err = inet.BindPort(netip.AddrPortFrom(ip, asked.Port()), cfg, func(addr netip.AddrPort) error {
 		return inet.BindAlone(fd, addr)
 	})

@@ -9,7 +9,7 @@ import (
 )
 
 func (*conn) Traits() transport.Traits {
-	return transport.Traits{Name: "tcp", Eager: 256 << 10, Chunk: 1 << 20, Costly: true}
+	return transport.Traits{Name: "tcp", Eager: 256 << 10, Chunk: 1 << 20, Costly: true, Volatile: true, Descriptor: true}
 }
 
 // Close implements [transport.Transport].

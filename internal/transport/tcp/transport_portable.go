@@ -44,6 +44,7 @@ func (t *Transport) Dial(name, local string, _ *transport.Config, h transport.Ha
 		return nil, err
 	}
 	c := newConn()
+	c.blocked = true
 	c.attach(t, h)
 	go func() { c.run(dial(c.ctx, name, from)) }()
 	return c, nil
@@ -67,9 +68,10 @@ func dial(ctx context.Context, name string, from netip.AddrPort) (*net.TCPConn, 
 
 type listener struct {
 	inet.Binding
-	t      *Transport
-	socket *net.TCPListener
-	closed atomic.Bool
+	t       *Transport
+	socket  *net.TCPListener
+	closed  atomic.Bool
+	starved func() bool
 }
 
 // Bind implements [transport.Transport]. Package net cannot bind without
@@ -79,7 +81,7 @@ func (t *Transport) Bind(name string, cfg *transport.Config) (transport.Listener
 	if err != nil {
 		return nil, err
 	}
-	l := &listener{t: t}
+	l := &listener{t: t, starved: cfg.Starved}
 	err = inet.BindPort(asked, cfg, func(addr netip.AddrPort) (err error) {
 		l.socket, err = net.ListenTCP("tcp", net.TCPAddrFromAddrPort(addr))
 		return err
@@ -102,6 +104,9 @@ func (l *listener) Listen(handler func(transport.Conn) transport.Handler) error 
 				return
 			}
 			if err != nil {
+				if errno.Of(err) == errno.TooManyFiles && l.starved != nil {
+					l.t.loop.Post(func() { l.starved() })
+				}
 				time.Sleep(50 * time.Millisecond) // out of descriptors, most likely
 			} else if !l.t.loop.Post(func() { l.take(sock, handler) }) {
 				_ = sock.Close()

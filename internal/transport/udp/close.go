@@ -48,7 +48,7 @@ func (c *conn) Close() {
 		}
 		c.forget()
 	case c.t == nil && c.s != nil && !c.closed: // detached
-		c.s.say(&wire.Packet{Kind: wire.PacketReset, ID: c.id ^ 1}, c.path)
+		c.sendOne(func(b []byte) []byte { return wire.AppendPacket(b, &wire.Packet{Kind: wire.PacketReset, ID: c.id ^ 1}) })
 		c.forget()
 	case c.t != nil && !c.closed:
 		c.shut()

@@ -38,6 +38,7 @@ type conn struct {
 	name  netip.AddrPort // the peer's, whatever port it has moved to
 	mtu   int
 	terms wire.Terms // ours
+	seal  *seal      // nil while packets go in the clear
 
 	dial   *dial // set until connected
 	call   call  // what an accepted one answers
@@ -61,7 +62,7 @@ type conn struct {
 func (t *Transport) now() reliable.Time { return t.loop.Clock() + 1 }
 
 func (*conn) Traits() transport.Traits {
-	return transport.Traits{Name: "udp", Eager: 256 << 10, Chunk: 1 << 20, Costly: true}
+	return transport.Traits{Name: "udp", Eager: 256 << 10, Chunk: 1 << 20, Costly: true, Volatile: true}
 }
 
 func (c *conn) Names() (local, remote string) {
@@ -112,9 +113,24 @@ func (c *conn) start(peer wire.Terms, rtt time.Duration) {
 
 // handle takes a packet that has c's id, and reports false if it is a stray all the same.
 func (c *conn) handle(p *wire.Packet, from path) bool {
+	// A listener may move the connection to another port: once or, since a sealed packet
+	// can be passed on from anywhere, to wherever the newest came from.
+	mayMove := c.path.peer == c.name
+	switch {
+	case c.seal == nil && p.Kind != wire.PacketSealed:
+	case c.seal != nil && p.Kind == wire.PacketSealed:
+		var genuine bool
+		if genuine, mayMove = c.seal.open(p); !genuine {
+			return false
+		}
+	case p.Kind == wire.PacketReset:
+		c.doubt()
+		return false
+	default:
+		return false
+	}
 	if from.peer != c.path.peer {
-		// A listener may move the connection to another port, once.
-		if c.id&1 == 0 || c.dial != nil || c.path.peer != c.name || from.peer.Addr() != c.name.Addr() || p.Kind < wire.PacketData {
+		if !mayMove || c.id&1 == 0 || c.dial != nil || from.peer.Addr() != c.name.Addr() || p.Kind < wire.PacketData {
 			return false
 		}
 		c.path.peer = from.peer
@@ -172,7 +188,7 @@ func (c *conn) noticed(err error) {
 	case c.dial != nil:
 		c.tryNext(err)
 	case errno.Of(err) == errno.ConnRefused:
-		c.fail(errReset)
+		c.refused()
 	}
 	// Other troubles may pass.
 }
@@ -213,9 +229,7 @@ func (c *conn) transmit() {
 	now, out := c.t.now(), getOutbox()
 	for more := true; more; {
 		for more && out.fits(c.PacketSize()) {
-			b := c.Append(now, out.b, c.id^1)
-			if more = len(b) > len(out.b); more {
-				out.add(b)
+			if more = c.pack(out, func(b []byte) []byte { return c.Append(now, b, c.id^1) }); more {
 				c.sentAt, c.idle = now, minIdle
 			}
 		}
@@ -232,8 +246,12 @@ func (c *conn) transmit() {
 }
 
 func (c *conn) sendAck() {
+	c.sendOne(func(b []byte) []byte { return c.AppendAck(c.sentAt, b, c.id^1) })
+}
+
+func (c *conn) sendOne(appendTo func([]byte) []byte) {
 	out := getOutbox()
-	out.add(c.AppendAck(c.sentAt, out.b, c.id^1))
+	c.pack(out, appendTo)
 	_ = out.flush(c.s.sock, c.path)
 	out.release()
 }

@@ -73,7 +73,7 @@ func (t *Transport) newConn(h transport.Handler) *conn {
 }
 
 func (*conn) Traits() transport.Traits {
-	return transport.Traits{Name: Name, Eager: 64 << 10, Chunk: 64 << 10}
+	return transport.Traits{Name: Name, Eager: 64 << 10, Chunk: 64 << 10, Volatile: true}
 }
 
 func (c *conn) Names() (local, remote string) { return c.local, c.remote }

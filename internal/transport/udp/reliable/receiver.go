@@ -32,6 +32,7 @@ type receiver struct {
 	next     uint64 // the first byte that has not been handed on
 	last     uint64 // one past the end of the stream, or zero until that is known
 	runs     []run  // in order, apart or touching
+	maxRuns  int    // as many as an Ack has room for
 	handed   run    // what Next last returned
 	budget   *int
 	refusing bool
@@ -87,7 +88,7 @@ func (r *receiver) keep(offset uint64, b []byte) bool {
 		case i > 0 && r.runs[i-1].end() == offset:
 			*r.budget -= n
 			r.runs[i-1].bytes.Append(b[:n])
-		case len(r.runs) == wire.MaxRanges:
+		case len(r.runs) == r.maxRuns:
 			return false
 		default:
 			*r.budget -= n + runCost
@@ -119,11 +120,16 @@ func (r *receiver) Ended() bool { return r.last == r.next+1 }
 
 // Refuse leaves all further bytes unacknowledged, since nobody will read them.
 func (r *receiver) Refuse() {
+	r.dropRuns()
+	r.refusing = true
+}
+
+func (r *receiver) dropRuns() {
 	for i := range r.runs {
 		*r.budget += r.runs[i].bytes.Len() + runCost
 		r.runs[i].bytes.Reset()
 	}
-	r.runs, r.refusing = nil, true
+	r.runs = nil
 }
 
 // Rebudget has out-of-order bytes paid from *budget, those that it has included.

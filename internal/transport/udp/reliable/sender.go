@@ -33,12 +33,11 @@ type flight struct {
 	weight int // what it counts for in the window
 }
 
-func (f flight) size() int { return int(f.End-f.Start) + wire.PacketHeader }
-
 type sender struct {
-	store  store
-	window int
-	closed bool
+	store    store
+	window   int
+	closed   bool
+	overhead int // what the caller adds to each packet
 
 	acked, sent uint64       // offsets, in which the end of the stream is a byte
 	ranges      []wire.Range // that the peer has beyond acked
@@ -155,7 +154,7 @@ func (s *sender) settle(now Time) {
 		f := s.flights.At(0)
 		overtaken := int(int32(s.latest-s.number)) + s.flights.Len() - 1
 		if _, missing := s.missing(f.Range); !missing {
-			if s.delivered(f.size()); f.sentAt > s.cubic.reducedAt {
+			if s.delivered(s.sizeOf(f)); f.sentAt > s.cubic.reducedAt {
 				delivered += f.weight
 			}
 			continue
@@ -173,7 +172,7 @@ func (s *sender) settle(now Time) {
 			s.lost.Push(f.Range)
 		}
 		s.cubic.lost(now, f.sentAt, s.PacketSize())
-		s.sizer.lost(now, f.size())
+		s.sizer.lost(now, s.sizeOf(f))
 	}
 	if busy && delivered > 0 {
 		s.cubic.delivered(now, delivered, s.PacketSize(), s.rtt.smoothed)
@@ -212,14 +211,14 @@ func (s *sender) choose(now Time) (r wire.Range, flags wire.PacketFlags, ok bool
 		}
 		if r, ok = s.again(size); ok {
 			flags = wire.PacketUrgent
-		} else if r = fit(wire.Range{Start: s.sent, End: s.end()}, size); r.Start == r.End {
+		} else if r = s.fit(wire.Range{Start: s.sent, End: s.end()}, size); r.Start == r.End {
 			return r, 0, false
 		}
 	}
-	f := flight{Range: r, sentAt: now}
+	f := &flight{Range: r, sentAt: now}
 	// Queues on the way fill up with short packets long before their bytes would say so.
-	f.weight = max(f.size(), size/16, wire.MinPacket)
-	s.flights.Push(f)
+	f.weight = max(s.sizeOf(f), size/16, wire.MinPacket)
+	s.flights.Push(*f)
 	s.number, s.sent, s.inFlight = s.number+1, max(s.sent, r.End), s.inFlight+f.weight
 	s.pacer.spend(f.weight)
 	if s.inFlight >= s.cubic.cwnd || s.sent == s.end() && (s.flights.Len() >= burstPackets && r.End-r.Start > wire.MinPacket || s.Room() == 0) {
@@ -233,17 +232,19 @@ func (s *sender) choose(now Time) (r wire.Range, flags wire.PacketFlags, ok bool
 }
 
 // fit returns as much of r as a packet of the given size carries.
-func fit(r wire.Range, size int) wire.Range {
-	r.End = min(r.End, r.Start+uint64(size-wire.PacketHeader))
+func (s *sender) fit(r wire.Range, size int) wire.Range {
+	r.End = min(r.End, r.Start+uint64(size-wire.PacketHeader-s.overhead))
 	return r
 }
+
+func (s *sender) sizeOf(f *flight) int { return int(f.End-f.Start) + wire.PacketHeader + s.overhead }
 
 // again returns the next lost bytes that the peer still lacks.
 func (s *sender) again(size int) (wire.Range, bool) {
 	for ; s.lost.Len() > 0; s.lost.Pop() {
 		first := s.lost.At(0)
 		if r, ok := s.missing(*first); ok {
-			r = fit(r, size)
+			r = s.fit(r, size)
 			first.Start = r.End
 			s.Resent++
 			return r, true
@@ -263,5 +264,5 @@ func (s *sender) probe() wire.Range {
 		s.cubic.collapsing = true
 	}
 	r, _ := s.missing(wire.Range{Start: s.acked, End: s.sent})
-	return fit(r, wire.MinPacket)
+	return s.fit(r, wire.MinPacket)
 }

@@ -33,7 +33,7 @@ type Stream struct {
 // window. Out-of-order bytes are paid from *budget.
 func (s *Stream) Init(peer wire.Terms, window int, rtt time.Duration, budget *int) {
 	s.init(peer, rtt)
-	s.receiver = receiver{window: uint64(window), budget: budget}
+	s.receiver = receiver{window: uint64(window), budget: budget, maxRuns: wire.MaxRanges}
 }
 
 var errImpossible = errno.Protocol.With("an acknowledgement of what was not sent")
@@ -74,6 +74,14 @@ func (s *Stream) AppendAck(now Time, b []byte, id uint64) []byte {
 	p := wire.Packet{Kind: wire.PacketAck, ID: id, Ranges: s.appendRanges(ranges[:0])}
 	s.report(now, &p)
 	return wire.AppendPacket(b, &p)
+}
+
+// Restart forgets what has come before its turn, so that only later packets count, and
+// leaves room in each for overhead. It returns how far the two streams have got.
+func (s *Stream) Restart(overhead int) (written, read uint64) {
+	s.dropRuns()
+	s.overhead, s.maxRuns, s.last = overhead, wire.MaxRanges-(overhead+7)/8, 0
+	return s.store.end, s.next
 }
 
 // Deadline returns when Append is next to be called even if nothing happens.

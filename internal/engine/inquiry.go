@@ -1,0 +1,101 @@
+package engine
+
+import (
+	"cmp"
+	"time"
+
+	"github.com/weft-fabric/weft/internal/list"
+	"github.com/weft-fabric/weft/internal/loop"
+	"github.com/weft-fabric/weft/internal/random"
+	"github.com/weft-fabric/weft/internal/transport"
+	"github.com/weft-fabric/weft/internal/wire"
+)
+
+// inquireFor bounds an inquiry, which a caller may be waiting for. It outlasts one lost SYN.
+const inquireFor = 1500 * time.Millisecond
+
+// An inquiry asks which endpoint listens at a name. It is the handler of a
+// connection of its own, which the answer ends.
+type inquiry struct {
+	ep      *Endpoint
+	context uint16
+	ticket  wire.Ticket
+	nonce   uint64 // zero until it has been sent
+	link    transport.Conn
+	answer  wire.HelloReader
+	timer   loop.Timer
+	node    list.Node[inquiry]
+	done    func(id uint64)
+}
+
+// inquire calls done, later, with the id of the endpoint at name, or with zero if none
+// answers or e has stopped.
+func (e *Endpoint) inquire(name string, context uint16, ticket wire.Ticket, done func(id uint64)) {
+	q := &inquiry{ep: e, context: context, ticket: ticket, done: done}
+	patience := min(cmp.Or(e.cfg.PeerTimeout/2, inquireFor), inquireFor)
+	link, err := e.dialLink(name, q)
+	if q.link = link; err != nil {
+		q.link, patience = nil, 0
+	}
+	e.inquiries.Push(&q.node, q)
+	e.w.loop.After(&q.timer, patience, func() { q.end(0) })
+}
+
+func (q *inquiry) end(id uint64) {
+	e := q.ep
+	e.inquiries.Remove(&q.node)
+	if e.w.loop.Stop(&q.timer); q.link != nil {
+		q.link.Close()
+	}
+	q.done(id)
+}
+
+// Writable implements [transport.Handler]. A new connection has room for a hello.
+func (q *inquiry) Writable() {
+	if q.nonce != 0 {
+		return
+	}
+	q.nonce = random.Uint64()
+	h := q.ep.hello(wire.Inquiry, (&wire.Card{Nonce: q.nonce, Proof: q.ticket.Prove(false, q.nonce)}).Bytes())
+	h.Context = q.context
+	q.link.Write(wire.AppendHello(nil, h), nil)
+}
+
+func (q *inquiry) Receive(b []byte) {
+	switch h, _, err := q.answer.Read(b); {
+	case h == nil && err == nil:
+	case h != nil && h.Version == wire.Version && h.Reason == wire.Answered && answersWith(h, q.ticket, q.nonce):
+		q.end(h.ID)
+	default:
+		q.end(0)
+	}
+}
+
+func (q *inquiry) Closed(error) { q.end(0) }
+func (*inquiry) Window() []byte { return nil }
+func (*inquiry) Filled(int)     {}
+
+// answersWith reports whether the listener that has sent h knows ticket, if there is one.
+func answersWith(h *wire.Hello, ticket wire.Ticket, nonce uint64) bool {
+	card, _ := wire.ParseCard(h) // a bad one has no proof
+	return ticket.Accepts(card.Proof, true, nonce)
+}
+
+// Doubt implements [transport.Doubter]. A peer that is still there answers a ping, and
+// one that has restarted an inquiry.
+func (c *conn) Doubt() {
+	if c.state != open {
+		return
+	}
+	c.emit(&wire.Frame{Kind: wire.Ping})
+	e, p := c.ep, c.peer
+	if e.cfg.Connected || c.doubted {
+		return
+	}
+	c.doubted = true
+	e.inquire(cmp.Or(p.callback, p.provenName()), p.context, e.ticketOf(p), func(id uint64) {
+		if c.doubted = false; id != 0 && id != c.identity.id {
+			c.end(errRestarted)
+		}
+	})
+}

@@ -1,0 +1,131 @@
+package engine
+
+import (
+	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/list"
+	"github.com/weft-fabric/weft/internal/transport"
+	"github.com/weft-fabric/weft/internal/wire"
+)
+
+// A send must not succeed while its bytes could still die with this process. On a volatile
+// link it therefore waits for a receipt: the sender follows it with a Ping, and every Pong
+// says how much of the stream has been read. One Ping serves all the sends of a write.
+
+const (
+	// pongPasses is how many passes a Pong may wait for a reply to share a write with.
+	pongPasses = 4
+	// pongBytes is the most that a Pong that waits may be the receipt for.
+	pongBytes = 64 << 10
+	// chattyPings is how many Pings may come between two messages of ours for a reply to seem likely.
+	chattyPings = 2
+)
+
+// receipts are a connection's, in both directions.
+type receipts struct {
+	keeper transport.Keeper // the link, if it is one
+
+	// Places in the stream that we write.
+	wanted     uint64 // the end of the last send that needs a receipt
+	pingedAt   uint64 // what the last Ping asks a receipt for
+	receiptFor uint64 // what the peer has read
+
+	owesPong  bool
+	reported  uint64 // in our last Pong
+	pings     int    // since our last message
+	repliesAt uint64 // the count of our messages when that was last looked at
+	inOwing   list.Node[conn]
+}
+
+// needsReceipt reports whether a send with these flags is not done once it is written.
+func (c *conn) needsReceipt(flags Flags) bool {
+	return c.traits.Volatile && flags&(Send|Inject) == Send
+}
+
+// asksReceipt is needsReceipt for a link on which that is known beforehand.
+func (c *conn) asksReceipt(flags Flags) bool { return c.keeper == nil && c.needsReceipt(flags) }
+
+// isUnconfirmed reports whether a send may yet have to wait for a receipt.
+func (c *conn) isUnconfirmed() bool { return !c.confirming.Empty() || c.traits.Volatile && !c.staged.Empty() }
+
+// wrote takes the loose send o, all of which has been written.
+func (c *conn) wrote(o *op) {
+	if c.needsReceipt(o.flags) {
+		c.place(o, confirming)
+	} else {
+		o.sent()
+	}
+}
+
+// askLink ends the sends that the link vouches for, and has a receipt asked for the rest.
+func (c *conn) askLink() {
+	switch {
+	case c.confirming.Empty():
+	case c.keeper != nil && c.keeper.Kept():
+		c.confirm(c.written)
+	default:
+		c.wanted = max(c.wanted, c.confirming.Last().end)
+	}
+}
+
+// confirm ends the sends within the first n bytes of the stream.
+func (c *conn) confirm(n uint64) {
+	for o := c.confirming.First(); o != nil && o.end <= n; o = c.confirming.First() {
+		c.confirming.Pop()
+		o.sent()
+	}
+	if c.fences > 0 {
+		c.touch()
+	}
+}
+
+// appendReceipts adds the Pong and the Ping that are due to what is about to be written.
+func (c *conn) appendReceipts() {
+	if c.owesPong && (c.out.Len() > 0 || !c.w.owing.Has(&c.inOwing)) {
+		c.pong()
+	}
+	if c.wanted > c.pingedAt {
+		c.pingedAt = c.wanted
+		c.emit(&wire.Frame{Kind: wire.Ping})
+	}
+}
+
+func (c *conn) pong() {
+	c.owesPong, c.reported = false, c.read
+	c.w.owing.Drop(&c.inOwing)
+	c.emit(&wire.Frame{Kind: wire.Pong, ID: c.read})
+}
+
+// pinged handles a Ping. In a conversation the Pong waits for the reply, if a caller is
+// polling, so that a round trip takes two packets.
+func (c *conn) pinged() {
+	if c.owesPong = true; c.repliesAt != c.traffic.SentMessages {
+		c.repliesAt, c.pings = c.traffic.SentMessages, 0
+	}
+	w := c.w
+	if c.pings++; c.repliesAt == 0 || c.pings > chattyPings || c.read-c.reported > pongBytes || !w.dozing.Load() {
+		w.owing.Drop(&c.inOwing)
+		c.touch()
+		return
+	}
+	if w.owing.Empty() {
+		w.owingUntil = w.passes + pongPasses
+	}
+	w.owing.Add(&c.inOwing, c)
+}
+
+// releasePongs sends those that have waited for a reply.
+func (w *worker) releasePongs() {
+	for !w.owing.Empty() {
+		w.owing.Pop().pump()
+	}
+}
+
+// ponged handles the peer's word that it has read n bytes.
+func (c *conn) ponged(n uint64) error {
+	if n > c.written {
+		return errno.Protocol.With("a receipt for more than was sent")
+	}
+	c.confirm(n)
+	c.receiptFor = max(c.receiptFor, n)
+	return nil
+}

@@ -1,0 +1,191 @@
+package engine
+
+import (
+	"time"
+
+	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/list"
+	"github.com/weft-fabric/weft/internal/wire"
+)
+
+// A connection comes to rest when one side proposes that and the other agrees. Each does so
+// only with no transfer under way, if it knows that it could dial the other, and then begins
+// nothing more. Whoever reads the agreement has had all that the other sent, and knows that
+// the other has had all of its own, so it closes. What was posted meanwhile moves to a new dial.
+
+const (
+	// askAgainAfter spaces out the proposals on a connection whose peer has declined one.
+	askAgainAfter = 20 * time.Millisecond
+	// maxResting bounds the strangers that are remembered at rest, where nothing tells that they have left.
+	maxResting = 1 << 16
+)
+
+// A rest is a connection's way to being closed while its peer is kept.
+type rest struct {
+	inquiring        bool
+	proposed, agreed bool // by this side
+	never            bool // one side could not dial the other
+	chosenAt         time.Duration
+	inClosing        list.Node[conn]
+}
+
+var errForgotten = errno.NotConnected.With("the peer has been at rest for longer than all others")
+
+// mayRest reports false if c stays whatever its traffic does, or if short of descriptors, its end would free none.
+func (c *conn) mayRest(short bool) bool {
+	if short && !c.traits.Descriptor {
+		return false
+	}
+	if p := c.peer; c.state == open {
+		return c.compat == nil && c.identity.id != c.ep.id && !c.rest.never && !c.leaving && p.conn == c && p.directed == 0 && !p.firewalled
+	}
+	return !short // dials must not wait for each other's descriptors
+}
+
+// isQuiet reports whether c could rest at once.
+func (c *conn) isQuiet() bool {
+	return c.state == open && c.mayRest(false) && c.idle() && c.staged.Empty() && c.arriving.Empty() && c.serving == 0
+}
+
+func (c *conn) isChoice(now time.Duration, short bool) bool {
+	r := &c.rest
+	return c.isQuiet() && c.mayRest(short) && !r.inquiring && !r.proposed && !r.agreed && (r.chosenAt == 0 || now-r.chosenAt >= askAgainAfter)
+}
+
+// ifCallable calls then, now or later, once it is known whether the peer could be dialed.
+// Where a side is short of the descriptor for finding out, the peer's word has to do.
+func (c *conn) ifCallable(short bool, then func()) {
+	e, p := c.ep, c.peer
+	name := p.name
+	if p.addr == 0 && p.listens {
+		name = p.seenAs
+	}
+	if short && p.callback == "" && c.callable && c.listens && name == c.seenAs {
+		p.callback = name
+	}
+	if p.callback != "" || short || !c.isQuiet() {
+		then()
+		return
+	}
+	c.rest.inquiring = true
+	e.inquire(name, p.context, e.ticketOf(p), func(id uint64) {
+		if c.rest.inquiring = false; c.state != open {
+			return
+		}
+		if c.rest.never = id != c.identity.id; !c.rest.never {
+			c.peer.callback = name
+		}
+		then()
+	})
+}
+
+func (c *conn) proposeRest(short bool) {
+	c.ifCallable(short, func() {
+		switch {
+		case c.rest.agreed: // the peer was first
+		case c.peer.callback == "" || !c.isQuiet():
+			c.stay()
+		case short:
+			c.sayRest(&c.rest.proposed, wire.RestUrgent)
+		default:
+			c.sayRest(&c.rest.proposed, 0)
+		}
+	})
+}
+
+func (c *conn) sayRest(said *bool, flags uint64) {
+	if !c.isResting() {
+		c.barriers++
+	}
+	*said = true
+	c.emit(&wire.Frame{Kind: wire.Rest, ID: flags})
+	c.watch()
+}
+
+func (c *conn) isResting() bool { return c.rest.proposed || c.rest.agreed }
+
+// stay gives up on closing c for now.
+func (c *conn) stay() {
+	c.ep.room.closing.Drop(&c.rest.inClosing)
+	c.ep.reviewRoom()
+}
+
+// restFrame handles Rest and Stay.
+func (c *conn) restFrame(f *wire.Frame) error {
+	r, isAnswer := &c.rest, f.Kind == wire.Stay || f.ID&wire.RestAgreed != 0
+	switch {
+	case c.ep.cfg.Connected, isAnswer && !r.proposed, f.Kind == wire.Stay && r.agreed, !isAnswer && r.agreed:
+		return errno.Protocol.With("a frame about resting out of turn")
+	case f.Kind == wire.Stay:
+		r.proposed, r.never = false, f.ID&wire.StayForGood != 0
+		c.barriers--
+		c.touch()
+		c.stay()
+	case c.mute: // the peer is about to read our Bye
+	case isAnswer:
+		c.rested()
+	case r.proposed:
+		c.sayRest(&r.agreed, wire.RestAgreed)
+	default:
+		c.ifCallable(f.ID&wire.RestUrgent != 0, c.answerProposal)
+	}
+	return nil
+}
+
+func (c *conn) answerProposal() {
+	switch r := &c.rest; {
+	case r.agreed:
+	case r.proposed, c.peer.callback != "" && c.isQuiet():
+		c.sayRest(&r.agreed, wire.RestAgreed)
+	case r.never || c.peer.firewalled:
+		c.emit(&wire.Frame{Kind: wire.Stay, ID: wire.StayForGood})
+	default:
+		c.emit(&wire.Frame{Kind: wire.Stay})
+	}
+}
+
+// rested ends c and keeps its peer, with what has been posted for that since.
+func (c *conn) rested() {
+	e, p := c.ep, c.peer
+	if p.conn != c {
+		c.end(errRestarted)
+		return
+	}
+	p.conn, c.announced = nil, false
+	if e.beginRest(p); c.unbegun() || p.directed > 0 && e.phase == running {
+		c.handOver(e.dialTo(p))
+	} else if p.directed > 0 {
+		e.failDirected(p, errLeftOurselves)
+	}
+	c.end(errno.Shutdown)
+}
+
+func (e *Endpoint) beginRest(p *peer) {
+	if e.resting == nil {
+		e.resting = map[identity]*peer{}
+	}
+	e.resting[p.identity], p.isResting = p, true
+	if p.refs++; p.addr != 0 {
+		return
+	}
+	e.restingStrangers.Push(&p.inResting, p)
+	if e.restingCount++; e.restingCount > maxResting {
+		e.endRest(e.restingStrangers.First(), errForgotten)
+	}
+}
+
+// endRest ends that of p, if it is at rest: because it is back or, with an error, because it is not coming back.
+func (e *Endpoint) endRest(p *peer, err error) {
+	if !p.isResting {
+		return
+	}
+	delete(e.resting, p.identity)
+	if p.isResting = false; e.restingStrangers.Has(&p.inResting) {
+		e.restingStrangers.Remove(&p.inResting)
+		e.restingCount--
+	}
+	if err != nil {
+		e.tell(Disconnected, p, err)
+	}
+	e.unref(p)
+}
