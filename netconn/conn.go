@@ -38,7 +38,7 @@ func (c *Conn) Read(p []byte) (int, error) {
 
 // Write blocks while the peer has too much unread. Exactly the bytes that it
 // counts are sent, also if a deadline ends it, and they are not mixed with those
-// of other calls. Some may be in this process until [Conn.Close] has returned.
+// of other calls. Once it has returned without an error they arrive, even if this process exits.
 func (c *Conn) Write(p []byte) (int, error) {
 	c.r.answered.Store(true)
 	n, err := c.w.write(p)

@@ -39,6 +39,22 @@ func TestPeerExitsAfterClose(t *testing.T) {
 	})
 }
 
+func TestWrittenBytesOutliveAProcessThatDoesNotClose(t *testing.T) {
+	providers.Each(t, func(t *testing.T, address string) {
+		for round := range 12 {
+			cmd := child.Self(t, "vanish", "weft", address)
+			c := dial(t, nil, child.Serve(t, cmd))
+			if round == 0 {
+				time.Sleep(100 * time.Millisecond) // the writer fills the window meanwhile
+			}
+			got, err := io.ReadAll(c)
+			if wantOpError(t, err, "read", syscall.ECONNRESET); !bytes.Equal(got, pattern(vanishSize)) {
+				t.Fatalf("%d of %d bytes arrived", len(got), vanishSize)
+			}
+		}
+	})
+}
+
 func TestDeadPeerIsNotEOF(t *testing.T) {
 	t.Parallel()
 	providers.Each(t, func(t *testing.T, address string) {
@@ -96,9 +112,7 @@ func TestCloseGivesUp(t *testing.T) {
 	providers.Each(t, func(t *testing.T, address string) {
 		c, cmd := echoer(t, &netconn.Config{Endpoint: weft.Config{Linger: 20 * time.Millisecond}}, address)
 		suspend(t, cmd)
-		for range 1000 { // more than any link takes without an answer
-			expect.Value(c.Write([]byte{1}))(t)
-		}
+		fill(t, c, pattern(1000), 1) // more than any link takes without an answer
 		wantOpError(t, c.Close(), "close", weft.ErrIO)
 	})
 }

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"net"
 	"os"
+	"slices"
 	"testing"
 	"time"
 
@@ -42,6 +43,9 @@ func openFiles() int {
 // farewellSize is what a connection takes with nobody reading.
 const farewellSize = 64 << 10
 
+// vanishSize is written in pieces of 4 KiB, by a process that then exits.
+const vanishSize = 200 << 12
+
 // serve is a process that serves one connection. Its role is what to do, the
 // network, which is "weft" or one of package net's, and the address.
 func serve(role []string) {
@@ -69,6 +73,12 @@ func serve(role []string) {
 			if total += n; total == streamBatch {
 				total = 0
 				_, err = c.Write(buf[:1])
+			}
+		}
+	case "vanish":
+		for piece := range slices.Chunk(pattern(vanishSize), 4<<10) {
+			if _, err := c.Write(piece); err != nil {
+				log.Fatal(err)
 			}
 		}
 	case "farewell":

@@ -170,4 +170,4 @@ func (r *reader) recycle() {
 }
 
 // grant fails only with the connection, which the receives report in their turn.
-func (r *reader) grant(tag uint64) { _ = inject(r.ep, tag, nil) }
+func (r *reader) grant(tag uint64) { _ = inject(r.ep, tag) }

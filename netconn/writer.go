@@ -2,14 +2,15 @@ package netconn
 
 import (
 	"context"
+	"fmt"
 	"math/bits"
 	"sync"
 
 	"github.com/weft-fabric/weft"
 )
 
-// What is too long to inject is sent from a copy, in a stage. A send from the
-// caller's buffer would have to be canceled at a deadline, and might arrive or not.
+// Bytes are sent from a copy, in a stage. A send from the caller's buffer would have
+// to be canceled at a deadline, and might arrive or not.
 const (
 	stages    = 4
 	stageSize = 64 << 10
@@ -18,9 +19,8 @@ const (
 // A writer is the sending half of a connection.
 type writer struct {
 	deadline
-	ep         *weft.Endpoint
-	queue      *weft.CompletionQueue
-	injectSize int
+	ep    *weft.Endpoint
+	queue *weft.CompletionQueue
 
 	mu       sync.Mutex // held throughout a Write; guards the rest
 	sent     uint64
@@ -34,14 +34,12 @@ type writer struct {
 	err      error // why nothing more can be sent
 }
 
-func (w *writer) start() {
-	w.injectSize, w.messages, w.unused = w.ep.Info().Tx.InjectSize, maxMessages, segments
-}
+func (w *writer) start() { w.messages, w.unused = maxMessages, segments }
 
-// inject sends a short message without waiting. The transmit queue has room for
-// all that the protocol allows.
-func inject(ep *weft.Endpoint, tag uint64, payload []byte) error {
-	return ep.PostSend(&weft.Op{Buf: payload, Tag: tag, Flags: weft.Tagged | weft.Inject | weft.Silent})
+// inject sends a message that is only a tag, without waiting. The transmit queue has
+// room for all that the protocol allows.
+func inject(ep *weft.Endpoint, tag uint64) error {
+	return ep.PostSend(&weft.Op{Tag: tag, Flags: weft.Tagged | weft.Inject | weft.Silent})
 }
 
 func (w *writer) write(p []byte) (n int, err error) {
@@ -63,7 +61,8 @@ func (w *writer) write(p []byte) (n int, err error) {
 		}
 		w.sent, w.room, w.messages = w.sent+size, w.room-size, w.messages-1
 		if n += int(size); n == len(p) {
-			return n, nil
+			// Only what has been reported sent is sure to outlive this process.
+			return n, w.awaitStages(ctx, 0)
 		}
 	}
 }
@@ -95,9 +94,6 @@ func (w *writer) awaitGrant(ctx context.Context, kind uint64) (uint64, error) {
 
 // send takes all of piece or none.
 func (w *writer) send(ctx context.Context, piece []byte) error {
-	if len(piece) <= w.injectSize {
-		return inject(w.ep, tagData|w.sent, piece)
-	}
 	if err := w.awaitStages(ctx, stages-1); err != nil {
 		return err
 	}
@@ -107,7 +103,6 @@ func (w *writer) send(ctx context.Context, piece []byte) error {
 		return err
 	}
 	w.busy |= 1 << i
-	w.queue.PollFunc(stages, w.take) // which also lets go of a send that is held for a batch
 	return nil
 }
 
@@ -136,12 +131,15 @@ func (w *writer) end() error {
 		return nil
 	}
 	w.ended = true
-	return inject(w.ep, tagEnd|w.sent, nil)
+	return inject(w.ep, tagEnd|w.sent)
 }
 
 // flush waits for the sends that closing the endpoint would cancel.
 func (w *writer) flush(ctx context.Context) error {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	return w.awaitStages(ctx, 0)
+	if err := w.awaitStages(ctx, 0); err != nil {
+		return fmt.Errorf("%w: written bytes may be lost: %w", weft.ErrIO, err)
+	}
+	return nil
 }

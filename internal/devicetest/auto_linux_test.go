@@ -68,7 +68,7 @@ func TestAutoKeepsOffTheDeviceUnderTLS(t *testing.T) {
 		Certificates: []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: key}}, RootCAs: roots, ServerName: "node",
 	}}}
 	a, _ := pair(t, s, s)
-	wantPath(a, "tcp", "TLS")
+	wantPath(a, "tcp", "RDMA would not be encrypted")
 	a.info.Src = must(weft.ParseAddress("verbs://:0"))(t)
 	_, err = weft.OpenEndpoint(a.info, &s.config)
 	wantError(t, err, weft.ErrNoSys)

@@ -142,7 +142,7 @@ func (c *conn) serve() {
 
 // Closed implements [transport.Handler].
 func (c *conn) Closed(err error) {
-	switch {
+	switch c.askLink(); {
 	case c.state == dialing:
 		c.unanswered(err)
 	case c.state == provisional:

@@ -8,8 +8,9 @@ import (
 )
 
 // A send must not succeed while its bytes could still die with this process. On a volatile
-// link it therefore waits for a receipt: the sender follows it with a Ping, and every Pong
-// says how much of the stream has been read. One Ping serves all the sends of a write.
+// link it therefore waits until the link vouches for it, or else for a receipt: the sender
+// follows it with a Ping, and every Pong says how much of the stream has been read. One Ping
+// serves all the sends of a write.
 
 const (
 	// pongPasses is how many passes a Pong may wait for a reply to share a write with.
@@ -45,7 +46,9 @@ func (c *conn) needsReceipt(flags Flags) bool {
 func (c *conn) asksReceipt(flags Flags) bool { return c.keeper == nil && c.needsReceipt(flags) }
 
 // isUnconfirmed reports whether a send may yet have to wait for a receipt.
-func (c *conn) isUnconfirmed() bool { return !c.confirming.Empty() || c.traits.Volatile && !c.staged.Empty() }
+func (c *conn) isUnconfirmed() bool {
+	return !c.confirming.Empty() || c.traits.Volatile && !c.staged.Empty()
+}
 
 // wrote takes the loose send o, all of which has been written.
 func (c *conn) wrote(o *op) {
@@ -58,13 +61,29 @@ func (c *conn) wrote(o *op) {
 
 // askLink ends the sends that the link vouches for, and has a receipt asked for the rest.
 func (c *conn) askLink() {
-	switch {
-	case c.confirming.Empty():
-	case c.keeper != nil && c.keeper.Kept():
-		c.confirm(c.written)
-	default:
-		c.wanted = max(c.wanted, c.confirming.Last().end)
+	if c.confirming.Empty() {
+		return
 	}
+	tells := false
+	if c.keeper != nil {
+		var atRisk int
+		atRisk, tells = c.keeper.AtRisk()
+		c.confirm(c.written - min(uint64(atRisk), c.written))
+	}
+	if o := c.confirming.Last(); tells {
+		c.w.armed = false
+	} else if o != nil {
+		c.wanted = max(c.wanted, o.end)
+	}
+}
+
+// isSafe reports whether all that has been written would outlive this process, and has been confirmed.
+func (c *conn) isSafe() bool {
+	if !c.confirming.Empty() {
+		return false
+	}
+	atRisk, _ := c.keeper.AtRisk()
+	return atRisk == 0
 }
 
 // confirm ends the sends within the first n bytes of the stream.

@@ -138,7 +138,7 @@ func (c *conn) sendNow(r *Request, flags Flags, blocking bool) *op {
 	if !hold && c.out.Len() == 0 && !c.owesPong && !c.asksReceipt(flags) {
 		n := c.link.Write(head, body)
 		if c.written += uint64(n); n == len(head)+len(body) {
-			if c.needsReceipt(flags) && (!c.confirming.Empty() || !c.keeper.Kept()) {
+			if c.needsReceipt(flags) && !c.isSafe() {
 				return c.awaitReceipt(r, flags, blocking)
 			}
 			if flags&Report != 0 && !blocking {
@@ -175,7 +175,6 @@ func (c *conn) awaitReceipt(r *Request, flags Flags, blocking bool) *op {
 	o := c.ep.accept(&c.ep.tx, r, flags, blocking)
 	o.buf.len, o.end = len(r.Buf), c.written
 	c.place(o, confirming)
-	c.askLink()
 	c.touch()
 	return o
 }

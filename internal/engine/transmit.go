@@ -66,6 +66,7 @@ func (c *conn) pump() {
 		return
 	}
 	c.stopHolding()
+	c.askLink()
 	for start := c.written; !c.blocked; {
 		if c.current == nil && c.state == open && !c.mute {
 			c.compose()

@@ -32,11 +32,12 @@ type Drainer interface {
 	Drain(done func(error)) bool
 }
 
-// A Keeper is a Volatile connection whose bytes mostly do outlive this process.
+// A Keeper is a Volatile connection that knows when its bytes would outlive this process.
 type Keeper interface {
 	Conn
-	// Kept reports whether all that Write has taken is out of this process's hands.
-	Kept() bool
+	// AtRisk returns at least how many of the last bytes that Write has taken would not,
+	// and whether the handler is going to be told Writable when they are fewer.
+	AtRisk() (n int, tells bool)
 }
 
 // A Sealer is a Conn that makes packets of its own, which it must encrypt itself if

@@ -3,6 +3,7 @@ package secure
 import (
 	"crypto/tls"
 	"errors"
+	"math"
 	"net"
 	"os"
 
@@ -132,10 +133,12 @@ func (c *conn) seal(head, body []byte) (int, error) {
 	return c.session.Write(joined.B)
 }
 
-// Kept implements [transport.Keeper].
-func (c *conn) Kept() bool {
-	keeper, ok := c.Conn.(transport.Keeper)
-	return ok && !c.blocked && keeper.Kept()
+// AtRisk implements [transport.Keeper]. Records are longer than what they hold.
+func (c *conn) AtRisk() (n int, tells bool) {
+	if keeper, ok := c.Conn.(transport.Keeper); ok && !c.blocked {
+		return keeper.AtRisk()
+	}
+	return math.MaxInt, false
 }
 
 func (c *conn) Traits() transport.Traits {

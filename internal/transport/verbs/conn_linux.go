@@ -177,7 +177,10 @@ func (c *conn) serve() {
 	case c.up:
 		c.launch()
 		if c.blocked && c.credits > 0 && c.room() > 0 {
-			c.blocked = false
+			c.blocked, c.tellBelow = false, 0
+			c.h.Writable()
+		} else if c.unacked < c.tellBelow {
+			c.tellBelow = 0
 			c.h.Writable()
 		}
 		if c.h != nil {

@@ -30,11 +30,16 @@ type sendQueue struct {
 
 	quiet, quietBuffers int  // since the last signal
 	stuck               bool // no completion can be waited for
+
+	unacked   int  // bytes of the stream that the peer's device is not known to have
+	tellBelow int  // the handler is told when there are fewer
+	asked     bool // AtRisk has been called since the last Write
 }
 
 // A request is what must be kept until one has ended.
 type request struct {
 	buffer *buffer
+	stream int // how much of that it carries
 	piece
 }
 
@@ -142,6 +147,9 @@ func (c *conn) sent(count uint64, status rdma.Status) {
 func (c *conn) retire(count uint64, success bool) {
 	for ; c.done < count && c.requests.Len() > 0; c.done++ {
 		r := c.requests.Pop()
+		if success {
+			c.unacked -= r.stream
+		}
 		if r.transfer != nil {
 			c.landed(&r, success)
 		}

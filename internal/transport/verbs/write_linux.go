@@ -25,12 +25,25 @@ func (c *conn) Write(head, body []byte) int {
 		first := copy(b.data[headerSize:], head)
 		second := copy(b.data[headerSize+first:], body)
 		head, body, n = head[first:], body[second:], n+first+second
-		c.add(rdma.Send{Op: rdma.OpSend, Data: b.data[:headerSize+first+second], Key: b.key}, request{buffer: b})
+		c.add(rdma.Send{Op: rdma.OpSend, Data: b.data[:headerSize+first+second], Key: b.key}, request{buffer: b, stream: first + second})
 	}
-	if c.post(false); n < total {
+	c.unacked += n
+	c.post(c.asked)
+	if c.asked = false; n < total {
 		c.blocked = true
 	}
 	return n
+}
+
+// AtRisk implements [transport.Keeper]. The next Write asks for its completion at once,
+// since whoever wants to know of one tends to of the next.
+func (c *conn) AtRisk() (n int, tells bool) {
+	if c.asked = true; c.unacked > 0 && c.usable() {
+		c.signal()
+		c.post(false)
+		c.tellBelow = c.unacked
+	}
+	return c.unacked, true
 }
 
 // say sends a message without bytes of the stream, if there is room.

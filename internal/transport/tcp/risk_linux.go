@@ -3,6 +3,8 @@
 package tcp
 
 import (
+	"math"
+
 	"golang.org/x/sys/unix"
 
 	"github.com/weft-fabric/weft/internal/sys"
@@ -20,15 +22,20 @@ type losses struct {
 	wary    int    // writes to go
 }
 
-// Kept implements [transport.Keeper]. Bytes are safe once they are on a path that loses
+// AtRisk implements [transport.Keeper]. Bytes are safe once they are on a path that loses
 // none, or once the peer's kernel has acknowledged them.
-func (c *conn) Kept() bool {
+func (c *conn) AtRisk() (n int, tells bool) {
 	var info unix.TCPInfo
-	if !sys.TCPInfo(c.watch.FD, &info) || info.State != unix.BPF_TCP_ESTABLISHED {
-		return false
+	if !sys.TCPInfo(c.watch.FD, &info) {
+		return math.MaxInt, false
 	}
 	if c.wary = max(c.wary-1, 0); info.Total_retrans != c.repeats {
 		c.repeats, c.wary = info.Total_retrans, waryFor
 	}
-	return info.Notsent_bytes == 0 && (info.Unacked == 0 || c.wary == 0)
+	switch up := info.State == unix.BPF_TCP_ESTABLISHED; {
+	case info.Notsent_bytes > 0:
+	case up && c.wary == 0, info.Unacked == 0 && (up || info.State == unix.BPF_TCP_CLOSE_WAIT):
+		return 0, false
+	}
+	return math.MaxInt, false
 }
