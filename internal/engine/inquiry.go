@@ -17,21 +17,24 @@ const inquireFor = 1500 * time.Millisecond
 // An inquiry asks which endpoint listens at a name. It is the handler of a
 // connection of its own, which the answer ends.
 type inquiry struct {
-	ep      *Endpoint
-	context uint16
-	ticket  wire.Ticket
-	nonce   uint64 // zero until it has been sent
-	link    transport.Conn
-	answer  wire.HelloReader
-	timer   loop.Timer
-	node    list.Node[inquiry]
-	done    func(id uint64)
+	ep     *Endpoint
+	ticket wire.Ticket
+	nonce  uint64
+	unsent []byte
+	link   transport.Conn
+	answer wire.HelloReader
+	timer  loop.Timer
+	node   list.Node[inquiry]
+	done   func(id uint64)
 }
 
 // inquire calls done, later, with the id of the endpoint at name, or with zero if none
 // answers or e has stopped.
 func (e *Endpoint) inquire(name string, context uint16, ticket wire.Ticket, done func(id uint64)) {
-	q := &inquiry{ep: e, context: context, ticket: ticket, done: done}
+	q := &inquiry{ep: e, ticket: ticket, nonce: random.Uint64(), done: done}
+	h := e.hello(wire.Inquiry, (&wire.Card{Nonce: q.nonce, Proof: ticket.Prove(false, q.nonce)}).Bytes())
+	h.Context = context
+	q.unsent = wire.AppendHello(nil, h)
 	patience := min(cmp.Or(e.cfg.PeerTimeout/2, inquireFor), inquireFor)
 	link, err := e.dialLink(name, q)
 	if q.link = link; err != nil {
@@ -50,15 +53,12 @@ func (q *inquiry) end(id uint64) {
 	q.done(id)
 }
 
-// Writable implements [transport.Handler]. A new connection has room for a hello.
+// Writable implements [transport.Handler].
 func (q *inquiry) Writable() {
-	if q.nonce != 0 {
-		return
+	if len(q.unsent) > 0 {
+		q.unsent = q.unsent[q.link.Write(q.unsent, nil):]
+		q.ep.w.armed = false
 	}
-	q.nonce = random.Uint64()
-	h := q.ep.hello(wire.Inquiry, (&wire.Card{Nonce: q.nonce, Proof: q.ticket.Prove(false, q.nonce)}).Bytes())
-	h.Context = q.context
-	q.link.Write(wire.AppendHello(nil, h), nil)
 }
 
 func (q *inquiry) Receive(b []byte) {

@@ -124,7 +124,9 @@ func (s *schedule) open(at *seat) *endpoint {
 	at.holder, s.endpoints, e.cfg = e, append(s.endpoints, e), s.config(e)
 	s.note("%v opens: id %x, budget %d, linger %v, ordered %v, NAT %v", e, e.cfg.ID, e.cfg.Budget, e.cfg.Linger, e.cfg.Ordered, e.behindNAT)
 	if !e.cfg.Connected {
-		e.cfg.Ticket = s.ticket
+		if e.cfg.Ticket = s.ticket; s.crowded {
+			e.cfg.MaxPeers = oneOf(s, 1, 2, 2, 3)
+		}
 	}
 	e.Endpoint = engine.NewEndpoint(&e.cfg)
 	must(e.BindCQ(e.process.cq, engine.Send|engine.Recv, false))

@@ -63,8 +63,8 @@ func (s *schedule) withinReserve(o *op) bool {
 			waiting++
 		}
 	}
-	// What departed peers have left behind can use up even the reserves.
-	return !s.troubled && len(o.buf) <= wire.FreeBytes && waiting <= wire.InitialHeaders
+	// What closed connections have left behind can use up even the reserves.
+	return !s.troubled && (!s.crowded || o.to.cfg.Budget > 1<<20) && len(o.buf) <= wire.FreeBytes && waiting <= wire.InitialHeaders
 }
 
 // attended reports whether any holder of a seat, past or present, is still open.

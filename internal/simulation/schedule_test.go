@@ -21,6 +21,7 @@ type schedule struct {
 
 	timeout time.Duration
 	ticket  wire.Ticket // of every RDM endpoint, or zero
+	crowded bool        // RDM endpoints have room for fewer peers than there are
 	largest int         // of the payloads
 	deck    []action
 
@@ -61,6 +62,7 @@ func newSchedule(seed uint64, mem *memory, trace io.Writer) *schedule {
 	if s.chance(20) {
 		s.ticket = wire.Ticket{1}
 	}
+	s.crowded = seed%5 == 0
 	rings := s.chance(50)
 	s.Net = sim.Network{
 		Traits:   transport.Traits{Name: "sim", Eager: oneOf(s, 64, 200, 1000), Chunk: oneOf(s, 300, 1000), Costly: !rings, Durable: rings, Volatile: !rings && seed%2 == 0},

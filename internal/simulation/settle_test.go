@@ -50,9 +50,18 @@ func (s *schedule) settle() {
 // rest lets everything happen that can, with nobody polling, and then reaps.
 func (s *schedule) rest() {
 	s.Quiesce(quiet)
+	for start := s.Now(); s.crowded && s.Now()-start < 4*redials && s.someoneConnects(); s.Quiesce(quiet) {
+		s.Sleep(redials / 4) // it may be waiting for room
+	}
 	for _, p := range s.processes {
 		s.reap(p, math.MaxInt)
 	}
+}
+
+func (s *schedule) someoneConnects() bool {
+	return slices.ContainsFunc(s.endpoints, func(e *endpoint) bool {
+		return slices.ContainsFunc(e.Stats().Peers, func(p engine.PeerStats) bool { return p.Path.Provider == "" })
+	})
 }
 
 func (s *schedule) alive(yield func(*endpoint) bool) {

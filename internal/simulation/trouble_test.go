@@ -54,7 +54,9 @@ func (o *op) checkExplained(peer *seat, err error) {
 	case errno.Shutdown:
 		explained = t&parted != 0 || leaving
 	case errno.ConnRefused:
-		explained = t != 0
+		explained = t != 0 || peer != nil && peer.holder.cfg.MaxPeers > 0
+	case errno.Busy:
+		explained = e.cfg.MaxPeers > 0
 	case errno.ConnReset:
 		explained = t&^parted != 0 || t != 0 && slices.Contains(peer.holder.unmet, e.seat)
 	case errno.TimedOut:
@@ -71,5 +73,6 @@ func (o *op) checkExplained(peer *seat, err error) {
 // mayBeRefused reports whether err is a fair answer to posting o.
 func (o *op) mayBeRefused(err error) bool {
 	return o.kind != receiving &&
-		(errors.Is(err, errno.BadState) && o.e.phase != running || errors.Is(err, errno.NotConnected) && o.e.cfg.Connected)
+		(errors.Is(err, errno.BadState) && o.e.phase != running || errors.Is(err, errno.NotConnected) && o.e.cfg.Connected ||
+			errors.Is(err, errno.Busy) && o.e.cfg.MaxPeers > 0)
 }
