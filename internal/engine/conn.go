@@ -175,6 +175,7 @@ func (c *conn) end(err error) {
 	}
 	w.loop.Stop(&c.retry)
 	w.loop.Stop(&c.timer)
+	w.loop.Stop(&c.recheck)
 	w.dirty.Drop(&c.inDirty)
 	w.backlog.Drop(&c.inBacklog)
 	w.owing.Drop(&c.inOwing)

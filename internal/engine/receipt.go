@@ -1,8 +1,11 @@
 package engine
 
 import (
+	"time"
+
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/list"
+	"github.com/weft-fabric/weft/internal/loop"
 	"github.com/weft-fabric/weft/internal/transport"
 	"github.com/weft-fabric/weft/internal/wire"
 )
@@ -18,12 +21,16 @@ const (
 	// pongBytes is the most that a Pong that waits may be the receipt for.
 	pongBytes = 64 << 10
 	// chattyPings is how many Pings may come between two messages of ours for a reply to seem likely.
-	chattyPings = 2
+	chattyPings  = 2
+	recheckEvery = 10 * time.Millisecond
 )
 
 // receipts are a connection's, in both directions.
 type receipts struct {
-	keeper transport.Keeper // the link, if it is one
+	keeper    transport.Keeper // the link, if it is one
+	risky     bool             // it neither vouched for the last send, nor said that it would
+	recheck   loop.Timer
+	onRecheck func() // touch, bound once
 
 	// Places in the stream that we write.
 	wanted     uint64 // the end of the last send that needs a receipt
@@ -42,8 +49,10 @@ func (c *conn) needsReceipt(flags Flags) bool {
 	return c.traits.Volatile && flags&(Send|Inject) == Send
 }
 
-// asksReceipt is needsReceipt for a link on which that is known beforehand.
-func (c *conn) asksReceipt(flags Flags) bool { return c.keeper == nil && c.needsReceipt(flags) }
+// asksReceipt is needsReceipt for a link that is not likely to vouch for the send.
+func (c *conn) asksReceipt(flags Flags) bool {
+	return c.needsReceipt(flags) && (c.keeper == nil || c.risky)
+}
 
 // isUnconfirmed reports whether a send may yet have to wait for a receipt.
 func (c *conn) isUnconfirmed() bool {
@@ -69,12 +78,23 @@ func (c *conn) askLink() {
 		var atRisk int
 		atRisk, tells = c.keeper.AtRisk()
 		c.confirm(c.written - min(uint64(atRisk), c.written))
+		if c.risky = atRisk > 0 && !tells; c.risky && !c.recheck.Running() {
+			c.askLater()
+		}
 	}
 	if o := c.confirming.Last(); tells {
 		c.w.armed = false
 	} else if o != nil {
 		c.wanted = max(c.wanted, o.end)
 	}
+}
+
+// askLater has the link asked again, since a stopped peer sends no receipt, but its kernel does.
+func (c *conn) askLater() {
+	if c.onRecheck == nil {
+		c.onRecheck = c.touch
+	}
+	c.w.loop.After(&c.recheck, recheckEvery, c.onRecheck)
 }
 
 // isSafe reports whether all that has been written would outlive this process, and has been confirmed.

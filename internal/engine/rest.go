@@ -55,11 +55,7 @@ func (c *conn) isChoice(now time.Duration, short bool) bool {
 // ifCallable calls then, now or later, once it is known whether the peer could be dialed.
 // Where a side is short of the descriptor for finding out, the peer's word has to do.
 func (c *conn) ifCallable(short bool, then func()) {
-	e, p := c.ep, c.peer
-	name := p.name
-	if p.addr == 0 && p.listens {
-		name = p.seenAs
-	}
+	e, p, name := c.ep, c.peer, c.peer.name
 	if short && p.callback == "" && c.callable && c.listens && name == c.seenAs {
 		p.callback = name
 	}

@@ -176,7 +176,7 @@ func (c *conn) begin(o *op) {
 		if allowance = min(allowance, max(c.credit.Bytes, wire.FreeBytes)); c.offersOnly {
 			allowance = -1
 		}
-		if f.Size > copyLimit && c.asksReceipt(o.flags) {
+		if f.Size > copyLimit && c.keeper == nil && c.needsReceipt(o.flags) {
 			f.Flags |= wire.WantAck // a Ping behind it would take a write of its own
 		}
 	}

@@ -142,10 +142,15 @@ func TestCompletionLevels(t *testing.T) {
 				thaw := k.freeze(t, b)
 				a.send(t, weft.Op{Buf: data, Context: 1, Flags: weft.Tagged | level})
 				a.send(t, weft.Op{Context: 2})
-				if level == weft.InjectComplete {
+				switch {
+				case k.path == "udp": // only the peer can keep a message beyond its sender's exit
+					a.wantQuiet(t)
+					thaw()
+					a.succeed(t, 2)
+				case level == weft.InjectComplete:
 					a.succeed(t, 2)
 					thaw()
-				} else {
+				default:
 					check(t, a.next(t, 2).Err)
 					a.wantQuiet(t)
 					thaw()

@@ -40,7 +40,11 @@ func TestFaultCloseAgainstStoppedPeerReportsPossibleLoss(t *testing.T) {
 		})
 		n := c.link(k, faultBrief)
 		c.stop()
-		check(t, n.Send(bounded(t), n.peer, 0, want))
+		if k.path == "udp" { // where nothing else succeeds without the peer
+			n.send(t, weft.Op{Buf: want, Flags: weft.Tagged | weft.Inject | weft.Silent})
+		} else {
+			check(t, n.Send(bounded(t), n.peer, 0, want))
+		}
 		err := faultCloseWithinLinger(t, n)
 		if k.path != "shm" {
 			wantError(t, err, weft.ErrIO)

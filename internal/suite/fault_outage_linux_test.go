@@ -60,7 +60,7 @@ func TestFaultLinkThatDropsEverythingFailsOperationsUntilItHeals(t *testing.T) {
 			n.wantQuiet(t)
 		}
 		faultDropAll(t)
-		check(t, n.Send(bounded(t), n.peer, 0, nil))
+		n.send(t, weft.Op{Flags: weft.Inject | weft.Silent})
 		wantError(t, faultCloseWithinLinger(t, n), weft.ErrIO)
 	})
 }

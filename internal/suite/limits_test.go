@@ -10,11 +10,17 @@ import (
 	"github.com/weft-fabric/weft"
 )
 
+// keepBusy keeps the connection to n's peer from counting as idle.
+func (n *node) keepBusy(t *testing.T) {
+	n.recv(t, weft.Op{Peer: n.peer, Tag: faultNever, Flags: weft.Tagged})
+}
+
 func TestPeerLimitRefusesBothWaysUntilOneLeaves(t *testing.T) {
 	eachRDM(t, func(t *testing.T, k kind) {
 		var log record
 		first, full := k.pair(t, setup{}, setup{config: weft.Config{MaxPeers: 1, Logger: log.logger()}})
 		flush(t, first, full)
+		full.keepBusy(t)
 		late := faultDial(t, k, setup{}, full.Addr())
 		toLate := full.meet(t, late)
 		wantMention(t, late.Send(bounded(t), late.peer, 0, nil), weft.ErrConnRefused, "limit of peers")
@@ -26,6 +32,7 @@ func TestPeerLimitRefusesBothWaysUntilOneLeaves(t *testing.T) {
 		flush(t, full, first)
 
 		check(t, first.Close())
+		wantError(t, full.reap(t, 1)[0].Err, weft.ErrShutdown)
 		full.awaitStats(t, "the first has left", func(s weft.Stats) bool { return len(s.Peers) == 0 })
 		flush(t, late, full)
 		full.wantNoMessage(t, 0)
@@ -53,6 +60,7 @@ func TestPeerLimitComesFromTheEnvironmentUnlessSet(t *testing.T) {
 		for limit, want := range map[int]error{0: weft.ErrConnRefused, 2: nil, -1: nil} {
 			a, b := k.pair(t, setup{}, setup{config: weft.Config{MaxPeers: limit}})
 			flush(t, a, b)
+			b.keepBusy(t)
 			wantError(t, k.knock(t, weft.Config{}, b.Addr()), want)
 		}
 	})

@@ -75,6 +75,8 @@ func (c *conn) connect(cfg *transport.Config) error {
 }
 
 func (c *conn) sendSegment() error {
+	c.t.spare.release()
+	defer c.t.spare.hold()
 	fd, mem, err := sys.NewShared(segmentSize, true)
 	if err != nil {
 		return err
@@ -85,6 +87,8 @@ func (c *conn) sendSegment() error {
 }
 
 func (c *conn) receiveSegment() error {
+	c.t.spare.release()
+	defer c.t.spare.hold()
 	var text [len(preamble) + maxName]byte
 	n, fd, code := sys.RecvFD(c.watch.FD, text[:])
 	defer sys.Close(fd)

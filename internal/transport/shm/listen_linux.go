@@ -88,6 +88,8 @@ func (t *Transport) Bind(name string, cfg *transport.Config) (transport.Listener
 		l.Close()
 		return nil, err
 	}
+	t.spare.wanted = t.spare.wanted || cfg.Starved != nil
+	t.spare.hold()
 	return l, nil
 }
 

@@ -24,6 +24,7 @@ type Transport struct {
 	hot       []*conn // the poll set
 	passes    uint
 	bulkUsers int
+	spare     spare
 
 	polled bool          // Poll or Arm is sure to be called soon
 	owed   []*conn       // have published without a fence
@@ -144,4 +145,4 @@ func (t *Transport) Adopt(link transport.Conn, h transport.Handler) error {
 }
 
 // Close implements [transport.Transport].
-func (*Transport) Close() {}
+func (t *Transport) Close() { t.spare.release() }

@@ -13,28 +13,30 @@ import (
 // The kernel goes on sending for a process that has exited, but only until the peer writes
 // to it: then it resets the connection, and drops what it has yet to send or to repeat.
 
-// waryFor is how many writes a connection counts as lossy for after it has repeated a segment.
-const waryFor = 1024
+// cleanRun is how many segments in a row a path must carry before it counts as free of loss.
+const cleanRun = 512
 
-// losses are what a connection knows of its path.
+// losses are what a connection knows of its path, by the kernel's counts.
 type losses struct {
-	repeats uint32 // the kernel's count, when last looked at
-	wary    int    // writes to go
+	repeats  uint32 // segments sent again
+	lostAt   uint32 // segments sent, when that last rose
+	lossless bool
 }
 
-// AtRisk implements [transport.Keeper]. Bytes are safe once they are on a path that loses
-// none, or once the peer's kernel has acknowledged them.
+// AtRisk implements [transport.Keeper]. Bytes are safe once the peer's kernel has
+// acknowledged them, or once they are on a path that loses none.
 func (c *conn) AtRisk() (n int, tells bool) {
 	var info unix.TCPInfo
 	if !sys.TCPInfo(c.watch.FD, &info) {
 		return math.MaxInt, false
 	}
-	if c.wary = max(c.wary-1, 0); info.Total_retrans != c.repeats {
-		c.repeats, c.wary = info.Total_retrans, waryFor
+	if info.Total_retrans != c.repeats {
+		c.losses = losses{repeats: info.Total_retrans, lostAt: info.Data_segs_out}
 	}
+	c.lossless = c.lossless || info.Data_segs_out-c.lostAt >= cleanRun+info.Unacked
 	switch up := info.State == unix.BPF_TCP_ESTABLISHED; {
 	case info.Notsent_bytes > 0:
-	case up && c.wary == 0, info.Unacked == 0 && (up || info.State == unix.BPF_TCP_CLOSE_WAIT):
+	case up && c.lossless, info.Unacked == 0 && (up || info.State == unix.BPF_TCP_CLOSE_WAIT):
 		return 0, false
 	}
 	return math.MaxInt, false
