@@ -13,9 +13,14 @@
 //   - With no sign of a launcher, the process is a job of one.
 //
 // Any other launcher that is recognized, such as one that has only PMIx, is an error.
+//
+// A job admits only its ranks: each endpoint has a [weft.Ticket], which the others
+// learn with its address. At MASTER_ADDR the first process to claim a rank has it,
+// unless a key or TLS keeps that out, and a second claim fails the join.
 package job
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,7 +34,7 @@ import (
 // DefaultTimeout bounds a Join whose context has no deadline.
 const DefaultTimeout = 5 * time.Minute
 
-// grace is the time that a Join may overrun its context, to learn or tell who is missing.
+// grace is the time that a failing Join takes, even past its context, to learn or tell why.
 const grace = 2 * time.Second
 
 // A Job is one process's view of a job.
@@ -37,20 +42,21 @@ type Job struct {
 	Rank int // of this process, from 0 to Size-1
 	Size int
 
+	// Endpoint refuses all callers but the ranks, with [weft.ErrAccess].
 	Endpoint *weft.Endpoint
 	Peers    []weft.Peer // each rank's handle on Endpoint, this one's included
 
 	close func() error
 }
 
-// A meeting is a way for the ranks to learn each other's addresses.
+// A meeting is a way for the ranks to learn each other's contacts.
 type meeting interface {
 	// place returns this process's rank and the job's size.
 	place() (rank, size int)
 	// narrow returns info with the local address that suits the meeting, if one does.
 	narrow(info weft.Info) weft.Info
-	// exchange returns the addresses of all ranks, given this one's.
-	exchange(ctx context.Context, own weft.Address) ([]weft.Address, error)
+	// exchange returns the contacts of all ranks, given this one's, which is that of ep.
+	exchange(ctx context.Context, ep *weft.Endpoint, own contact) ([]contact, error)
 	// leave is called when the job is closed.
 	leave() error
 }
@@ -59,13 +65,16 @@ type meeting interface {
 // an endpoint with the default provider and settings, and connects nothing.
 //
 // If ctx ends first, the error is a [*MissingError], which may take two seconds
-// more to compile. A bad variable's error matches [weft.ErrInvalid], and an
-// unsupported launcher's [weft.ErrNotSupported].
+// more to compile. The error of a bad variable or of a second claim to a rank matches
+// [weft.ErrInvalid], that of an unsupported launcher [weft.ErrNotSupported], and that
+// of ranks whose releases of Weft cannot talk [weft.ErrProtocol].
 func Join(ctx context.Context) (*Job, error) { return (*Config)(nil).Join(ctx) }
 
 // A Config says how to join. Nil means the defaults.
 type Config struct {
-	// These are the arguments of [weft.OpenEndpoint].
+	// These are the arguments of [weft.OpenEndpoint]. Without an Endpoint.Ticket, each
+	// join draws one; set it to let in a process that is no rank. Endpoint.DialOnly is
+	// an error, since ranks call each other.
 	Info     weft.Info
 	Endpoint weft.Config
 }
@@ -95,6 +104,11 @@ func join(ctx context.Context, env environment, info weft.Info, cfg *weft.Config
 		return nil, errorf(weft.ErrInvalid, "a job's endpoint is %v, not %v", weft.RDM, typ)
 	}
 	info.Endpoint.Type = weft.RDM
+	settings := *cmp.Or(cfg, new(weft.Config))
+	if settings.DialOnly {
+		return nil, errorf(weft.ErrInvalid, "a job's endpoint cannot be DialOnly, since the other ranks call it")
+	}
+	settings.Ticket = cmp.Or(settings.Ticket, weft.NewTicket())
 	l, err := env.launch()
 	if err != nil {
 		return nil, err
@@ -103,36 +117,21 @@ func join(ctx context.Context, env environment, info weft.Info, cfg *weft.Config
 	if err != nil {
 		return nil, err
 	}
-	ep, err := weft.OpenEndpoint(m.narrow(info), cfg)
+	ep, err := weft.OpenEndpoint(m.narrow(info), &settings)
 	if err != nil {
 		return nil, err
 	}
 	j := &Job{Endpoint: ep, close: sync.OnceValue(func() error { return errors.Join(ep.Close(), m.leave()) })}
 	j.Rank, j.Size = m.place()
-	addrs, err := m.exchange(ctx, ep.Addr())
+	contacts, err := m.exchange(ctx, ep, contact{ep.Addr(), settings.Ticket})
 	if err == nil {
-		j.Peers, err = insert(ep, addrs)
+		j.Peers, err = insert(ep, contacts)
 	}
 	if err != nil {
-		_ = ep.Close() // it has sent nothing
+		_ = ep.Close() // it has nothing to deliver
 		return nil, err
 	}
 	return j, nil
-}
-
-func insert(ep *weft.Endpoint, addrs []weft.Address) (peers []weft.Peer, err error) {
-	peers = make([]weft.Peer, len(addrs))
-	ranks := make(map[weft.Peer]int)
-	for rank, addr := range addrs {
-		if peers[rank], err = ep.AddressVector().Insert(addr); err != nil {
-			return nil, fmt.Errorf("rank %d is at %v: %w", rank, addr, err)
-		}
-		if first, ok := ranks[peers[rank]]; ok {
-			return nil, errorf(weft.ErrAddrInUse, "ranks %d and %d are both at %v", first, rank, addr)
-		}
-		ranks[peers[rank]] = rank
-	}
-	return peers, nil
 }
 
 // Close closes the endpoint, and tells the launcher that this rank has finished.

@@ -45,8 +45,8 @@ func (alone) place() (rank, size int)         { return 0, 1 }
 func (alone) narrow(info weft.Info) weft.Info { return info }
 func (alone) leave() error                    { return nil }
 
-func (alone) exchange(_ context.Context, own weft.Address) ([]weft.Address, error) {
-	return []weft.Address{own}, nil
+func (alone) exchange(_ context.Context, _ *weft.Endpoint, own contact) ([]contact, error) {
+	return []contact{own}, nil
 }
 
 // An environment looks up variables. One that is blank counts as unset.

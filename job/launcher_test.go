@@ -19,7 +19,7 @@ import (
 	"github.com/weft-fabric/weft/internal/testenv/expect"
 )
 
-// roleVar makes the test binary a rank. If it holds a timeout, rank 2 never joins.
+// roleVar makes the test binary a rank, or an outsider. If it holds a timeout, rank 2 never joins.
 const roleVar = "WEFT_TEST_ROLE"
 
 func TestMain(m *testing.M) {
@@ -40,6 +40,12 @@ func play(role string) error {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	defer cancel()
+	switch role, arg, _ := strings.Cut(role, " "); role {
+	case "guard":
+		return guard(ctx, arg)
+	case "outsider":
+		return beRefused(ctx, arg)
+	}
 	first, err := Join(ctx)
 	if err != nil {
 		return err

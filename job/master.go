@@ -2,6 +2,7 @@ package job
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"net"
@@ -14,8 +15,8 @@ import (
 )
 
 // A masterMeeting is a roll call at rank 0, on tcp endpoints of its own, which
-// have the job's key and TLS. Rank 0 listens at MASTER_PORT, unless torchrun's
-// store does: then it picks a port, and leaves its address in that store.
+// have the job's key and TLS. Only rank 0 listens, and only until the job has formed:
+// at MASTER_PORT or, if torchrun's store has that, at a port that it leaves in the store.
 type masterMeeting struct {
 	*launch
 	cfg   weft.Config
@@ -28,7 +29,8 @@ func meetAtMaster(ctx context.Context, l *launch, cfg *weft.Config) (meeting, er
 		m.cfg = *cfg
 	}
 	m.cfg.Advertise, m.cfg.Linger = weft.Address{}, grace
-	m.cfg.MaxPeers = -1 // every rank calls, however few it will talk to
+	m.cfg.Ticket = weft.Ticket{} // callers come to learn it
+	m.cfg.MaxPeers = -1          // every rank calls, however few it will talk to
 
 	// A pod's name resolves only some time after the pod has started.
 	err := retry(ctx, func() (bool, error) {
@@ -74,15 +76,27 @@ func (m *masterMeeting) narrow(info weft.Info) weft.Info {
 	return info
 }
 
-func (m *masterMeeting) exchange(ctx context.Context, own weft.Address) ([]weft.Address, error) {
-	ep, err := m.open()
-	if err != nil {
+func (m *masterMeeting) exchange(ctx context.Context, ep *weft.Endpoint, own contact) ([]contact, error) {
+	e := entry{Rank: m.rank, Size: m.size, Claimant: rand.Text(), contact: own}
+	if m.rank == 0 {
+		return m.preside(ctx, ep, e)
+	}
+	return m.attend(ctx, e)
+}
+
+// preside calls the roll for the job whose endpoint here is jobEP.
+func (m *masterMeeting) preside(ctx context.Context, jobEP *weft.Endpoint, own entry) ([]contact, error) {
+	ep, err := m.open(true)
+	if m.storeKey == "" && errors.Is(err, weft.ErrAddrInUse) {
+		// If another rank 0 has the port, this claim fails its roll call too.
+		brief, cancel := context.WithTimeout(ctx, grace)
+		defer cancel()
+		_, _ = m.attend(brief, own)
+		return nil, fmt.Errorf("MASTER_PORT is taken, by another job or another rank 0: %w", err)
+	} else if err != nil {
 		return nil, err
 	}
 	defer func() { _ = ep.Close() }() // a rank that loses its answer says so itself
-	if m.rank != 0 {
-		return m.attend(ctx, ep, own)
-	}
 	if m.storeKey != "" {
 		err := retry(ctx, func() (bool, error) {
 			err := torchstore.Set(ctx, m.master, m.storeKey, ep.Addr().String())
@@ -92,12 +106,20 @@ func (m *masterMeeting) exchange(ctx context.Context, own weft.Address) ([]weft.
 			return nil, errorf(classOf(err), "torchrun's store at %s: %w", m.master, err)
 		}
 	}
-	return callRoll(ctx, ep, m.size, own)
+	contacts, err := callRoll(ctx, ep, newRegister(own, func(c claim) bool {
+		// A connection can also end while its process lives.
+		_, err := ep.Path(c.from)
+		return err != nil && c.isGone(ctx, jobEP)
+	}))
+	if missing, ok := errors.AsType[*MissingError](err); ok && ep.Stats().Refusals > 0 {
+		missing.Err = fmt.Errorf("%w (callers were refused, as for another key or release of Weft; FI_LOG_LEVEL=warn tells why)", missing.Err)
+	}
+	return contacts, err
 }
 
-// open returns the endpoint for the roll call.
-func (m *masterMeeting) open() (*weft.Endpoint, error) {
-	host, port, fixed := "", "0", m.rank == 0 && m.storeKey == ""
+// open returns an endpoint for the roll call.
+func (m *masterMeeting) open(listens bool) (*weft.Endpoint, error) {
+	host, port, fixed := "", "0", listens && m.storeKey == ""
 	if fixed {
 		_, port, _ = net.SplitHostPort(m.master)
 	}
@@ -108,11 +130,9 @@ func (m *masterMeeting) open() (*weft.Endpoint, error) {
 	if err != nil {
 		return nil, err
 	}
-	ep, err := weft.OpenEndpoint(weft.Info{Provider: "tcp", Src: src}, &m.cfg)
-	if fixed && errors.Is(err, weft.ErrAddrInUse) {
-		return nil, fmt.Errorf("MASTER_PORT is taken, by another job or another rank 0: %w", err)
-	}
-	return ep, err
+	cfg := m.cfg
+	cfg.DialOnly = !listens
+	return weft.OpenEndpoint(weft.Info{Provider: "tcp", Src: src}, &cfg)
 }
 
 // find returns the address of rank 0's roll call. One from the store may be stale.
@@ -128,15 +148,20 @@ func (m *masterMeeting) find(ctx context.Context) (weft.Address, error) {
 }
 
 // attend answers the roll call, and tries again while rank 0 is not there.
-func (m *masterMeeting) attend(ctx context.Context, ep *weft.Endpoint, own weft.Address) ([]weft.Address, error) {
+func (m *masterMeeting) attend(ctx context.Context, own entry) ([]contact, error) {
+	ep, err := m.open(false)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = ep.Close() }() // rank 0 has answered, or never will
 	var r roll
 	answered := false
-	err := retry(ctx, func() (bool, error) {
+	err = retry(ctx, func() (bool, error) {
 		addr, err := m.find(ctx)
 		if err != nil {
 			return false, err
 		}
-		r, err = answerRoll(ctx, ep, addr, entry{Rank: m.rank, Size: m.size, Addr: own})
+		r, err = answerRoll(ctx, ep, addr, own)
 		answered = err == nil || errors.Is(err, weft.ErrAccess) || errors.Is(err, weft.ErrProtocol)
 		return answered, err
 	})

@@ -2,7 +2,6 @@ package job
 
 import (
 	"context"
-	"encoding/hex"
 	"errors"
 	"fmt"
 	"net"
@@ -76,7 +75,7 @@ func (s *pmiSession) place() (rank, size int)         { return s.rank, s.size }
 func (s *pmiSession) narrow(info weft.Info) weft.Info { return info }
 func (s *pmiSession) key(rank int) string             { return fmt.Sprintf("weft-%d-%d", s.joins, rank) }
 
-func (s *pmiSession) exchange(ctx context.Context, own weft.Address) ([]weft.Address, error) {
+func (s *pmiSession) exchange(ctx context.Context, _ *weft.Endpoint, own contact) ([]contact, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.over {
@@ -86,22 +85,22 @@ func (s *pmiSession) exchange(ctx context.Context, own weft.Address) ([]weft.Add
 	if err := s.arrive(ctx, own); err != nil {
 		return nil, s.end(err)
 	}
-	var addrs []weft.Address
+	var contacts []contact
 	for rank := range s.size {
-		addr, err := s.address(ctx, rank)
+		c, err := s.contact(ctx, rank)
 		if err != nil {
 			return nil, s.end(fmt.Errorf("the address of rank %d: %w", rank, err))
 		}
-		addrs = append(addrs, addr)
+		contacts = append(contacts, c)
 	}
 	s.open++
-	return addrs, nil
+	return contacts, nil
 }
 
-// arrive stores this rank's address, and waits for the others to store theirs.
+// arrive stores this rank's contact, and waits for the others to store theirs.
 // The store shows nothing until all have, so each also signs in at the name service.
-func (s *pmiSession) arrive(ctx context.Context, own weft.Address) error {
-	if err := s.client.Put(ctx, s.key(s.rank), hex.EncodeToString([]byte(own.String()))); err != nil {
+func (s *pmiSession) arrive(ctx context.Context, own contact) error {
+	if err := s.client.Put(ctx, s.key(s.rank), own.pmiValue()); err != nil {
 		return err
 	}
 	if s.names {
@@ -132,16 +131,12 @@ func (s *pmiSession) missing(ctx context.Context) (ranks []int) {
 	return ranks
 }
 
-func (s *pmiSession) address(ctx context.Context, rank int) (weft.Address, error) {
+func (s *pmiSession) contact(ctx context.Context, rank int) (contact, error) {
 	value, err := s.client.Get(ctx, s.key(rank))
 	if err != nil {
-		return weft.Address{}, err
+		return contact{}, err
 	}
-	text, err := hex.DecodeString(value)
-	if err != nil {
-		return weft.Address{}, err
-	}
-	return weft.ParseAddress(string(text))
+	return parsePMIValue(value)
 }
 
 func (s *pmiSession) leave() error {

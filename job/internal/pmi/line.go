@@ -2,6 +2,7 @@ package pmi
 
 import (
 	"fmt"
+	"regexp"
 	"strings"
 )
 
@@ -23,10 +24,16 @@ func parse(line string) (answer, error) {
 		}
 	}
 	if a["cmd"] == "" {
-		return nil, fmt.Errorf("the launcher sent %.80q, which is not PMI-1", line)
+		return nil, fmt.Errorf("the launcher sent %.80q, which is not PMI-1", redact(line))
 	}
 	return a, nil
 }
+
+var secret = regexp.MustCompile(`\bvalue=\S*|[[:xdigit:]]{32,}`)
+
+// redact makes a line fit for an error. Values hold secrets, in hexadecimal, and a
+// launcher may quote one anywhere.
+func redact(line string) string { return secret.ReplaceAllString(line, "...") }
 
 // refused reports whether a tells of failure. Most servers do so by rc, and
 // Slurm's name service by info.

@@ -70,11 +70,11 @@ func (c *Client) await(ctx context.Context, want string) (answer, error) {
 			case err != nil:
 				return nil, err
 			case a["cmd"] == want && a.refused():
-				return nil, fmt.Errorf("%w: %.200q", ErrRefused, line)
+				return nil, fmt.Errorf("%w: %.200q", ErrRefused, redact(line))
 			case a["cmd"] == want:
 				return a, nil
 			case a["cmd"] != "barrier_out": // which may follow a barrier that was given up
-				return nil, fmt.Errorf("the launcher sent %.80q in place of %s", line, want)
+				return nil, fmt.Errorf("the launcher sent %.80q in place of %s", redact(line), want)
 			}
 		}
 	}

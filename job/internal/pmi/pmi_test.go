@@ -44,6 +44,15 @@ func TestAnswers(t *testing.T) {
 	}
 }
 
+func TestErrorsQuoteNoValue(t *testing.T) {
+	const value = "2-61-000102030405060708090a0b0c0d0e0f"
+	for _, start := range []string{"cmd=get_result value=", "cmd=put_result rc=1 msg=bad ", "value="} {
+		if err := scripted(t, start+value+"\n").Put(t.Context(), "key", value); err == nil || strings.Contains(err.Error(), "0001") {
+			t.Errorf("%q: got %v", start, err)
+		}
+	}
+}
+
 func FuzzAnswers(f *testing.F) {
 	for text := range lookups {
 		f.Add(text)
