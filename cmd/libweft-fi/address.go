@@ -2,63 +2,17 @@
 
 package main
 
-// #include "provider.h"
-import "C"
-
 import (
-	"encoding/binary"
 	"net"
-	"slices"
 	"strconv"
 	"strings"
-	"unsafe"
 
 	"github.com/weft-fabric/weft"
 )
 
-// readAddress reads the address at p, whose length is not given, and returns that too.
-func readAddress(p unsafe.Pointer, format weft.AddrFormat) (addr weft.Address, size int, err error) {
-	const afInet6, sizeIn, sizeIn6 = 10, 16, 28
-	switch {
-	case p == nil:
-		return addr, 0, invalid("the address is null")
-	case format == weft.FormatStr:
-		size = int(C.strlen((*C.char)(p))) + 1
-	case format == weft.FormatSockaddrIn6 || binary.NativeEndian.Uint16(view(p, 2)) == afInet6:
-		size = sizeIn6
-	default:
-		size = sizeIn
-	}
-	err = addr.UnmarshalBinary(view(p, C.size_t(size)))
-	return addr, size, err
-}
-
-// decodeAddress reads an address of a known length, or none if p is null. The
-// length of text may leave out its NUL.
-func decodeAddress(p unsafe.Pointer, n C.size_t) (addr weft.Address, err error) {
-	if b := view(p, n); len(b) > 0 {
-		err = addr.UnmarshalBinary(append(slices.Clone(b), 0))
-	}
-	return addr, err
-}
-
-// encodeAddress pads text to one length, since MPI libraries take all the
-// addresses of a job to be as long as their own.
-func encodeAddress(addr weft.Address) ([]byte, error) {
-	b, err := addr.MarshalBinary()
-	if addr.Format() == weft.FormatStr {
-		b = append(b, make([]byte, max(C.FI_NAME_MAX-len(b), 0))...)
-	}
-	return b, err
-}
-
-// writeAddress copies addr to the *n bytes at p, and sets *n to its length.
-func writeAddress(p unsafe.Pointer, n *C.size_t, addr weft.Address) error {
-	b, err := encodeAddress(addr)
-	if err == nil && !copyOut(p, n, b) {
-		return errTooSmall
-	}
-	return err
+// isUndecided reports whether addr leaves its port or name to Weft.
+func isUndecided(addr weft.Address) bool {
+	return addr.Name() == "" || strings.HasSuffix(addr.Name(), ":0")
 }
 
 // addressText is libfabric's way to write addr.

@@ -83,12 +83,20 @@ func weftRemove(handle C.uint32_t, addrs *C.fi_addr_t, n C.size_t) C.int {
 	})
 }
 
+// lookup includes the ticket, since MPICH passes on what it looks up, as in MPI_Comm_spawn.
+func (v *addressVector) lookup(peer weft.Peer) (n name, err error) {
+	if n.addr, err = v.Lookup(peer); err == nil {
+		n.ticket, err = v.Ticket(peer)
+	}
+	return n, err
+}
+
 //export weftLookup
 func weftLookup(handle C.uint32_t, addr C.fi_addr_t, out unsafe.Pointer, n *C.size_t) C.int {
 	return call(handle, func(v *addressVector) error {
-		found, err := v.Lookup(v.bits.peer(addr).Context(0))
+		found, err := v.lookup(v.bits.peer(addr).Context(0))
 		if err == nil {
-			err = writeAddress(out, n, found)
+			err = found.write(out, n, v.domain.ticketed)
 		}
 		if errors.Is(err, errTooSmall) {
 			return nil // here the caller is to compare the lengths
@@ -100,9 +108,9 @@ func weftLookup(handle C.uint32_t, addr C.fi_addr_t, out unsafe.Pointer, n *C.si
 //export weftFormatAddr
 func weftFormatAddr(handle C.uint32_t, p unsafe.Pointer, out *C.char, n *C.size_t) C.int {
 	return call(handle, func(v *addressVector) error {
-		addr, _, err := readAddress(p, v.domain.info.AddrFormat)
+		given, _, err := readName(p, v.domain.info.AddrFormat)
 		if err == nil {
-			text := addressText(addr)
+			text := addressText(given.addr)
 			copyOut(unsafe.Pointer(out), n, terminated(text, size(*n)))
 			*n = C.size_t(len(text) + 1)
 		}

@@ -8,7 +8,6 @@ import "C"
 import (
 	"context"
 	"errors"
-	"strings"
 	"time"
 	"unsafe"
 
@@ -34,15 +33,15 @@ func (e *endpoint) takeHandle(handle *C.struct_fid) error {
 //export weftConnect
 func weftConnect(handle C.uint32_t, p, data unsafe.Pointer, n C.size_t) C.int {
 	return call(handle, func(e *endpoint) (err error) {
-		var addr weft.Address
+		var to name
 		if p != nil {
-			addr, _, err = readAddress(p, e.domain.info.AddrFormat)
+			to, _, err = readName(p, e.domain.info.AddrFormat)
 		}
 		if err == nil && e.Info().Endpoint.Type == weft.MSG {
 			err = e.enable()
 		}
 		if err == nil {
-			err = e.Connect(addr, view(data, n))
+			err = e.Connect(to.addr, view(data, n))
 		}
 		return err
 	})
@@ -89,6 +88,15 @@ type named interface {
 	Addr() weft.Address
 }
 
+// An admitter is an object that may have a ticket.
+type admitter interface {
+	writeName(out unsafe.Pointer, n *C.size_t, addr weft.Address) error
+}
+
+func (a admission) writeName(out unsafe.Pointer, n *C.size_t, addr weft.Address) error {
+	return name{addr, a.ticket}.write(out, n, a.ticketed)
+}
+
 //export weftGetName
 func weftGetName(handle C.uint32_t, out unsafe.Pointer, n *C.size_t) C.int {
 	return call(handle, func(o named) error {
@@ -96,16 +104,16 @@ func weftGetName(handle C.uint32_t, out unsafe.Pointer, n *C.size_t) C.int {
 		if e, ok := o.(*endpoint); addr == (weft.Address{}) || ok && !e.hasAddress() {
 			return refusal(weft.ErrBadState, "the endpoint has no address until it is enabled")
 		}
-		return writeAddress(out, n, addr)
+		if a, ok := o.(admitter); ok {
+			return a.writeName(out, n, addr)
+		}
+		return name{addr: addr}.write(out, n, false)
 	})
 }
 
 // hasAddress reports false while what an RDM endpoint was named leaves a choice.
 func (e *endpoint) hasAddress() bool {
-	addr := e.Addr()
-	ap, isIP := addr.AddrPort()
-	undecided := isIP && ap.Port() == 0 || strings.HasSuffix(addr.String(), "://")
-	return e.Info().Endpoint.Type == weft.MSG || !undecided
+	return e.Info().Endpoint.Type == weft.MSG || !isUndecided(e.Addr())
 }
 
 type nameable interface {
@@ -116,9 +124,9 @@ type nameable interface {
 //export weftSetName
 func weftSetName(handle C.uint32_t, p unsafe.Pointer, n C.size_t) C.int {
 	return call(handle, func(o nameable) error {
-		addr, err := decodeAddress(p, n)
+		given, err := decodeName(p, n)
 		if err == nil {
-			err = o.SetAddr(addr)
+			err = o.SetAddr(given.addr)
 		}
 		return err
 	})
@@ -132,7 +140,7 @@ func weftGetPeer(handle C.uint32_t, out unsafe.Pointer, n *C.size_t) C.int {
 		}
 		addr, err := e.PeerAddr(weft.AnyPeer)
 		if err == nil {
-			err = writeAddress(out, n, addr)
+			err = name{addr: addr}.write(out, n, false)
 		}
 		return err
 	})

@@ -18,6 +18,7 @@ import (
 type scalable struct {
 	base
 	*weft.ScalableEndpoint
+	admission
 	domain *domain
 	info   weft.Info
 
@@ -33,7 +34,8 @@ func weftOpenScalable(self *C.struct_object, parent C.uint32_t, c *C.struct_fi_i
 		info, err := d.endpointInfo(self, c)
 		s := &scalable{domain: d, info: info, contexts: map[int]*link{}, opened: map[int]weft.Flags{}}
 		if err == nil {
-			s.ScalableEndpoint, err = d.NewScalableEndpoint(info, d.config(c))
+			s.admission = admissionOf(c, &info)
+			s.ScalableEndpoint, err = d.NewScalableEndpoint(info, d.config(c, s.admission))
 		}
 		return s, err
 	})
@@ -109,7 +111,7 @@ func (s *scalable) context(index int, direction weft.Flags) (*link, error) {
 		if err != nil {
 			return nil, err
 		}
-		if s.contexts[index] = s.domain.newLink(ep, s.info); s.vector != nil {
+		if s.contexts[index] = s.domain.newLink(ep, s.info, s.admission); s.vector != nil {
 			if err := s.contexts[index].bindVector(s.vector, 0); err != nil {
 				return nil, err
 			}

@@ -18,6 +18,7 @@ type completionQueue struct {
 	*weft.CompletionQueue
 	stride   uintptr // the size of an entry, of which each format has a prefix
 	wait     C.enum_fi_wait_obj
+	ticketed bool          // its domain's address format
 	bits     atomic.Uint32 // the contextBits of its endpoints
 	failures failures
 }
@@ -41,7 +42,7 @@ func weftOpenCQ(self *C.struct_object, parent C.uint32_t, attr *C.struct_fi_cq_a
 		case attr.format == C.FI_CQ_FORMAT_UNSPEC:
 			attr.format = C.FI_CQ_FORMAT_CONTEXT
 		}
-		q := &completionQueue{stride: strides[attr.format], wait: attr.wait_obj, failures: failures{api: d.fabric.api}}
+		q := &completionQueue{stride: strides[attr.format], wait: attr.wait_obj, ticketed: d.ticketed, failures: failures{api: d.fabric.api}}
 		err := checkWait(attr.wait_obj)
 		if err == nil {
 			q.CompletionQueue, err = d.NewCompletionQueue()
@@ -124,7 +125,7 @@ func weftReadCQError(handle C.uint32_t, out *C.struct_cq_err_entry) C.ssize_t {
 	var data []byte
 	code := codeOf(c.Err)
 	if e, ok := errors.AsType[*weft.Error](c.Err); ok && code == weft.ErrAddrNotAvail && c.Flags&weft.Recv != 0 {
-		data, _ = encodeAddress(e.Addr)
+		data, _ = name{addr: e.Addr}.encode(q.ticketed)
 	} else if code == weft.ErrShutdown && c.Flags&weft.Recv != 0 {
 		code = weft.ErrCanceled // how C programs know the receives that a disconnect flushes
 	}

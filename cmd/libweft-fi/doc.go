@@ -8,6 +8,9 @@
 // child out of Go, brings its arguments into one shape, and calls an exported Go
 // function, which translates them for package weft.
 //
+// In an MPI job an RDM endpoint has a ticket, which travels in its address, so that
+// it admits only those to whom the MPI library has given that.
+//
 // C holds only C memory: an object there has a handle, which indexes a table of
 // Go objects. The caller's contexts cross as integers, since they need not be
 // valid pointers.

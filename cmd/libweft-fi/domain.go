@@ -63,15 +63,20 @@ func authKey(p *C.uint8_t, n C.size_t) []byte {
 	return append([]byte{}, view(unsafe.Pointer(p), n)...)
 }
 
-func (d *domain) config(c *C.struct_fi_info) *weft.Config { return d.fabric.config(c, d.key) }
+func (d *domain) config(c *C.struct_fi_info, a admission) *weft.Config {
+	cfg := d.fabric.config(c, d.key)
+	cfg.Ticket = a.ticket
+	return cfg
+}
 
 type domain struct {
 	base
 	*weft.Domain
-	fabric *fabric
-	info   weft.Info
-	key    []byte
-	events atomic.Pointer[eventQueue] // for endpoints that are bound to none
+	fabric   *fabric
+	info     weft.Info
+	ticketed bool // its address format
+	key      []byte
+	events   atomic.Pointer[eventQueue] // for endpoints that are bound to none
 }
 
 //export weftOpenDomain
@@ -81,7 +86,7 @@ func weftOpenDomain(self *C.struct_object, parent C.uint32_t, c *C.struct_fi_inf
 		if err != nil {
 			return nil, err
 		}
-		d := &domain{fabric: f, info: info}
+		d := &domain{fabric: f, info: info, ticketed: isTicketed(c)}
 		if a := c.domain_attr; f.api >= v1_5 && a != nil && a.auth_key_size > 0 {
 			d.key = authKey(a.auth_key, a.auth_key_size)
 		}

@@ -26,6 +26,7 @@ type endpoint struct {
 // A link is a Weft endpoint, with what its views have in common.
 type link struct {
 	*weft.Endpoint
+	admission
 	domain *domain
 	caps   weft.Caps
 	bits   contextBits // of its address vector
@@ -38,10 +39,10 @@ type link struct {
 	lowered map[C.int]int // limits that the caller has promised to stay within
 }
 
-func (d *domain) newLink(ep *weft.Endpoint, asked weft.Info) *link {
+func (d *domain) newLink(ep *weft.Endpoint, asked weft.Info, a admission) *link {
 	info := ep.Info()
 	suit(&info, &asked, d.fabric.api)
-	return &link{Endpoint: ep, domain: d, caps: info.Caps, lowered: map[C.int]int{}}
+	return &link{Endpoint: ep, admission: a, domain: d, caps: info.Caps, lowered: map[C.int]int{}}
 }
 
 // endpointInfo converts c for an endpoint, whose C half self keeps the default flags.
@@ -61,11 +62,12 @@ func weftOpenEndpoint(self *C.struct_object, parent C.uint32_t, c *C.struct_fi_i
 		if err != nil {
 			return nil, err
 		}
-		ep, err := d.NewEndpoint(info, d.config(c))
+		a := admissionOf(c, &info)
+		ep, err := d.NewEndpoint(info, d.config(c, a))
 		if err != nil {
 			return nil, err
 		}
-		e := &endpoint{link: d.newLink(ep, info), directions: weft.Send | weft.Recv}
+		e := &endpoint{link: d.newLink(ep, info, a), directions: weft.Send | weft.Recv}
 		if err := e.takeHandle(c.handle); err != nil {
 			_ = ep.Close()
 			return nil, err
@@ -192,6 +194,9 @@ func (e *endpoint) enable() error {
 	}
 	switch err := e.Enable(); {
 	case err == nil:
+		if !e.enabled && e.Info().Endpoint.Type == weft.RDM {
+			logger.Info("endpoint enabled", "addr", e.Addr(), "admits", e.admitted())
+		}
 		e.enabled = true
 		return nil
 	case !errors.Is(err, weft.ErrBadState):

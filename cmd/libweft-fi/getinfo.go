@@ -25,9 +25,9 @@ func weftGetInfo(api uint32, node, service *C.char, flags uint64, hints *C.struc
 	if flags&coreOnly != 0 {
 		return -C.FI_ENODATA
 	}
-	infos, err := discover(version(api), C.GoString(node), C.GoString(service), flags, hints)
-	for i, tail := 0, out; i < len(infos) && err == nil; i++ {
-		if *tail, err = exportInfo(&infos[i]); err == nil {
+	offers, err := discover(version(api), C.GoString(node), C.GoString(service), flags, hints)
+	for i, tail := 0, out; i < len(offers) && err == nil; i++ {
+		if *tail, err = exportInfo(&offers[i]); err == nil {
 			echo(*tail, hints, version(api))
 			tail = &(*tail).next
 		}
@@ -44,7 +44,14 @@ func weftGetInfo(api uint32, node, service *C.char, flags uint64, hints *C.struc
 	return -C.FI_ENODATA
 }
 
-func discover(api version, node, service string, flags uint64, c *C.struct_fi_info) ([]weft.Info, error) {
+// An offer is a result of discovery.
+type offer struct {
+	weft.Info
+	ticketed   bool // its address format
+	destTicket weft.Ticket
+}
+
+func discover(api version, node, service string, flags uint64, c *C.struct_fi_info) ([]offer, error) {
 	transport, err := readSettings()
 	if err != nil {
 		return nil, err
@@ -52,6 +59,10 @@ func discover(api version, node, service string, flags uint64, c *C.struct_fi_in
 	hints, err := importInfo(c, transport, api)
 	if err = cmp.Or(err, checkRest(c, api)); err != nil {
 		return nil, err
+	}
+	var hinted name
+	if c != nil {
+		hinted, _ = decodeName(c.dest_addr, c.dest_addrlen) // importInfo has checked it
 	}
 	if node+service != "" {
 		addr, err := nameAddress(transport, node, service)
@@ -64,14 +75,28 @@ func discover(api version, node, service string, flags uint64, c *C.struct_fi_in
 		case flags&C.FI_SOURCE != 0:
 			hints.Src = addr
 		default:
-			hints.Dest = addr
+			hints.Dest, hinted = addr, name{}
+		}
+	}
+	// A plain format has no room for the destination's ticket.
+	ticketed := wantsTickets(c, &hints) || hints.AddrFormat == 0 && hinted.ticket != weft.Ticket{}
+	if isTicketed(c) {
+		if hints.Endpoint.Type = cmp.Or(hints.Endpoint.Type, weft.RDM); hints.Endpoint.Type != weft.RDM {
+			return nil, invalid("addr_format: only RDM endpoints have tickets")
 		}
 	}
 	infos, err := weft.GetInfo(hints)
-	for i := range infos {
-		suit(&infos[i], &hints, api)
+	if ticketed {
+		preferLaunchHost(infos)
 	}
-	return infos, err
+	offers := make([]offer, len(infos))
+	for i, info := range infos {
+		suit(&info, &hints, api)
+		if offers[i].Info = info; ticketed && info.Endpoint.Type == weft.RDM {
+			offers[i].ticketed, offers[i].destTicket = true, hinted.ticket
+		}
+	}
+	return offers, err
 }
 
 // checkRest refuses the hints that package weft has no field for.

@@ -6,6 +6,7 @@ package main
 import "C"
 
 import (
+	"cmp"
 	"math"
 
 	"github.com/weft-fabric/weft"
@@ -38,7 +39,8 @@ func importInfo(c *C.struct_fi_info, transport string, api version) (info weft.I
 	if info.Provider = transport; c == nil {
 		return info, nil
 	}
-	info.Caps, info.Mode, info.AddrFormat = weft.Caps(c.caps), weft.Mode(c.mode), weft.AddrFormat(c.addr_format)
+	info.Caps, info.Mode = weft.Caps(c.caps), weft.Mode(c.mode)
+	info.AddrFormat, _ = splitFormat(c.addr_format)
 	info.Tx, info.Rx = importTx(c.tx_attr), importRx(c.rx_attr)
 	if a := c.fabric_attr; a != nil {
 		info.Fabric = C.GoString(a.name)
@@ -62,10 +64,10 @@ func importInfo(c *C.struct_fi_info, transport string, api version) (info weft.I
 			RxContexts:      rxContexts,
 		}
 	}
-	if info.Src, err = decodeAddress(c.src_addr, c.src_addrlen); err == nil {
-		info.Dest, err = decodeAddress(c.dest_addr, c.dest_addrlen)
-	}
-	return info, err
+	src, srcErr := decodeName(c.src_addr, c.src_addrlen)
+	dest, destErr := decodeName(c.dest_addr, c.dest_addrlen)
+	info.Src, info.Dest = src.addr, dest.addr
+	return info, cmp.Or(srcErr, destErr)
 }
 
 // FI_TRIGGER and FI_MULTICAST are no flags in package weft: the C half of an endpoint keeps them.

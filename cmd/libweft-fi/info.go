@@ -19,28 +19,32 @@ func count(n int) C.size_t { return C.size_t(min(n, math.MaxInt32)) }
 // anyTag is the format in which every bit of a tag is a field of its own.
 const anyTag = 0xaaaaaaaaaaaaaaaa
 
-// exportInfo returns info in C memory, for fi_freeinfo to free.
-func exportInfo(info *weft.Info) (*C.struct_fi_info, error) {
+// exportInfo returns o in C memory, for fi_freeinfo to free.
+func exportInfo(o *offer) (*C.struct_fi_info, error) {
+	info := &o.Info
 	c := C.fi_allocinfo()
 	if c == nil {
 		return nil, weft.ErrNoMemory
 	}
 	c.caps, c.mode, c.addr_format = C.uint64_t(info.Caps), C.uint64_t(info.Mode), C.uint32_t(info.AddrFormat)
+	if o.ticketed {
+		c.addr_format |= ticketedFormat
+	}
 	c.fabric_attr.name = C.CString(info.Fabric)
 	exportTx(c.tx_attr, &info.Tx)
 	exportRx(c.rx_attr, &info.Rx)
 	exportEndpoint(c.ep_attr, &info.Endpoint)
 	exportDomain(c.domain_attr, &info.Domain)
-	if err := setAddresses(c, info.Src, info.Dest); err != nil {
+	if err := setAddresses(c, name{addr: info.Src}, name{info.Dest, o.destTicket}); err != nil {
 		C.fi_freeinfo(c)
 		return nil, err
 	}
 	return c, nil
 }
 
-func setAddresses(c *C.struct_fi_info, src, dest weft.Address) error {
-	set := func(p *unsafe.Pointer, n *C.size_t, addr weft.Address) error {
-		b, err := encodeAddress(addr)
+func setAddresses(c *C.struct_fi_info, src, dest name) error {
+	set := func(p *unsafe.Pointer, n *C.size_t, given name) error {
+		b, err := given.encode(isTicketed(c))
 		C.free(*p)
 		if *p, *n = nil, C.size_t(len(b)); len(b) > 0 {
 			*p = C.CBytes(b)

@@ -15,16 +15,16 @@ import (
 	"github.com/weft-fabric/weft"
 )
 
-// insertAll inserts the n addresses that next returns, and counts the successes.
-func (v *addressVector) insertAll(n C.size_t, out *C.fi_addr_t, flags uint64, codes *C.int, next func() (weft.Address, error)) (inserted C.int) {
+// insertAll inserts the n names that next returns, and counts the successes.
+func (v *addressVector) insertAll(n C.size_t, out *C.fi_addr_t, flags uint64, codes *C.int, next func() (name, error)) (inserted C.int) {
 	if flags&^(C.FI_MORE|C.FI_SYNC_ERR) != 0 {
 		return -C.FI_EBADFLAGS
 	}
 	for i := range n {
 		peer := weft.AnyPeer
-		addr, err := next()
+		given, err := next()
 		if err == nil {
-			peer, err = v.Insert(addr)
+			peer, err = v.InsertWithTicket(given.addr, given.ticket)
 		}
 		code := -status(err)
 		if code == 0 {
@@ -48,8 +48,8 @@ func weftInsert(handle C.uint32_t, p unsafe.Pointer, n C.size_t, out *C.fi_addr_
 	}
 	// The manual has text come as an array of pointers, and programs lay it end to end.
 	format := v.domain.info.AddrFormat
-	indirect := format == weft.FormatStr && n > 0 && !strings.Contains(C.GoString((*C.char)(p)), "://")
-	return v.insertAll(n, out, flags, codes, func() (weft.Address, error) {
+	indirect := format == weft.FormatStr && n > 0 && !isMarked(p) && !strings.Contains(C.GoString((*C.char)(p)), "://")
+	return v.insertAll(n, out, flags, codes, func() (name, error) {
 		at := p
 		if indirect {
 			at, p = *(*unsafe.Pointer)(p), unsafe.Add(p, unsafe.Sizeof(p))
@@ -57,11 +57,14 @@ func weftInsert(handle C.uint32_t, p unsafe.Pointer, n C.size_t, out *C.fi_addr_
 		for padding := 0; format == weft.FormatStr && !indirect && padding < C.FI_NAME_MAX && *(*byte)(at) == 0; padding++ {
 			at = unsafe.Add(at, 1)
 		}
-		addr, size, err := readAddress(at, format)
+		given, size, err := readName(at, format)
+		if err != nil && v.domain.ticketed && format != weft.FormatStr {
+			size = ticketedSize // what is no address is taken to be as long as the format's
+		}
 		if !indirect {
 			p = unsafe.Add(at, size)
 		}
-		return addr, err
+		return given, err
 	})
 }
 
@@ -69,18 +72,17 @@ func weftInsert(handle C.uint32_t, p unsafe.Pointer, n C.size_t, out *C.fi_addr_
 func weftInsertRange(handle C.uint32_t, node *C.char, nodes C.size_t, service *C.char, services C.size_t, out *C.fi_addr_t, flags uint64, codes *C.int) C.int {
 	v, _ := (*slot(handle)).(*addressVector)
 	host, port, i := C.GoString(node), C.GoString(service), C.size_t(0)
-	return v.insertAll(nodes*services, out, flags, codes, func() (weft.Address, error) {
-		var err error
+	return v.insertAll(nodes*services, out, flags, codes, func() (given name, err error) {
 		if i > 0 && i%services == 0 {
 			host, err = successor(host)
 			port = C.GoString(service)
 		} else if i > 0 {
 			port, err = successor(port)
 		}
-		if i++; err != nil {
-			return weft.Address{}, err
+		if i++; err == nil {
+			given.addr, err = v.resolve(host, port)
 		}
-		return v.resolve(host, port)
+		return given, err
 	})
 }
 

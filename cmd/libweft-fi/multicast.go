@@ -25,7 +25,7 @@ func (g *group) close() error { return g.Close() }
 //export weftJoin
 func weftJoin(self *C.struct_object, parent C.uint32_t, p unsafe.Pointer, flags uint64) C.int {
 	return open(self, parent, func(e *endpoint) (object, error) {
-		addr, _, err := readAddress(p, e.domain.info.AddrFormat)
+		given, _, err := readName(p, e.domain.info.AddrFormat)
 		switch {
 		case flags&C.FI_COLLECTIVE != 0, e.caps&weft.CapMulticast == 0:
 			return nil, weft.ErrNoSys
@@ -35,7 +35,7 @@ func weftJoin(self *C.struct_object, parent C.uint32_t, p unsafe.Pointer, flags 
 			return nil, errNoEQ
 		}
 		g := new(group)
-		if g.MulticastGroup, err = e.Join(addr, weft.Flags(flags)); err != nil {
+		if g.MulticastGroup, err = e.Join(given.addr, weft.Flags(flags)); err != nil {
 			return nil, err
 		}
 		(*C.struct_fid_mc)(unsafe.Pointer(self)).fi_addr = C.fi_addr_t(g.Peer())

@@ -89,7 +89,7 @@ func (p *passive) describe(e *weft.Event) (*C.struct_fi_info, error) {
 	}
 	r, err := p.requestFor(e.Request)
 	if err == nil {
-		err = setAddresses(info, e.Request.Local(), e.Addr)
+		err = setAddresses(info, name{addr: e.Request.Local()}, name{addr: e.Addr})
 	}
 	if err != nil {
 		C.fi_freeinfo(info)

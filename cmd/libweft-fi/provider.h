@@ -110,6 +110,7 @@ uintptr_t weft_context(const struct object *self);
 struct fi_trigger_threshold *weft_threshold(uintptr_t context);
 enum fi_progress *weft_data_progress(struct fi_domain_attr *attr);
 void weft_define(const char *name, const char *help);
+bool weft_has_mpi(void);
 bool weft_log_enabled(enum fi_log_level level);
 void weft_log(enum fi_log_level level, const char *text);
 

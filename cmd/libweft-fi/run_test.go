@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"os"
+	"os/exec"
 	"strings"
 	"testing"
 	"time"
@@ -20,19 +21,23 @@ func (s settings) with(more ...string) settings {
 	return append(s[:len(s):len(s)], more...)
 }
 
-// run runs a command in a network namespace of its own, and returns all that it
-// printed. None of the developer's settings reach it.
+// prepare gives cmd these settings, and none of the developer's.
+func (s settings) prepare(t *testing.T, cmd *exec.Cmd) *exec.Cmd {
+	t.Helper()
+	// An interrupt lets a launcher end its ranks.
+	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
+	cmd.Env, cmd.WaitDelay = s.with(providerPath(t), "PATH="+os.Getenv("PATH"), "HOME="+t.TempDir()), 10*time.Second
+	return cmd
+}
+
+// run runs a command in a network namespace of its own, and returns all that it printed.
 func (s settings) run(t *testing.T, command ...string) (string, error) {
 	t.Helper()
-	env := s.with(providerPath(t), "PATH="+os.Getenv("PATH"), "HOME="+t.TempDir())
+	providerPath(t) // whose build is not the command's time
 	// The C programs give up sooner, on the case that hangs.
 	ctx, cancel := context.WithTimeout(t.Context(), 4*expect.Patience)
 	defer cancel()
-	cmd := testenv.Isolated(ctx, t, command...)
-	// An interrupt lets a launcher end its ranks.
-	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
-	cmd.Env, cmd.WaitDelay = env, 10*time.Second
-	out, err := cmd.CombinedOutput()
+	out, err := s.prepare(t, testenv.Isolated(ctx, t, command...)).CombinedOutput()
 	return string(out), err
 }
 

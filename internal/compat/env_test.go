@@ -17,8 +17,8 @@ func TestRecordOfEnvironment(t *testing.T) {
 		lines = append(lines, "weft "+s.Name)
 	}
 	// These two export no list, so their variables are found as quoted names.
-	for dir, pattern := range map[string]string{"job": `"([A-Z][A-Z_]{3,})"`, "cmd/libweft-fi": `"(FI_WEFT_[A-Z_]+)"`} {
-		quoted := regexp.MustCompile(pattern)
+	quoted := regexp.MustCompile(`"([A-Z][A-Z_]{3,})"`)
+	for _, dir := range []string{"job", "cmd/libweft-fi"} {
 		for _, file := range expect.Value(filepath.Glob("../../" + dir + "/*.go"))(t) {
 			if strings.HasSuffix(file, "_test.go") {
 				continue
