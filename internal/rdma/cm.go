@@ -1,12 +1,26 @@
 package rdma
 
-import "net/netip"
+import (
+	"net/netip"
+	"time"
+)
 
 // The most private data that a request and its answers can carry.
 const (
 	MaxRequestData = 56
 	MaxAnswerData  = 136
 )
+
+// Retries is how often a queue pair sends a packet again before it fails with
+// RetryExceeded. It is the most that can be asked for.
+const Retries = 7
+
+// An AckTimeout is how long a queue pair waits for an acknowledgement before it sends
+// again, as an exponent. A device may take up to four times as long.
+type AckTimeout uint8
+
+// Duration returns the time that t stands for.
+func (t AckTimeout) Duration() time.Duration { return 4096 * time.Nanosecond << t }
 
 // An ID is one end of a connection, a listener or a look-up in rdma_cm, with an
 // event channel of its own. It owns no queue pair.
@@ -25,6 +39,10 @@ type ID interface {
 	Names() (local, remote netip.AddrPort)
 	// Device fails unless the ID has a request, or a resolved or specific address.
 	Device() (Device, error)
+
+	// SetAckTimeout replaces the route's value in the queue pairs that Ready is given later.
+	// It is not negotiated, nor inherited from a listener, and is not for Datagrams.
+	SetAckTimeout(AckTimeout) error
 
 	// Init lets a new queue pair take receives. One for datagrams is then ready.
 	Init(QP) error

@@ -32,8 +32,9 @@ const (
 	qpInXRCD   = 2  // IBV_QP_INIT_ATTR_XRCD
 	openInXRCD = 11 // IBV_QP_OPEN_ATTR_NUM | IBV_QP_OPEN_ATTR_XRCD | IBV_QP_OPEN_ATTR_TYPE
 
-	optionID     = 0 // RDMA_OPTION_ID
-	optionAFOnly = 2 // RDMA_OPTION_ID_AFONLY
+	optionID         = 0 // RDMA_OPTION_ID
+	optionAFOnly     = 2 // RDMA_OPTION_ID_AFONLY
+	optionAckTimeout = 3 // RDMA_OPTION_ID_ACK_TIMEOUT
 )
 
 // A handle points to something of C's that is never looked into.

@@ -4,6 +4,7 @@ package ibv
 
 import (
 	"cmp"
+	"errors"
 	"net/netip"
 	"os"
 
@@ -15,8 +16,8 @@ import (
 const (
 	backlog        = 1024
 	resolveTimeout = 5000 // milliseconds
-	// mostRetries is also the count that means, for a receiver that is not ready, for ever.
-	mostRetries = 7
+	// forEver is the count of retries, for a receiver that is not ready, that never runs out.
+	forEver = 7
 )
 
 type id struct {
@@ -78,7 +79,7 @@ func (i *id) Bind(addr netip.AddrPort) error {
 	}
 	if addr.Addr() == netip.IPv6Unspecified() {
 		// If this fails, the system's default decides whether IPv4 callers get through.
-		i.lib.setOption(i.c, optionID, optionAFOnly, new(int32), 4)
+		i.lib.setOption(i.c, optionID, optionAFOnly, make([]byte, 4), 4)
 	}
 	return i.lib.do("rdma_bind_addr", func() int32 { return i.lib.bind(i.c, sa) })
 }
@@ -97,6 +98,14 @@ func (i *id) ResolveAddr(to netip.AddrPort) error {
 
 func (i *id) ResolveRoute() error {
 	return i.lib.do("rdma_resolve_route", func() int32 { return i.lib.resolveRoute(i.c, resolveTimeout) })
+}
+
+func (i *id) SetAckTimeout(t rdma.AckTimeout) error {
+	err := i.lib.do("rdma_set_option", func() int32 { return i.lib.setOption(i.c, optionID, optionAckTimeout, []byte{byte(t)}, 1) })
+	if errors.Is(err, unix.ENOSYS) {
+		return nil // a kernel without the option still connects, and is only slow to resend
+	}
+	return err
 }
 
 // advance moves q to a state, with the attributes that rdma_cm has for it.
@@ -130,7 +139,7 @@ func (i *id) Ready(pair rdma.QP, reads int) error {
 func params(p rdma.Params) *cParams {
 	c := &cParams{
 		qp: p.QP, srq: p.SRQ, readsIn: uint8(p.Reads), readsOut: uint8(p.Reads),
-		retries: mostRetries, rnrRetries: mostRetries,
+		retries: rdma.Retries, rnrRetries: forEver,
 	}
 	if len(p.Private) > 0 {
 		c.private, c.privateLen = &p.Private[0], uint8(len(p.Private))

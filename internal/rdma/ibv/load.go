@@ -50,7 +50,7 @@ type library struct {
 	createID      func(events *cEventChannel, id **cID, user uintptr, service rdma.Service) int32
 	destroyID     func(*cID) int32
 	migrateID     func(*cID, *cEventChannel) int32
-	setOption     func(id *cID, level, name int32, value *int32, size int) int32
+	setOption     func(id *cID, level, name int32, value []byte, size int) int32
 	bind          func(*cID, *cSockaddr) int32
 	listen        func(id *cID, backlog int32) int32
 	resolveAddr   func(id *cID, from, to *cSockaddr, milliseconds int32) int32

@@ -75,7 +75,7 @@ func (i *id) Ready(pair rdma.QP, _ int) error {
 	if q.state != initialized {
 		return i.p.misuse("Ready without Init")
 	}
-	q.state, q.peer = ready, i.peer.qp
+	q.state, q.peer, q.ackTimeout = ready, i.peer.qp, i.ackTimeout
 	return nil
 }
 

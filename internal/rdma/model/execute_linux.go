@@ -48,6 +48,9 @@ func (q *qp) execute(s *rdma.Send) rdma.Status {
 	case q.cfg.Type == rdma.UD:
 		return q.cast(s)
 	}
+	if status := q.transmit(); status != rdma.Success {
+		return status
+	}
 	peer := p.f.qps[q.peer]
 	if peer == nil || peer.state != ready || peer.peer != q.number || !peer.alive() {
 		return rdma.RetryExceeded

@@ -21,6 +21,8 @@ type id struct {
 
 	bound, listening, routed, established bool
 
+	ackTimeout rdma.AckTimeout
+
 	peer *id
 	qp   uint32 // as told to the peer
 }
@@ -43,7 +45,7 @@ func (p *Process) newID(service rdma.Service) (*id, error) {
 	if err != nil {
 		return nil, err
 	}
-	i := &id{object: p.object("ID"), channel: c, service: service}
+	i := &id{object: p.object("ID"), channel: c, service: service, ackTimeout: routeAckTimeout}
 	p.f.ids[i] = true
 	return i, nil
 }

@@ -45,6 +45,7 @@ type Process struct {
 	counts  Counts
 	inject  func(call string) error
 	mrs     map[uint32]*mr
+	losses  int // how many of its next packets are lost
 
 	stalled, dead bool
 }

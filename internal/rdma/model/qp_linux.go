@@ -32,6 +32,7 @@ type qp struct {
 	peer   uint32
 	cq     *cq
 	srq    *srq
+	resender
 
 	sends                list.FIFO[rdma.Send] // yet to take effect
 	posted, ended, freed int

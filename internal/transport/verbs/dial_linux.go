@@ -83,10 +83,13 @@ func (c *conn) outEvent(e rdma.Event) {
 
 // request asks for the connection, now that its route is known.
 func (c *conn) request() error {
+	id := c.out.id
+	if err := id.SetAckTimeout(ackTimeout); err != nil {
+		return err
+	}
 	if c.xrc != nil {
 		return c.joinTrunk()
 	}
-	id := c.out.id
 	if err := c.locate(id); err != nil {
 		return err
 	}

@@ -92,7 +92,7 @@ func (l *listener) event(e rdma.Event) {
 		return
 	}
 	switch h, err := parseHello(e.Private); {
-	case err != nil || h.kind > kindBack:
+	case err != nil || h.kind > kindBack || e.ID.SetAckTimeout(ackTimeout) != nil:
 		e.ID.Close()
 	case h.kind == kindBack:
 		l.t.calledBack(e, h)

@@ -132,6 +132,10 @@ func (t *Transport) Close() {
 // a caller is blocked or a closed connection lingers.
 var deviceTimeout = 2 * time.Second
 
+// ackTimeout is 134 ms, so that all retries of a lost packet fit in deviceTimeout, and three
+// on the slowest device. rdma_cm's own choice can exceed deviceTimeout at the first.
+const ackTimeout rdma.AckTimeout = 15
+
 // A patience paces a wait for a device. Past its first rounds it counts sleeps
 // rather than read the clock, so time that this process spent stopped is not held
 // against the peer.
