@@ -27,7 +27,7 @@ type provider struct {
 	offers []Info
 
 	// pin, if not nil, is how a region is pinned as it is registered.
-	pin func(*engine.Region) (map[string]transport.Pin, error)
+	pin func(*engine.Region) ([]transport.Pin, error)
 
 	// parseName returns the canonical form of an address after its scheme.
 	parseName func(string) (string, error)

@@ -1,6 +1,8 @@
 package weft
 
 import (
+	"crypto/hmac"
+	"crypto/sha256"
 	"slices"
 
 	"github.com/weft-fabric/weft/internal/engine"
@@ -21,12 +23,22 @@ var verbsProvider = &provider{
 		_, err := verbs.Installed()
 		return err
 	},
-	pin: func(r *engine.Region) (map[string]transport.Pin, error) {
+	pin: func(r *engine.Region) ([]transport.Pin, error) {
 		p, _ := verbs.Installed()
-		return p.PinEverywhere(r.Mem, r.DeviceRights())
+		return p.Reserve(r.Mem, r.DeviceRights())
 	},
 	offers:  append(networkOffers(ProtoWeftRC, ProtoWeftRC), datagramOffer(ProtoWeftUD, 0)),
 	formats: ipFormats, parseName: parseIPName, locate: locateDevices,
+}
+
+// realm returns the [transport.Config.Realm] of endpoints with a key, which it does not reveal.
+func realm(key []byte) string {
+	if key == nil {
+		return ""
+	}
+	mac := hmac.New(sha256.New, key)
+	mac.Write([]byte("weft realm"))
+	return string(mac.Sum(nil))
 }
 
 // locateDevices is locateIP among the addresses that a device has.

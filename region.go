@@ -58,7 +58,7 @@ func (d *Domain) register(mem []byte, rights Flags, opts *RegionOptions) (*Regio
 	}
 	var err error
 	if d.provider.pin != nil && len(mem) > 0 && rights != 0 {
-		r.region.Pins, err = d.provider.pin(&r.region)
+		err = r.region.Reserve(d.provider.pin)
 	}
 	if err == nil {
 		err = d.regions.Add(&r.region, opts.HasKey)

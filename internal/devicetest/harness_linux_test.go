@@ -18,6 +18,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/weft-fabric/weft"
+	"github.com/weft-fabric/weft/internal/rdma"
 	"github.com/weft-fabric/weft/internal/rdma/ibv"
 	"github.com/weft-fabric/weft/internal/rdma/model"
 	"github.com/weft-fabric/weft/internal/testenv/expect"
@@ -42,9 +43,23 @@ func must[T any](value T, err error) func(testing.TB) T { return expect.Value(va
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
-var realProvider = sync.OnceValues(func() (*verbs.Provider, error) {
+// A process is a provider, and what it runs on.
+type process struct {
+	provider *verbs.Provider
+	spy      *spy
+	device   *model.Process // nil on a real one
+}
+
+func newProcess(lib rdma.Library) process {
+	p := process{spy: &spy{Library: lib}}
+	p.provider = verbs.New(p.spy)
+	p.device, _ = lib.(*model.Process)
+	return p
+}
+
+var realProcess = sync.OnceValues(func() (process, error) {
 	lib, err := ibv.Load()
-	return verbs.New(lib), err
+	return newProcess(lib), err
 })
 
 // A world is a fabric, which has to be left clean.
@@ -72,29 +87,33 @@ type setup struct {
 	info     weft.Info
 	config   weft.Config
 	device   model.Options
-	prepare  func(*node) // binds more before it is enabled
+	prepare  func(*node)  // binds more before it is enabled
+	beside   *node        // whose process it shares
+	domain   *weft.Domain // if not its own
 }
 
-// A node is a process with one endpoint.
+// A node is an endpoint, usually with a process of its own.
 type node struct {
 	*weft.Endpoint
-	t        *testing.T
-	provider *verbs.Provider
-	device   *model.Process // nil on a real one
-	info     weft.Info
-	peer     weft.Peer
-	events   *weft.EventQueue
+	process
+	t      *testing.T
+	world  *world
+	info   weft.Info
+	peer   weft.Peer
+	events *weft.EventQueue
 }
 
 func (w *world) open(s setup) *node {
 	t := w.t
 	t.Helper()
-	n := &node{t: t, info: s.info}
-	if w.fabric == nil {
-		n.provider = must(realProvider())(t)
-	} else {
-		n.device = w.fabric.Process(s.device)
-		n.provider = verbs.New(n.device)
+	n := &node{t: t, world: w, info: s.info}
+	switch {
+	case s.beside != nil:
+		n.process = s.beside.process
+	case w.fabric == nil:
+		n.process = must(realProcess())(t)
+	default:
+		n.process = newProcess(w.fabric.Process(s.device))
 		t.Cleanup(func() {
 			if c := n.device.Counts(); len(c.Live) > 0 || c.Locked > 0 {
 				t.Errorf("left on the device: %v, and %d locked bytes", c.Live, c.Locked)
@@ -108,7 +127,10 @@ func (w *world) open(s setup) *node {
 	s.config.SHMDir = must(os.MkdirTemp("", "weft"))(t) // which puts shared memory out of reach
 	t.Cleanup(func() { check(t, os.RemoveAll(s.config.SHMDir)) })
 
-	d := closing(t, must(weft.OpenDomain(n.info))(t))
+	d := s.domain
+	if d == nil {
+		d = closing(t, must(weft.OpenDomain(n.info))(t))
+	}
 	cq, av := closing(t, must(d.NewCompletionQueue())(t)), closing(t, must(d.NewAddressVector())(t))
 	n.events, n.Endpoint = closing(t, weft.NewEventQueue()), must(d.NewEndpoint(n.info, &s.config))(t)
 	if check(t, n.BindCompletionQueue(cq, weft.Send|weft.Recv)); n.info.Endpoint.Type == weft.MSG {
@@ -133,7 +155,7 @@ func pair(t *testing.T, sa, sb setup) (a, b *node) {
 		a.peer, b.peer = must(a.Peer(b.Addr().String()))(t), must(b.Peer(a.Addr().String()))(t)
 	} else {
 		requests := closing(t, weft.NewEventQueue())
-		p := closing(t, must(weft.NewPassiveEndpoint(b.info, nil))(t))
+		p := closing(t, must(weft.NewPassiveEndpoint(b.info, &sb.config))(t))
 		check(t, errors.Join(p.BindEventQueue(requests), p.Listen(), a.Connect(p.Addr(), nil)))
 		check(t, b.Accept(must(requests.Wait(bounded(t)))(t).Request, nil))
 		check(t, errors.Join(must(a.events.Wait(bounded(t)))(t).Err, must(b.events.Wait(bounded(t)))(t).Err))

@@ -147,6 +147,7 @@ func (c *conn) agree(h *wire.Hello) error {
 func (c *conn) start() {
 	c.state, c.silent = open, 0
 	if c.openAccount(); c.device != nil {
+		c.device.Admit()
 		c.w.devices.Push(&c.inDevices, c)
 	}
 	c.touch()

@@ -53,46 +53,6 @@ func (k *keyring) remember(key uint64, p wire.Place) {
 	k.places[key] = &p
 }
 
-// DeviceRights returns what a device may let peers do with r, atomics aside.
-func (r *Region) DeviceRights() (rights transport.Rights) {
-	if r.Rights&RemoteRead != 0 {
-		rights |= transport.MayRead
-	}
-	if r.Rights&RemoteWrite != 0 {
-		rights |= transport.MayWrite
-	}
-	return rights
-}
-
-// pinOn returns r's pin for a device, which it makes if r is still open.
-func (r *Region) pinOn(device transport.Device, rights transport.Rights) (transport.Pin, error) {
-	r.pinning.Lock()
-	defer r.pinning.Unlock()
-	pin := r.Pins[device.Domain()]
-	if pin != nil {
-		return pin, nil
-	}
-	pin, err := device.Pin(r.Mem, rights)
-	if err != nil {
-		return nil, err
-	}
-	if r.Pins == nil {
-		r.Pins = map[string]transport.Pin{}
-	}
-	r.Pins[device.Domain()] = pin
-	return pin, nil
-}
-
-// Unpin frees the pins of a region that no worker uses.
-func (r *Region) Unpin() {
-	r.pinning.Lock()
-	defer r.pinning.Unlock()
-	for _, pin := range r.Pins {
-		pin.Unpin()
-	}
-	r.Pins = nil
-}
-
 // tellPlace answers the peer's Ask. The device gets only what needs nothing else
 // from the engine, such as counting.
 func (c *conn) tellPlace(key uint64) {
@@ -117,7 +77,7 @@ func (c *conn) tellPlace(key uint64) {
 	if usable == 0 {
 		return
 	}
-	pin, err := r.pinOn(c.device, rights)
+	pin, err := r.pinFor(c, rights)
 	if err != nil {
 		c.traffic.PinFailures++
 		e.cfg.Log.Warn("region served by the engine", "peer", c.name, "error", err)
@@ -155,7 +115,11 @@ func (c *conn) keyFrame(f *wire.Frame) error {
 }
 
 func (c *conn) released() {
-	if o, _ := c.w.ops.find(c.recalls.Pop().waiter); o != nil {
+	recall := c.recalls.Pop()
+	if !c.has(recall.region) {
+		recall.region.leave(c)
+	}
+	if o, _ := c.w.ops.find(recall.waiter); o != nil {
 		if o.parts--; o.parts == 0 {
 			o.finish()
 		}
@@ -180,6 +144,9 @@ func (c *conn) revokeAll() {
 // dropKeys is for a connection that has ended.
 func (c *conn) dropKeys() {
 	c.w.devices.Drop(&c.inDevices)
+	for _, r := range c.told {
+		r.leave(c)
+	}
 	for c.told = nil; c.recalls.Len() > 0; {
 		c.released()
 	}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/random"
-	"github.com/weft-fabric/weft/internal/transport"
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
@@ -29,9 +28,8 @@ type Region struct {
 	Base   uint64 // the address by which peers know Mem[0]
 	Rights Flags  // RemoteRead, RemoteWrite
 
-	// Pins are by the device's domain. Those that it lacks are made on first use.
-	Pins    map[string]transport.Pin
-	pinning sync.Mutex // guards Pins; no lock is taken under it
+	pins    []*regionPin
+	pinning sync.Mutex // guards pins; no lock is taken under it
 
 	counter atomic.Pointer[Counter] // counts what changes it; set under the table's lock
 	closing sync.Mutex              // keeps a second Close from returning before the first

@@ -55,6 +55,8 @@ const (
 	RemoteWrite  Access = 2 // IBV_ACCESS_REMOTE_WRITE
 	RemoteRead   Access = 4 // IBV_ACCESS_REMOTE_READ
 	RemoteAtomic Access = 8 // IBV_ACCESS_REMOTE_ATOMIC
+
+	AnyRemote Access = 14 // IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC
 )
 
 // A QPType is a type of queue pair.

@@ -46,8 +46,9 @@ type ID interface {
 
 	// Init lets a new queue pair take receives. One for datagrams is then ready.
 	Init(QP) error
-	// Ready points it at the peer's, after a Request or a Response.
-	Ready(qp QP, reads int) error
+	// Ready points it at the peer's, after a Request or a Response. The peer has
+	// the rights in allow, and at no moment any others that the driver can withhold.
+	Ready(qp QP, reads int, allow Access) error
 
 	// Connect leads to a Response, to which the answer is Establish. A look-up in the
 	// service Datagrams leads to Established instead.

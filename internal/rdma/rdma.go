@@ -2,8 +2,8 @@
 // interfaces. Package ibv implements them with those libraries, and package model
 // in memory.
 //
-// A Library and its Devices are safe for concurrent use. Every other object serves
-// one goroutine at a time. No method waits for a peer.
+// A Library, its Devices and their PDs are safe for concurrent use. Every other object
+// serves one goroutine at a time. No method waits for a peer.
 package rdma
 
 import "net/netip"
@@ -28,28 +28,35 @@ type Address struct {
 	Device    Device
 }
 
-// A Device comes with the process's one protection domain on it, so a key is good
-// on all of its queue pairs. Devices can be compared, and are never closed.
+// A Device is one adapter. Devices can be compared, and are never closed.
 type Device interface {
 	Info() Info
+	NewPD() (PD, error)
+	NewCQ(depth int) (CQ, error)
 
+	// OpenQP returns a reference to an XRCRecv queue pair of any process in the XRC
+	// domain. The queue pair lasts until its last reference is closed.
+	OpenQP(number uint32) (QP, error)
+}
+
+// A PD is a protection domain. A key is good on the queues of its own, and on no other.
+type PD interface {
 	// Register lets the device reach b, which is not empty and which the caller
 	// keeps in place. Its address is that of its first byte in this process.
 	Register(b []byte, access Access) (MR, error)
-
-	NewCQ(depth int) (CQ, error)
 
 	// NewSRQ makes a shared receive queue. Given a CQ, it is one for XRC, in a
 	// domain that this user's processes on the host share.
 	NewSRQ(depth int, xrc CQ) (SRQ, error)
 
+	// NewQP makes a queue pair. One of type XRCRecv is in the XRC domain instead, and
+	// each request to it has the protection domain of the SRQ that it names.
 	NewQP(QPConfig) (QP, error)
 
-	// OpenQP returns a reference to an XRCRecv queue pair of any process in that
-	// domain. The queue pair lasts until its last reference is closed.
-	OpenQP(number uint32) (QP, error)
-
 	NewAH(Path) (AH, error)
+
+	// Close comes after that of all that has been made from the PD.
+	Close()
 }
 
 // Info describes a device.
@@ -113,6 +120,12 @@ type QP interface {
 	// PostSend may have posted a prefix if it fails. A request keeps its place in the
 	// queue until its completion, or that of a later one, has been polled.
 	PostSend([]Send) error
+
+	// Allow replaces the remote rights of a connected queue pair. A peer's read, write or
+	// atomic needs its right here as well as in the MR, even if it is of no bytes.
+	Allow(Access) error
+	// Allowed returns those in force. Some drivers grant more than was asked for.
+	Allowed() (Access, error)
 
 	// Break fails all requests, also those to come, with the status Flushed.
 	Break() error

@@ -5,13 +5,21 @@ package transport
 type Device interface {
 	Conn
 
-	// Domain names the device, once the connection is made. A Pin is good for all of
-	// this process's connections with the same domain, and for no other.
+	// Admit lets the peer reach what is pinned in this domain. Until then it can only use
+	// the stream, unless the realm is empty. A failure closes the connection.
+	Admit()
+
+	// Domain names the device and the realm, once the connection is made. A Pin is good
+	// for all of this process's connections with the same domain, and for no other.
 	Domain() string
 
 	// Pin keeps b, which is not empty, where the device can reach it. Peers in this
 	// domain get the given rights. The error names the limit that was met.
 	Pin(b []byte, rights Rights) (Pin, error)
+
+	// Repin takes p from its domain and pins its memory in this one, on the same share of
+	// locked memory, or declines. If it has taken p and fails, p is unpinned.
+	Repin(p Pin) (taken bool, err error)
 
 	// Start begins t, or declines. Transfers take effect and end in the order started.
 	// They are in no order with the stream. They may be held until the next Poll or Arm.

@@ -85,6 +85,10 @@ type Config struct {
 	// its own transport, so that they can share its socket or receive queue.
 	Shared bool
 	XRC    bool // lets shared ones also share a queue pair per host, if the device can
+
+	// Realm is empty for an endpoint with no guard, and otherwise equal only for endpoints
+	// that admit the same peers. A [Device] keeps each realm's memory from the others.
+	Realm string
 }
 
 // Counts are what only a transport knows of an endpoint's traffic. Nil counts nothing.

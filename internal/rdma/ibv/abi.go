@@ -23,6 +23,7 @@ const (
 	stateError = 6 // IBV_QPS_ERR
 
 	maskState   = 1         // IBV_QP_STATE
+	maskAccess  = 1 << 3    // IBV_QP_ACCESS_FLAGS
 	maskSendPSN = 1 << 16   // IBV_QP_SQ_PSN
 	maskPublic  = 1<<21 - 1 // IBV_QP_DEST_QPN * 2 - 1
 
@@ -163,7 +164,9 @@ type cQPOpenAttr struct {
 type cQPAttr struct {
 	_        structs.HostLayout `c:"struct ibv_qp_attr"`
 	state    int32              `c:"qp_state"`
-	_        [30]uint32
+	_        [7]uint32
+	access   rdma.Access `c:"qp_access_flags"`
+	_        [22]uint32
 	_        uint16
 	readsOut uint8 `c:"max_rd_atomic"`
 	readsIn  uint8 `c:"max_dest_rd_atomic"`

@@ -108,28 +108,30 @@ func (i *id) SetAckTimeout(t rdma.AckTimeout) error {
 	return err
 }
 
-// advance moves q to a state, with the attributes that rdma_cm has for it.
-func (i *id) advance(q *qp, state int32, reads int) error {
+// advance moves q to a state, with the attributes that rdma_cm has for it. Those would let
+// the peer write at once. No other call applies them, since the ID owns no queue pair.
+func (i *id) advance(q *qp, state int32, reads int, allow rdma.Access) error {
 	attr, mask := &cQPAttr{state: state}, new(int32)
 	if err := i.lib.do("rdma_init_qp_attr", func() int32 { return i.lib.initQPAttr(i.c, attr, mask) }); err != nil {
 		return err
 	}
 	attr.readsIn, attr.readsOut = uint8(reads), uint8(reads)
+	attr.access &= allow
 	return q.modify(attr, *mask&maskPublic)
 }
 
 func (i *id) Init(pair rdma.QP) error {
 	q := pair.(*qp)
-	if err := i.advance(q, stateInit, 0); err != nil || q.kind != rdma.UD {
+	if err := i.advance(q, stateInit, 0, 0); err != nil || q.kind != rdma.UD {
 		return err
 	}
 	return cmp.Or(q.modify(&cQPAttr{state: stateRTR}, maskState), q.modify(&cQPAttr{state: stateRTS}, maskState|maskSendPSN))
 }
 
-func (i *id) Ready(pair rdma.QP, reads int) error {
+func (i *id) Ready(pair rdma.QP, reads int, allow rdma.Access) error {
 	// The first state is entered anew, because the peer's rights are known only now.
 	for _, state := range [...]int32{stateInit, stateRTR, stateRTS} {
-		if err := i.advance(pair.(*qp), state, reads); err != nil {
+		if err := i.advance(pair.(*qp), state, reads, allow); err != nil {
 			return err
 		}
 	}

@@ -26,6 +26,7 @@ type library struct {
 	queryDevice    func(*cContext, *cDeviceAttr) int32
 	queryPort      func(*cContext, uint8, *cPortAttr) int32
 	allocPD        func(*cContext) handle
+	deallocPD      func(handle) int32
 	regMR          func(pd handle, first *byte, size int, access rdma.Access) *cMR
 	deregMR        func(*cMR) int32
 	createChannel  func(*cContext) *cCompChannel
@@ -36,6 +37,7 @@ type library struct {
 	destroySRQ     func(handle) int32
 	createQP       func(pd handle, attr *cQPInitAttr) *cQP
 	modifyQP       func(qp *cQP, attr *cQPAttr, mask int32) int32
+	queryQP        func(qp *cQP, attr *cQPAttr, mask int32, made *cQPInitAttr) int32
 	destroyQP      func(*cQP) int32
 	createAH       func(pd handle, path *rdma.Path) handle
 	destroyAH      func(handle) int32
@@ -109,6 +111,7 @@ func load(verbsFile, cmFile string) (rdma.Library, error) {
 	bind(v, &l.queryDevice, "ibv_query_device")
 	bind(v, &l.queryPort, "ibv_query_port")
 	bind(v, &l.allocPD, "ibv_alloc_pd")
+	bind(v, &l.deallocPD, "ibv_dealloc_pd")
 	bind(v, &l.regMR, "ibv_reg_mr")
 	bind(v, &l.deregMR, "ibv_dereg_mr")
 	bind(v, &l.createChannel, "ibv_create_comp_channel")
@@ -119,6 +122,7 @@ func load(verbsFile, cmFile string) (rdma.Library, error) {
 	bind(v, &l.destroySRQ, "ibv_destroy_srq")
 	bind(v, &l.createQP, "ibv_create_qp")
 	bind(v, &l.modifyQP, "ibv_modify_qp")
+	bind(v, &l.queryQP, "ibv_query_qp")
 	bind(v, &l.destroyQP, "ibv_destroy_qp")
 	bind(v, &l.createAH, "ibv_create_ah")
 	bind(v, &l.destroyAH, "ibv_destroy_ah")

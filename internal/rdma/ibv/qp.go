@@ -30,7 +30,7 @@ func (d *device) qp(c *cQP, kind rdma.QPType, inline int) *qp {
 	return &qp{receiver: r, d: d, c: c, kind: kind, inline: inline}
 }
 
-func (d *device) NewQP(cfg rdma.QPConfig) (rdma.QP, error) {
+func (d *pd) NewQP(cfg rdma.QPConfig) (rdma.QP, error) {
 	if cfg.Type == rdma.XRCRecv {
 		return d.newTarget()
 	}
@@ -43,7 +43,7 @@ func (d *device) NewQP(cfg rdma.QPConfig) (rdma.QP, error) {
 	if shared, ok := cfg.SRQ.(*srq); ok {
 		attr.srq = shared.c
 	}
-	c, err := create(d.lib, "ibv_create_qp", func() *cQP { return d.lib.createQP(d.pd, &attr) })
+	c, err := create(d.lib, "ibv_create_qp", func() *cQP { return d.lib.createQP(d.c, &attr) })
 	switch {
 	case err == nil:
 		return d.qp(c, cfg.Type, int(attr.inline)), nil
@@ -59,6 +59,16 @@ func (q *qp) Number() uint32 { return q.c.number }
 func (q *qp) Inline() int    { return q.inline }
 func (q *qp) Break() error   { return q.modify(&cQPAttr{state: stateError}, maskState) }
 func (q *qp) Close()         { q.d.lib.destroyQP(q.c) }
+
+func (q *qp) Allow(access rdma.Access) error {
+	return q.modify(&cQPAttr{state: stateRTS, access: access}, maskState|maskAccess)
+}
+
+func (q *qp) Allowed() (rdma.Access, error) {
+	attr := new(cQPAttr)
+	err := check("ibv_query_qp", q.d.lib.queryQP(q.c, attr, maskAccess, new(cQPInitAttr)))
+	return attr.access & rdma.AnyRemote, err
+}
 
 func (q *qp) modify(attr *cQPAttr, mask int32) error {
 	return check("ibv_modify_qp", q.d.lib.modifyQP(q.c, attr, mask))

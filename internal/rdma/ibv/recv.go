@@ -61,12 +61,12 @@ func (d *device) srq(c handle) *srq {
 	return &srq{lib: d.lib, c: c, receiver: receiver{name: "ibv_post_srq_recv", post: d.context.postSRQRecv, queue: uintptr(c)}}
 }
 
-func (d *device) NewSRQ(depth int, xrc rdma.CQ) (rdma.SRQ, error) {
+func (d *pd) NewSRQ(depth int, xrc rdma.CQ) (rdma.SRQ, error) {
 	attr := &cSRQAttr{depth: uint32(depth), segments: 1}
 	if on, ok := xrc.(*cq); ok {
 		return d.newXRCSRQ(attr, on)
 	}
-	c, err := create(d.lib, "ibv_create_srq", func() handle { return d.lib.createSRQ(d.pd, attr) })
+	c, err := create(d.lib, "ibv_create_srq", func() handle { return d.lib.createSRQ(d.c, attr) })
 	if err != nil {
 		return nil, err
 	}

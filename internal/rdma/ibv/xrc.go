@@ -75,12 +75,12 @@ func domainFile(path string) (int, error) {
 	return fd, nil
 }
 
-func (d *device) newXRCSRQ(attr *cSRQAttr, on *cq) (rdma.SRQ, error) {
+func (d *pd) newXRCSRQ(attr *cSRQAttr, on *cq) (rdma.SRQ, error) {
 	x, err := d.xrcDomain()
 	if err != nil {
 		return nil, err
 	}
-	attr.mask, attr.kind, attr.pd, attr.xrcd, attr.cq = srqForXRC, srqTypeXRC, d.pd, x.c, on.c
+	attr.mask, attr.kind, attr.pd, attr.xrcd, attr.cq = srqForXRC, srqTypeXRC, d.c, x.c, on.c
 	c, err := create(d.lib, "ibv_create_srq_ex", func() handle { return x.createSRQ(d.context, attr) })
 	if err != nil {
 		return nil, err

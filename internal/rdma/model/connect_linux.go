@@ -66,7 +66,7 @@ func (i *id) Init(pair rdma.QP) error {
 	return nil
 }
 
-func (i *id) Ready(pair rdma.QP, _ int) error {
+func (i *id) Ready(pair rdma.QP, _ int, allow rdma.Access) error {
 	defer i.p.lock()()
 	if err := i.proceed("Ready"); err != nil {
 		return err
@@ -76,6 +76,7 @@ func (i *id) Ready(pair rdma.QP, _ int) error {
 		return i.p.misuse("Ready without Init")
 	}
 	q.state, q.peer, q.ackTimeout = ready, i.peer.qp, i.ackTimeout
+	q.allow(allow)
 	return nil
 }
 

@@ -42,7 +42,7 @@ func (q *qp) execute(s *rdma.Send) rdma.Status {
 		return rdma.Flushed
 	case p.stalled:
 		return later
-	case s.Flags&rdma.Inline == 0 && !p.covers(s.Key, s.Data, need):
+	case s.Flags&rdma.Inline == 0 && !q.pd.covers(s.Key, s.Data, need):
 		p.f.fault("a request's buffer is not registered for it")
 		return rdma.LocalProtection
 	case q.cfg.Type == rdma.UD:
@@ -59,7 +59,7 @@ func (q *qp) execute(s *rdma.Send) rdma.Status {
 	if q.cfg.Type == rdma.XRCSend {
 		to = place{}
 		if r := p.f.srqs[s.Target]; r != nil && !r.p.dead && r.p.host() == peer.owner.host() {
-			to = place{r.p, peer, &r.recvQueue, r.cq}
+			to = place{r.p, r.pd, peer, &r.recvQueue, r.cq}
 		}
 	}
 	switch {
@@ -67,7 +67,7 @@ func (q *qp) execute(s *rdma.Send) rdma.Status {
 	case to.p.stalled:
 		return later
 	case s.Op != rdma.OpSend:
-		status = to.p.access(s, &p.counts)
+		status = to.access(s, &p.counts)
 	case to.queue.recvs.Len() == 0:
 		p.f.fault("a receiver was not ready")
 		to.queue.awaited = true
@@ -84,6 +84,7 @@ func (q *qp) execute(s *rdma.Send) rdma.Status {
 // A place is where a message arrives.
 type place struct {
 	p     *Process
+	pd    *pd
 	qp    *qp
 	queue *recvQueue
 	cq    *cq
@@ -91,16 +92,16 @@ type place struct {
 
 func (q *qp) place() place {
 	if q.srq != nil {
-		return place{q.owner, q, &q.srq.recvQueue, q.cq}
+		return place{q.owner, q.pd, q, &q.srq.recvQueue, q.cq}
 	}
-	return place{q.owner, q, &q.recvQueue, q.cq}
+	return place{q.owner, q.pd, q, &q.recvQueue, q.cq}
 }
 
 func (to place) deliver(from *qp, data []byte, offset int) rdma.Status {
 	r := to.queue.recvs.Pop()
 	c := rdma.Completion{ID: r.ID, Len: uint32(offset + len(data)), QP: to.qp.number, Source: from.number}
 	switch {
-	case !to.p.covers(r.Key, r.Data, rdma.LocalWrite):
+	case !to.pd.covers(r.Key, r.Data, rdma.LocalWrite):
 		to.p.f.fault("a receive's buffer is not registered for it")
 		c.Status = rdma.LocalProtection
 	case int(c.Len) > len(r.Data):
@@ -118,7 +119,7 @@ func (to place) deliver(from *qp, data []byte, offset int) rdma.Status {
 func (q *qp) cast(s *rdma.Send) rdma.Status {
 	f := q.owner.f
 	way, _ := s.AH.(*ah)
-	if way == nil || way.closed || len(s.Data) > q.owner.options.MTU {
+	if way == nil || way.closed || way.pd != q.pd || len(s.Data) > q.owner.options.MTU {
 		f.fault("a datagram has no way, or is longer than the MTU")
 		return rdma.LocalLength
 	}
@@ -137,17 +138,19 @@ var rights = [...]rdma.Access{
 	rdma.OpFetchAdd: rdma.RemoteAtomic, rdma.OpCompareSwap: rdma.RemoteAtomic,
 }
 
-// access applies a request to p's memory.
-func (p *Process) access(s *rdma.Send, counts *Counts) rdma.Status {
-	mem, ok := p.reach(s.RemoteKey^remoteBit, s.RemoteAddr, len(s.Data), rights[s.Op])
+// access applies a request to the memory there.
+func (to place) access(s *rdma.Send, counts *Counts) rdma.Status {
+	mem, ok := to.pd.reach(s.RemoteKey^remoteBit, s.RemoteAddr, len(s.Data), rights[s.Op])
 	switch {
+	case to.qp.allowed&rights[s.Op] == 0:
+		return rdma.RemoteInvalid
 	case !ok:
 		return rdma.RemoteAccess
 	case s.Op == rdma.OpWrite:
 		counts.Written += uint64(copy(mem, s.Data))
 	case s.Op == rdma.OpRead:
 		counts.Read += uint64(copy(s.Data, mem))
-	case len(mem) != 8 || s.RemoteAddr%8 != 0 || p.options.Atomics == rdma.NoAtomics:
+	case len(mem) != 8 || s.RemoteAddr%8 != 0 || to.p.options.Atomics == rdma.NoAtomics:
 		return rdma.RemoteInvalid
 	default:
 		counts.Atomics++

@@ -21,10 +21,10 @@ type mr struct {
 // remoteBit tells a remote key from a local one, so that neither serves as the other.
 const remoteBit = 1 << 31
 
-// Register implements [rdma.Device].
-func (p *Process) Register(b []byte, access rdma.Access) (rdma.MR, error) {
+func (d *pd) Register(b []byte, access rdma.Access) (rdma.MR, error) {
+	p := d.p
 	defer p.lock()()
-	if err := p.call("Register"); err != nil {
+	if err := d.call("Register"); err != nil {
 		return nil, err
 	}
 	if len(b) == 0 || access&(rdma.RemoteWrite|rdma.RemoteAtomic) != 0 && access&rdma.LocalWrite == 0 {
@@ -34,8 +34,8 @@ func (p *Process) Register(b []byte, access rdma.Access) (rdma.MR, error) {
 	if locked > p.options.LockLimit-p.counts.Locked {
 		return nil, os.NewSyscallError("Register", syscall.ENOMEM)
 	}
-	m := &mr{object: p.object("MR"), mem: b, access: access, key: p.f.number(), locked: locked}
-	p.mrs[m.key] = m
+	m := &mr{object: d.member("MR"), mem: b, access: access, key: p.f.number(), locked: locked}
+	d.mrs[m.key] = m
 	p.counts.Locked += locked
 	return m, nil
 }
@@ -45,18 +45,18 @@ func (m *mr) Keys() (local, remote uint32) { return m.key, m.key | remoteBit }
 func (m *mr) Close() error {
 	defer m.p.lock()()
 	if m.close() {
-		delete(m.p.mrs, m.key)
+		delete(m.pd.mrs, m.key)
 		m.p.counts.Locked -= m.locked
 	}
 	return nil
 }
 
 // reach returns the memory that a key, a range and rights admit the device to.
-func (p *Process) reach(key uint32, addr uint64, size int, access rdma.Access) ([]byte, bool) {
+func (d *pd) reach(key uint32, addr uint64, size int, access rdma.Access) ([]byte, bool) {
 	if size == 0 {
 		return nil, true
 	}
-	m := p.mrs[key]
+	m := d.mrs[key]
 	if m == nil || m.access&access != access {
 		return nil, false
 	}
@@ -68,10 +68,10 @@ func (p *Process) reach(key uint32, addr uint64, size int, access rdma.Access) (
 }
 
 // covers reports whether a local key is good for b.
-func (p *Process) covers(key uint32, b []byte, access rdma.Access) bool {
+func (d *pd) covers(key uint32, b []byte, access rdma.Access) bool {
 	if len(b) == 0 {
 		return true
 	}
-	_, ok := p.reach(key, sys.Address(&b[0]), len(b), access)
+	_, ok := d.reach(key, sys.Address(&b[0]), len(b), access)
 	return ok
 }

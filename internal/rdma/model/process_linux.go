@@ -24,12 +24,14 @@ type Options struct {
 	Atomics   rdma.Atomicity
 
 	XRC, NoSRQ, NoInline bool
+	// AlwaysOpen has queue pairs allow reads and writes whatever is asked, as irdma's do.
+	AlwaysOpen bool
 }
 
 // Counts tell what a process has done and what it holds.
 type Counts struct {
 	Calls map[string]int // by the names of methods in package rdma
-	Live  map[string]int // by kind: "ID", "CQ", "SRQ", "MR", "AH", "RC", "UD", "XRCSend", "XRCRecv"
+	Live  map[string]int // by kind: "ID", "PD", "CQ", "SRQ", "MR", "AH", "RC", "UD", "XRCSend", "XRCRecv"
 
 	Locked              uint64 // bytes
 	Sent, Read, Written uint64 // bytes that its requests have moved
@@ -44,7 +46,6 @@ type Process struct {
 	options Options
 	counts  Counts
 	inject  func(call string) error
-	mrs     map[uint32]*mr
 	losses  int // how many of its next packets are lost
 
 	stalled, dead bool
@@ -56,7 +57,7 @@ func (f *Fabric) Process(o Options) *Process {
 		o.Addrs = []netip.Addr{netip.MustParseAddr("127.0.0.1"), netip.IPv6Loopback()}
 	}
 	o.Interface, o.MTU, o.LockLimit = cmp.Or(o.Interface, "lo"), cmp.Or(o.MTU, 4096), cmp.Or(o.LockLimit, math.MaxUint64)
-	p := &Process{f: f, options: o, mrs: map[uint32]*mr{}, counts: Counts{Calls: map[string]int{}, Live: map[string]int{}}}
+	p := &Process{f: f, options: o, counts: Counts{Calls: map[string]int{}, Live: map[string]int{}}}
 	defer p.lock()()
 	f.processes = append(f.processes, p)
 	return p
@@ -144,6 +145,7 @@ func (p *Process) misuse(what string) error {
 // An object is anything that has to be closed, after those that depend on it.
 type object struct {
 	p          *Process
+	pd         *pd // or nil
 	kind       string
 	dependents int
 	closed     bool
@@ -169,7 +171,9 @@ func (o *object) close() bool {
 	if o.closed {
 		return false
 	}
-	o.closed = true
+	if o.closed = true; o.pd != nil {
+		o.pd.dependents--
+	}
 	if live := o.p.counts.Live; live[o.kind] == 1 {
 		delete(live, o.kind)
 	} else {

@@ -24,14 +24,16 @@ var kinds = map[rdma.QPType]string{rdma.RC: "RC", rdma.UD: "UD", rdma.XRCSend: "
 // A qp is a queue pair as the device has it.
 type qp struct {
 	recvQueue
-	owner  *Process
-	cfg    rdma.QPConfig
-	number uint32
-	refs   []*reference
-	state  state
-	peer   uint32
-	cq     *cq
-	srq    *srq
+	owner   *Process
+	pd      *pd // nil for XRCRecv
+	allowed rdma.Access
+	cfg     rdma.QPConfig
+	number  uint32
+	refs    []*reference
+	state   state
+	peer    uint32
+	cq      *cq
+	srq     *srq
 	resender
 
 	sends                list.FIFO[rdma.Send] // yet to take effect
@@ -44,19 +46,26 @@ type reference struct {
 	q *qp
 }
 
-// NewQP implements [rdma.Device].
-func (p *Process) NewQP(cfg rdma.QPConfig) (rdma.QP, error) {
+func (d *pd) NewQP(cfg rdma.QPConfig) (rdma.QP, error) {
+	p := d.p
 	defer p.lock()()
-	if err := p.call("NewQP"); err != nil {
+	if err := d.call("NewQP"); err != nil {
 		return nil, err
 	}
 	if (cfg.Type == rdma.XRCSend || cfg.Type == rdma.XRCRecv) && !p.options.XRC {
 		return nil, p.misuse("NewQP for XRC on a device without")
 	}
+	if s, ok := cfg.SRQ.(*srq); ok && s.pd != d {
+		return nil, p.misuse("NewQP with the SRQ of another protection domain")
+	}
 	if p.options.NoInline {
 		cfg.Inline = 0
 	}
 	q := &qp{owner: p, cfg: cfg, number: p.f.number(), recvQueue: recvQueue{depth: cfg.RecvDepth}}
+	if cfg.Type != rdma.XRCRecv {
+		q.pd = d
+		d.dependents++
+	}
 	if q.cq, _ = cfg.CQ.(*cq); q.cq != nil {
 		q.cq.dependents++
 	}
@@ -136,6 +145,31 @@ func (r *reference) PostSend(requests []rdma.Send) error {
 	return nil
 }
 
+func (r *reference) Allow(access rdma.Access) error {
+	defer r.p.lock()()
+	switch err := r.call("Allow"); {
+	case err != nil:
+		return err
+	case r.q.state == broken:
+		return os.NewSyscallError("Allow", syscall.EINVAL)
+	case r.q.state != ready:
+		return r.p.misuse("Allow before Ready")
+	}
+	r.q.allow(access)
+	return nil
+}
+
+func (q *qp) allow(access rdma.Access) {
+	if q.allowed = access; q.owner.options.AlwaysOpen {
+		q.allowed |= rdma.RemoteRead | rdma.RemoteWrite
+	}
+}
+
+func (r *reference) Allowed() (rdma.Access, error) {
+	defer r.p.lock()()
+	return r.q.allowed, r.call("Allowed")
+}
+
 func (r *reference) Break() error {
 	defer r.p.lock()()
 	if err := r.call("Break"); err != nil {
@@ -163,6 +197,9 @@ func (r *reference) Close() {
 		return
 	}
 	delete(r.p.f.qps, q.number)
+	if q.pd != nil {
+		q.pd.dependents--
+	}
 	if q.cq != nil {
 		q.cq.dependents--
 		q.cq.purge(q)

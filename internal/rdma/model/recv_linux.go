@@ -36,16 +36,16 @@ type srq struct {
 	cq     *cq // nil unless for XRC
 }
 
-// NewSRQ implements [rdma.Device].
-func (p *Process) NewSRQ(depth int, xrc rdma.CQ) (rdma.SRQ, error) {
+func (d *pd) NewSRQ(depth int, xrc rdma.CQ) (rdma.SRQ, error) {
+	p := d.p
 	defer p.lock()()
-	if err := p.call("NewSRQ"); err != nil {
+	if err := d.call("NewSRQ"); err != nil {
 		return nil, err
 	}
 	if p.options.NoSRQ || xrc != nil && !p.options.XRC {
 		return nil, p.misuse("NewSRQ on a device that lacks the feature")
 	}
-	s := &srq{object: p.object("SRQ"), recvQueue: recvQueue{depth: depth}, number: p.f.number()}
+	s := &srq{object: d.member("SRQ"), recvQueue: recvQueue{depth: depth}, number: p.f.number()}
 	if xrc != nil {
 		s.cq = xrc.(*cq)
 		s.cq.dependents++
@@ -75,13 +75,13 @@ type ah struct {
 	path rdma.Path
 }
 
-// NewAH implements [rdma.Device].
-func (p *Process) NewAH(path rdma.Path) (rdma.AH, error) {
+func (d *pd) NewAH(path rdma.Path) (rdma.AH, error) {
+	p := d.p
 	defer p.lock()()
-	if err := p.call("NewAH"); err != nil {
+	if err := d.call("NewAH"); err != nil {
 		return nil, err
 	}
-	return &ah{p.object("AH"), path}, nil
+	return &ah{d.member("AH"), path}, nil
 }
 
 func (a *ah) Close() {

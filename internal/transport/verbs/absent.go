@@ -20,7 +20,7 @@ func (*Provider) Opener() transport.Opener { return nil }
 // Devices fails.
 func (*Provider) Devices() ([]Device, error) { return nil, errno.NoData.With("RDMA needs Linux") }
 
-// PinEverywhere pins nothing.
-func (*Provider) PinEverywhere([]byte, transport.Rights) (map[string]transport.Pin, error) {
+// Reserve pins nothing.
+func (*Provider) Reserve([]byte, transport.Rights) ([]transport.Pin, error) {
 	return nil, nil
 }

@@ -128,5 +128,8 @@ func (c *conn) release() {
 		c.retire(c.done+uint64(c.requests.Len()), false)
 		s.unseat(c)
 	}
+	if c.entered {
+		c.realm.drop()
+	}
 	c.link = link{}
 }

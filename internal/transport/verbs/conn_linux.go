@@ -29,7 +29,7 @@ type conn struct {
 	node list.Node[conn]
 	task task
 
-	adapter       *adapter
+	realm         *realm // of its latest attempt to connect
 	local, remote string
 	dial          *dial // nil for a plain accepted connection
 	link
@@ -49,7 +49,8 @@ type conn struct {
 
 // A link is what one attempt to connect has made.
 type link struct {
-	out, in leg // dialed and accepted; only XRC has both
+	out, in leg  // dialed and accepted; only XRC has both
+	entered bool // it holds its realm
 	station *station
 	key     uint32  // in the station
 	qp      rdma.QP // nil with XRC
@@ -58,6 +59,7 @@ type link struct {
 	ready   bool // something may arrive
 	up      bool
 
+	admission
 	credit
 	sendQueue
 	mover
@@ -78,17 +80,18 @@ func (*conn) Traits() transport.Traits {
 
 func (c *conn) Names() (local, remote string) { return c.local, c.remote }
 
-// locate learns the device and the names from a resolved or requested ID.
-func (c *conn) locate(id rdma.ID) (err error) {
+// locate learns the device and the names from a resolved or requested ID, and enters a realm there.
+func (c *conn) locate(id rdma.ID, realm string) (err error) {
 	local, remote := id.Names()
 	c.local, c.remote = local.String(), remote.String()
-	c.adapter, err = c.t.p.adapter(id)
+	c.realm, err = c.t.p.realm(id, realm)
+	c.entered = err == nil
 	return err
 }
 
 // makeQP readies c to receive on a queue pair of its own.
 func (c *conn) makeQP(id rdma.ID, shared bool) error {
-	s, err := c.t.station(c.adapter, shared, false)
+	s, err := c.t.station(c.realm, shared, false)
 	if err != nil {
 		return err
 	}
@@ -97,8 +100,8 @@ func (c *conn) makeQP(id rdma.ID, shared bool) error {
 	if !s.shared() {
 		cfg.RecvDepth = ownRecvs
 	}
-	if c.qp, err = c.adapter.NewQP(cfg); err != nil {
-		return c.adapter.explain(err)
+	if c.qp, err = c.realm.NewQP(cfg); err != nil {
+		return c.realm.explain(err)
 	}
 	if c.inline = c.qp.Inline(); !s.shared() {
 		s.to = c.qp

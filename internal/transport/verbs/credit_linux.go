@@ -65,6 +65,7 @@ func (c *conn) arrived(h header, b *buffer) bool {
 	if c.credits > baseWindow {
 		c.watchIdle()
 	}
+	c.admitted = c.admitted || h.flags&flagBarred == 0
 	c.notifying = c.notifying && h.flags&flagRenewal == 0
 	c.mark()
 	kept := b.size > headerSize
@@ -135,6 +136,9 @@ func (c *conn) stamp(h header, b *buffer) {
 	}
 	if c.station.promise(n); c.station.broken {
 		h.granted, h.flags = 0, h.flags&^flagRenewal // no buffers stand for them
+	}
+	if c.barred {
+		h.flags |= flagBarred
 	}
 	if c.xrc != nil {
 		h.token = c.xrc.peer.token

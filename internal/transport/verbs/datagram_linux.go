@@ -57,7 +57,7 @@ func (p *port) serve() {
 			p.h.Datagram(payload, &p.from)
 		}
 		if p.h == nil {
-			p.a.pool.give(b)
+			p.realm.pool.give(b)
 			return
 		}
 		p.idle = append(p.idle, b)

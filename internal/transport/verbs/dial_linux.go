@@ -20,6 +20,7 @@ type dial struct {
 	from, to    netip.AddrPort
 	rest        []netip.AddrPort
 	cancel      context.CancelFunc // ends the name's look-up
+	realm       string
 	shared, xrc bool
 }
 
@@ -30,7 +31,7 @@ func (t *Transport) Dial(name, local string, cfg *transport.Config, h transport.
 		return nil, err
 	}
 	c := t.newConn(h)
-	c.dial = &dial{from: from, shared: cfg.Shared, xrc: cfg.Shared && cfg.XRC}
+	c.dial = &dial{from: from, realm: cfg.Realm, shared: cfg.Shared, xrc: wantsXRC(cfg)}
 	if to, ok := inet.Parse(name); ok {
 		if err := c.seek(t.p.target(to)); err != nil {
 			c.free()
@@ -48,7 +49,7 @@ func (t *Transport) Dial(name, local string, cfg *transport.Config, h transport.
 }
 
 func (c *conn) seek(to netip.AddrPort) error {
-	c.dial.to, c.blocked = to, true
+	c.dial.to, c.blocked = to, true // so that the handler is told Writable, whether it has written or not
 	return c.out.seek(c.t, rdma.Connections, c.dial.from, to, c.outEvent)
 }
 
@@ -90,7 +91,7 @@ func (c *conn) request() error {
 	if c.xrc != nil {
 		return c.joinTrunk()
 	}
-	if err := c.locate(id); err != nil {
+	if err := c.locate(id, c.dial.realm); err != nil {
 		return err
 	}
 	if port, ok := c.callBackPort(); ok {
@@ -106,7 +107,7 @@ func (c *conn) params(qp rdma.QP, reads int, h hello) rdma.Params {
 	return rdma.Params{QP: qp.Number(), SRQ: c.station.shared(), Reads: c.limitReads(reads), Private: h.bytes()}
 }
 
-func (c *conn) limitReads(offered int) int { return min(offered, maxReads, c.adapter.info.Reads) }
+func (c *conn) limitReads(offered int) int { return min(offered, maxReads, c.realm.info.Reads) }
 
 func (c *conn) answered(p rdma.Params) error {
 	h, err := parseHello(p.Private)
@@ -118,7 +119,7 @@ func (c *conn) answered(p rdma.Params) error {
 	case c.xrc != nil:
 		return c.trunkAnswered(h)
 	}
-	if err := c.out.id.Ready(c.qp, c.reads); err != nil {
+	if err := c.connectQP(c.out.id); err != nil {
 		return err
 	}
 	c.ready = true

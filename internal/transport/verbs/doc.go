@@ -7,6 +7,8 @@
 // stations. The others have one each and take it along, since a queue pair cannot
 // change its completion queue.
 //
+// All that a connection has on the device is in the protection domain of its realm.
+//
 // Completions and events only change a connection's state and mark it. Its handler
 // is called later, from Poll, so that Settle can wait for the device at any time.
 package verbs

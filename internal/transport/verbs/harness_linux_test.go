@@ -104,9 +104,8 @@ func (w *world) process(o model.Options) *process {
 	}
 	w.t.Cleanup(func() {
 		for _, a := range p.adapters {
-			var fresh pool
-			if fresh.init(a); a.pool.room != fresh.room || !a.pool.partial.Empty() {
-				w.t.Errorf("the pool has room for %d of %d", a.pool.room, fresh.room)
+			if room, all := a.extras.Load(), mostExtras(a.lockLimit); room != all || len(a.realms) > 0 || a.lent.Load() > 0 {
+				w.t.Errorf("the pools have room for %d of %d, with %d realms and %d bytes lent", room, all, len(a.realms), a.lent.Load())
 			}
 		}
 		if p.model != nil && len(p.model.Counts().Live) > 0 {

@@ -16,6 +16,7 @@ type listener struct {
 	leg         leg
 	bound       netip.AddrPort
 	name        netip.AddrPort // with a device's address for a wildcard
+	realm       string
 	shared, xrc bool
 	accept      func(transport.Conn) transport.Handler
 }
@@ -33,7 +34,7 @@ func (t *Transport) Bind(name string, cfg *transport.Config) (transport.Listener
 	if !asked.Addr().IsValid() {
 		asked = netip.AddrPortFrom(netip.IPv6Unspecified(), asked.Port())
 	}
-	l := &listener{t: t, shared: cfg.Shared, xrc: cfg.Shared && cfg.XRC}
+	l := &listener{t: t, realm: cfg.Realm, shared: cfg.Shared, xrc: wantsXRC(cfg)}
 	if l.bound, err = l.leg.bind(t, rdma.Connections, asked, cfg, l.event); err != nil {
 		return nil, err
 	}
@@ -110,7 +111,7 @@ func (l *listener) answer(c *conn, e rdma.Event, h hello) error {
 	if err := c.in.open(l.t.loop, e.ID, c.inEvent); err != nil {
 		return err
 	}
-	if err := c.locate(e.ID); err != nil {
+	if err := c.locate(e.ID, l.realm); err != nil {
 		return err
 	}
 	if h.kind == kindCall {
@@ -120,7 +121,7 @@ func (l *listener) answer(c *conn, e rdma.Event, h hello) error {
 		return err
 	}
 	c.reads = c.limitReads(e.Reads)
-	if err := e.ID.Ready(c.qp, c.reads); err != nil {
+	if err := c.connectQP(e.ID); err != nil {
 		return err
 	}
 	c.ready = true

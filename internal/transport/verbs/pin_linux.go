@@ -13,34 +13,44 @@ import (
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/rdma"
 	"github.com/weft-fabric/weft/internal/sys"
-	"github.com/weft-fabric/weft/internal/transport"
 )
 
 // A pin is registered memory. It keeps that alive and in place.
 type pin struct {
+	realm         *realm  // which it holds
 	mr            rdma.MR // nil once unpinned
+	mem           []byte
+	access        rdma.Access
 	pinner        runtime.Pinner
-	addr          uint64
 	local, remote uint32
-
-	lender *adapter // if it counts among what that has lent
-	size   uint64
+	lent          uint64 // its part of what the adapter has lent
 }
 
 // stuck keeps for ever the pins that a device would not give up.
 var stuck sync.Map
 
-func (a *adapter) pin(b []byte, access rdma.Access) (*pin, error) {
+func (r *realm) pin(b []byte, access rdma.Access) (*pin, error) {
 	p := new(pin)
-	p.pinner.Pin(&b[0])
-	var err error
-	if p.mr, err = a.Register(b, access); err != nil {
-		p.pinner.Unpin()
-		return nil, a.explain(fmt.Errorf("cannot pin %d bytes: %w", len(b), err))
+	if err := p.register(r, b, access); err != nil {
+		return nil, err
 	}
-	p.addr = sys.Address(&b[0])
-	p.local, p.remote = p.mr.Keys()
 	return p, nil
+}
+
+func (p *pin) register(r *realm, b []byte, access rdma.Access) error {
+	if !r.hold() {
+		return errno.NotConnected
+	}
+	p.pinner.Pin(&b[0])
+	mr, err := r.Register(b, access)
+	if err != nil {
+		p.pinner.Unpin()
+		r.drop()
+		return r.explain(fmt.Errorf("cannot pin %d bytes: %w", len(b), err))
+	}
+	p.realm, p.mr, p.mem, p.access = r, mr, b, access
+	p.local, p.remote = mr.Keys()
+	return nil
 }
 
 // explain names the limit on locked memory, if that may be the cause of err.
@@ -55,7 +65,7 @@ func (a *adapter) explain(err error) error {
 	return err
 }
 
-func (p *pin) Place() (addr uint64, key uint32) { return p.addr, p.remote }
+func (p *pin) Place() (addr uint64, key uint32) { return sys.Address(&p.mem[0]), p.remote }
 func (p *pin) Unpin()                           { p.release() }
 
 // release reports whether the memory may be reused.
@@ -63,84 +73,21 @@ func (p *pin) release() bool {
 	if p.mr == nil {
 		return true
 	}
-	if p.mr.Close() != nil {
+	if !p.deregister() {
 		stuck.Store(p, true)
 		return false
 	}
-	if p.mr = nil; p.lender != nil {
-		p.lender.lent.Add(-p.size)
-	}
-	p.pinner.Unpin()
+	p.realm.lent.Add(-p.lent)
 	return true
 }
 
-func (c *conn) Pin(b []byte, rights transport.Rights) (transport.Pin, error) {
-	if c.adapter == nil {
-		return nil, errno.NotConnected
+// deregister reports false, and changes nothing, if the device will not give p up.
+func (p *pin) deregister() bool {
+	if p.mr.Close() != nil {
+		return false
 	}
-	a, size := c.adapter, uint64(len(b))
-	// These pins last for as long as peers like, and connections need locked memory too.
-	if limit := a.lockLimit; a.lent.Add(size) > limit/2 {
-		a.lent.Add(-size)
-		return nil, errno.NoMemory.With(fmt.Sprintf(
-			"cannot pin %d bytes: locked memory is limited to %d KiB (RLIMIT_MEMLOCK, ulimit -l), and half is kept for connections", size, limit>>10))
-	}
-	p, err := a.expose(b, rights)
-	if err != nil {
-		a.lent.Add(-size)
-		return nil, err
-	}
-	p.lender, p.size = a, size
-	return p, nil
-}
-
-// PinEverywhere pins b on each device, by domain. Those whose atomics can be mixed
-// with the processor's allow them too, if b may be written. If it fails, the
-// caller unpins what it has returned.
-func (p *Provider) PinEverywhere(b []byte, rights transport.Rights) (map[string]transport.Pin, error) {
-	addresses, err := p.firstAddresses()
-	pins := map[string]transport.Pin{}
-	for _, at := range addresses {
-		a, rights := p.adapterOf(at.Device), rights
-		if rights&transport.MayWrite != 0 && a.info.Atomics == rdma.GlobalAtomics {
-			rights |= transport.MayUpdate
-		}
-		if pins[a.info.Name] != nil {
-			continue
-		}
-		pin, err := a.expose(b, rights)
-		if err != nil {
-			return pins, err
-		}
-		pins[a.info.Name] = pin
-	}
-	return pins, err
-}
-
-func (a *adapter) expose(b []byte, rights transport.Rights) (*pin, error) {
-	var access rdma.Access
-	if rights&transport.MayRead != 0 {
-		access |= rdma.RemoteRead
-	}
-	if rights&transport.MayWrite != 0 {
-		access |= rdma.LocalWrite | rdma.RemoteWrite
-	}
-	if rights&transport.MayUpdate != 0 {
-		if a.info.Atomics == rdma.NoAtomics {
-			return nil, errno.NoSys.With(a.info.Name + " has no atomic operations")
-		}
-		access |= rdma.LocalWrite | rdma.RemoteAtomic
-	}
-	return a.pin(b, access)
-}
-
-func (c *conn) Atomics() bool {
-	return c.adapter != nil && c.adapter.info.Atomics == rdma.GlobalAtomics
-}
-
-func (c *conn) Domain() string {
-	if c.adapter == nil {
-		return ""
-	}
-	return c.adapter.info.Name
+	p.mr, p.mem = nil, nil
+	p.pinner.Unpin()
+	p.realm.drop()
+	return true
 }

@@ -36,33 +36,26 @@ type slab struct {
 	node list.Node[slab]
 }
 
-// A pool hands out a device's buffers. Its users keep some at hand, so its lock is
+// A pool hands out a realm's buffers. Its users keep some at hand, so its lock is
 // off the path of a message.
 type pool struct {
-	a *adapter
+	realm *realm
 
-	mu      sync.Mutex // guards the fields below, and the slabs
+	mu      sync.Mutex // guards partial, and the slabs
 	partial list.List[slab]
-	room    int // how many more may be taken as extras
 }
 
-func (p *pool) init(a *adapter) {
-	p.a, p.room = a, int(min(a.lib.LockLimit()/extraShare, extraLimit)/bufferSize)
+// mostExtras returns how many extra buffers all pools of a device may have out together.
+func mostExtras(lockLimit uint64) int64 {
+	return int64(min(lockLimit/extraShare, extraLimit) / bufferSize)
 }
 
 // need says that n more buffers, or fewer, are not extras.
-func (p *pool) need(n int) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.room += n
-}
+func (p *pool) need(n int) { p.realm.extras.Add(int64(n)) }
 
 // extra returns a buffer that its taker can do without, or nil.
 func (p *pool) extra() *buffer {
-	p.mu.Lock()
-	room := p.room
-	p.mu.Unlock()
-	if room <= 0 {
+	if p.realm.extras.Load() <= 0 {
 		return nil
 	}
 	b, _ := p.take()
@@ -79,7 +72,7 @@ func (p *pool) take() (*buffer, error) {
 	}
 	s := p.partial.First()
 	b := pop(&s.free)
-	if p.room--; len(s.free) == 0 {
+	if p.realm.extras.Add(-1); len(s.free) == 0 {
 		p.partial.Remove(&s.node)
 	}
 	return b, nil
@@ -91,7 +84,7 @@ func (p *pool) grow() error {
 		return os.NewSyscallError("mmap", err)
 	}
 	s := &slab{mem: mem}
-	if s.pin, err = p.a.pin(mem, rdma.LocalWrite); err != nil {
+	if s.pin, err = p.realm.pin(mem, rdma.LocalWrite); err != nil {
 		sys.Unmap(mem)
 		return err
 	}
@@ -112,7 +105,7 @@ func (p *pool) give(buffers ...*buffer) {
 		}
 		s := b.slab
 		s.free = append(s.free, b)
-		p.room++
+		p.realm.extras.Add(1)
 		if p.partial.Add(&s.node, s); len(s.free) < slabBuffers {
 			continue
 		}

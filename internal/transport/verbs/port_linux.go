@@ -29,7 +29,7 @@ type port struct {
 	queue
 	stock
 	provider *Provider
-	a        *adapter
+	realm    *realm
 	h        transport.PortHandler // nil once closed
 	task     task
 	leg      leg
@@ -71,40 +71,42 @@ func (t *Transport) BindPort(name string, cfg *transport.Config, h transport.Por
 	if p.name, err = p.leg.bind(t, rdma.Datagrams, netip.AddrPortFrom(own.IP, asked.Port()), cfg, p.event); err != nil {
 		return nil, err
 	}
-	if p.a, err = t.p.adapter(p.leg.id); err == nil {
-		err = p.open(t, p.a, portRecvs+portSends+1, p)
-	}
-	if err != nil {
+	if p.realm, err = t.p.realm(p.leg.id, cfg.Realm); err != nil {
 		p.leg.close()
 		return nil, err
 	}
-	p.a.pool.need(leastRecvs + portSends)
+	if err := p.open(t, p.realm.adapter, portRecvs+portSends+1, p); err != nil {
+		p.leg.close()
+		p.realm.drop()
+		return nil, err
+	}
+	p.realm.pool.need(leastRecvs + portSends)
 	if err := p.equip(); err != nil {
 		p.Close()
-		return nil, p.a.explain(err)
+		return nil, p.realm.explain(err)
 	}
 	return p, nil
 }
 
 func (p *port) equip() (err error) {
 	cfg := rdma.QPConfig{Type: rdma.UD, CQ: p.cq, SendDepth: portSends + 1, RecvDepth: portRecvs, Inline: inlineWish}
-	if p.qp, err = p.a.NewQP(cfg); err != nil {
+	if p.qp, err = p.realm.NewQP(cfg); err != nil {
 		return err
 	}
 	if err := p.leg.id.Init(p.qp); err != nil {
 		return err
 	}
 	for i := range p.outbox {
-		if p.outbox[i], err = p.a.pool.take(); err != nil {
+		if p.outbox[i], err = p.realm.pool.take(); err != nil {
 			return err
 		}
 	}
 	for p.to = p.qp; len(p.idle) < portRecvs; {
-		b := p.a.pool.extra()
+		b := p.realm.pool.extra()
 		if b == nil && len(p.idle) >= leastRecvs {
 			break
 		} else if b == nil {
-			if b, err = p.a.pool.take(); err != nil {
+			if b, err = p.realm.pool.take(); err != nil {
 				return err
 			}
 		}
@@ -170,11 +172,12 @@ func (p *port) Close() {
 	p.t.loop.Stop(&p.timer)
 	p.t.due.Drop(&p.task.node)
 	p.queue.close()
-	pool := &p.a.pool
+	pool := &p.realm.pool
 	p.stock.close(pool)
 	pool.give(p.outbox[:]...)
 	for p.inbox.Len() > 0 {
 		pool.give(p.inbox.Pop())
 	}
 	pool.need(-leastRecvs - portSends)
+	p.realm.drop()
 }

@@ -29,13 +29,16 @@ type Provider struct {
 // An adapter is a device, and what a process shares on it.
 type adapter struct {
 	rdma.Device
-	lib    rdma.Library
-	info   rdma.Info
-	pool   pool
-	trunks trunks
+	lib  rdma.Library
+	info rdma.Info
+
+	mu     sync.Mutex // guards realms, and their holds
+	realms map[realmKey]*realm
 
 	lockLimit uint64        // when it was first used
 	lent      atomic.Uint64 // the bytes that connections have pinned for peers
+	extras    atomic.Int64  // how many more buffers the pools may hand out as extras
+	cannotBar atomic.Bool   // a queue pair has been seen to allow what it was not asked to
 }
 
 // New returns the provider for a library, of which there should be only one.
@@ -77,8 +80,8 @@ func (p *Provider) adapterOf(d rdma.Device) *adapter {
 	defer p.mu.Unlock()
 	a := p.adapters[d]
 	if a == nil {
-		a = &adapter{Device: d, lib: p.lib, info: d.Info(), lockLimit: p.lib.LockLimit()}
-		a.pool.init(a)
+		a = &adapter{Device: d, lib: p.lib, info: d.Info(), lockLimit: p.lib.LockLimit(), realms: map[realmKey]*realm{}}
+		a.extras.Store(mostExtras(a.lockLimit))
 		p.adapters[d] = a
 	}
 	return a

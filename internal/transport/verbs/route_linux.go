@@ -99,7 +99,7 @@ func (p *port) lookedUp(w *peer, e rdma.Event) {
 		p.drop(w)
 	}
 	if e.Err == nil && w.ah == nil {
-		w.ah, _ = p.a.NewAH(e.Path)
+		w.ah, _ = p.realm.NewAH(e.Path)
 	}
 	if w.path, w.qp, w.qkey = e.Path, e.QP, e.QKey; w.ah == nil {
 		w.held = nil

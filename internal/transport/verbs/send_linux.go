@@ -55,9 +55,9 @@ func (c *conn) claim() (b *buffer) {
 	case len(s.spares) > 0:
 		b = pop(&s.spares)
 	case c.held < sureBuffers:
-		b, _ = s.a.pool.take()
+		b, _ = s.realm.pool.take()
 	default:
-		b = s.a.pool.extra()
+		b = s.realm.pool.extra()
 	}
 	if b == nil {
 		c.signal()
@@ -75,7 +75,7 @@ func (c *conn) unclaim(b *buffer) {
 		c.station.spares = append(c.station.spares, b)
 		c.watchIdle()
 	default:
-		c.adapter.pool.give(b)
+		c.realm.pool.give(b)
 	}
 }
 
@@ -113,8 +113,9 @@ func (c *conn) post(signal bool) {
 	if len(batch) == 0 {
 		return
 	}
-	// With XRC, asking later could mean writing to a dead peer, which others would pay for.
-	if signal || c.xrc != nil {
+	// Asking later takes an empty write. A peer that has not admitted us would refuse that,
+	// and with XRC others would pay for one to a dead peer.
+	if signal || !c.admitted || c.xrc != nil {
 		c.signal()
 	}
 	if c.xrc != nil {

@@ -31,7 +31,7 @@ const (
 type station struct {
 	queue
 	stock
-	a     *adapter
+	realm *realm
 	srq   rdma.SRQ // nil unless shared
 	xrc   bool
 	conns map[uint32]*conn // by queue pair, or with XRC by token
@@ -46,17 +46,17 @@ type station struct {
 }
 
 // station returns one with a free seat.
-func (t *Transport) station(a *adapter, shared, xrc bool) (*station, error) {
-	s := &station{a: a, xrc: xrc, conns: map[uint32]*conn{}}
-	if !shared || !a.info.SRQ {
-		return s, s.open(t, a, sendDepth+ownRecvs, s)
+func (t *Transport) station(r *realm, shared, xrc bool) (*station, error) {
+	s := &station{realm: r, xrc: xrc, conns: map[uint32]*conn{}}
+	if !shared || !r.info.SRQ {
+		return s, s.open(t, r.adapter, sendDepth+ownRecvs, s)
 	}
 	for _, s := range t.stations {
-		if s.a == a && s.xrc == xrc && len(s.conns) < seats && !s.broken {
+		if s.realm == r && s.xrc == xrc && len(s.conns) < seats && !s.broken {
 			return s, nil
 		}
 	}
-	err := s.open(t, a, stationCQ, s)
+	err := s.open(t, r.adapter, stationCQ, s)
 	if err != nil {
 		return nil, err
 	}
@@ -64,9 +64,9 @@ func (t *Transport) station(a *adapter, shared, xrc bool) (*station, error) {
 	if xrc {
 		on = s.cq
 	}
-	if s.srq, err = a.NewSRQ(sharedRecvs, on); err != nil {
+	if s.srq, err = r.NewSRQ(sharedRecvs, on); err != nil {
 		s.queue.close()
-		return nil, a.explain(err)
+		return nil, r.explain(err)
 	}
 	s.to, t.stations = s.srq, append(t.stations, s)
 	return s, nil
@@ -77,18 +77,18 @@ func (s *station) shared() bool { return s.srq != nil }
 // seat gives c its first window, and its first buffer for sending.
 func (s *station) seat(c *conn, key uint32) (err error) {
 	s.conns[key], c.key = c, key
-	s.a.pool.need(seatBuffers + 1)
+	s.realm.pool.need(seatBuffers + 1)
 	c.window, c.promised = baseWindow, baseWindow
 	s.quota += seatBuffers
 	s.promised += seatBuffers
 	for s.owned < s.quota {
-		b, err := s.a.pool.take()
+		b, err := s.realm.pool.take()
 		if err != nil {
 			return err
 		}
 		s.add(b)
 	}
-	if c.spare, err = s.a.pool.take(); err != nil {
+	if c.spare, err = s.realm.pool.take(); err != nil {
 		return err
 	}
 	return s.post()
@@ -98,8 +98,8 @@ func (s *station) seat(c *conn, key uint32) (err error) {
 func (s *station) unseat(c *conn) {
 	if s.conns[c.key] == c {
 		delete(s.conns, c.key)
-		s.a.pool.need(-seatBuffers - 1)
-		s.a.pool.give(c.spare)
+		s.realm.pool.need(-seatBuffers - 1)
+		s.realm.pool.give(c.spare)
 		c.setHungry(false)
 		s.quota -= c.window + 1
 		if s.promised -= c.promised; !c.noticed {
@@ -114,7 +114,7 @@ func (s *station) unseat(c *conn) {
 		s.srq.Close()
 	}
 	s.queue.close()
-	s.stock.close(&s.a.pool)
+	s.stock.close(&s.realm.pool)
 	s.trim()
 }
 
@@ -126,7 +126,7 @@ func (s *station) add(b *buffer) {
 // stockUp adds extra buffers until s owns n, as far as the pool has them.
 func (s *station) stockUp(n int) {
 	for s.owned < n {
-		b := s.a.pool.extra()
+		b := s.realm.pool.extra()
 		if b == nil {
 			return
 		}
@@ -149,7 +149,7 @@ func (s *station) promise(n int) {
 func (s *station) recycle(b *buffer) {
 	if s.closed || s.owned > s.quota+slack {
 		s.owned--
-		s.a.pool.give(b)
+		s.realm.pool.give(b)
 	} else {
 		s.idle = append(s.idle, b)
 	}
@@ -161,7 +161,7 @@ func (s *station) recycle(b *buffer) {
 
 // trim gives back the buffers for sending that are not in use.
 func (s *station) trim() {
-	s.a.pool.give(s.spares...)
+	s.realm.pool.give(s.spares...)
 	s.spares = s.spares[:0]
 }
 

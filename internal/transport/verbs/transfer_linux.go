@@ -47,7 +47,7 @@ var ops = [...]rdma.Op{
 func (c *conn) Start(t *transport.Transfer) bool {
 	atomic := t.Verb == transport.FetchAdd || t.Verb == transport.CompareSwap
 	if !c.usable() || t.Verb != transport.Write && c.reads == 0 ||
-		atomic && (c.adapter.info.Atomics == rdma.NoAtomics || len(t.Local) != 8 || t.Addr%8 != 0) {
+		atomic && (c.realm.info.Atomics == rdma.NoAtomics || len(t.Local) != 8 || t.Addr%8 != 0) {
 		return false
 	}
 	if c.waiting.Push(t); c.t.armed {
@@ -102,7 +102,7 @@ func (c *conn) cut(t *transport.Transfer) (r request, ok bool) {
 		if t.Verb == transport.Write {
 			access = 0 // the memory may be read-only
 		}
-		if r.pin, _ = c.adapter.pin(r.local, access); r.pin != nil || c.pinned > 0 {
+		if r.pin, _ = c.realm.pin(r.local, access); r.pin != nil || c.pinned > 0 {
 			return r, r.pin != nil
 		}
 		c.copyUntil = c.offset + len(r.local)

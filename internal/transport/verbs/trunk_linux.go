@@ -67,8 +67,8 @@ type cargo struct {
 }
 
 // joinTrunk makes m a member of a trunk, and reports whether that is new.
-func (a *adapter) joinTrunk(h hosts, m *member) (t *trunk, founded bool, err error) {
-	all := &a.trunks
+func (r *realm) joinTrunk(h hosts, m *member) (t *trunk, founded bool, err error) {
+	all := &r.trunks
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	if t = all.open[h]; t != nil {
@@ -82,8 +82,8 @@ func (a *adapter) joinTrunk(h hosts, m *member) (t *trunk, founded bool, err err
 		}
 	}
 	t = &trunk{list: all, hosts: h, members: map[*member]bool{m: true}, stopped: make(chan struct{})}
-	if err := t.open(a); err != nil {
-		return nil, false, a.explain(err)
+	if err := t.open(r); err != nil {
+		return nil, false, r.explain(err)
 	}
 	if all.open == nil {
 		all.open = map[hosts]*trunk{}
@@ -92,11 +92,11 @@ func (a *adapter) joinTrunk(h hosts, m *member) (t *trunk, founded bool, err err
 	return t, true, nil
 }
 
-func (t *trunk) open(a *adapter) (err error) {
-	if t.cq, err = a.NewCQ(trunkDepth); err != nil {
+func (t *trunk) open(r *realm) (err error) {
+	if t.cq, err = r.NewCQ(trunkDepth); err != nil {
 		return err
 	}
-	if t.qp, err = a.NewQP(rdma.QPConfig{Type: rdma.XRCSend, CQ: t.cq, SendDepth: trunkDepth, Inline: inlineWish}); err != nil {
+	if t.qp, err = r.NewQP(rdma.QPConfig{Type: rdma.XRCSend, CQ: t.cq, SendDepth: trunkDepth, Inline: inlineWish}); err != nil {
 		t.cq.Close()
 		return err
 	}

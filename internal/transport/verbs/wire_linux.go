@@ -63,6 +63,7 @@ const (
 	flagRenewal             // that place is free again at the sender
 	flagHungry              // the sender has used its last credit
 	flagResting             // the sender has gone idle
+	flagBarred              // the sender's queue pair takes nothing but messages yet
 	knownFlags  = 1<<iota - 1
 )
 
@@ -88,7 +89,7 @@ func parseHeader(b []byte) (header, error) {
 	}
 	h := header{b[0], b[1], b[2], le.Uint32(b[4:])}
 	if h.flags&^knownFlags != 0 || b[3] != 0 || h.returned != 0 && h.flags&flagResting == 0 ||
-		h.flags&flagNotice != 0 && (len(b) > headerSize || h.flags&^flagRenewal != flagNotice) {
+		h.flags&flagNotice != 0 && (len(b) > headerSize || h.flags&^(flagRenewal|flagBarred) != flagNotice) {
 		return h, errHeader
 	}
 	return h, nil

@@ -9,6 +9,7 @@ import (
 
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/rdma"
+	"github.com/weft-fabric/weft/internal/transport"
 	"github.com/weft-fabric/weft/internal/transport/inet"
 )
 
@@ -37,9 +38,13 @@ type xrc struct {
 	sending, receiving bool
 }
 
+// wantsXRC is false in a guarded realm. Whoever has any target on a host can name every
+// XRC receive queue there, and so reach the memory of its protection domain.
+func wantsXRC(cfg *transport.Config) bool { return cfg.Shared && cfg.XRC && cfg.Realm == "" }
+
 // callBackPort returns where a dial can be called back, if it is to use XRC.
 func (c *conn) callBackPort() (uint16, bool) {
-	if !c.dial.xrc || !c.adapter.info.XRC {
+	if !c.dial.xrc || !c.realm.info.XRC {
 		return 0, false
 	}
 	local, _ := c.out.id.Names()
@@ -54,7 +59,7 @@ func (c *conn) callBackPort() (uint16, bool) {
 
 // makeXRC seats c under a token that strangers cannot guess.
 func (c *conn) makeXRC(kind helloKind) error {
-	s, err := c.t.station(c.adapter, true, true)
+	s, err := c.t.station(c.realm, true, true)
 	if err != nil {
 		return err
 	}
@@ -86,7 +91,7 @@ func (c *conn) call(port uint16) error {
 
 // called accepts the first direction, and starts the second.
 func (c *conn) called(e rdma.Event, h hello, allowed bool) error {
-	if !allowed || !c.adapter.info.XRC {
+	if !allowed || !c.realm.info.XRC {
 		return errors.Join(errno.NoSys, e.ID.Reject(hello{kind: refuseXRC}.bytes()))
 	}
 	if err := c.makeXRC(kindBack); err != nil {
@@ -104,7 +109,7 @@ func (c *conn) called(e rdma.Event, h hello, allowed bool) error {
 func (t *Transport) calledBack(e rdma.Event, h hello) {
 	c := t.awaited[h.echo]
 	_, remote := e.ID.Names()
-	if a, _ := t.p.adapter(e.ID); c == nil || c.phase != open || a != c.adapter || remote.Addr().WithZone("") != c.dial.to.Addr().WithZone("") {
+	if a, _ := t.p.adapter(e.ID); c == nil || c.phase != open || a != c.realm.adapter || remote.Addr().WithZone("") != c.dial.to.Addr().WithZone("") {
 		e.ID.Close()
 		return
 	}
@@ -123,18 +128,18 @@ func (t *Transport) calledBack(e rdma.Event, h hello) {
 var errStale = errno.ConnRefused.With("the XRC queue pair that was to be shared is gone")
 
 func (c *conn) acceptDirection(e rdma.Event, h hello) (err error) {
-	x, a := c.xrc, c.adapter
+	x, r := c.xrc, c.realm
 	x.peer = h
 	var named rdma.QP
 	if h.target == 0 {
-		if x.target, err = a.NewQP(rdma.QPConfig{Type: rdma.XRCRecv}); err != nil {
+		if x.target, err = r.NewQP(rdma.QPConfig{Type: rdma.XRCRecv}); err != nil {
 			return err
 		}
 		if err = e.ID.Init(x.target); err == nil {
-			err = e.ID.Ready(x.target, c.limitReads(e.Reads))
+			err = e.ID.Ready(x.target, c.limitReads(e.Reads), rdma.AnyRemote)
 		}
 		named = x.target
-	} else if x.target, err = a.OpenQP(h.target); err != nil {
+	} else if x.target, err = r.OpenQP(h.target); err != nil {
 		if err := e.ID.Reject(hello{kind: refuseStale}.bytes()); err != nil {
 			return err
 		}
@@ -151,7 +156,7 @@ func (c *conn) acceptDirection(e rdma.Event, h hello) (err error) {
 }
 
 func (c *conn) standIn() (rdma.QP, error) {
-	return c.adapter.NewQP(rdma.QPConfig{Type: rdma.RC, CQ: c.station.cq, SendDepth: 1, RecvDepth: 1})
+	return c.realm.NewQP(rdma.QPConfig{Type: rdma.RC, CQ: c.station.cq, SendDepth: 1, RecvDepth: 1})
 }
 
 func (c *conn) releaseXRC() {

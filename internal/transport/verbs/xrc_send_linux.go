@@ -12,7 +12,7 @@ func (c *conn) joinTrunk() (err error) {
 	x, id := c.xrc, c.out.id
 	if x.trunk == nil {
 		local, remote := id.Names()
-		if x.trunk, x.founder, err = c.adapter.joinTrunk(hosts{local.Addr(), remote.Addr()}, &x.member); err != nil {
+		if x.trunk, x.founder, err = c.realm.joinTrunk(hosts{local.Addr(), remote.Addr()}, &x.member); err != nil {
 			return err
 		}
 	}
@@ -45,7 +45,7 @@ func (c *conn) trunkAnswered(h hello) error {
 		return errno.Protocol.With("an answer without an XRC queue pair")
 	}
 	if x.founder {
-		if err := x.trunk.use(func(qp rdma.QP) error { return id.Ready(qp, c.reads) }); err != nil {
+		if err := x.trunk.use(func(qp rdma.QP) error { return id.Ready(qp, c.reads, 0) }); err != nil {
 			return err
 		}
 	}

@@ -1,0 +1,78 @@
+//go:build !portable
+
+package devicetest
+
+import (
+	"sync"
+
+	"github.com/weft-fabric/weft/internal/rdma"
+	"github.com/weft-fabric/weft/internal/sys"
+)
+
+// A spy is a library that notes the device's keys, which spares a test the guessing.
+type spy struct {
+	rdma.Library
+	keys sync.Map // the latest for each address
+}
+
+func (s *spy) place(mem []byte) (addr uint64, key uint32, ok bool) {
+	addr = sys.Address(&mem[0])
+	found, _ := s.keys.Load(addr)
+	key, ok = found.(uint32)
+	return addr, key, ok
+}
+
+func (s *spy) Addresses() ([]rdma.Address, error) {
+	all, err := s.Library.Addresses()
+	for i := range all {
+		all[i].Device = spyDevice{all[i].Device, s}
+	}
+	return all, err
+}
+
+func (s *spy) NewID(service rdma.Service) (rdma.ID, error) {
+	id, err := s.Library.NewID(service)
+	return spyID{id, s}, err
+}
+
+type spyID struct {
+	rdma.ID
+	spy *spy
+}
+
+func (i spyID) Device() (rdma.Device, error) {
+	d, err := i.ID.Device()
+	return spyDevice{d, i.spy}, err
+}
+
+func (i spyID) Event() (rdma.Event, bool) {
+	e, ok := i.ID.Event()
+	if e.ID != nil {
+		e.ID = spyID{e.ID, i.spy}
+	}
+	return e, ok
+}
+
+type spyDevice struct {
+	rdma.Device
+	spy *spy
+}
+
+func (d spyDevice) NewPD() (rdma.PD, error) {
+	pd, err := d.Device.NewPD()
+	return spyPD{pd, d.spy}, err
+}
+
+type spyPD struct {
+	rdma.PD
+	spy *spy
+}
+
+func (d spyPD) Register(b []byte, access rdma.Access) (rdma.MR, error) {
+	mr, err := d.PD.Register(b, access)
+	if err == nil && access&rdma.RemoteRead != 0 {
+		_, key := mr.Keys()
+		d.spy.keys.Store(sys.Address(&b[0]), key)
+	}
+	return mr, err
+}

@@ -1,0 +1,31 @@
+package model
+
+import "github.com/weft-fabric/weft/internal/rdma"
+
+// A pd is a protection domain.
+type pd struct {
+	object
+	mrs map[uint32]*mr
+}
+
+// NewPD implements [rdma.Device].
+func (p *Process) NewPD() (rdma.PD, error) {
+	defer p.lock()()
+	if err := p.call("NewPD"); err != nil {
+		return nil, err
+	}
+	return &pd{p.object("PD"), map[uint32]*mr{}}, nil
+}
+
+// member returns an object that has to be closed before d.
+func (d *pd) member(kind string) object {
+	o := d.p.object(kind)
+	o.pd = d
+	d.dependents++
+	return o
+}
+
+func (d *pd) Close() {
+	defer d.p.lock()()
+	d.close()
+}

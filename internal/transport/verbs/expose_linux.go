@@ -1,0 +1,110 @@
+//go:build !portable
+
+package verbs
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/rdma"
+	"github.com/weft-fabric/weft/internal/transport"
+)
+
+func (c *conn) Pin(b []byte, rights transport.Rights) (transport.Pin, error) {
+	r, size := c.realm, uint64(len(b))
+	if r == nil {
+		return nil, errno.NotConnected
+	}
+	if r.leaks() {
+		return nil, errno.NoSys.With("the driver of " + r.info.Name + " cannot keep out a caller that has yet to be admitted")
+	}
+	// These pins last for as long as peers like, and connections need locked memory too.
+	if limit := r.lockLimit; r.lent.Add(size) > limit/2 {
+		r.lent.Add(-size)
+		return nil, errno.NoMemory.With(fmt.Sprintf(
+			"cannot pin %d bytes: locked memory is limited to %d KiB (RLIMIT_MEMLOCK, ulimit -l), and half is kept for connections", size, limit>>10))
+	}
+	p, err := r.expose(b, rights)
+	if err != nil {
+		r.lent.Add(-size)
+		return nil, err
+	}
+	p.lent = size
+	return p, nil
+}
+
+// Repin unpins first, since the kernel counts pages once for each registration.
+func (c *conn) Repin(old transport.Pin) (bool, error) {
+	p, ok := old.(*pin)
+	if !ok || p.mr == nil || c.realm == nil || c.realm.adapter != p.realm.adapter || c.realm.leaks() {
+		return false, nil
+	}
+	mem := p.mem
+	if !p.deregister() {
+		return false, nil
+	}
+	err := p.register(c.realm, mem, p.access)
+	if err != nil {
+		p.realm.lent.Add(-p.lent)
+	}
+	return true, err
+}
+
+// Reserve pins b on each device, where no peer can reach it until a connection's Repin.
+// Devices whose atomics can be mixed with the processor's allow them too, if b may be
+// written. If it fails, the caller unpins what it has returned.
+func (p *Provider) Reserve(b []byte, rights transport.Rights) (pins []transport.Pin, err error) {
+	addresses, err := p.firstAddresses()
+	for i, at := range addresses {
+		if slices.ContainsFunc(addresses[:i], func(other rdma.Address) bool { return other.Device == at.Device }) {
+			continue
+		}
+		pin, err := p.adapterOf(at.Device).reserve(b, rights)
+		if err != nil {
+			return pins, err
+		}
+		pins = append(pins, pin)
+	}
+	return pins, err
+}
+
+func (a *adapter) reserve(b []byte, rights transport.Rights) (*pin, error) {
+	r, err := a.enter(realmKey{sealed: true})
+	if err != nil {
+		return nil, err
+	}
+	defer r.drop()
+	if rights&transport.MayWrite != 0 && a.info.Atomics == rdma.GlobalAtomics {
+		rights |= transport.MayUpdate
+	}
+	return r.expose(b, rights)
+}
+
+func (r *realm) expose(b []byte, rights transport.Rights) (*pin, error) {
+	var access rdma.Access
+	if rights&transport.MayRead != 0 {
+		access |= rdma.RemoteRead
+	}
+	if rights&transport.MayWrite != 0 {
+		access |= rdma.LocalWrite | rdma.RemoteWrite
+	}
+	if rights&transport.MayUpdate != 0 {
+		if r.info.Atomics == rdma.NoAtomics {
+			return nil, errno.NoSys.With(r.info.Name + " has no atomic operations")
+		}
+		access |= rdma.LocalWrite | rdma.RemoteAtomic
+	}
+	return r.pin(b, access)
+}
+
+func (c *conn) Atomics() bool {
+	return c.realm != nil && c.realm.info.Atomics == rdma.GlobalAtomics
+}
+
+func (c *conn) Domain() string {
+	if c.realm == nil {
+		return ""
+	}
+	return c.realm.info.Name + "/" + c.realm.key.name
+}

@@ -1,0 +1,68 @@
+//go:build !portable
+
+package verbs
+
+import "github.com/weft-fabric/weft/internal/rdma"
+
+// A realm is a protection domain, and what is shared in it. It serves the endpoints of one
+// [transport.Config.Realm] on one device, and lasts while a connection, port or pin holds it.
+type realm struct {
+	*adapter
+	rdma.PD
+	key    realmKey
+	holds  int // guarded by the adapter's lock
+	pool   pool
+	trunks trunks
+}
+
+type realmKey struct {
+	name   string
+	sealed bool // it is for reserved memory, and never has a queue pair
+}
+
+// enter returns a realm, which the caller holds.
+func (a *adapter) enter(key realmKey) (*realm, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	r := a.realms[key]
+	if r == nil {
+		pd, err := a.NewPD()
+		if err != nil {
+			return nil, err
+		}
+		r = &realm{adapter: a, PD: pd, key: key}
+		r.pool.realm, a.realms[key] = r, r
+	}
+	r.holds++
+	return r, nil
+}
+
+// hold adds a holder, and reports false if the last has dropped r already.
+func (r *realm) hold() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.holds > 0 {
+		r.holds++
+	}
+	return r.holds > 0
+}
+
+func (r *realm) drop() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.holds--; r.holds == 0 {
+		delete(r.realms, r.key)
+		r.Close()
+	}
+}
+
+// realm enters the one of a name on the device that serves an ID.
+func (p *Provider) realm(id rdma.ID, name string) (*realm, error) {
+	a, err := p.adapter(id)
+	if err != nil {
+		return nil, err
+	}
+	return a.enter(realmKey{name: name})
+}
+
+func (r *realm) guarded() bool { return r.key.name != "" }
