@@ -162,7 +162,7 @@ func (c *Config) engineConfig(info *Info) (*engine.Config, error) {
 		}
 		cfg.MaxDatagram, cfg.Prefix, cfg.InjectSize = info.Endpoint.MaxMsgSize, info.Endpoint.MsgPrefixSize, info.Tx.InjectSize
 	}
-	cfg.Transport.Realm = realm(cfg.AuthKey)
+	cfg.Transport.Realm = realm(key, c.Ticket)
 	if low, high := portRange(c.PortLow, c.PortHigh); low > high {
 		return nil, errno.Invalid.With(fmt.Sprintf("the port range %d to %d is empty", low, high))
 	} else if c.PortLow|c.PortHigh != 0 {

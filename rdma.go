@@ -31,13 +31,13 @@ var verbsProvider = &provider{
 	formats: ipFormats, parseName: parseIPName, locate: locateDevices,
 }
 
-// realm returns the [transport.Config.Realm] of endpoints with a key, which it does not reveal.
-func realm(key []byte) string {
-	if key == nil {
+// realm returns the [transport.Config.Realm] of endpoints with a key and a ticket, which it does not reveal.
+func realm(key []byte, ticket Ticket) string {
+	if key == nil && ticket == (Ticket{}) {
 		return ""
 	}
 	mac := hmac.New(sha256.New, key)
-	mac.Write([]byte("weft realm"))
+	mac.Write(append([]byte("weft realm"), ticket[:]...))
 	return string(mac.Sum(nil))
 }
 
