@@ -7,8 +7,9 @@ import (
 	"github.com/weft-fabric/weft/internal/errno"
 )
 
-// Send sends buf as a tagged message, and returns once it has left. A datagram has
-// no tag, so on a DGRAM endpoint that must be zero, also in [Endpoint.Recv].
+// Send sends buf as a tagged message, and returns once that would arrive even if this
+// process exited. Between hosts that takes a round trip. A datagram has only left by
+// then. It has no tag, so on a DGRAM endpoint that must be zero, also in [Endpoint.Recv].
 //
 // If ctx ends first, the send is canceled, and [Error.Committed] says whether the
 // message may arrive all the same. Either way buf is free when Send returns.

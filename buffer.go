@@ -7,13 +7,12 @@ import (
 	"github.com/weft-fabric/weft/internal/errno"
 )
 
-// A Buffer is memory that peers on this host can map. When a long message, write
-// or answer to a read comes out of one, the peer copies it once, with no system
-// call. For everything else it is ordinary memory.
+// A Buffer is memory that this user's other processes on this host can map. When a
+// long message, write or answer to a read comes out of one, such a peer copies it
+// once, with no system call. For everything else it is ordinary memory.
 //
-// From the first such transfer on, that peer can read all of the buffer, whatever
-// is put there and whatever regions are closed, until Free. It can never write
-// to it. So keep apart what a peer may not see.
+// Such a peer maps all of the buffer, to read. A process of another user never does,
+// and sees only what is sent to it.
 //
 // A Buffer holds a file descriptor, and is not garbage collected.
 type Buffer struct{ block *arena.Block }

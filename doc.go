@@ -24,6 +24,9 @@
 // Every operation that is accepted ends exactly once. Its buffers are Weft's
 // until then, and the caller's from then on, also if it was canceled.
 //
+// A message that was reported sent arrives, even if its sender exits without Close,
+// and at the endpoint that listens at the address. Only an injected one needs Close.
+//
 // Messages from one endpoint to another match receives in the order sent.
 // Those that find none wait within a budget; past it senders are slowed, and
 // nothing is dropped.
@@ -41,7 +44,9 @@
 //
 // # Compatibility
 //
-// Later releases keep what is exported here, the JSON names and the wire formats. They
-// may add fields, so write struct literals with keys, and may add providers, flags,
-// events and error classes. The words of errors, logs and [PeerStats.Stall] may change.
+// A program that follows this documentation keeps working with later releases, and
+// stored addresses, remote regions and key files keep their meaning. Releases may add
+// fields, so write struct literals with keys, and may add providers, flags, events and
+// error classes. The words of errors, logs and [PeerStats.Stall] may change. Peers
+// upgrade together: one with another version of the protocol is refused.
 package weft

@@ -177,7 +177,7 @@ func (ep *Endpoint) Enable() error {
 func (ep *Endpoint) Addr() Address { return ep.provider.address(ep.engine.Name()) }
 
 // PeerAddr returns the address of a peer. That of a sender that is in no vector
-// is what it calls itself, which need not be reachable.
+// is what it calls itself, which need not lead to it: answer by its handle.
 func (ep *Endpoint) PeerAddr(peer Peer) (Address, error) {
 	name, err := ep.engine.PeerName(engine.Addr(peer))
 	return ep.provider.address(name), opError("look up", Address{}, err)
@@ -185,8 +185,8 @@ func (ep *Endpoint) PeerAddr(peer Peer) (Address, error) {
 
 // Shutdown ends ep's traffic in good order. It refuses new peers and sends, lets
 // the transfers under way finish, and waits until each peer has confirmed or ctx
-// ends. Messages that have arrived can be received, and receives from any peer
-// stay posted, until Close, which must follow.
+// ends. Messages that have arrived or been probed can be received, and receives from
+// any peer stay posted, until Close, which must follow.
 func (ep *Endpoint) Shutdown(ctx context.Context) error {
 	return opError("shut down", Address{}, ep.engine.Shutdown(ctx))
 }
@@ -206,9 +206,9 @@ func (ep *Endpoint) Abandon(directions Flags) error {
 // Close cancels the operations that are outstanding, each with a completion or
 // a return from its call, and frees ep.
 //
-// Messages that were injected or reported sent are first got to their peers,
-// which takes at most [Config.Linger]. If a peer has not confirmed by then,
-// Close returns [ErrIO] to tell of possible loss; ep is closed all the same.
+// It first gets injected messages to their peers, and has each peer confirm, which
+// takes at most [Config.Linger]. If one has not by then, Close returns [ErrIO] to
+// tell of possible loss; ep is closed all the same.
 // It fails with [ErrBusy], and does nothing, while ep has an alias.
 func (ep *Endpoint) Close() error {
 	if ep.alias != nil {

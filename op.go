@@ -54,13 +54,13 @@ func (op *Op) describe(r *engine.Request, defaults Flags) {
 // completion, unless it succeeds with its completion suppressed. It returns
 // [ErrAgain] if the transmit queue is full.
 //
-// A send normally succeeds once its buffer is free and the message has left.
-// With [TransmitComplete] or [DeliveryComplete] it waits until the peer has it.
+// A send succeeds once the message would arrive even if this process exited, which
+// between hosts takes an acknowledgement. With [Inject] it does not wait for that, and with
+// [TransmitComplete] or [DeliveryComplete] it waits until the peer's endpoint has it.
 // One longer than the provider's eager limit also waits for a matching receive.
 //
-// Sends posted back to back may be held to share a system call, until the
-// completion queue is next polled. The first is not, nor one that is injected or
-// has no completion to report, unless it is flagged [More].
+// For a caller that has been polling right after it posts, sends posted back to back
+// are held until the next poll, to share a system call. So is any send flagged [More].
 func (ep *Endpoint) PostSend(op *Op) error {
 	if len(op.Buf) <= engine.ShortSize && op.isSimple() && op.Ignore == 0 &&
 		ep.engine.TrySend(engine.Self(), op.Buf, engine.Addr(op.Peer), op.Tag, op.Context, op.flags(ep.txFlags), op.Data) {

@@ -7,7 +7,7 @@ type Path struct {
 	Provider  string `json:"provider"`  // what carries it: "shm", "tcp", "udp" or "verbs"
 	Libfabric bool   `json:"libfabric"` // the peer is C libfabric
 
-	Encrypted bool `json:"encrypted"` // by TLS
+	Encrypted bool `json:"encrypted"` // under a key or TLS
 	// PassedOver says why the auto provider is not using shared memory, or RDMA.
 	PassedOver string `json:"passed_over,omitempty"`
 }

@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weft-fabric/weft"
 	"github.com/weft-fabric/weft/internal/testenv"
 )
 
@@ -40,4 +41,22 @@ func TestSentMessagesArriveThoughTheLastPacketsBeforeTheExitAreLost(t *testing.T
 			heal()
 		})
 	})
+}
+
+// However long a cable has been flawless, its next packet may be the first that it loses.
+func TestSendBetweenHostsSucceedsOnlyOnceThePeerHasIt(t *testing.T) {
+	faultEachNetwork(t, func(t *testing.T, k kind) {
+		c := spawnFar(t, func(parent *childPipe) {
+			childTell(parent, faultServeEcho(t, k.at(t, faultMainCable.Far, 0)))
+		})
+		n := faultDial(t, k.at(t, faultMainCable.Near, 0), faultUntimed, childHear[weft.Address](c.childPipe))
+		for range 1000 {
+			faultCheckEcho(t, n, "flawless")
+		}
+		heal := faultDropInbound(t)
+		n.send(t, weft.Op{Tag: faultNever, Flags: weft.Tagged})
+		n.wantQuiet(t)
+		heal()
+		check(t, n.reap(t, 1)[0].Err)
+	}, weft.RDM)
 }

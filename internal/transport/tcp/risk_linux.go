@@ -13,27 +13,29 @@ import (
 // The kernel goes on sending for a process that has exited, but only until the peer writes
 // to it: then it resets the connection, and drops what it has yet to send or to repeat.
 
-// cleanRun is how many segments in a row a path must carry before it counts as free of loss.
+// cleanRun is how many segments in a row loopback must carry before it counts as free of
+// loss, since a filter or a queue can be put even there.
 const cleanRun = 512
 
 // losses are what a connection knows of its path, by the kernel's counts.
 type losses struct {
+	loopback bool
 	repeats  uint32 // segments sent again
 	lostAt   uint32 // segments sent, when that last rose
 	lossless bool
 }
 
 // AtRisk implements [transport.Keeper]. Bytes are safe once the peer's kernel has
-// acknowledged them, or once they are on a path that loses none.
+// acknowledged them, or within a host, where sending puts them in the peer's socket, once sent.
 func (c *conn) AtRisk() (n int, tells bool) {
 	var info unix.TCPInfo
 	if !sys.TCPInfo(c.watch.FD, &info) {
 		return math.MaxInt, false
 	}
 	if info.Total_retrans != c.repeats {
-		c.losses = losses{repeats: info.Total_retrans, lostAt: info.Data_segs_out}
+		c.repeats, c.lostAt, c.lossless = info.Total_retrans, info.Data_segs_out, false
 	}
-	c.lossless = c.lossless || info.Data_segs_out-c.lostAt >= cleanRun+info.Unacked
+	c.lossless = c.lossless || c.loopback && info.Data_segs_out-c.lostAt >= cleanRun+info.Unacked
 	switch up := info.State == unix.BPF_TCP_ESTABLISHED; {
 	case info.Notsent_bytes > 0:
 	case up && c.lossless, info.Unacked == 0 && (up || info.State == unix.BPF_TCP_CLOSE_WAIT):

@@ -33,7 +33,7 @@ func socket(ip netip.Addr) (int, error) {
 func (c *conn) name(remote netip.AddrPort) {
 	local := inet.LocalAddr(c.watch.FD)
 	c.local, c.remote = local.String(), remote.String()
-	if remote.Addr().IsLoopback() || remote.Addr() == local.Addr() {
+	if c.loopback = remote.Addr().IsLoopback() || remote.Addr() == local.Addr(); c.loopback {
 		_ = unix.SetsockoptString(c.watch.FD, unix.IPPROTO_TCP, unix.TCP_CONGESTION, "reno")
 	}
 }
