@@ -90,6 +90,7 @@ func (e *Endpoint) disable() error {
 	for !e.conns.Empty() {
 		e.conns.First().end(late)
 	}
+	e.endInquiries()
 	for c := range e.draining.All {
 		c.link.Close()
 		c.drainEnded(late)
@@ -124,9 +125,7 @@ func (e *Endpoint) leave(p phase) {
 	} else if seat := e.seat(); seat != nil {
 		seat.CompareAndSwap(e, nil)
 	}
-	for !e.inquiries.Empty() {
-		e.inquiries.First().end(0)
-	}
+	e.endInquiries()
 	for c := range e.conns.All {
 		c.leaving = true
 		c.setStanding(false)

@@ -35,7 +35,7 @@ func (e *Endpoint) inquire(name string, context uint16, ticket wire.Ticket, done
 	h := e.hello(wire.Inquiry, (&wire.Card{Nonce: q.nonce, Proof: ticket.Prove(false, q.nonce)}).Bytes())
 	h.Context = context
 	q.unsent = wire.AppendHello(nil, h)
-	patience := min(cmp.Or(e.cfg.PeerTimeout/2, inquireFor), inquireFor)
+	patience := min(cmp.Or(e.cfg.PeerTimeout/4, inquireFor), inquireFor)
 	link, err := e.dialLink(name, q)
 	if q.link = link; err != nil {
 		q.link, patience = nil, 0
@@ -51,6 +51,12 @@ func (q *inquiry) end(id uint64) {
 		q.link.Close()
 	}
 	q.done(id)
+}
+
+func (e *Endpoint) endInquiries() {
+	for !e.inquiries.Empty() {
+		e.inquiries.First().end(0)
+	}
 }
 
 // Writable implements [transport.Handler].

@@ -26,7 +26,7 @@ var (
 // dialTo gives p, which has no connection, one that is yet to be dialed.
 func (e *Endpoint) dialTo(p *peer) *conn {
 	c := e.newConn(dialing, p.name)
-	if p.isResting {
+	if p.isResting && (p.addr == 0 || p.name == p.seenAs && !p.listens) {
 		c.name = p.callback
 	}
 	c.join(p)
@@ -119,8 +119,8 @@ func (c *conn) checkListener(h *wire.Hello) error {
 	switch p := c.peer; {
 	case !answersWith(h, c.ticket, c.nonce):
 		return errNoTicket
-	case p.isResting && p.addr == 0 && p.identity.id != h.ID:
-		return errRestarted // a stranger's handle is for one endpoint, not for an address
+	case p.isResting && (p.addr == 0 || c.name != p.name) && p.identity.id != h.ID:
+		return errRestarted // only an inserted address stands for whoever listens there
 	}
 	return nil
 }

@@ -210,6 +210,7 @@ func (e *Endpoint) inserted(entry Addr, name string) {
 			e.unlist(p)
 			p.addr, p.name = addr, name
 			e.route(addr, p)
+			e.relist(p)
 		case (p.conn != nil || p.isResting) && !slices.Contains(claimed, addr):
 			claimed = append(claimed, addr)
 		}
@@ -271,6 +272,7 @@ func (e *Endpoint) unroute(addr Addr) {
 	if e.failDirected(p, errno.Canceled.With("the peer was removed from the address vector")); p.refs > 0 {
 		p.whereabouts = whereabouts{seenAs: p.name}
 		e.estrange(p)
+		e.relist(p)
 	}
 }
 
@@ -300,6 +302,7 @@ func (e *Endpoint) merge(p, q *peer) {
 	if e.spill(); q.addr == 0 && p.addr != 0 {
 		e.unlist(q)
 		q.addr, q.name = p.addr, p.name
+		e.relist(q)
 	}
 	for addr := range e.routesTo(p) {
 		e.route(addr, q)

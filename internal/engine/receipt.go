@@ -110,10 +110,9 @@ func (c *conn) isSafe() bool {
 func (c *conn) confirm(n uint64) {
 	for o := c.confirming.First(); o != nil && o.end <= n; o = c.confirming.First() {
 		c.confirming.Pop()
-		o.sent()
-	}
-	if c.fences > 0 {
-		c.touch()
+		if o.sent(); c.fences > 0 {
+			c.touch()
+		}
 	}
 }
 

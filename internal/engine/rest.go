@@ -16,6 +16,8 @@ import (
 const (
 	// askAgainAfter spaces out the proposals on a connection whose peer has declined one.
 	askAgainAfter = 20 * time.Millisecond
+	// A connection whose peer could not be dialed is kept for a time that doubles between these.
+	minKeep, maxKeep = 2 * time.Second, 10 * time.Minute
 	// maxResting bounds the strangers that are remembered at rest, where nothing tells that they have left.
 	maxResting = 1 << 16
 )
@@ -24,8 +26,9 @@ const (
 type rest struct {
 	inquiring        bool
 	proposed, agreed bool // by this side
-	never            bool // one side could not dial the other
+	asked            bool // the peer's proposal is yet to be answered
 	chosenAt         time.Duration
+	keptFor, keptTo  time.Duration
 	inClosing        list.Node[conn]
 }
 
@@ -37,10 +40,19 @@ func (c *conn) mayRest(short bool) bool {
 		return false
 	}
 	if p := c.peer; c.state == open {
-		return c.compat == nil && c.identity.id != c.ep.id && !c.rest.never && !c.leaving && p.conn == c && p.directed == 0 && !p.firewalled
+		return c.compat == nil && c.identity.id != c.ep.id && !c.isKept() && !c.leaving && p.conn == c && p.directed == 0 && !p.firewalled
 	}
 	return !short // dials must not wait for each other's descriptors
 }
+
+// keep notes that one side could not dial the other. That may pass, as when it was only stopped.
+func (c *conn) keep() {
+	r := &c.rest
+	r.keptFor = min(max(2*r.keptFor, minKeep), maxKeep)
+	r.keptTo = c.w.loop.Clock() + r.keptFor
+}
+
+func (c *conn) isKept() bool { return c.rest.keptTo != 0 && c.w.loop.Clock() < c.rest.keptTo }
 
 // isQuiet reports whether c could rest at once.
 func (c *conn) isQuiet() bool {
@@ -68,8 +80,10 @@ func (c *conn) ifCallable(short bool, then func()) {
 		if c.rest.inquiring = false; c.state != open {
 			return
 		}
-		if c.rest.never = id != c.identity.id; !c.rest.never {
+		if id == c.identity.id {
 			c.peer.callback = name
+		} else {
+			c.keep()
 		}
 		then()
 	})
@@ -110,10 +124,12 @@ func (c *conn) stay() {
 func (c *conn) restFrame(f *wire.Frame) error {
 	r, isAnswer := &c.rest, f.Kind == wire.Stay || f.ID&wire.RestAgreed != 0
 	switch {
-	case c.ep.cfg.Connected, isAnswer && !r.proposed, f.Kind == wire.Stay && r.agreed, !isAnswer && r.agreed:
+	case c.ep.cfg.Connected, isAnswer && !r.proposed, f.Kind == wire.Stay && r.agreed, !isAnswer && (r.agreed || r.asked):
 		return errno.Protocol.With("a frame about resting out of turn")
 	case f.Kind == wire.Stay:
-		r.proposed, r.never = false, f.ID&wire.StayForGood != 0
+		if r.proposed = false; f.ID&wire.StayForGood != 0 {
+			c.keep()
+		}
 		c.barriers--
 		c.touch()
 		c.stay()
@@ -123,17 +139,19 @@ func (c *conn) restFrame(f *wire.Frame) error {
 	case r.proposed:
 		c.sayRest(&r.agreed, wire.RestAgreed)
 	default:
+		r.asked = true
 		c.ifCallable(f.ID&wire.RestUrgent != 0, c.answerProposal)
 	}
 	return nil
 }
 
 func (c *conn) answerProposal() {
-	switch r := &c.rest; {
+	r := &c.rest
+	switch r.asked = false; {
 	case r.agreed:
 	case r.proposed, c.peer.callback != "" && c.isQuiet():
 		c.sayRest(&r.agreed, wire.RestAgreed)
-	case r.never || c.peer.firewalled:
+	case c.isKept() || c.peer.firewalled:
 		c.emit(&wire.Frame{Kind: wire.Stay, ID: wire.StayForGood})
 	default:
 		c.emit(&wire.Frame{Kind: wire.Stay})
@@ -161,12 +179,21 @@ func (e *Endpoint) beginRest(p *peer) {
 		e.resting = map[identity]*peer{}
 	}
 	e.resting[p.identity], p.isResting = p, true
-	if p.refs++; p.addr != 0 {
-		return
-	}
-	e.restingStrangers.Push(&p.inResting, p)
-	if e.restingCount++; e.restingCount > maxResting {
-		e.endRest(e.restingStrangers.First(), errForgotten)
+	p.refs++
+	e.relist(p)
+}
+
+// relist keeps p among the resting strangers just while it is one, and bounds those.
+func (e *Endpoint) relist(p *peer) {
+	switch is, was := p.isResting && p.addr == 0, e.restingStrangers.Has(&p.inResting); {
+	case was && !is:
+		e.restingStrangers.Remove(&p.inResting)
+		e.restingCount--
+	case is && !was:
+		e.restingStrangers.Push(&p.inResting, p)
+		if e.restingCount++; e.restingCount > maxResting {
+			e.endRest(e.restingStrangers.First(), errForgotten)
+		}
 	}
 }
 
@@ -176,10 +203,8 @@ func (e *Endpoint) endRest(p *peer, err error) {
 		return
 	}
 	delete(e.resting, p.identity)
-	if p.isResting = false; e.restingStrangers.Has(&p.inResting) {
-		e.restingStrangers.Remove(&p.inResting)
-		e.restingCount--
-	}
+	p.isResting = false
+	e.relist(p)
 	if err != nil {
 		e.tell(Disconnected, p, err)
 	}

@@ -192,3 +192,16 @@ func TestHeightsKeepTheirOwnCompletions(t *testing.T) {
 		b.wantQuiet(t)
 	})
 }
+
+func TestFenceWaitsForAnUnconfirmedSendWithoutHoldingUpItsCaller(t *testing.T) {
+	eachKind(t, func(t *testing.T, k kind) {
+		a, b := k.connected(t)
+		for range 20 {
+			a.send(t, weft.Op{Buf: []byte("before"), Flags: weft.Tagged})
+			a.send(t, weft.Op{Buf: []byte("behind"), Flags: weft.Tagged | weft.Fence})
+			a.succeed(t, 2)
+			b.expect(t, 0, []byte("before"))
+			b.expect(t, 0, []byte("behind"))
+		}
+	})
+}
