@@ -3,6 +3,7 @@
 package suite
 
 import (
+	"cmp"
 	"io"
 	"net"
 	"net/netip"
@@ -11,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/weft-fabric/weft"
+	"github.com/weft-fabric/weft/internal/wire"
 )
 
 // forward returns another address that leads to the listener at to, for any number of callers.
@@ -79,6 +81,7 @@ func newPacketRelay(t *testing.T, to weft.Address) *packetRelay {
 	var (
 		upward, downward sync.WaitGroup
 		fars             = map[netip.AddrPort]*net.UDPConn{} // by caller
+		moved            sync.Map                            // connections that have left the listener's port, by their id there
 	)
 	upward.Go(func() {
 		readPackets(near, func(packet []byte, caller netip.AddrPort) {
@@ -91,12 +94,18 @@ func newPacketRelay(t *testing.T, to weft.Address) *packetRelay {
 				}
 				far, fars[caller] = opened, opened
 				downward.Go(func() {
-					readPackets(opened, func(packet []byte, _ netip.AddrPort) {
-						r.pass(passage{packet, false, packetsTo(near, caller), packetsTo(opened, target)})
+					readPackets(opened, func(packet []byte, from netip.AddrPort) {
+						if id, ok := wire.PacketID(packet); ok && from != target {
+							moved.Store(id^1, from)
+						}
+						r.pass(passage{packet, false, packetsTo(near, caller), packetsTo(opened, from)})
 					})
 				})
 			}
-			r.pass(passage{packet, true, packetsTo(far, target), packetsTo(near, caller)})
+			id, _ := wire.PacketID(packet)
+			port, _ := moved.Load(id)
+			to, _ := port.(netip.AddrPort)
+			r.pass(passage{packet, true, packetsTo(far, cmp.Or(to, target)), packetsTo(near, caller)})
 		})
 	})
 	t.Cleanup(func() {

@@ -80,20 +80,20 @@ func (n *node) wantEcho(t *testing.T, message []byte) {
 	wantBytes(t, must(n.Recv(bounded(t), n.peer, 0, make([]byte, len(message))))(t).Buf, message)
 }
 
+// tap returns the address of a relay to a listener, and what that relay sees.
+func (k kind) tap(t *testing.T, to weft.Address) (weft.Address, []*record) {
+	if k.path == "udp" {
+		r := newPacketRelay(t, to)
+		return r.addr, []*record{&r.seen}
+	}
+	r := newRelay(t, to)
+	return r.addr, []*record{&r.up, &r.down}
+}
+
 // wantSecrecy trades messages through a relay, and checks whether that can read them.
 func wantSecrecy(t *testing.T, k kind, cred credential, secret bool) {
 	server := spawnGuardedEcho(t, k, cred)
-	var (
-		addr weft.Address
-		seen []*record
-	)
-	if k.path == "udp" {
-		tap := newPacketRelay(t, server.addr)
-		addr, seen = tap.addr, []*record{&tap.seen}
-	} else {
-		tap := newRelay(t, server.addr)
-		addr, seen = tap.addr, []*record{&tap.up, &tap.down}
-	}
+	addr, seen := k.tap(t, server.addr)
 	n := faultDial(t, k, setup{config: cred.config(t)}, addr)
 	for _, size := range []int{small, 20 << 10, k.eager + 1} {
 		message := payload(uint64(size), size)

@@ -70,13 +70,14 @@ func TestTLSHidesEverythingAndStillWantsTheKey(t *testing.T) {
 		for _, key := range [][]byte{nil, otherKeyed.AuthKey} {
 			wantMention(t, d.knock(t, weft.Config{TLS: client, AuthKey: key}, server.addr), weft.ErrAccess, "authorization key")
 		}
-		tap, secret := newRelay(t, server.addr), payload(1, small)
-		a, b := d.enter(t, weft.Config{TLS: client, AuthKey: theKey}, tap.addr, server)
+		addr, seen := d.tap(t, server.addr)
+		secret := payload(1, small)
+		a, b := d.enter(t, weft.Config{TLS: client, AuthKey: theKey}, addr, server)
 		check(t, a.Send(bounded(t), a.peer, 0, secret))
 		check(t, b.Send(bounded(t), b.peer, 0, b.expect(t, 0, secret).Buf))
 		a.expect(t, 0, secret)
-		for _, stream := range []*record{&tap.up, &tap.down} {
-			wantEqual(t, "plain text", stream.has(secret[:8]) || stream.has([]byte("WEFT\x01")), false)
+		for _, stream := range seen {
+			wantEqual(t, "plain text", stream.has(secret[:8]) || stream.has([]byte("WEFT\x02")), false)
 		}
 	})
 }
@@ -85,10 +86,14 @@ func TestTLSDropsSilentAndGarbledCallers(t *testing.T) {
 	client := newAuthority(t).config(t)
 	faultAtOnce(t, faultKindsWith(t, kind.hasTLS), func(t *testing.T, k kind) {
 		server := faultListen(t, k, setup{config: weft.Config{TLS: client, PeerTimeout: 2 * faultTimeout}})
-		silent, mute := k.callSilently(t, server.addr, ""), k.callSilently(t, server.addr, "")
-		config := client.Clone()
-		config.ServerName = "127.0.0.1"
-		check(t, tls.Client(mute, config).Handshake())
+		var idlers []net.Conn
+		if k.hasSocket() {
+			silent, mute := k.callSilently(t, server.addr, ""), k.callSilently(t, server.addr, "")
+			config := client.Clone()
+			config.ServerName = "127.0.0.1"
+			check(t, tls.Client(mute, config).Handshake())
+			idlers = []net.Conn{silent, mute}
+		}
 		k.enter(t, weft.Config{TLS: client}, server.addr, server)
 
 		header := []byte{22, 3, 1, 0x10, 0}
@@ -97,7 +102,7 @@ func TestTLSDropsSilentAndGarbledCallers(t *testing.T) {
 			r.write(garbage)
 			r.awaitEnd()
 		}
-		for _, conn := range []net.Conn{silent, mute} {
+		for _, conn := range idlers {
 			check(t, conn.SetReadDeadline(time.Now().Add(patience)))
 			must(io.ReadAll(conn))(t)
 		}

@@ -11,7 +11,7 @@ import (
 
 // eachEncrypted runs test on a connected pair with TLS, of both endpoint types and both versions.
 func eachEncrypted(t *testing.T, test func(t *testing.T, k kind, a, b *node)) {
-	faultInTurn(t, faultKindsWith(t, func(k kind) bool { return k.name == "tcp" }), func(t *testing.T, k kind) {
+	faultInTurn(t, faultKindsWith(t, overNetwork), func(t *testing.T, k kind) {
 		s := setup{config: weft.Config{TLS: newAuthority(t).config(t, mutual), Linger: patience}}
 		if k.typ == weft.MSG {
 			s.config.TLS.MaxVersion = tls.VersionTLS12
@@ -94,7 +94,7 @@ func TestTLSLeavesWithoutLoss(t *testing.T) {
 }
 
 func TestTLSPeerDeathFailsWhatWaits(t *testing.T) {
-	faultInTurn(t, faultKindsWith(t, func(k kind) bool { return k.name == "tcp" }), func(t *testing.T, k kind) {
+	faultInTurn(t, faultKindsWith(t, overNetwork), func(t *testing.T, k kind) {
 		// Two processes have no authority in common.
 		config := weft.Config{TLS: newAuthority(t).config(t, func(c *tls.Config) { c.InsecureSkipVerify = true }), PeerTimeout: -1}
 		c := spawn(t, func(parent *childPipe) {

@@ -19,6 +19,10 @@ var cards = []struct {
 		"00*8 01 00*17 aa 00*14 bb 00*10 ffff c0000201 409c 581b 01", 2,
 		Card{Nonce: 1, Proof: Proof{0: 0xaa, 15: 0xbb}, Source: netip.MustParseAddrPort("192.0.2.1:40000"), Listens: 7000, Open: true},
 	},
+	{
+		"00*8 8877665544332211 00*10 4e72c9f855ff4e8a55193acf76dcb203 20010db8 00*11 01 409c 0000 00", 2,
+		Card{Nonce: goldenNonce, Proof: goldenTicket.Prove(false, goldenNonce), Source: netip.MustParseAddrPort("[2001:db8::1]:40000")},
+	},
 	{"00*8 01 00*54 61*193", 2, Card{Nonce: 1, Name: strings.Repeat("a", MaxName)}},
 }
 

@@ -17,6 +17,7 @@ func FuzzHandshake(f *testing.F) {
 	for _, test := range cards {
 		f.Add(AppendHello(nil, &Hello{Version: test.version, Private: unhex(f, test.hex)}))
 	}
+	f.Add(AppendHello(nil, &Hello{Version: Version, Private: unhex(f, "ff*58 0000 ff*3")})) // with bits that are ignored
 	f.Fuzz(func(t *testing.T, b []byte) {
 		h, ok := parseFuzzed(t, ParseHello, b, MaxHello)
 		if !ok {
@@ -31,7 +32,29 @@ func FuzzHandshake(f *testing.F) {
 		case card.Nonce == 0:
 			wantBytes(t, card.Bytes(), h.Private[:cardSize])
 		default:
+			if h.Private[62] &= 1; !card.Source.IsValid() {
+				clear(h.Private[42:58]) // an address without a port
+			}
 			wantBytes(t, card.Bytes(), h.Private)
+		}
+	})
+}
+
+func FuzzPacket(f *testing.F) {
+	for _, test := range goldenPackets {
+		f.Add(unhex(f, test.bytes))
+	}
+	f.Add(unhex(f, goldenSealed))
+	f.Fuzz(func(t *testing.T, b []byte) {
+		var p Packet
+		switch err := ParsePacket(&p, b); {
+		case err != nil && !errors.Is(err, errno.Protocol):
+			t.Fatal(err)
+		case err != nil:
+		case p.Kind == PacketSealed:
+			wantBytes(t, append(AppendSealedHeader(nil, p.ID, p.Offset), p.Payload[SealedHeader:]...), b)
+		default:
+			wantBytes(t, append(AppendPacket(nil, &p), p.Payload...), b)
 		}
 	})
 }

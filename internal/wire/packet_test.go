@@ -62,6 +62,24 @@ func TestPacketsHaveTheirGoldenBytes(t *testing.T) {
 	}
 }
 
+// goldenSealed is as short as one can be: its header, a Reset and a tag.
+const goldenSealed = "e7 07060504030201 8877665544332211 aa*16 bb*16"
+
+func TestSealedHeaderBytes(t *testing.T) {
+	const count = 0x01020304050607
+	b := unhex(t, goldenSealed)
+	wantBytes(t, AppendSealedHeader([]byte{0xaa}, packetID, count), append([]byte{0xaa}, b[:SealedHeader]...))
+	var got Packet
+	if err := ParsePacket(&got, b); err != nil || !reflect.DeepEqual(got, Packet{Kind: PacketSealed, ID: packetID, Offset: count, Payload: b}) {
+		t.Errorf("%x is read as %+v (%v)", b, got, err)
+	}
+	for n := range b {
+		if ParsePacket(&got, b[:n]) == nil {
+			t.Errorf("the first %d bytes are read as %+v", n, got)
+		}
+	}
+}
+
 func TestMalformedPacketsAreRefused(t *testing.T) {
 	const rest, zero = " 00 0000 00000000 8877665544332211 ", "0000000000000000 "
 	const ack = "e6" + rest + zero + zero + "00000000 "
@@ -71,7 +89,7 @@ func TestMalformedPacketsAreRefused(t *testing.T) {
 	}
 	for name, text := range map[string]string{
 		"a kind below":      "e0" + rest,
-		"a kind above":      "e7" + rest + zero + zero,
+		"a kind above":      "e8" + rest + zero + zero + zero + zero,
 		"a long reset":      "e4" + rest + "00",
 		"a long retry":      "e2" + rest + zero + zero + "00",
 		"a short packet":    "e1" + rest + zero + "23020000 00000100",
