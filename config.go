@@ -123,7 +123,6 @@ func (c *Config) engineConfig(info *Info) (*engine.Config, error) {
 		Budget:        info.Rx.TotalBufferedRecv,
 		PeerTimeout:   max(cmp.Or(c.PeerTimeout, env.peerTimeout, defaultPeerTimeout), 0),
 		Linger:        max(cmp.Or(c.Linger, DefaultLinger), 0),
-		Ticket:        wire.Ticket(c.Ticket),
 		DialOnly:      c.DialOnly,
 		Log:           cmp.Or(c.Logger, env.logger()),
 		Transport: transport.Config{
@@ -162,7 +161,8 @@ func (c *Config) engineConfig(info *Info) (*engine.Config, error) {
 		}
 		cfg.MaxDatagram, cfg.Prefix, cfg.InjectSize = info.Endpoint.MaxMsgSize, info.Endpoint.MsgPrefixSize, info.Tx.InjectSize
 	}
-	cfg.Transport.Realm = realm(key, c.Ticket)
+	cfg.KeyID = keyID(key)
+	cfg.SetTicket(wire.Ticket(c.Ticket))
 	if low, high := portRange(c.PortLow, c.PortHigh); low > high {
 		return nil, errno.Invalid.With(fmt.Sprintf("the port range %d to %d is empty", low, high))
 	} else if c.PortLow|c.PortHigh != 0 {

@@ -1,7 +1,6 @@
 package weft
 
 import (
-	"crypto/hmac"
 	"crypto/sha256"
 	"slices"
 
@@ -31,14 +30,13 @@ var verbsProvider = &provider{
 	formats: ipFormats, parseName: parseIPName, locate: locateDevices,
 }
 
-// realm returns the [transport.Config.Realm] of endpoints with a key and a ticket, which it does not reveal.
-func realm(key []byte, ticket Ticket) string {
-	if key == nil && ticket == (Ticket{}) {
+// keyID stands for a key, which it does not reveal.
+func keyID(key []byte) string {
+	if key == nil {
 		return ""
 	}
-	mac := hmac.New(sha256.New, key)
-	mac.Write(append([]byte("weft realm"), ticket[:]...))
-	return string(mac.Sum(nil))
+	sum := sha256.Sum256(append([]byte("weft realm"), key...))
+	return string(sum[:])
 }
 
 // locateDevices is locateIP among the addresses that a device has.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/wire"
 )
 
 // A Ticket is a secret that goes with an endpoint's address, as a launcher carries that to
@@ -20,6 +21,11 @@ type Ticket [16]byte
 func NewTicket() (t Ticket) {
 	_, _ = rand.Read(t[:]) // documented never to fail
 	return t
+}
+
+// SetTicket replaces an RDM endpoint's [Config.Ticket] before it is enabled.
+func (ep *Endpoint) SetTicket(t Ticket) error {
+	return opError("set ticket", Address{}, ep.engine.SetTicket(wire.Ticket(t)))
 }
 
 // String says whether there is a ticket, and keeps the secret out of logs.

@@ -72,11 +72,7 @@ func TestClaimantThatHasGoneIsReplaced(t *testing.T) {
 		expect.OK(t, errors.Join(caller.Close(), earlier.Close()))
 		heir, caller := s.claim(ctx, t, provider)
 		two := s.start(ctx, 2, 3, info, nil)
-
-		var answer roll
-		expect.OK(t, json.Unmarshal(expect.Value(caller.Recv(ctx, weft.AnyPeer, rollTag, make([]byte, 3*maxEntry)))(t).Buf, &answer))
-		peers := expect.Value(insert(heir, expect.Value(answer.outcome(ctx, 3))(t)))(t)
-		expect.OK(t, greet(ctx, &Job{Rank: 1, Size: 3, Endpoint: heir, Peers: peers}))
+		joinAsRankOne(ctx, t, heir, caller)
 		succeed(t, zero, two)
 	}
 }
@@ -103,4 +99,27 @@ func TestRankZeroOfAnotherVersion(t *testing.T) {
 	msg := expect.Value(zero.Recv(ctx, weft.AnyPeer, entryTag, make([]byte, maxEntry)))(t)
 	expect.OK(t, zero.Send(ctx, msg.From, rollTag+1, nil))
 	failWith(t, weft.ErrProtocol, "rank 0 has version 3 of package job's protocol, and this rank version 2", one)
+}
+
+func TestRankRestartsWithItsPortAndTicket(t *testing.T) {
+	s, ctx, info := newSite(t), expect.Context(t), weft.Info{Provider: "tcp"}
+	zero, cfg := s.start(ctx, 0, 3, info, nil), &weft.Config{Ticket: weft.NewTicket()}
+	earlier := openAt(t, "tcp://127.0.0.1:0", cfg)
+	same := contact{earlier.Addr(), cfg.Ticket}
+	text := func() []byte {
+		return expect.Value(json.Marshal(entry{Rank: 1, Size: 3, Claimant: rand.Text(), contact: same}))(t)
+	}
+	expect.OK(t, errors.Join(s.tell(ctx, t, entryTag, text()).Close(), earlier.Close()))
+	heir := openAt(t, same.Addr.String(), cfg)
+	caller, two := s.tell(ctx, t, entryTag, text()), s.start(ctx, 2, 3, info, nil)
+	joinAsRankOne(ctx, t, heir, caller)
+	succeed(t, zero, two)
+}
+
+// joinAsRankOne finishes the join of ep, whose claim caller has made.
+func joinAsRankOne(ctx context.Context, t *testing.T, ep, caller *weft.Endpoint) {
+	var answer roll
+	expect.OK(t, json.Unmarshal(expect.Value(caller.Recv(ctx, weft.AnyPeer, rollTag, make([]byte, 3*maxEntry)))(t).Buf, &answer))
+	peers := expect.Value(insert(ep, expect.Value(answer.outcome(ctx, 3))(t)))(t)
+	expect.OK(t, greet(ctx, &Job{Rank: 1, Size: 3, Endpoint: ep, Peers: peers}))
 }

@@ -106,10 +106,10 @@ func (m *masterMeeting) preside(ctx context.Context, jobEP *weft.Endpoint, own e
 			return nil, errorf(classOf(err), "torchrun's store at %s: %w", m.master, err)
 		}
 	}
-	contacts, err := callRoll(ctx, ep, newRegister(own, func(c claim) bool {
-		// A connection can also end while its process lives.
+	contacts, err := callRoll(ctx, ep, newRegister(own, func(c claim, heir contact) bool {
+		// A connection can also end while its process lives. But one that has the same contact cannot be asked.
 		_, err := ep.Path(c.from)
-		return err != nil && c.isGone(ctx, jobEP)
+		return err != nil && (c.contact == heir || c.isGone(ctx, jobEP))
 	}))
 	if missing, ok := errors.AsType[*MissingError](err); ok && ep.Stats().Refusals > 0 {
 		missing.Err = fmt.Errorf("%w (callers were refused, as for another key or release of Weft; FI_LOG_LEVEL=warn tells why)", missing.Err)

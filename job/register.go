@@ -15,8 +15,8 @@ type claim struct {
 // A register is rank 0's record of a roll call.
 type register struct {
 	size   int
-	claims map[int]claim    // by rank
-	isGone func(claim) bool // must be sure of it
+	claims map[int]claim                          // by rank
+	isGone func(earlier claim, heir contact) bool // must be sure of it
 
 	refusal error       // the first
 	refused []weft.Peer // callers that have no claim, and are to be answered too
@@ -24,7 +24,7 @@ type register struct {
 	quit    weft.Errno
 }
 
-func newRegister(own entry, isGone func(claim) bool) *register {
+func newRegister(own entry, isGone func(claim, contact) bool) *register {
 	return &register{size: own.Size, claims: map[int]claim{0: {entry: own}}, isGone: isGone}
 }
 
@@ -41,7 +41,7 @@ func (r *register) enter(from weft.Peer, tag uint64, text []byte) {
 	switch earlier, taken := r.claims[e.Rank]; {
 	case e.Size != r.size:
 		r.refuse(from, errorf(weft.ErrInvalid, "WORLD_SIZE is %d on rank 0 but %d on rank %d", r.size, e.Size, e.Rank))
-	case taken && (e.Rank == 0 || earlier.Claimant != e.Claimant && !r.isGone(earlier)):
+	case taken && (e.Rank == 0 || earlier.Claimant != e.Claimant && !r.isGone(earlier, e.contact)):
 		r.refuse(from, errorf(weft.ErrInvalid, "two processes have rank %d: %v and %v", e.Rank, earlier.Addr, e.Addr))
 	default:
 		r.claims[e.Rank] = claim{e, from}

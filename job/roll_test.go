@@ -16,7 +16,7 @@ import (
 // another caller. All that came before have gone, or none.
 func registerOf(t *testing.T, text []byte, gone bool) *register {
 	own := contact{expect.Value(weft.ParseAddress("shm://zero"))(t), weft.Ticket{1}}
-	r, from := newRegister(entry{Size: 3, Claimant: "zero", contact: own}, func(claim) bool { return gone }), weft.Peer(0)
+	r, from := newRegister(entry{Size: 3, Claimant: "zero", contact: own}, func(claim, contact) bool { return gone }), weft.Peer(0)
 	for line := range bytes.Lines(text) {
 		if from++; !r.closed() {
 			r.enter(from, entryTag, line)

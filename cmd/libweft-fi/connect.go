@@ -128,6 +128,10 @@ func weftSetName(handle C.uint32_t, p unsafe.Pointer, n C.size_t) C.int {
 		if err == nil {
 			err = o.SetAddr(given.addr)
 		}
+		if e, ok := o.(*endpoint); ok && err == nil && e.ticket != (weft.Ticket{}) && !isUndecided(given.addr) {
+			e.ticket = weft.Ticket{} // the program has chosen its port
+			err = e.SetTicket(e.ticket)
+		}
 		return err
 	})
 }

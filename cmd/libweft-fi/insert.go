@@ -6,6 +6,7 @@ package main
 import "C"
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"strconv"
@@ -49,6 +50,7 @@ func weftInsert(handle C.uint32_t, p unsafe.Pointer, n C.size_t, out *C.fi_addr_
 	// The manual has text come as an array of pointers, and programs lay it end to end.
 	format := v.domain.info.AddrFormat
 	indirect := format == weft.FormatStr && n > 0 && !isMarked(p) && !strings.Contains(C.GoString((*C.char)(p)), "://")
+	last := 0 // the length of the latest good name
 	return v.insertAll(n, out, flags, codes, func() (name, error) {
 		at := p
 		if indirect {
@@ -58,8 +60,10 @@ func weftInsert(handle C.uint32_t, p unsafe.Pointer, n C.size_t, out *C.fi_addr_
 			at = unsafe.Add(at, 1)
 		}
 		given, size, err := readName(at, format)
-		if err != nil && v.domain.ticketed && format != weft.FormatStr {
-			size = ticketedSize // what is no address is taken to be as long as the format's
+		if err == nil {
+			last = size
+		} else if v.domain.ticketed && format != weft.FormatStr {
+			size = cmp.Or(last, size) // the array may be of either kind, and the shorter step stays within both
 		}
 		if !indirect {
 			p = unsafe.Add(at, size)

@@ -39,6 +39,7 @@ type Config struct {
 	Regions   *Regions
 
 	Guard    *secure.Guard // nil for neither a key nor TLS
+	KeyID    string        // equal for equal keys, and empty for none
 	Ticket   wire.Ticket   // what an RDM endpoint's callers must show
 	DialOnly bool          // an RDM endpoint does not listen
 
@@ -51,6 +52,13 @@ type Config struct {
 	PeerTimeout time.Duration // zero for none
 	Linger      time.Duration
 	Log         *slog.Logger
+}
+
+// SetTicket sets the ticket, and the realm that follows from it and the key.
+func (c *Config) SetTicket(t wire.Ticket) {
+	if c.Ticket, c.Transport.Realm = t, c.KeyID; t != (wire.Ticket{}) {
+		c.Transport.Realm += string(t[:])
+	}
 }
 
 type phase uint8
@@ -200,6 +208,17 @@ func (e *Endpoint) SetName(name string) error {
 			return errno.Invalid.With("an endpoint that only dials has no address")
 		}
 		e.name = name
+		return nil
+	})
+}
+
+// SetTicket replaces what e's callers must show.
+func (e *Endpoint) SetTicket(t wire.Ticket) error {
+	return e.configure(func() error {
+		if e.cfg.Connected || e.cfg.MaxDatagram > 0 || e.scalable != nil {
+			return errno.Invalid.With("only an RDM endpoint that listens itself has a ticket")
+		}
+		e.cfg.SetTicket(t)
 		return nil
 	})
 }

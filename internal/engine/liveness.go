@@ -26,7 +26,8 @@ type liveness struct {
 	silent  int
 	checked uint64 // the connection's progress at the last check
 	logged  bool   // its present stall
-	doubted bool   // an inquiry is to tell whether the peer has restarted
+	suspect bool   // there has been an unproven sign that the peer is gone
+	doubted bool   // an inquiry is to tell whether that is so
 }
 
 // watch is called when something starts to wait on the peer.
@@ -47,7 +48,7 @@ func (c *conn) startTimer() {
 
 func (c *conn) waitedOn() bool {
 	return c.state != open || !c.idle() || c.blocked || !c.arriving.Empty() || c.leaving ||
-		c.peer.conn == c && c.peer.directed > 0 || c.superseded || c.isResting()
+		c.peer.conn == c && c.peer.directed > 0 || c.superseded || c.suspect || c.isResting()
 }
 
 // idle reports whether no transfer that has been agreed on is under way.
@@ -58,7 +59,7 @@ func (c *conn) idle() bool {
 
 func (c *conn) check() {
 	heard, timeout := c.heard, c.ep.cfg.PeerTimeout
-	c.heard = false
+	c.heard, c.suspect = false, c.suspect && !heard
 	c.logStall()
 	switch {
 	case !c.waitedOn():

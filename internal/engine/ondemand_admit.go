@@ -38,7 +38,7 @@ func (e *Endpoint) admit(link transport.Conn, h *wire.Hello) {
 	case err != nil:
 		a.turnAway(wire.WrongType, err.Error())
 	case h.Step == wire.Inquiry:
-		a.refuse(wire.Answered, a.answerCard(a.card.Nonce))
+		a.refuse(wire.Answered, a.answerCard(e.heldNonce(a.card.Stale)))
 	default:
 		if a.whereabouts = locate(&a.card, remote, h.Version == 0); h.Version == 0 {
 			a.who.name = a.seenAs

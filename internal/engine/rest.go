@@ -127,7 +127,7 @@ func (c *conn) restFrame(f *wire.Frame) error {
 	case c.ep.cfg.Connected, isAnswer && !r.proposed, f.Kind == wire.Stay && r.agreed, !isAnswer && (r.agreed || r.asked):
 		return errno.Protocol.With("a frame about resting out of turn")
 	case f.Kind == wire.Stay:
-		if r.proposed = false; f.ID&wire.StayForGood != 0 {
+		if r.proposed = false; f.ID&wire.StayUndialable != 0 {
 			c.keep()
 		}
 		c.barriers--
@@ -152,7 +152,7 @@ func (c *conn) answerProposal() {
 	case r.proposed, c.peer.callback != "" && c.isQuiet():
 		c.sayRest(&r.agreed, wire.RestAgreed)
 	case c.isKept() || c.peer.firewalled:
-		c.emit(&wire.Frame{Kind: wire.Stay, ID: wire.StayForGood})
+		c.emit(&wire.Frame{Kind: wire.Stay, ID: wire.StayUndialable})
 	default:
 		c.emit(&wire.Frame{Kind: wire.Stay})
 	}

@@ -3,9 +3,11 @@
 package suite
 
 import (
+	"sync/atomic"
 	"testing"
 
 	"github.com/weft-fabric/weft"
+	"github.com/weft-fabric/weft/internal/wire"
 )
 
 // A successor cannot seal a Reset for its predecessor's connection, and with no peer
@@ -39,5 +41,31 @@ func TestPeerRestartedUnderAKeyIsReachedAgain(t *testing.T) {
 			wantEqual(t, "connects", n.Stats().Connects, uint64(i+1))
 			c.kill()
 		}
+	})
+}
+
+func TestConnectionThatALivePeerHasDroppedUnderAKeyEnds(t *testing.T) {
+	faultAtOnce(t, faultKindsWith(t, overUDP, weft.RDM), func(t *testing.T, k kind) {
+		hasty := k.open(t, setup{config: weft.Config{AuthKey: theKey, PeerTimeout: faultTimeout}})
+		relay := newPacketRelay(t, hasty.Addr())
+		patient := faultDial(t, k, setup{config: weft.Config{AuthKey: theKey, PeerTimeout: -1}}, relay.addr)
+		check(t, patient.Send(bounded(t), patient.peer, 0, nil))
+		from := hasty.expect(t, 0, nil).From
+		relay.meddle(func(passage) {})
+		wantError(t, hasty.Send(bounded(t), from, 0, nil), weft.ErrTimedOut)
+
+		// Once the link has stopped lingering, what comes for it is answered by a Reset in the clear.
+		var forgotten atomic.Bool
+		relay.meddle(func(p passage) {
+			if forgotten.Load() || !p.up && wire.PacketKind(p.packet[0]) == wire.PacketReset {
+				forgotten.Store(true)
+				passOn(p)
+			} else if p.up {
+				passOn(p)
+			}
+		})
+		wantError(t, patient.Send(bounded(t), patient.peer, 0, nil), weft.ErrConnReset)
+		check(t, patient.Send(bounded(t), patient.peer, 1, nil))
+		hasty.expect(t, 1, nil)
 	})
 }

@@ -42,9 +42,9 @@ const (
 
 // The flags in the ID of a Rest or a Stay.
 const (
-	RestAgreed  = 1 // it answers a proposal
-	RestUrgent  = 2 // the proposer has no descriptor left to answer an inquiry with
-	StayForGood = 1 // the proposer could not be dialed
+	RestAgreed     = 1 // it answers a proposal
+	RestUrgent     = 2 // the proposer has no descriptor left to answer an inquiry with
+	StayUndialable = 1 // the proposer could not be dialed
 )
 
 // Flags qualify a Message or an Offer.

@@ -73,7 +73,7 @@ var frames = []struct {
 	{"release", "12 00*7 07 00*7", Frame{Kind: Release, ID: 7}},
 	{"rest", "13 00*7 02 00*7", Frame{Kind: Rest, ID: RestUrgent}},
 	{"rest agreed", "13 00*7 01 00*7", Frame{Kind: Rest, ID: RestAgreed}},
-	{"stay", "14 00*7 01 00*7", Frame{Kind: Stay, ID: StayForGood}},
+	{"stay", "14 00*7 01 00*7", Frame{Kind: Stay, ID: StayUndialable}},
 }
 
 var badFrames = []badInput{

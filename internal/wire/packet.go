@@ -37,9 +37,10 @@ const (
 	// MaxRanges bounds the ranges of an Ack, which so fits in MinPacket.
 	MaxRanges = 64
 
-	// SealedHeader is what comes in the clear before a sealed packet, and SealedOverhead
-	// that with the tag after it.
-	SealedHeader, SealedOverhead = 16, 32
+	// SealedHeader is what comes in the clear before a sealed packet.
+	SealedHeader = 16
+	// SealedOverhead is that, and the tag after the packet.
+	SealedOverhead = SealedHeader + 16
 
 	resetSize     = 16
 	handshakeSize = 32 // of all three kinds, so that no answer is longer than its cause

@@ -128,6 +128,30 @@ static void chosen_port_is_open(void)
 	fi_freeinfo(at);
 }
 
+static void named_port_is_open(void)
+{
+	open_job();
+	struct fi_info *at = at_port("7002");
+	a = open_node(), b = bound_node(info);
+	OK(fi_setname(&b.ep->fid, at->src_addr, at->src_addrlen));
+	OK(fi_enable(b.ep));
+	EQUAL(fi_av_insertsvc(av, "127.0.0.1", "7002", &b.addr, 0, NULL), 1);
+	exchange(a, b);
+	fi_freeinfo(at);
+}
+
+static void bad_plain_address_fails_alone(void)
+{
+	open_job();
+	struct fi_info *at = at_port("7003");
+	char packed[2 * FI_NAME_MAX] = {0};
+	memcpy(packed + at->src_addrlen, at->src_addr, at->src_addrlen);
+	fi_addr_t addrs[2];
+	EQUAL(fi_av_insert(av, packed, 2, addrs, 0, NULL), 1);
+	EQUAL(addrs[0], FI_ADDR_NOTAVAIL);
+	fi_freeinfo(at);
+}
+
 static void destination_keeps_its_ticket(void)
 {
 	open_job();
@@ -191,9 +215,11 @@ int main(void)
 	RUN(arrays);
 	RUN(plain_peer);
 	RUN(chosen_port_is_open);
+	RUN(named_port_is_open);
 	RUN(destination_keeps_its_ticket);
 	RUN(scalable_is_closed);
 	if (strcmp(getenv("FI_WEFT_TRANSPORT"), "shm")) {
+		RUN(bad_plain_address_fails_alone);
 		RUN(launch_host, "127.0.0.1", "127.0.0.1");
 		RUN(launch_host, "::1", "[::1]");
 	}
