@@ -21,7 +21,7 @@ type work struct {
 
 // extras are the parts of a work that only Weft has.
 type extras struct {
-	alloc, blocking      bool
+	alloc, blocking, key bool
 	idlePeers, unmatched int
 }
 
@@ -59,7 +59,11 @@ func loops(over string, w work) string {
 }
 
 func weftBench(w work) string {
-	return fmt.Sprintf(`"$dir/weft" bench %s -p %s -S %s --mtu 1500 --cpus 0,1 --json`, w.test, w.transport, list(w.sizes)) +
+	var key string
+	if w.key {
+		key = `head -c 32 /dev/urandom >"$dir/key"; FI_WEFT_AUTH_KEY_FILE="$dir/key" `
+	}
+	return key + fmt.Sprintf(`"$dir/weft" bench %s -p %s -S %s --mtu 1500 --cpus 0,1 --json`, w.test, w.transport, list(w.sizes)) +
 		option("--iterations", w.count) + option("--time", w.time) + option("--working-set", w.workingSet) +
 		option("--alloc", w.alloc) + option("--blocking", w.blocking) +
 		option("--idle-peers", w.idlePeers) + option("--unmatched", w.unmatched)

@@ -32,7 +32,7 @@ func choose(pattern string) (chosen []row, err error) {
 		return nil, fmt.Errorf("rows: %w", err)
 	}
 	var names []string
-	for _, r := range slices.Concat(againstPeers(), throughC(), sweeps(), againstItself(), inCompany(), footprints()) {
+	for _, r := range slices.Concat(againstPeers(), throughC(), sweeps(), againstItself(), underAKey(), inCompany(), footprints()) {
 		if names = append(names, r.name); re.MatchString(r.name) {
 			chosen = append(chosen, r)
 		}
@@ -112,6 +112,17 @@ func againstItself() (rows []row) {
 		add("blocking", "latency with blocking calls", extras{blocking: true}, 1.3)
 		add("idle", "latency with 1,000 idle peers", extras{idlePeers: 1000}, 1.2)
 		add("unmatched", "latency with 10,000 unmatched receives", extras{unmatched: 10_000}, 1.2)
+	}
+	return rows
+}
+
+func underAKey() (rows []row) {
+	for _, transport := range []string{"tcp", "udp"} {
+		lat, bulk := pingPong(transport), counted(transport, "bw", mib, 128)
+		lat.key, bulk.key = true, true
+		rows = append(rows,
+			newRow("key-lat", "latency with a key", lat, microseconds, atMost(1.15, baseline), bench, plainBench),
+			newRow("key-bw", "1 MiB with a key, against `crypto/tls`", bulk, bandwidth, atLeast(0.9, netConn), bench, loop(netConn, "tls")))
 	}
 	return rows
 }

@@ -14,6 +14,8 @@ const (
 	minTrial, maxTrial = 256, 8192
 	// pardonAfter is how many trials' worth of prompt sends halve the next.
 	pardonAfter = 64
+	// longRun is the length of a run after which the first send of the next is held too.
+	longRun = 8
 )
 
 // A habit is what a worker knows of its callers' runs of sends.
@@ -22,6 +24,7 @@ type habit struct {
 	run    int           // sends since then
 	prompt int           // sends in a row that were followed by a poll in time
 	extra  int           // what the trial is longer than minTrial
+	bursty bool          // the last run was long
 }
 
 func (h *habit) trusted() bool { return h.prompt >= minTrial+h.extra }
@@ -43,13 +46,13 @@ func (h *habit) judge(now time.Duration) {
 	default:
 		h.prompt += h.run
 	}
-	h.since, h.run = 0, 0
+	h.since, h.run, h.bursty = 0, 0, h.run >= longRun
 }
 
 // mayHold reports whether a send may wait for the next pass. One that is not flagged More
-// may do so only if its caller has a completion to come back for, and has just sent another.
+// may do so only if its caller has a completion to come back for, and is in a run of sends.
 func (c *conn) mayHold(flags Flags) bool {
-	w := c.w
+	w, h := c.w, &c.w.habit
 	switch {
 	case !c.traits.Costly:
 		return false
@@ -58,10 +61,10 @@ func (c *conn) mayHold(flags Flags) bool {
 	case flags&(Report|Inject) != Report:
 		return false
 	case c.sentPass != w.passes+1:
-		c.sentPass = w.passes + 1
-		return false
+		if c.sentPass = w.passes + 1; !h.bursty || !h.trusted() {
+			return false
+		}
 	}
-	h := &w.habit
 	if h.run++; h.since == 0 {
 		h.since = w.loop.Clock()
 	}

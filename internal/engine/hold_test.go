@@ -75,20 +75,22 @@ func TestHabitPardonsAfterManyPromptSends(t *testing.T) {
 
 func TestOnlyATrustedCallersLaterSendsAreHeld(t *testing.T) {
 	for name, test := range map[string]struct {
-		flags          Flags
-		cheap, trusted bool
-		want           [2]bool // for the first send of a pass, and the second
+		flags                  Flags
+		cheap, trusted, bursty bool
+		want                   [2]bool // for the first send of a pass, and the second
 	}{
-		"trusted":       {flags: Report, trusted: true, want: [2]bool{false, true}},
-		"on trial":      {flags: Report},
-		"no completion": {trusted: true},
-		"injected":      {flags: Report | Inject, trusted: true},
-		"more":          {flags: More, want: [2]bool{true, true}},
-		"cheap link":    {flags: Report | More, cheap: true, trusted: true},
+		"trusted":         {flags: Report, trusted: true, want: [2]bool{false, true}},
+		"bursty":          {flags: Report, trusted: true, bursty: true, want: [2]bool{true, true}},
+		"bursty on trial": {flags: Report, bursty: true},
+		"on trial":        {flags: Report},
+		"no completion":   {trusted: true},
+		"injected":        {flags: Report | Inject, trusted: true},
+		"more":            {flags: More, want: [2]bool{true, true}},
+		"cheap link":      {flags: Report | More, cheap: true, trusted: true},
 	} {
 		c := &conn{w: new(worker)}
 		c.traits.Costly, c.w.habit.since = !test.cheap, 1 // a run that has begun needs no clock
-		if test.trusted {
+		if c.w.habit.bursty = test.bursty; test.trusted {
 			c.w.habit.prompt = minTrial
 		}
 		for range 2 {

@@ -13,6 +13,8 @@ func (r *rank) connect(over string) ([]link, error) {
 	switch over {
 	case "conn":
 		return r.connectTCP(newConn)
+	case "tls":
+		return r.connectTCP(newTLS(r.leads()))
 	case "socket":
 		return r.connectTCP(newSocket)
 	case "mailbox":

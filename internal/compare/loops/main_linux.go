@@ -49,7 +49,7 @@ func main() {
 
 func run() error {
 	var o options
-	flag.StringVar(&o.over, "over", "conn", "`way` between the ranks: conn, socket, mailbox, ring, or Weft's shm or tcp; for neighbor also none")
+	flag.StringVar(&o.over, "over", "conn", "`way` between the ranks: conn, tls, socket, mailbox, ring, or Weft's shm or tcp; for neighbor also none")
 	flag.IntVar(&o.size, "size", 8, "`bytes` in a message")
 	flag.IntVar(&o.count, "count", 1000, "`number` of round trips, messages, exchanges, peers or addresses")
 	flag.DurationVar(&o.time, "time", time.Second, "how long neighbor measures")

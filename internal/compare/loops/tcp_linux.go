@@ -1,6 +1,10 @@
 package main
 
 import (
+	"crypto/ed25519"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
 	"io"
 	"net"
 
@@ -43,6 +47,21 @@ func (r *rank) connectTCP(wrap func(*net.TCPConn) (link, error)) (links []link, 
 type conn struct{ net.Conn }
 
 func newConn(c *net.TCPConn) (link, error) { return conn{c}, nil }
+
+// newTLS is crypto/tls on that. The keys need no checking, since nobody else is in the namespace.
+func newTLS(dials bool) func(*net.TCPConn) (link, error) {
+	return func(c *net.TCPConn) (link, error) {
+		if dials {
+			return conn{tls.Client(c, &tls.Config{InsecureSkipVerify: true})}, nil //nolint:gosec // as above
+		}
+		public, private, err := ed25519.GenerateKey(nil)
+		if err != nil {
+			return nil, err
+		}
+		der, err := x509.CreateCertificate(rand.Reader, new(x509.Certificate), new(x509.Certificate), public, private)
+		return conn{tls.Server(c, &tls.Config{Certificates: []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: private}}})}, err
+	}
+}
 
 func (c conn) send(b []byte) error {
 	_, err := c.Write(b)

@@ -90,6 +90,10 @@ func (c *conn) read() {
 		} else if n > 0 {
 			c.h.Receive(into[:n])
 		}
+		if err == nil && n < len(into) && c.loop == l && c.pipe.isSpent() {
+			c.flush() // a read that finds nothing would cost as much as one that does
+			return
+		}
 		if err == nil || c.loop != l {
 			continue
 		}

@@ -1,6 +1,7 @@
 package secure
 
 import (
+	"encoding/binary"
 	"net"
 	"os"
 	"sync"
@@ -18,6 +19,7 @@ type pipe struct {
 	in, out buffer.Queue
 	lent    []byte // follows in; set only around a read after the handshake
 	ended   error
+	framing framing
 	wrote   func() // called after each write of the handshake; nil once that is over
 }
 
@@ -27,7 +29,7 @@ func (p *pipe) Read(b []byte) (int, error) {
 	for p.in.Len() == 0 {
 		switch {
 		case len(p.lent) > 0:
-			n := copy(b, p.lent)
+			n := p.framing.copy(b, p.lent)
 			p.lent = p.lent[n:]
 			return n, nil
 		case p.ended != nil:
@@ -38,9 +40,35 @@ func (p *pipe) Read(b []byte) (int, error) {
 		}
 		p.arrived.Wait()
 	}
-	n := copy(b, p.in.Bytes())
+	n := p.framing.copy(b, p.in.Bytes())
 	p.in.Discard(n)
 	return n, nil
+}
+
+// isSpent reports whether a read would time out, with nothing to show for it.
+func (p *pipe) isSpent() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.in.Len() == 0 && len(p.lent) == 0 && p.ended == nil
+}
+
+// A framing follows the records of a stream, so that package tls is never given the start of one
+// with the end of another. Once it has returned all of a record, it then holds nothing more.
+type framing struct {
+	header [5]byte // ends in the length of the rest
+	passed int     // of the present record
+}
+
+// copy is the built-in, up to the end of the present record.
+func (f *framing) copy(dst, src []byte) int {
+	src = src[:min(len(src), len(dst))]
+	if f.passed < len(f.header) {
+		copy(f.header[f.passed:], src)
+	}
+	size := len(f.header) + int(binary.BigEndian.Uint16(f.header[3:])) // is more than src has, if that ends in the header
+	n := copy(dst, src[:min(len(src), size-f.passed)])
+	f.passed = (f.passed + n) % size
+	return n
 }
 
 func (p *pipe) Write(b []byte) (int, error) {
