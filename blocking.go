@@ -14,12 +14,9 @@ import (
 // If ctx ends first, the send is canceled, and [Error.Committed] says whether the
 // message may arrive all the same. Either way buf is free when Send returns.
 func (ep *Endpoint) Send(ctx context.Context, to Peer, tag uint64, buf []byte) error {
-	// What leaves at once needs no waiting for.
-	if len(buf) <= engine.ShortSize && ctx.Err() == nil &&
-		ep.engine.TrySend(engine.Self(), buf, engine.Addr(to), tag, 0, ep.plain.With(engine.Flags(ep.txFlags))|engine.Silent, 0) {
-		return nil
-	}
-	return ep.send(ctx, &engine.Request{Buf: buf, Peer: engine.Addr(to), Tag: tag, Flags: ep.plain, Defaults: engine.Flags(ep.txFlags)})
+	var r engine.Request
+	r.Buf, r.Peer, r.Tag, r.Flags, r.Defaults = buf, engine.Addr(to), tag, ep.plain, engine.Flags(ep.txFlags)
+	return ep.send(ctx, &r)
 }
 
 // SendOp is the blocking form of [Endpoint.PostSend], for what Send cannot say.

@@ -37,12 +37,6 @@ type Op struct {
 	Threshold uint64
 }
 
-func (op *Op) isSimple() bool { return op.Bufs == nil && op.Trigger == nil }
-
-func (op *Op) flags(defaults Flags) engine.Flags {
-	return engine.Flags(op.Flags).With(engine.Flags(defaults))
-}
-
 // describe fills in r, field by field since copying a whole one costs twice as much.
 func (op *Op) describe(r *engine.Request, defaults Flags) {
 	r.Buf, r.Bufs, r.Peer = op.Buf, op.Bufs, engine.Addr(op.Peer)
@@ -62,14 +56,6 @@ func (op *Op) describe(r *engine.Request, defaults Flags) {
 // For a caller that has been polling right after it posts, sends posted back to back
 // are held until the next poll, to share a system call. So is any send flagged [More].
 func (ep *Endpoint) PostSend(op *Op) error {
-	if len(op.Buf) <= engine.ShortSize && op.isSimple() && op.Ignore == 0 &&
-		ep.engine.TrySend(engine.Self(), op.Buf, engine.Addr(op.Peer), op.Tag, op.Context, op.flags(ep.txFlags), op.Data) {
-		return nil
-	}
-	return ep.postSend(op)
-}
-
-func (ep *Endpoint) postSend(op *Op) error {
 	var r engine.Request
 	op.describe(&r, ep.txFlags)
 	if op.Trigger != nil {
@@ -97,13 +83,6 @@ func (ep *Endpoint) postSend(op *Op) error {
 // is received, but completes with [ErrAddrNotAvail] and the address to insert in
 // [Error.Addr]. The blocking calls give such a sender a handle instead.
 func (ep *Endpoint) PostRecv(op *Op) error {
-	if op.isSimple() && ep.engine.TryRecv(engine.Self(), op.Buf, engine.Addr(op.Peer), op.Tag, op.Context, op.flags(ep.rxFlags), op.Ignore) {
-		return nil
-	}
-	return ep.postRecv(op)
-}
-
-func (ep *Endpoint) postRecv(op *Op) error {
 	var r engine.Request
 	op.describe(&r, ep.rxFlags)
 	if op.Trigger != nil {

@@ -21,8 +21,8 @@ type work struct {
 
 // extras are the parts of a work that only Weft has.
 type extras struct {
-	alloc, blocking, key bool
-	idlePeers, unmatched int
+	alloc, blocking, key          bool
+	idlePeers, unmatched, callers int
 }
 
 // A contender is a shell script that does some work on CPUs 0 and 1, and prints a line
@@ -44,8 +44,12 @@ var (
 	provider   = contender{weft, func(w work) string {
 		return `FI_PROVIDER_PATH="$dir" FI_WEFT_TRANSPORT=` + w.transport + " " + drive("weft", "safe", w)
 	}}
-	perftest = contender{ucx, ucxPerftest}
-	weftLoop = contender{weft, func(w work) string { return loops(w.transport, w) }}
+	perftest  = contender{ucx, ucxPerftest}
+	weftLoop  = contender{weft, func(w work) string { return loops(w.transport, w) }}
+	oneCaller = contender{baseline, func(w work) string {
+		w.callers, w.count = 1, w.count/8
+		return loops(w.transport, w)
+	}}
 )
 
 // loop is a contender that goes one way of command loops, whatever the transport.
@@ -55,7 +59,7 @@ func loop(c column, over string) contender {
 
 func loops(over string, w work) string {
 	return fmt.Sprintf(`"$dir/loops" -over %s -size %d -pin=%t%s%s %s`, over, w.sizes[0], !w.roam,
-		option("-count", w.count), option("-time", w.time), w.test)
+		option("-count", w.count)+option("-callers", w.callers), option("-time", w.time), w.test)
 }
 
 func weftBench(w work) string {

@@ -32,7 +32,7 @@ func choose(pattern string) (chosen []row, err error) {
 		return nil, fmt.Errorf("rows: %w", err)
 	}
 	var names []string
-	for _, r := range slices.Concat(againstPeers(), throughC(), sweeps(), againstItself(), underAKey(), inCompany(), footprints()) {
+	for _, r := range slices.Concat(againstPeers(), throughC(), sweeps(), oddSizes(), againstItself(), underAKey(), manyCallers(), inCompany(), footprints()) {
 		if names = append(names, r.name); re.MatchString(r.name) {
 			chosen = append(chosen, r)
 		}
@@ -64,7 +64,9 @@ func againstPeers() []row {
 	informs := target{atLeast: true, rivals: []column{libfabric}, open: true}
 	return []row{
 		newRow("lat", "8 B latency", pingPong("shm"), microseconds, atMost(1, ucx), bench, fabric, perftest, loop(bare, "mailbox")),
+		newRow("plain", "8 B latency of a plain program's blocking calls", pingPong("shm"), microseconds, atMost(1, ucx), weftLoop, perftest),
 		newRow("rate", "8 B rate", counted("shm", "rate", 8, 640_000), rate, atLeast(1, ucx), bench, fabric, perftest),
+		newRow("batches", "8 B rate, posted in slices", counted("shm", "batches", 8, 1_280_000), rate, atLeast(2, ucx), weftLoop, perftest),
 		newRow("bw", "1 MiB", shmBulk, bandwidth, atLeast(1.3, libfabric, ucx), bench, fabric, perftest, loop(bare, "ring")),
 		newRow("alloc", "1 MiB from `weft.Alloc`", allocated, bandwidth, atLeast(2, libfabric, ucx), bench, fabric, perftest),
 		newRow("cold", "1 MiB in a working set of 256 MiB", shmCold, bandwidth, informs, bench, fabric),
@@ -98,6 +100,24 @@ func sweeps() (rows []row) {
 		rows = append(rows,
 			newRow("sweep-lat", "latency from 1 B to 16 MiB", lat, microseconds, atMost(1, libfabric), bench, fabric),
 			newRow("sweep-bw", "bandwidth from 1 B to 16 MiB", bw, bandwidth, atLeast(1, libfabric), bench, fabric))
+	}
+	return rows
+}
+
+// oddSizes has a row for each, since the better peer differs from one to the next.
+func oddSizes() (rows []row) {
+	for _, size := range []int{24, 72, 200, 1000, 3000, 10_000, 40_000, 100_000} {
+		w := counted("shm", "lat", size, 100_000_000/(1000+size))
+		rows = append(rows, newRow(fmt.Sprint("lat-", size), formatSize(size)+" latency", w, microseconds, atMost(1, libfabric, ucx), bench, fabric, perftest))
+	}
+	return rows
+}
+
+func manyCallers() (rows []row) {
+	for _, transport := range []string{"tcp", "udp"} {
+		w := counted(transport, "calls", 256, 32_000)
+		w.callers = 64
+		rows = append(rows, newRow("calls", "256 B calls from 64 goroutines, against one", w, rate, atLeast(6, baseline), weftLoop, oneCaller))
 	}
 	return rows
 }

@@ -141,12 +141,12 @@ func (e *Endpoint) unbind(s *side) {
 		e.w.lock()
 		counted, e.counted = e.counted, e.counted&^s.events
 		s.sink, s.allowed = nil, 0
-		e.cancelAll(func(o *op) bool { return o.ep == e && !o.serving && o.side() == s })
-		for o := range e.w.ops.live {
-			if o.ep == e && o.side() == s && o.recalling() {
+		e.cancelAll(s)
+		e.eachOp(func(o *op) {
+			if o.side() == s && o.recalling() {
 				o.conn.stopSending(o) // the buffers are free when Abandon returns
 			}
-		}
+		})
 		e.w.unlock()
 	}
 	for i, event := range counterEvents {

@@ -18,15 +18,57 @@ func (e *Endpoint) Cancel(context uint64) error {
 	} else if e.isSharedRx && e.rx.sink == nil {
 		return errNoQueue
 	}
-	e.spill()
-	o := e.w.ops.search(func(o *op) bool {
-		return o.ep == e && o.context == context && !o.blocking && !o.serving && o.stage != matched && o.cancelable()
-	})
+	o := e.takeCancelable(context)
 	if o == nil {
-		return errno.NoEntry.With("no operation with that context can be canceled any more")
+		return errNotCancelable
 	}
 	o.abort(errno.Canceled)
 	return nil
+}
+
+var errNotCancelable = errno.NoEntry.With("no operation with that context can be canceled any more")
+
+func (e *Endpoint) takeCancelable(context uint64) *op {
+	for o := range e.w.ops.listed(contextHash(e, context)) {
+		if o.ep == e && o.context == context && o.stage != matched && o.cancelable() {
+			return o
+		}
+	}
+	for i := 0; i < len(e.queues) && e.owner == e; i++ {
+		q := &e.queues[i].posted
+		if r, at := q.FindContext(context, uint64(hasOp), 0); r != nil {
+			o := e.opOf(r)
+			q.Remove(r, at)
+			return o
+		}
+	}
+	return nil
+}
+
+// cancelAll ends the operations of one side, or with nil all, as far as they can be canceled.
+func (e *Endpoint) cancelAll(s *side) {
+	e.w.releaseHeld()
+	if s != &e.tx && e.owner == e {
+		e.withdrawAll(nil, &Failure{Err: errEndpointClosed})
+	}
+	e.eachOp(func(o *op) {
+		if (s == nil || !o.serving && o.side() == s) && o.cancelable() {
+			o.abort(errEndpointClosed)
+		}
+	})
+}
+
+// eachOp calls do, which may end any of them, with each of e's ops.
+func (e *Endpoint) eachOp(do func(*op)) {
+	var ids []uint64
+	for o := range e.ops.All {
+		ids = append(ids, o.id)
+	}
+	for _, id := range ids {
+		if o, _ := e.w.ops.find(id); o != nil {
+			do(o)
+		}
+	}
 }
 
 // cancelable reports false for what has been promised to go out, and for what
@@ -44,11 +86,11 @@ func (o *op) abort(err error) {
 	}
 	switch o.stage {
 	case deferred:
-		o.deferred.Counter.removeTrigger(o.ep.w, o.id)
+		o.deferred.Counter.removeTrigger(&o.deferred.trigger)
 		o.fail(&Failure{Err: err})
 	case outgoing:
 		o.ep.postbox.end(o, err)
-	case posted:
+	case posted, loose: // the latter is a receive that has just been taken out of its queue
 		o.withdraw(&Failure{Err: err})
 	case matched:
 		m := o.message

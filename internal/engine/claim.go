@@ -34,7 +34,7 @@ func (e *Endpoint) peek(r *Request, flags Flags, how call, pattern *match.Patter
 		return nil, errNoQueue
 	}
 	o := e.accept(&e.rx, r, flags, how != postedCall)
-	found := e.matchers[kindIndex(flags)].FindMessage(pattern)
+	found := e.queuesOf(flags).waiting.Find(pattern)
 	if found == nil {
 		o.fail(NoMessage)
 		return o, nil

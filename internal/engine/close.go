@@ -57,17 +57,6 @@ func (e *Endpoint) Close() error {
 	return err
 }
 
-// cancelAll ends the chosen ops, as far as they can be canceled.
-func (e *Endpoint) cancelAll(chosen func(*op) bool) {
-	e.w.releaseHeld()
-	e.spill()
-	for o := range e.w.ops.live {
-		if chosen(o) && o.cancelable() {
-			o.abort(errEndpointClosed)
-		}
-	}
-}
-
 func (e *Endpoint) disable() error {
 	w := e.w
 	w.lock()
@@ -75,9 +64,13 @@ func (e *Endpoint) disable() error {
 	w.releaseHeld()
 	e.rx.allowed = 0
 	e.leave(closing)
-	// A shared context's receive belongs to e once a message of e's has matched it.
-	e.cancelAll(func(o *op) bool { return o.ep == e || o.stage == matched && o.message.conn.ep == e })
+	e.cancelAll(nil)
 	for c := range e.conns.All {
+		for m := range c.incomplete {
+			if m.recv != nil && m.recv.ep != e {
+				m.recv.abort(errEndpointClosed) // a shared context's, but e's once it has matched
+			}
+		}
 		if m := c.stalled; m != nil {
 			m.dequeue()
 			m.drop()
@@ -103,10 +96,8 @@ func (e *Endpoint) disable() error {
 	if e.room.idle = nil; e.postbox != nil {
 		e.postbox.close()
 	}
-	for m := range w.messages.live {
-		if m.conn.ep == e {
-			m.free()
-		}
+	for !e.kept.Empty() {
+		e.kept.First().free()
 	}
 	if e.directory = (directory{}); e.sharedRx != nil {
 		e.sharedRx.removeMember(e)

@@ -9,8 +9,8 @@ import (
 	"github.com/weft-fabric/weft/internal/list"
 	"github.com/weft-fabric/weft/internal/loop"
 	"github.com/weft-fabric/weft/internal/transport"
+	"github.com/weft-fabric/weft/internal/transport/ring"
 	"github.com/weft-fabric/weft/internal/transport/secure"
-	"github.com/weft-fabric/weft/internal/transport/slots"
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
@@ -32,13 +32,12 @@ type conn struct {
 	state connState
 	name  string // what was dialed, or what the caller calls itself
 
-	traits   transport.Traits
-	lender   transport.Lender  // link, if it is one
-	slotted  transport.Slotted // likewise
-	inSlots  *slots.Reader     // of that
-	outSlots *slots.Writer
-	compat   *wire.Compat // set if the peer is C libfabric
-	takes    Flags        // the services that the peer offers
+	traits transport.Traits
+	lender transport.Lender // link, if it is one
+	ringed transport.Ringed // likewise
+	ring   *ring.Writer     // of that
+	compat *wire.Compat     // set if the peer is C libfabric
+	takes  Flags            // the services that the peer offers
 
 	// Sending. The stream is out, then the rest of the current frame, then control.
 	out      buffer.Queue
@@ -109,10 +108,9 @@ func (c *conn) setLink(link transport.Conn) {
 		c.keeper, _ = link.(transport.Keeper)
 	}
 	c.lender, _ = inner.(transport.Lender)
-	c.inSlots, c.outSlots = nil, nil
-	if c.slotted, _ = inner.(transport.Slotted); c.slotted != nil {
-		c.inSlots, c.outSlots = c.slotted.Slots()
-		c.ep.slotted.Store(true)
+	c.ring = nil
+	if c.ringed, _ = inner.(transport.Ringed); c.ringed != nil {
+		c.ring = c.ringed.Ring()
 	}
 	c.device, _ = inner.(transport.Device)
 }
@@ -167,10 +165,7 @@ func (c *conn) end(err error) {
 		return
 	}
 	was, e, w := c.state, c.ep, c.w
-	if c.state = closed; w.expecting == c {
-		w.expecting = nil
-	}
-	if c.link != nil {
+	if c.state = closed; c.link != nil {
 		c.closeLink(err)
 	}
 	w.loop.Stop(&c.retry)
@@ -192,10 +187,8 @@ func (c *conn) end(err error) {
 		e.cfg.Log.Info("disconnected", "peer", c.name)
 	}
 	c.failSends(err)
-	for _, l := range []*list.List[inbound]{&c.arriving, &c.pulling} {
-		for m := range l.All {
-			m.abandon(err)
-		}
+	for m := range c.incomplete {
+		m.abandon(err)
 	}
 	c.stash.Reset()
 	c.dropKeys()

@@ -2,13 +2,14 @@ package engine
 
 import (
 	"maps"
+	"math"
 	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/weft-fabric/weft/internal/bell"
-
 	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/list"
 )
 
 // A Counter counts operations that have succeeded, and those that have failed.
@@ -19,15 +20,17 @@ type Counter struct {
 	watched       atomic.Bool               // there are waiters or triggers, or armed is set
 	workers       atomic.Pointer[[]*worker] // the keys of feeds
 
-	mu       sync.Mutex // taken after a worker's lock
-	waiters  []*waiter
-	triggers []trigger       // by threshold, then by age
-	feeds    map[*worker]int // bindings
-	bell     *bell.Bell      // of the wait descriptor; made on first use
-	armed    bool
-	seen     [2]uint64 // the counts at the last TryWait
-	users    int
-	closed   bool
+	mu      sync.Mutex         // taken after a worker's lock
+	waiters list.Heap[waiter]  // by threshold
+	awaited uint64             // the count of errors that all of those know of
+	due     list.Heap[trigger] // by threshold
+	doomed  list.Heap[trigger] // the same, by the sum of both counts at which they fail
+	feeds   map[*worker]int    // bindings
+	bell    *bell.Bell         // of the wait descriptor; made on first use
+	armed   bool
+	seen    [2]uint64 // the counts at the last TryWait
+	users   int
+	closed  bool
 }
 
 var (
@@ -109,20 +112,27 @@ func (c *Counter) changed() (woke bool) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.waiters = slices.DeleteFunc(c.waiters, func(x *waiter) bool {
-		if !c.closed && !c.ends(x.threshold, x.noticed) {
-			return false
-		}
-		x.wake <- struct{}{}
-		woke = true
-		return true
-	})
+	woke = c.wakeWaiters()
 	c.pullTriggers()
 	if c.armed && c.counts() != c.seen {
 		c.armed = false
 		c.bell.Ring()
 	}
-	c.watched.Store(len(c.waiters)+len(c.triggers) > 0 || c.armed)
+	c.watched.Store(c.waiters.Len()+c.due.Len() > 0 || c.armed)
+	return woke
+}
+
+// wakeWaiters reports whether any wait has ended. A change in the errors ends all.
+func (c *Counter) wakeWaiters() (woke bool) {
+	reached := c.value.Load()
+	if errors := c.errors.Load(); errors != c.awaited || c.closed {
+		reached, c.awaited = math.MaxUint64, errors
+	}
+	for x := c.waiters.Due(reached); x != nil; x = c.waiters.Due(reached) {
+		c.waiters.Drop(&x.node)
+		x.wake <- struct{}{}
+		woke = true
+	}
 	return woke
 }
 
@@ -141,10 +151,13 @@ func (c *Counter) feed(w *worker, delta int) {
 	if c.feeds == nil {
 		c.feeds = map[*worker]int{}
 	}
+	was := len(c.feeds)
 	if c.feeds[w] += delta; c.feeds[w] == 0 {
 		delete(c.feeds, w)
 	}
-	c.workers.Store(new(slices.Collect(maps.Keys(c.feeds))))
+	if len(c.feeds) != was {
+		c.workers.Store(new(slices.Collect(maps.Keys(c.feeds))))
+	}
 }
 
 // use counts in or out the bindings that keep c open. It does nothing if c is nil.
@@ -167,7 +180,7 @@ func (c *Counter) Close() (err error) {
 	switch {
 	case c.closed:
 		err = errCounterClosed
-	case c.users > 0 || len(c.triggers) > 0:
+	case c.users > 0 || c.due.Len() > 0:
 		err = errno.Busy.With("an endpoint, region or operation uses the counter")
 	default:
 		if c.closed, c.armed = true, false; c.bell != nil {

@@ -2,16 +2,16 @@ package engine
 
 import (
 	"context"
-	"slices"
 	"sync"
 
 	"github.com/weft-fabric/weft/internal/bell"
 	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/list"
 )
 
 type waiter struct {
-	threshold, noticed uint64
-	wake               chan struct{}
+	node list.HeapNode[waiter]
+	wake chan struct{}
 }
 
 var spareWaiters = sync.Pool{New: func() any { return &waiter{wake: make(chan struct{}, 1)} }}
@@ -41,16 +41,19 @@ func (c *Counter) Wait(ctx context.Context, threshold uint64) error {
 func (c *Counter) sleep(ctx context.Context, threshold, noticed uint64) error {
 	x, _ := spareWaiters.Get().(*waiter)
 	defer spareWaiters.Put(x)
-	x.threshold, x.noticed = threshold, noticed
 	c.mu.Lock()
 	if c.closed {
 		c.mu.Unlock()
 		return errCounterClosed
 	}
-	c.waiters = append(c.waiters, x)
 	c.watched.Store(true)
+	// The counts may have changed before they were watched.
+	if c.wakeWaiters(); c.awaited != noticed || c.value.Load() >= threshold {
+		c.mu.Unlock()
+		return nil
+	}
+	c.waiters.Push(&x.node, x, threshold)
 	c.mu.Unlock()
-	c.changed() // it may have, before it was watched
 
 	workers := c.feeders()
 	for _, w := range workers {
@@ -72,8 +75,8 @@ func (c *Counter) sleep(ctx context.Context, threshold, noticed uint64) error {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if i := slices.Index(c.waiters, x); i >= 0 {
-		c.waiters = slices.Delete(c.waiters, i, i+1)
+	if c.waiters.Has(&x.node) {
+		c.waiters.Drop(&x.node)
 	} else {
 		<-x.wake
 	}

@@ -6,7 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/weft-fabric/weft/internal/engine/match"
-	"github.com/weft-fabric/weft/internal/list"
+	"github.com/weft-fabric/weft/internal/index"
 )
 
 func TestHeaderCostCoversInbound(t *testing.T) {
@@ -14,7 +14,7 @@ func TestHeaderCostCoversInbound(t *testing.T) {
 	object := cap(slices.Grow([]byte(nil), int(unsafe.Sizeof(inbound{}))))
 	// A slab and a table that have just doubled have two places for each message.
 	slot := 2 * int(unsafe.Sizeof(slabSlot[inbound]{}))
-	bucket := 2 * int(unsafe.Sizeof(list.List[match.Message]{}))
+	bucket := match.MessageSize + index.SlotSize
 	if sum := object + slot + bucket; sum > headerCost {
 		t.Errorf("an inbound takes %d+%d+%d = %d bytes, and headerCost is %d", object, slot, bucket, sum, headerCost)
 	}

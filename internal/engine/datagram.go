@@ -161,7 +161,7 @@ func (b *postbox) found(p *peer, route transport.Route, err error) {
 
 // Wanted implements [transport.PortHandler].
 func (b *postbox) Wanted() int {
-	n := b.ep.matchers[0].Posted()
+	n := b.ep.queuesOf(Msg).posted.Len()
 	if n == 0 {
 		b.ep.deaf.Add(&b.inDeaf, b)
 	}

@@ -55,7 +55,6 @@ func (e *Endpoint) start() (err error) {
 	if e.w, err = e.joinWorker(); err != nil {
 		return err
 	}
-	e.express.allowed = e.sharedRx == nil && !e.isSharedRx && e.cfg.MaxDatagram == 0 && !e.cfg.SourceErr
 	if e.cfg.Connected {
 		e.only = &peer{ep: e}
 	} else if err = e.bindName(); err != nil {

@@ -78,7 +78,6 @@ type Endpoint struct {
 	setup      sync.Mutex
 	closed     bool
 	enabled    atomic.Bool // w, av and sharedRx no longer change
-	slotted    atomic.Bool // it is enabled, and has had a connection with slots
 	av         *AV
 	notify     func(Event) // changes under the worker's lock too, once there is one
 	counters   [len(counterEvents)]*Counter
@@ -102,8 +101,10 @@ type Endpoint struct {
 	totals    Totals          // of which the traffic is that of connections that have ended
 
 	*inbox
-	express express
-	budget  budget
+	inSharedRx list.Node[Endpoint]
+	ops        list.List[op]
+	kept       list.List[inbound] // messages of which nothing more will come
+	budget     budget
 
 	directory          // RDM
 	lobby     *lobby   // RDM
@@ -130,6 +131,7 @@ const defaultMinMultiRecv = 64
 // NewEndpoint returns an endpoint that is yet to be bound and enabled.
 func NewEndpoint(cfg *Config) *Endpoint {
 	e := &Endpoint{cfg: *cfg, id: cmp.Or(cfg.ID, random.Uint64()), name: cfg.Name, inbox: &inbox{minMultiRecv: defaultMinMultiRecv}}
+	e.owner = e
 	e.tx.Limits, e.rx.Limits = cfg.Tx, cfg.Rx
 	e.tx.events, e.rx.events = Send|Read|Write, Recv|RemoteRead|RemoteWrite
 	e.cfg.Transport.Counts, e.cfg.Transport.Shared = new(transport.Counts), !cfg.Connected

@@ -62,13 +62,13 @@ func weftSeeds() []seed {
 		frame{Kind: wire.Return}, frame{Kind: wire.Ping}, lastFrame, frame{Kind: wire.Bye})
 	answers := encode(wire.Append,
 		frame{Kind: wire.Grant, Credit: wire.Credit{Headers: 9, Bytes: long}}, frame{Kind: wire.Recall},
-		frame{Kind: wire.Done, ID: idOf(3)},
-		frame{Kind: wire.Offer, Flags: wire.Answer, Tag: idOf(4), Size: 4, Length: 8},
+		frame{Kind: wire.Done, ID: idOf(1)},
+		frame{Kind: wire.Offer, Flags: wire.Answer, Tag: idOf(2), Size: 4, Length: 8},
 		frame{Kind: wire.Data, ID: idOf(0), Size: 4},
-		frame{Kind: wire.Refuse, ID: idOf(5), Code: 13},
-		frame{Kind: wire.Message, Flags: wire.Answer, Tag: idOf(6), Size: 8},
-		frame{Kind: wire.Clear, ID: idOf(7), Offset: eager, Length: long},
-		frame{Kind: wire.Clear, ID: idOf(8), Offset: eager, Length: long}, lastFrame)
+		frame{Kind: wire.Refuse, ID: idOf(3), Code: 13},
+		frame{Kind: wire.Message, Flags: wire.Answer, Tag: idOf(4), Size: 8},
+		frame{Kind: wire.Clear, ID: idOf(5), Offset: eager, Length: long},
+		frame{Kind: wire.Clear, ID: idOf(6), Offset: eager, Length: long}, lastFrame)
 	accesses := encode(wire.Append,
 		frame{Kind: wire.Offer, Flags: remote, ID: 1, Length: 16, Access: accessOf(wire.Write, openKey, 16)},
 		frame{Kind: wire.Data, ID: idOf(0), Size: 16},

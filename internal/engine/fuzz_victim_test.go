@@ -102,7 +102,7 @@ func (v *victim) post(start func(*engine.Request) error, r engine.Request, size 
 	}
 }
 
-// postOperations starts those that the seeds answer, in the order of their ids.
+// postOperations starts those that the seeds answer, in the order of their ids. The first and the last need none.
 func (v *victim) postOperations() {
 	access := func(verb wire.Verb, size int, operand []byte) func(*engine.Request) error {
 		a := &engine.Access{Access: wire.Access{Verb: verb, Count: 1}, Operand: engine.Input{Buf: operand}}
@@ -110,7 +110,6 @@ func (v *victim) postOperations() {
 		return func(r *engine.Request) error { return v.ep.PostAccess(r, a) }
 	}
 	to := engine.Request{Peer: v.peer}
-	v.post(v.ep.PostRecv, engine.Request{Peer: v.peer, Flags: engine.Tagged, Tag: 1}, 8)
 	v.post(v.ep.PostRecv, engine.Request{Flags: engine.Tagged, Tag: 2}, 100)
 	v.post(v.ep.PostRecv, engine.Request{Flags: engine.MultiRecv}, 100)
 	v.post(v.ep.PostSend, engine.Request{Peer: v.peer, Flags: engine.DeliveryComplete}, 8)
@@ -119,6 +118,7 @@ func (v *victim) postOperations() {
 	v.post(access(wire.Fetch, 8, make([]byte, 8)), to, 8)
 	v.post(v.ep.PostSend, to, long)
 	v.post(access(wire.Write, long, nil), to, long)
+	v.post(v.ep.PostRecv, engine.Request{Peer: v.peer, Flags: engine.Tagged, Tag: 1}, 8)
 }
 
 // postWildcards takes whatever is waiting.
@@ -148,7 +148,7 @@ func (v *victim) reap() {
 	}
 }
 
-const multiRecvContext = 3
+const multiRecvContext = 2
 
 // close checks that everything ends, and that the peer got at nothing that was not meant for it.
 func (v *victim) close() {

@@ -24,7 +24,7 @@ type inboundNode = list.Node[inbound]
 type inbound struct {
 	envelope
 	waiter match.Message // holds its id, also when it is not queued
-	node   inboundNode   // in one of conn's lists until it is whole
+	node   inboundNode   // in one of conn's lists until it is whole, and then in its endpoint's
 	conn   *conn
 	from   *peer
 	sender uint64 // the sender's id for it
@@ -49,13 +49,26 @@ type inbound struct {
 	small [wire.FreeBytes]byte // the store, if it is enough
 }
 
+// incomplete yields the messages of which more is to come. The loop body may end the one that it is given.
+func (c *conn) incomplete(yield func(*inbound) bool) {
+	for _, l := range [...]*list.List[inbound]{&c.arriving, &c.pulling} {
+		for m := range l.All {
+			if !yield(m) {
+				return
+			}
+		}
+	}
+}
+
 // track makes a record of the message whose header is f, for the receive o or none.
 func (c *conn) track(f *wire.Frame, env *envelope, o *op) {
 	m, id := c.w.messages.get()
 	m.envelope, m.waiter.ID, m.conn, m.from = *env, id, c, c.peer
 	m.sender, m.want, m.wantAck = f.ID, f.Size, f.Flags&wire.WantAck != 0
 	m.offer = f.Kind == wire.Offer
-	m.undecided = m.offer
+	if m.undecided = m.offer; m.offer {
+		c.w.messages.list(id, c.offerHash(f.ID))
+	}
 	if f.Flags&wire.Direct != 0 && (c.lender != nil || c.device != nil) {
 		m.lent, m.loan = true, transport.Loan{Addr: f.Addr, Guard: f.Guard, Block: f.Block}
 	}
@@ -136,15 +149,14 @@ func (m *inbound) write(b []byte) {
 }
 
 func (m *inbound) enqueue() {
-	kind := kindIndex(m.flags)
-	m.queued, m.waiter.Tag, m.waiter.From = true, m.tag, &m.from.sources[kind]
-	m.conn.ep.matchers[kind].Queue(&m.waiter)
+	m.queued, m.waiter.Tag, m.waiter.From = true, m.tag, &m.from.source
+	m.conn.ep.queuesOf(m.flags).waiting.Add(&m.waiter)
 }
 
 func (m *inbound) dequeue() {
 	if m.queued {
 		m.queued = false
-		m.conn.ep.matchers[kindIndex(m.flags)].Dequeue(&m.waiter)
+		m.conn.ep.queuesOf(m.flags).waiting.Remove(&m.waiter)
 	}
 }
 
@@ -227,6 +239,7 @@ func (m *inbound) stop() {
 	} else {
 		c.arriving.Remove(&m.node)
 	}
+	c.ep.kept.Push(&m.node, m)
 	if c.filling == m {
 		c.filling = nil
 	}
@@ -282,6 +295,7 @@ func (m *inbound) free() {
 	c := m.conn
 	m.dequeue()
 	m.stop()
+	c.ep.kept.Remove(&m.node)
 	m.detach()
 	m.releaseStore()
 	c.unstall(m)

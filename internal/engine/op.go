@@ -2,7 +2,7 @@ package engine
 
 import (
 	"github.com/weft-fabric/weft/internal/buffer"
-	"github.com/weft-fabric/weft/internal/engine/match"
+	"github.com/weft-fabric/weft/internal/index"
 	"github.com/weft-fabric/weft/internal/list"
 	"github.com/weft-fabric/weft/internal/transport"
 	"github.com/weft-fabric/weft/internal/wire"
@@ -33,13 +33,15 @@ const (
 	spent   // a multi-receive buffer that waits for its parts
 )
 
-// An op is an accepted operation that has not ended yet.
+// An op is the state of an operation that has not ended yet. A send that leaves at once has none,
+// and nor has a posted receive into one buffer unless its message needs more than a copy.
 type op struct {
 	opState
-	buf    vector
-	result Entry         // of a blocking op
-	remote *remote       // made when first needed, and kept
-	wake   chan struct{} // likewise
+	inEndpoint list.Node[op]
+	buf        vector
+	result     Entry         // of a blocking op
+	remote     *remote       // made when first needed, and kept
+	wake       chan struct{} // likewise
 }
 
 // opState is the part of an op that each use starts afresh.
@@ -49,8 +51,8 @@ type opState struct {
 	context uint64
 	flags   Flags // with one of counterEvents, and with Report if success makes an entry
 	stage   stage
-	peer    *peer          // a datagram's, or a receive's if it is directed
-	recv    match.Receive  // also holds a send's tag
+	peer    *peer // a datagram's
+	tag     uint64
 	node    list.Node[op]  // in one of conn's lists
 	conn    *conn          // a send's
 	copied  *buffer.Buffer // holds an injected payload
@@ -87,18 +89,22 @@ type opState struct {
 func (e *Endpoint) newOp(flags Flags, context uint64) *op {
 	o, id := e.w.ops.get()
 	o.ep, o.via, o.id, o.flags, o.context = e, e, id, flags, context
+	e.ops.Push(&o.inEndpoint, o)
 	return o
 }
 
 // accept makes an op for r that counts against the queue of side s.
 func (e *Endpoint) accept(s *side, r *Request, flags Flags, blocking bool) *op {
 	o := e.newOp(flags, r.Context)
-	o.recv.Tag = r.Tag
+	o.tag = r.Tag
 	if o.blocking = blocking; !blocking {
 		s.take()
+		e.w.ops.list(o.id, contextHash(e, o.context))
 	}
 	return o
 }
+
+func contextHash(e *Endpoint, context uint64) index.Hash { return index.Of(e.id, context) }
 
 func (o *op) side() *side { return o.ep.side(o.flags) }
 
@@ -144,6 +150,7 @@ func (o *op) finish() {
 	if o.done = true; o.parked {
 		o.parked = false
 		o.ep.w.rouse()
+		o.ep.w.away++
 		o.wake <- struct{}{}
 	}
 }
@@ -151,7 +158,7 @@ func (o *op) finish() {
 // fail ends o, which is in no list, without a message to tell of.
 func (o *op) fail(failure *Failure) {
 	if entry := o.entry(true); entry != nil {
-		entry.Tag, entry.Failure = o.recv.Tag, failure
+		entry.Tag, entry.Failure = o.tag, failure
 		entry.Flags |= o.flags & MultiRecv
 	}
 	o.via.count(o.flags, true)
@@ -166,6 +173,7 @@ func (o *op) collect(result *Entry) {
 
 func (o *op) free() {
 	o.ep.w.ops.put(o.id)
+	o.ep.ops.Remove(&o.inEndpoint)
 	o.copied.Release()
 	if o.buf.reset(); o.flags&(RMA|Atomic) != 0 && o.remote != nil {
 		o.remote.other.reset()

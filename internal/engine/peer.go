@@ -17,7 +17,7 @@ type peer struct {
 	context uint16          // of its scalable endpoint
 	conn    *conn           // where sends go, if anywhere at present
 	route   transport.Route // of a DGRAM endpoint, once it has been found
-	sources [2]match.Source
+	source  match.Source
 	name    string
 	addr    Addr // in the address vector, or zero
 	alias   Addr // its handle as a stranger, or zero
@@ -30,7 +30,6 @@ type peer struct {
 	inResting   list.Node[peer]
 
 	refs       int    // connections and messages
-	directed   int    // posted receives that only it can satisfy
 	firewalled bool   // it has asked not to be dialed
 	connects   uint64 // connections that have opened
 	merges     int    // other peers that have turned out to be it
@@ -105,6 +104,20 @@ func (e *Endpoint) peerAt(addr Addr) (*peer, error) {
 	p := &peer{ep: e, context: addr.context(), name: name, addr: addr}
 	e.route(addr, p)
 	return p, nil
+}
+
+// recentConn returns the connection for sends to a handle if that takes no search.
+func (e *Endpoint) recentConn(addr Addr) *conn {
+	p := e.only
+	if addr-1 < Addr(len(e.byEntry)) {
+		p = e.byEntry[addr-1]
+	} else if e.recent != nil && e.recent.alias == addr && addr != 0 {
+		p = e.recent
+	}
+	if p == nil {
+		return nil
+	}
+	return p.conn
 }
 
 // connTo returns the connection for sends to a handle, and dials if there is none.
@@ -278,18 +291,8 @@ func (e *Endpoint) unroute(addr Addr) {
 
 // failDirected ends the receives that only p can satisfy.
 func (e *Endpoint) failDirected(p *peer, err error) {
-	e.spill()
-	var ids []uint64
-	for kind := 0; kind < len(e.matchers) && len(ids) < p.directed; kind++ {
-		for r := range e.matchers[kind].Receives {
-			if o := e.w.ops.at(r.ID); o.peer != nil && o.peer.root() == p {
-				ids = append(ids, r.ID)
-			}
-		}
-	}
-	slices.Sort(ids) // the matcher's order is random, and a simulation must repeat
-	for _, id := range ids {
-		e.w.ops.at(id).withdraw(&Failure{Err: err, Name: p.name})
+	if p.source.Posted() > 0 {
+		e.withdrawAll(&p.source, &Failure{Err: err, Name: p.name})
 	}
 }
 
@@ -299,7 +302,7 @@ func (e *Endpoint) merge(p, q *peer) {
 		return
 	}
 	e.endRest(p, errRestarted)
-	if e.spill(); q.addr == 0 && p.addr != 0 {
+	if q.addr == 0 && p.addr != 0 {
 		e.unlist(q)
 		q.addr, q.name = p.addr, p.name
 		e.relist(q)
@@ -316,11 +319,13 @@ func (e *Endpoint) merge(p, q *peer) {
 			c.peer = q
 		}
 	}
-	q.refs, q.directed, p.merged = q.refs+p.refs, q.directed+p.directed, q
-	for kind := range e.matchers {
-		matcher := &e.matchers[kind]
-		matcher.Merge(&p.sources[kind], &q.sources[kind])
-		for waiter := range matcher.Messages {
+	q.refs, p.merged = q.refs+p.refs, q
+	for i := range e.queues {
+		e.queues[i].posted.Merge(&p.source, &q.source)
+		e.queues[i].waiting.Merge(&p.source, &q.source)
+	}
+	for i := 0; i < len(e.queues) && q.source.Posted() > 0 && q.source.Waiting() > 0; i++ {
+		for waiter := range e.queues[i].waiting.All {
 			if m := e.w.messages.at(waiter.ID); m.from.root() == q {
 				if o := e.receiveFor(&m.envelope, q); o != nil {
 					m.deliver(o)

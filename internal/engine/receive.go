@@ -4,26 +4,77 @@ import (
 	"cmp"
 
 	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/index"
+	"github.com/weft-fabric/weft/internal/sys"
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
 // maxUnsent bounds the answers that pile up for a peer that asks but does not read.
 const maxUnsent = 32 << 20
 
-// receive is the rest of Receive.
-func (c *conn) receive(b []byte) {
-	if c.isBetweenFrames() {
-		for n := c.receivePlain(b); n > 0; n = c.receivePlain(b) {
-			if b = b[n:]; len(b) == 0 {
-				return
+// Receive implements [transport.Handler]. The stream may be split anywhere.
+func (c *conn) Receive(b []byte) {
+	c.heard = true
+	c.read += uint64(len(b))
+	if b = c.deliver(b); len(b) > 0 {
+		c.parse(b)
+	}
+}
+
+// deliver completes the receives of the whole plain messages at the start of b, and returns what
+// follows them. It stops at one that needs more than a copy, for which parse then makes an op.
+func (c *conn) deliver(b []byte) []byte {
+	e := c.ep
+	for c.state == open && c.compat == nil && c.left == 0 && len(c.partial) == 0 {
+		how, start, end := wire.ParsePlain(b)
+		size, flags, tag := end-start, Msg|Recv, uint64(0)
+		if end == 0 || !c.affordsAmply(size) {
+			break
+		}
+		if how&wire.Tagged != 0 {
+			flags, tag = Tagged|Recv, wire.PlainTag(b)
+		}
+		from, posted := c.peer, &e.queuesOf(flags).posted
+		r, at := posted.Find(tag, &from.source)
+		if r == nil || size > len(r.Buf) || Flags(r.Flags)&(MultiRecv|Peek) != 0 || e.cfg.Caps&flags != flags || from.addr == 0 && e.cfg.SourceErr {
+			break
+		}
+		var (
+			o     *op
+			entry *Entry
+		)
+		switch asked := Flags(r.Flags); {
+		case asked&hasOp != 0:
+			o = c.w.ops.at(r.Context)
+			o.arrivedAt(e)
+			entry = o.entry(false)
+		case e.rx.reporting(asked)&Report != 0 && e.rx.sink != nil:
+			entry = e.rx.sink.push()
+			entry.Context = r.Context
+		}
+		buf := r.Buf[:size]
+		if entry != nil {
+			entry.Flags, entry.Len, entry.Buf, entry.Tag, entry.From = flags, size, buf, tag, from.addr
+			if how&wire.HasData != 0 {
+				entry.Flags, entry.Data = flags|RemoteData, wire.PlainData(b)
 			}
 		}
-		if _, _, end := wire.ParsePlain(b); end > 0 && c.ep.spill() {
-			c.receive(b)
-			return
+		copy(buf, b[start:end])
+		posted.Remove(r, at)
+		c.traffic.ReceivedMessages++
+		if c.spend(size); e.counted&Recv != 0 {
+			e.count(flags, false)
+		}
+		if o == nil {
+			e.owner.rx.used--
+		} else if o.finish(); o.blocking {
+			entry.From = from.handle()
+		}
+		if b = b[end:]; len(b) == 0 {
+			break
 		}
 	}
-	c.parse(b)
+	return b
 }
 
 func (c *conn) parse(b []byte) {
@@ -49,6 +100,7 @@ func (c *conn) parse(b []byte) {
 		if err != nil {
 			c.end(err)
 		}
+		b = c.deliver(b)
 	}
 	if c.stalled != nil && c.state != closed {
 		c.pause(nil)
@@ -241,17 +293,17 @@ func (c *conn) expect(m *inbound, size int) {
 	}
 }
 
+func (c *conn) offerHash(id uint64) index.Hash { return index.Of(sys.Address(c), id) }
+
 // withdrawn handles the sender's Abort.
 func (c *conn) withdrawn(id uint64) {
-	for _, n := range [...]*inboundNode{c.arriving.Head(), c.pulling.Head()} {
-		for ; n != nil; n = n.Next() {
-			if m := n.Value; m.offer && m.sender == id {
-				recalled := m.lent && c.device != nil
-				if m.abandon(errno.ConnAborted.With("the sender canceled")); recalled {
-					c.emit(&wire.Frame{Kind: wire.Done, ID: id})
-				}
-				return
+	for m := range c.w.messages.listed(c.offerHash(id)) {
+		if m.conn == c && m.sender == id && !m.whole {
+			recalled := m.lent && c.device != nil
+			if m.abandon(errno.ConnAborted.With("the sender canceled")); recalled {
+				c.emit(&wire.Frame{Kind: wire.Done, ID: id})
 			}
+			return
 		}
 	}
 }

@@ -10,19 +10,13 @@ import (
 
 var errNotInAV = errno.AddrNotAvail.With("the sender is not in the address vector")
 
-// kindIndex selects the matcher for untagged or tagged messages.
-func kindIndex(flags Flags) int { return int(flags & Tagged / Tagged) }
-
 // PostRecv starts a receive whose outcome goes to the completion queue.
 func (e *Endpoint) PostRecv(r *Request) error {
 	if !e.enabled.Load() {
 		return errNotEnabled
 	}
 	e.w.lock()
-	var err error
-	if e.postPlain(r, false) == nil {
-		_, err = e.recv(r, postedCall)
-	}
+	_, err := e.recv(r, postedCall)
 	e.w.unlock()
 	return err
 }
@@ -49,17 +43,7 @@ func (e *Endpoint) recvBlocking(ctx context.Context, r *Request, how call, resul
 	err := e.enter(ctx)
 	if err == nil {
 		var o *op
-		if how == blockingCall {
-			if e.takeAnswer(r, result) {
-				e.w.unlock()
-				return
-			}
-			o = e.postPlain(r, true)
-		}
-		if o == nil {
-			o, err = e.recv(r, how)
-		}
-		if err == nil {
+		if o, err = e.recv(r, how); err == nil {
 			e.complete(ctx, o, result)
 		}
 		e.w.unlock()
@@ -90,47 +74,77 @@ func (e *Endpoint) recv(r *Request, how call) (*op, error) {
 	if flags&(Peek|Claim) == Claim {
 		return e.redeem(r, flags, how)
 	}
-	kind := kindIndex(flags)
-	pattern := match.Pattern{Tag: r.Tag, Ignore: r.Ignore}
-	from, err := e.sourceOf(r.Peer)
-	if err != nil {
-		return nil, err
+	pattern, from := match.Pattern{Tag: r.Tag, Ignore: r.Ignore}, e.only
+	if r.Peer != 0 && from == nil {
+		var err error
+		if from, err = e.sourceOf(r.Peer); err != nil {
+			return nil, err
+		}
 	}
 	if from != nil {
-		pattern.From = &from.sources[kind]
+		pattern.From = &from.source
 	}
 	if flags&Peek != 0 {
 		return e.peek(r, flags, how, &pattern)
 	}
-	e.spill()
-	o := e.accept(&e.rx, r, flags, how != postedCall)
-	o.probe, o.recv.Pattern, o.recv.ID = how == probeCall, pattern, o.id
-	o.buf.set(r)
-	if found := e.matchers[kind].FindMessage(&pattern); found == nil || e.takeWaiting(o, found) {
-		e.post(o, r.Peer, from)
+	var (
+		q     = e.queuesOf(flags)
+		found *match.Message
+		o     *op
+	)
+	if !q.waiting.Empty() {
+		found = q.waiting.Find(&pattern)
+	}
+	context, buf := r.Context, r.Buf
+	if found == nil && how == postedCall && len(r.Bufs) == 0 && flags&MultiRecv == 0 && (from == nil || from.conn != nil) {
+		e.rx.used++
+	} else {
+		o = e.accept(&e.rx, r, flags, how != postedCall)
+		o.probe = how == probeCall
+		if o.buf.set(r); found != nil && !e.takeWaiting(o, &pattern, found) {
+			return o, nil
+		}
+		if from != nil && from.conn == nil {
+			if from = e.expectFrom(o, r.Peer, from); from == nil {
+				return o, nil
+			}
+		}
+		if o.stage, context, buf, flags = posted, o.id, o.buf.first, flags|hasOp; o.probe {
+			flags |= Peek
+		}
+	}
+	if from != nil {
+		if pattern.From = &from.source; from.conn != nil {
+			from.conn.watch()
+		}
+	}
+	posted := q.posted.Post(r.Tag, r.Ignore, pattern.From)
+	posted.Buf, posted.Context, posted.Flags = buf, context, uint64(flags)
+	if !e.deaf.Empty() {
+		e.hear()
 	}
 	return o, nil
 }
 
 // sourceOf returns the peer that a receive is directed at, or nil.
 func (e *Endpoint) sourceOf(addr Addr) (*peer, error) {
-	switch {
-	case addr == 0 || e.cfg.Connected:
-		return nil, nil
-	case !e.cfg.Directed:
+	if !e.cfg.Directed {
 		return nil, errno.NoSys.With("the endpoint lacks the capability for directed receives")
+	}
+	if c := e.recentConn(addr); c != nil {
+		return c.peer, nil
 	}
 	return e.peerAt(addr)
 }
 
-// takeWaiting gives o the waiting messages that it accepts, starting with found,
+// takeWaiting gives o the waiting messages that its pattern accepts, starting with found,
 // and reports whether o is still to be posted.
-func (e *Endpoint) takeWaiting(o *op, found *match.Message) bool {
+func (e *Endpoint) takeWaiting(o *op, pattern *match.Pattern, found *match.Message) bool {
 	if o.flags&MultiRecv == 0 {
 		e.w.messages.at(found.ID).deliver(o)
 		return false
 	}
-	for matcher := &e.matchers[kindIndex(o.flags)]; found != nil; found = matcher.FindMessage(&o.recv.Pattern) {
+	for waiting := &e.queuesOf(o.flags).waiting; found != nil; found = waiting.Find(pattern) {
 		m := e.w.messages.at(found.ID)
 		part := o.carve(m.length)
 		if part == nil {
@@ -144,62 +158,67 @@ func (e *Endpoint) takeWaiting(o *op, found *match.Message) bool {
 	return true
 }
 
-// post leaves o for a message to come. A directed receive depends on a
-// connection, so that it fails instead of waiting for a peer that is gone.
-func (e *Endpoint) post(o *op, addr Addr, from *peer) {
-	kind := kindIndex(o.flags)
-	switch {
-	case from != nil:
-		c, err := e.connTo(addr)
-		if err != nil {
-			o.withdraw(&Failure{Err: err, Name: from.name})
-			return
-		}
-		o.peer, o.recv.From = c.peer, &c.peer.sources[kind]
-		c.peer.directed++
-		c.watch()
-	case e.ended != nil:
-		o.withdraw(&Failure{Err: e.ended, Name: e.only.name})
-		return
-	case e.only != nil:
-		o.peer = e.only
-		if e.only.directed++; e.only.conn != nil {
-			e.only.conn.watch()
+// expectFrom is for a receive that is directed at a peer without a connection. It dials, so that
+// o does not wait for a peer that is gone. It returns the peer to wait for, or ends o.
+func (e *Endpoint) expectFrom(o *op, addr Addr, from *peer) *peer {
+	err := e.ended
+	if !e.cfg.Connected {
+		var c *conn
+		if c, err = e.connTo(addr); err == nil {
+			return c.peer
 		}
 	}
-	o.stage = posted
-	if e.matchers[kind].Post(&o.recv); !e.deaf.Empty() {
-		e.hear()
+	if err != nil {
+		o.withdraw(&Failure{Err: err, Name: from.name})
+		return nil
 	}
+	return from
 }
 
 func (o *op) unpost() {
-	if o.stage != posted {
-		return
+	if o.stage == posted {
+		o.stage = loose
+		q := &o.ep.queuesOf(o.flags).posted
+		q.Remove(q.FindContext(o.id, uint64(hasOp), uint64(hasOp)))
 	}
-	o.stage = loose
-	o.ep.matchers[kindIndex(o.flags)].Unpost(&o.recv)
-	if o.peer != nil {
-		o.peer.root().directed--
+}
+
+// opOf returns the op of a receive that is about to be removed from its queue, and makes that if need be.
+func (in *inbox) opOf(r *match.Receive) *op {
+	e := in.owner
+	if Flags(r.Flags)&hasOp != 0 {
+		o := e.w.ops.at(r.Context)
+		o.stage = loose
+		return o
 	}
+	o := e.newOp(Flags(r.Flags), r.Context)
+	o.tag, o.buf.first, o.buf.len = r.Tag, r.Buf, len(r.Buf)
+	return o
 }
 
 // receiveFor returns the receive that a message is due to, unposted, or nil.
 func (e *Endpoint) receiveFor(env *envelope, from *peer) *op {
-	e.spill()
-	kind := kindIndex(env.flags)
-	for {
-		r := e.matchers[kind].FindReceive(env.tag, &from.sources[kind])
+	for posted := &e.queuesOf(env.flags).posted; ; {
+		r, at := posted.Find(env.tag, &from.source)
 		if r == nil {
 			return nil
 		}
-		o := e.w.ops.at(r.ID)
-		if o.flags&MultiRecv == 0 {
-			o.unpost()
+		if Flags(r.Flags)&MultiRecv == 0 {
+			o := e.opOf(r)
+			posted.Remove(r, at)
 			return o
 		}
-		if part := o.carve(env.length); part != nil {
+		if part := e.w.ops.at(r.Context).carve(env.length); part != nil {
 			return part
+		}
+	}
+}
+
+// withdrawAll fails the posted receives that are directed at from, or with nil all.
+func (in *inbox) withdrawAll(from *match.Source, failure *Failure) {
+	for i := range in.queues {
+		for _, r := range in.queues[i].posted.Drain(from) {
+			in.opOf(&r).withdraw(failure)
 		}
 	}
 }

@@ -49,6 +49,9 @@ const (
 	Claim            Flags = 1 << 59
 	Silent           Flags = 1 << 62
 
+	// hasOp marks a posted receive whose context is the id of an op.
+	hasOp Flags = 1 << 61
+
 	kindFlags = Msg | Tagged
 	// serviceFlags say what an operation asks of its target.
 	serviceFlags = kindFlags | RMA | Atomic | Read | Write

@@ -40,7 +40,7 @@ func (c *conn) mayRest(short bool) bool {
 		return false
 	}
 	if p := c.peer; c.state == open {
-		return c.compat == nil && c.identity.id != c.ep.id && !c.isKept() && !c.leaving && p.conn == c && p.directed == 0 && !p.firewalled
+		return c.compat == nil && c.identity.id != c.ep.id && !c.isKept() && !c.leaving && p.conn == c && p.source.Posted() == 0 && !p.firewalled
 	}
 	return !short // dials must not wait for each other's descriptors
 }
@@ -166,9 +166,9 @@ func (c *conn) rested() {
 		return
 	}
 	p.conn, c.announced = nil, false
-	if e.beginRest(p); c.unbegun() || p.directed > 0 && e.phase == running {
+	if e.beginRest(p); c.unbegun() || p.source.Posted() > 0 && e.phase == running {
 		c.handOver(e.dialTo(p))
-	} else if p.directed > 0 {
+	} else if p.source.Posted() > 0 {
 		e.failDirected(p, errLeftOurselves)
 	}
 	c.end(errno.Shutdown)

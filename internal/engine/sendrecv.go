@@ -12,25 +12,15 @@ func (e *Endpoint) SendRecv(ctx context.Context, s, r *Request, result *Entry) *
 		return &Failure{Err: err}
 	}
 	defer e.w.unlock()
-	var (
-		out *op
-		err error
-	)
-	if flags, c := e.plainSend(s); c != nil {
-		out = c.sendNow(s, flags, true)
-	} else if out, err = e.send(s, true); err != nil {
+	out, err := e.send(s, true)
+	if err != nil {
 		return &Failure{Err: err}
 	}
-	if out == nil && e.takeAnswer(r, result) {
-		return nil
-	}
-	in := e.postPlain(r, true)
-	if in == nil {
-		if in, err = e.recv(r, blockingCall); err != nil {
-			// A peer with the same fault would never take the message.
-			if in, result.Failure = nil, (&Failure{Err: err}); out != nil && !out.done {
-				out.abort(errno.Canceled)
-			}
+	in, err := e.recv(r, blockingCall)
+	if err != nil {
+		// A peer with the same fault would never take the message.
+		if result.Failure = (&Failure{Err: err}); out != nil && !out.done {
+			out.abort(errno.Canceled)
 		}
 	}
 	var sent Entry

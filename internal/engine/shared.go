@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"slices"
 	"sync/atomic"
 
 	"github.com/weft-fabric/weft/internal/engine/match"
@@ -12,15 +11,24 @@ import (
 // An inbox is where receives and messages meet. An endpoint has one of its own,
 // or uses that of a shared receive context, and then its worker too.
 type inbox struct {
-	matchers     [2]match.Matcher  // untagged, tagged
+	owner        *Endpoint         // to which the receives are posted
+	queues       [2]queues         // untagged, tagged
 	claims       map[uint64]uint64 // a peek's context to its message's id
 	minMultiRecv int
 	deaf         list.List[postbox] // have been told that there is no receive
 
 	// Without a queue of its own, a shared context borrows the first member's.
 	borrows bool
-	members []*Endpoint
+	members list.List[Endpoint]
 }
+
+type queues struct {
+	posted  match.Receives
+	waiting match.Messages
+}
+
+// queuesOf returns those for untagged or for tagged messages.
+func (in *inbox) queuesOf(flags Flags) *queues { return &in.queues[flags&Tagged/Tagged] }
 
 // NewSharedRx returns an enabled endpoint that has no connections. What is
 // posted to it receives for the endpoints that are bound to it, and completes on
@@ -56,8 +64,8 @@ func (e *Endpoint) BindSharedRx(rx *Endpoint) error {
 
 func (e *Endpoint) addMember(m *Endpoint) {
 	if e.borrows {
-		e.members = append(e.members, m)
-		e.rx.sink = e.members[0].rx.sink
+		e.members.Add(&m.inSharedRx, m)
+		e.rx.sink = e.members.First().rx.sink
 	}
 }
 
@@ -65,9 +73,9 @@ func (e *Endpoint) removeMember(m *Endpoint) {
 	if !e.borrows {
 		return
 	}
-	e.members = slices.DeleteFunc(e.members, func(other *Endpoint) bool { return other == m })
-	if e.rx.sink = nil; len(e.members) > 0 {
-		e.rx.sink = e.members[0].rx.sink
+	e.members.Drop(&m.inSharedRx)
+	if e.rx.sink = nil; !e.members.Empty() {
+		e.rx.sink = e.members.First().rx.sink
 	}
 }
 

@@ -25,31 +25,26 @@ func (s *sink) ready() bool { return len(s.entries) > 0 }
 
 // push adds a blank entry, for the caller to fill before it releases the lock.
 func (s *sink) push() *Entry {
-	if len(s.entries) == cap(s.entries) {
-		s.makeRoom()
+	if len(s.entries) == cap(s.entries) || s.armed {
+		s.prepare()
+	}
+	s.entries = s.entries[:len(s.entries)+1]
+	return &s.entries[len(s.entries)-1]
+}
+
+// prepare makes room for an entry, and wakes whoever waits for one.
+func (s *sink) prepare() {
+	switch {
+	case len(s.entries) < cap(s.entries):
+	case s.head > len(s.entries)/2:
+		s.entries, s.head = slices.Delete(s.entries, 0, s.head), 0
+	default:
+		s.entries = slices.Grow(s.entries, 64)
 	}
 	if s.armed {
 		s.armed = false
 		s.w.rouse()
 		s.bell.Ring()
-	}
-	return s.next()
-}
-
-// isPlain reports whether next can stand in for push.
-func (s *sink) isPlain() bool { return len(s.entries) < cap(s.entries) && !s.armed }
-
-func (s *sink) next() *Entry {
-	n := len(s.entries)
-	s.entries = s.entries[:n+1]
-	return &s.entries[n]
-}
-
-func (s *sink) makeRoom() {
-	if s.head > len(s.entries)/2 {
-		s.entries, s.head = slices.Delete(s.entries, 0, s.head), 0
-	} else {
-		s.entries = slices.Grow(s.entries, 64)
 	}
 }
 
@@ -74,7 +69,9 @@ func (b Batch) Take(n int) {
 	}
 	s.old -= n
 	if s.head += n; s.head == len(s.entries) {
-		s.entries, s.head = s.entries[:0], 0
+		if s.entries, s.head = s.entries[:0], 0; cap(s.entries) > 2*maxSpare {
+			s.entries = nil
+		}
 	}
 	if s.w.isLeftOver() {
 		s.w.handOver()
@@ -96,14 +93,7 @@ func (s *sink) poll(limit int) Batch {
 		if !w.dozing.Load() {
 			w.attend()
 		}
-		busy := w.progress()
-		if c := w.expecting; c != nil && c.state == open {
-			if w.expecting = nil; busy {
-				c.outSlots.ClaimNext() // a slow caller finds its answer there already
-			} else if s.len() < limit && w.dozing.Load() {
-				w.awaitAnswer(c)
-			}
-		}
+		w.progress()
 		s.old = s.len()
 	} else {
 		w.passes++

@@ -1,20 +1,32 @@
 package engine
 
+import (
+	"iter"
+	"slices"
+
+	"github.com/weft-fabric/weft/internal/index"
+)
+
 // maxSpare bounds the free objects that a slab keeps after a burst.
 const maxSpare = 8192
 
 // A slab recycles objects and names the live ones by ids that a peer can quote.
-// An id is an index and a generation, so a stale one finds nothing.
+// An id is a slot and a generation, so a stale one finds nothing.
 type slab[T op | inbound] struct {
 	slots []slabSlot[T]
 	spare []uint32 // free slots that have kept their object
 	bare  []uint32 // free slots without one
-	found int      // the slot at which search last succeeded
+	byKey index.Index
+
+	issued int    // the most slots that there have been
+	floor  uint32 // the generation of a new slot, which is above that of any trimmed
+	top    uint32 // no slot from here on is live
 }
 
 type slabSlot[T op | inbound] struct {
 	object     *T
 	generation uint32 // odd while live
+	listed     bool
 }
 
 // get returns an object in the state in which it was put back.
@@ -23,33 +35,59 @@ func (s *slab[T]) get() (*T, uint64) {
 		s.restock()
 	}
 	last := len(s.spare) - 1
-	index := s.spare[last]
+	i := s.spare[last]
 	s.spare = s.spare[:last]
-	slot := &s.slots[index]
+	slot := &s.slots[i]
 	slot.generation++
-	return slot.object, uint64(slot.generation)<<32 | uint64(index)
+	s.top = max(s.top, i+1)
+	return slot.object, uint64(slot.generation)<<32 | uint64(i)
 }
 
 func (s *slab[T]) restock() {
-	index := uint32(len(s.slots))
+	i := uint32(len(s.slots))
 	if last := len(s.bare) - 1; last >= 0 {
-		index, s.bare = s.bare[last], s.bare[:last]
+		i, s.bare = s.bare[last], s.bare[:last]
 	} else {
-		s.slots = append(s.slots, slabSlot[T]{})
+		s.slots = append(s.slots, slabSlot[T]{generation: s.floor})
+		s.issued = max(s.issued, len(s.slots))
 	}
-	s.slots[index].object = new(T)
-	s.spare = append(s.spare, index)
+	s.slots[i].object = new(T)
+	s.spare = append(s.spare, i)
 }
 
 func (s *slab[T]) put(id uint64) {
-	index := uint32(id)
-	s.slots[index].generation++
+	i := uint32(id)
+	slot := &s.slots[i]
+	if slot.generation++; slot.listed {
+		slot.listed = false
+		s.byKey.Remove(index.Slot(i + 1))
+	}
 	if len(s.spare) < maxSpare {
-		s.spare = append(s.spare, index)
+		s.spare = append(s.spare, i)
+	} else {
+		slot.object, s.bare = nil, append(s.bare, i)
+	}
+	if len(s.slots) > 2*maxSpare {
+		s.trim()
+	}
+}
+
+// trim gives back the free slots at the end, if they are most.
+func (s *slab[T]) trim() {
+	for s.top > 0 && s.slots[s.top-1].generation%2 == 0 {
+		s.top--
+	}
+	n := max(int(s.top), maxSpare)
+	if n > len(s.slots)/2 {
 		return
 	}
-	s.slots[index].object = nil
-	s.bare = append(s.bare, index)
+	for _, slot := range s.slots[n:] {
+		s.floor = max(s.floor, slot.generation)
+	}
+	gone := func(i uint32) bool { return int(i) >= n }
+	s.slots = slices.Clone(s.slots[:n])
+	s.spare, s.bare = slices.DeleteFunc(s.spare, gone), slices.Clone(slices.DeleteFunc(s.bare, gone))
+	s.byKey.Trim(n + 1)
 }
 
 // at returns the object of an id that is known to be live.
@@ -58,39 +96,26 @@ func (s *slab[T]) at(id uint64) *T { return s.slots[uint32(id)].object }
 // find returns the live object of any id, or nil. It also reports whether the
 // id could have been issued at all.
 func (s *slab[T]) find(id uint64) (object *T, issued bool) {
-	index, generation := uint32(id), uint32(id>>32)
-	if uint64(index) >= uint64(len(s.slots)) || generation%2 == 0 {
+	i, generation := uint64(uint32(id)), uint32(id>>32)
+	if i >= uint64(s.issued) || generation%2 == 0 {
 		return nil, false
 	}
-	if slot := &s.slots[index]; slot.generation == generation {
-		return slot.object, true
+	if i < uint64(len(s.slots)) && s.slots[i].generation == generation {
+		return s.slots[i].object, true
 	}
 	return nil, true
 }
 
-// live yields the objects in use. The loop body may get and put.
-func (s *slab[T]) live(yield func(*T) bool) {
-	for i := 0; i < len(s.slots); i++ { //nolint:intrange // the slots may grow
-		if slot := s.slots[i]; slot.generation%2 == 1 && !yield(slot.object) {
-			return
-		}
-	}
+// list has an object found by h until it is put back.
+func (s *slab[T]) list(id uint64, h index.Hash) {
+	s.slots[uint32(id)].listed = true
+	s.byKey.Add(index.Slot(id+1), h)
 }
 
-// search returns a live object that is wanted, or nil. It looks outwards from its
-// last find: objects that were taken one after another tend to lie side by side,
-// in either direction, and to be sought in that order.
-func (s *slab[T]) search(wanted func(*T) bool) *T {
-	holds := func(i int) bool {
-		return i >= 0 && i < len(s.slots) && s.slots[i].generation%2 == 1 && wanted(s.slots[i].object)
-	}
-	for up, down := s.found, s.found-1; up < len(s.slots) || down >= 0; up, down = up+1, down-1 {
-		for _, i := range [...]int{up, down} {
-			if holds(i) {
-				s.found = i
-				return s.slots[i].object
-			}
+// listed yields, oldest first, the objects that were listed under h, and perhaps others.
+func (s *slab[T]) listed(h index.Hash) iter.Seq[*T] {
+	return func(yield func(*T) bool) {
+		for at := s.byKey.First(h); at != 0 && yield(s.slots[at-1].object); at = s.byKey.Next(at) {
 		}
 	}
-	return nil
 }

@@ -6,10 +6,12 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/weft-fabric/weft/internal/index"
 	"github.com/weft-fabric/weft/internal/testenv/property"
 )
 
 func TestSlabAgainstMap(t *testing.T) {
+	const keys = 3
 	property.Check(t, func(t *rapid.T) {
 		var (
 			s       slab[op]
@@ -24,6 +26,7 @@ func TestSlabAgainstMap(t *testing.T) {
 					t.Fatalf("id %#x was issued before, or its object is in use as %#x", id, o.id)
 				}
 				o.id, objects[id], live = id, o, append(live, id)
+				s.list(id, index.Of(id%keys, 0))
 				most = max(most, len(live))
 			},
 			"put": func(t *rapid.T) {
@@ -33,14 +36,15 @@ func TestSlabAgainstMap(t *testing.T) {
 				s.put(id)
 				objects[id], live = nil, slices.Delete(live, i, i+1)
 			},
-			"search": func(t *rapid.T) {
-				id := live[property.Index(t, len(live))]
-				if got := s.search(func(o *op) bool { return o.id == id }); got != objects[id] {
-					t.Fatalf("search for %#x found %p, want %p", id, got, objects[id])
+			"listed": func(t *rapid.T) {
+				key := uint64(property.Index(t, keys))
+				other := func(id uint64) bool { return id%keys != key }
+				var got []uint64
+				for o := range s.listed(index.Of(key, 0)) {
+					got = append(got, o.id)
 				}
-				asked := 0
-				if got := s.search(func(*op) bool { asked++; return false }); got != nil || asked != len(live) {
-					t.Fatalf("search for nothing found %p and asked about %d objects of %d", got, asked, len(live))
+				if got, want := slices.DeleteFunc(got, other), slices.DeleteFunc(slices.Clone(live), other); !slices.Equal(got, want) {
+					t.Fatalf("key %d lists %#x, want %#x", key, got, want)
 				}
 			},
 			"": func(t *rapid.T) {
@@ -49,7 +53,7 @@ func TestSlabAgainstMap(t *testing.T) {
 						t.Fatalf("find(%#x) = %p, %v; want %p", id, got, issued, want)
 					}
 				}
-				if got := len(slices.Collect(s.live)); got != len(live) || len(s.slots) != most {
+				if got := len(s.slots) - len(s.spare); got != len(live) || len(s.slots) != most {
 					t.Fatalf("%d live objects in %d slots, want %d in %d", got, len(s.slots), len(live), most)
 				}
 			},
@@ -69,47 +73,33 @@ func TestSlabKnowsImpossibleIDs(t *testing.T) {
 	}
 }
 
-func TestSlabShedsObjectsAfterBurst(t *testing.T) {
-	var s slab[inbound]
-	ids := make([]uint64, maxSpare+100)
-	for range 2 {
-		for i := range ids {
-			_, ids[i] = s.get()
-		}
-		if live := slices.Collect(s.live); len(live) != len(ids) || slices.Contains(live, nil) {
-			t.Fatalf("%d live objects, want %d and none nil", len(live), len(ids))
-		}
-		for _, id := range ids {
-			s.put(id)
-		}
-		kept := 0
-		for _, slot := range s.slots {
-			if slot.object != nil {
-				kept++
+func TestSlabShedsWhatABurstHasTaken(t *testing.T) {
+	for _, order := range []func([]uint64){func([]uint64) {}, slices.Reverse[[]uint64]} {
+		var s slab[inbound]
+		_, lasting := s.get()
+		issued := map[uint64]bool{}
+		for range 3 {
+			ids := make([]uint64, 10*maxSpare)
+			for i := range ids {
+				var m *inbound
+				if m, ids[i] = s.get(); m == nil || issued[ids[i]] {
+					t.Fatalf("id %#x has no object, or was issued before", ids[i])
+				}
+				issued[ids[i]] = true
+				s.list(ids[i], index.Of(ids[i], 0))
 			}
-		}
-		if kept != maxSpare || len(s.slots) != len(ids) {
-			t.Fatalf("%d objects in %d slots, want %d in %d", kept, len(s.slots), maxSpare, len(ids))
-		}
-	}
-}
-
-func TestSlabSearchesInOrderTakeFewSteps(t *testing.T) {
-	var s slab[op]
-	const objects = 1000
-	// Each round gets the slots in the opposite order to the last.
-	for round := range 3 {
-		var ids []uint64
-		for range objects {
-			o, id := s.get()
-			o.id, ids = id, append(ids, id)
-		}
-		asked := 0
-		for _, id := range ids {
-			s.put(s.search(func(o *op) bool { asked++; return o.id == id }).id)
-		}
-		if asked > 2*objects {
-			t.Errorf("round %d: asked %d times to find %d objects", round, asked, objects)
+			order(ids)
+			for _, id := range ids {
+				s.put(id)
+			}
+			if len(s.slots) > 2*maxSpare || len(s.spare) > maxSpare || s.at(lasting) == nil {
+				t.Fatalf("%d slots are left, %d of them spare", len(s.slots), len(s.spare))
+			}
+			for _, id := range ids {
+				if m, issued := s.find(id); m != nil || !issued {
+					t.Fatalf("find(%#x) = %p, %v", id, m, issued)
+				}
+			}
 		}
 	}
 }

@@ -70,13 +70,16 @@ func (e *Endpoint) Stats() (s Stats) {
 			return
 		}
 		unexpected := map[*conn]int{}
-		for m := range e.w.messages.live {
-			if m.conn.ep == e && (m.queued || m.claimed) {
+		count := func(m *inbound) bool {
+			if m.queued || m.claimed {
 				unexpected[m.conn]++
 				s.Unexpected++
 			}
+			return true
 		}
+		e.kept.All(count)
 		for c := range e.conns.All {
+			c.incomplete(count)
 			p := c.stats()
 			p.Unexpected = unexpected[c]
 			s.BudgetUsed += c.reserveSpent()
@@ -97,7 +100,7 @@ func (c *conn) stats() PeerStats {
 	}
 	if c.peer != nil {
 		p := c.peer.root()
-		s.Handle, s.Name, s.Directed, s.Reconnects = p.handle(), p.name, p.directed, max(p.connects, 1)-1
+		s.Handle, s.Name, s.Directed, s.Reconnects = p.handle(), p.name, p.source.Posted(), max(p.connects, 1)-1
 	}
 	return s
 }

@@ -66,6 +66,7 @@ func (c *conn) pump() {
 		return
 	}
 	c.stopHolding()
+	c.publish()
 	c.askLink()
 	for start := c.written; !c.blocked; {
 		if c.current == nil && c.state == open && !c.mute {
@@ -161,7 +162,7 @@ func (c *conn) begin(o *op) {
 		c.beginDirect(o)
 		return
 	}
-	f := wire.Frame{Kind: wire.Message, Flags: wireFlags(o.flags), Size: o.buf.len, Tag: o.recv.Tag, Data: o.data, ID: o.id}
+	f := wire.Frame{Kind: wire.Message, Flags: wireFlags(o.flags), Size: o.buf.len, Tag: o.tag, Data: o.data, ID: o.id}
 	allowance := c.traits.Eager
 	switch o.stage {
 	case answering:
@@ -264,7 +265,7 @@ func (o *op) sent() {
 		return
 	}
 	if entry := o.entry(false); entry != nil {
-		entry.Len, entry.Tag = o.buf.len, o.recv.Tag
+		entry.Len, entry.Tag = o.buf.len, o.tag
 	}
 	o.ep.count(o.flags, false)
 	o.finish()

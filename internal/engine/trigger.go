@@ -1,10 +1,11 @@
 package engine
 
 import (
+	"math"
 	"slices"
-	"sort"
 
 	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/list"
 )
 
 // A Deferred is a request that starts when a counter reaches a threshold.
@@ -14,14 +15,15 @@ type Deferred struct {
 	Recv      bool
 	Counter   *Counter
 	Threshold uint64
+
+	trigger trigger
 }
 
 // A trigger is a counter's reference to a deferred op.
 type trigger struct {
-	threshold uint64
-	noticed   uint64 // the counter's errors that were known of when it was added
-	w         *worker
-	id        uint64
+	due, doomed list.HeapNode[trigger] // guarded by the counter's lock
+	w           *worker
+	id          uint64
 }
 
 // Defer accepts d, which it keeps. Until d starts, an op holds its place in the queue.
@@ -41,7 +43,8 @@ func (e *Endpoint) Defer(d *Deferred) error {
 	d.ownInputs(flags)
 	o := e.accept(s, &d.Request, flags&^Inject, false)
 	o.stage, o.deferred = deferred, d
-	if err := d.Counter.addTrigger(trigger{d.Threshold, d.Counter.noticed.Load(), e.w, o.id}); err != nil {
+	d.trigger.w, d.trigger.id = e.w, o.id
+	if err := d.Counter.addTrigger(&d.trigger, d.Threshold); err != nil {
 		s.give()
 		o.free()
 		return err
@@ -80,22 +83,30 @@ func (d *Deferred) ownInputs(flags Flags) {
 	}
 }
 
-func (c *Counter) addTrigger(t trigger) error {
+func (c *Counter) addTrigger(t *trigger, threshold uint64) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.closed {
 		return errCounterClosed
 	}
-	at := sort.Search(len(c.triggers), func(i int) bool { return c.triggers[i].threshold > t.threshold })
-	c.triggers = slices.Insert(c.triggers, at, t)
+	// Errors that a caller has been told of do not count against it.
+	c.due.Push(&t.due, t, threshold)
+	c.doomed.Push(&t.doomed, t, saturatingAdd(threshold, c.noticed.Load()))
 	c.watched.Store(true)
 	return nil
 }
 
-func (c *Counter) removeTrigger(w *worker, id uint64) {
+func saturatingAdd(a, b uint64) uint64 { return a + min(b, math.MaxUint64-a) }
+
+func (c *Counter) removeTrigger(t *trigger) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.triggers = slices.DeleteFunc(c.triggers, func(t trigger) bool { return t.w == w && t.id == id })
+	c.unlink(t)
+}
+
+func (c *Counter) unlink(t *trigger) {
+	c.due.Drop(&t.due)
+	c.doomed.Drop(&t.doomed)
 }
 
 var errNeverDue = errno.Canceled.With("operations that the trigger counts on have failed")
@@ -104,23 +115,19 @@ var errNeverDue = errno.Canceled.With("operations that the trigger counts on hav
 // whose thresholds would have been but for failures.
 func (c *Counter) pullTriggers() {
 	value, errors := c.value.Load(), c.errors.Load()
-	for ; len(c.triggers) > 0 && c.triggers[0].threshold <= value; c.triggers = c.triggers[1:] {
-		c.triggers[0].pull((*op).start)
+	for t := c.due.Due(value); t != nil; t = c.due.Due(value) {
+		c.unlink(t)
+		t.pull((*op).start)
 	}
-	if len(c.triggers) == 0 || c.triggers[0].threshold-value > errors {
-		return
+	ended := saturatingAdd(value, errors)
+	for t := c.doomed.Due(ended); t != nil; t = c.doomed.Due(ended) {
+		c.unlink(t)
+		t.pull(func(o *op) { o.fail(&Failure{Err: errNeverDue}) })
 	}
-	c.triggers = slices.DeleteFunc(c.triggers, func(t trigger) bool {
-		doomed := errors > t.noticed && t.threshold-value <= errors-t.noticed
-		if doomed {
-			t.pull(func(o *op) { o.fail(&Failure{Err: errNeverDue}) })
-		}
-		return doomed
-	})
 }
 
 // pull has t's worker act on the op. The caller may hold another worker's lock.
-func (t trigger) pull(act func(*op)) {
+func (t *trigger) pull(act func(*op)) {
 	t.w.loop.Post(func() {
 		if o, _ := t.w.ops.find(t.id); o != nil {
 			act(o)

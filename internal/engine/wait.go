@@ -47,12 +47,12 @@ func (b *backoff) judge(paid bool) {
 
 // A spinner is a worker's memory of whether spinning pays.
 type spinner struct {
-	spinning       bool
-	woke           bool // a goroutine has been made runnable, and may need this thread
-	crowded        bool // the last yield let another process run
-	waits, answers backoff
+	spinning bool
+	woke     bool // a goroutine has been made runnable, and may need this thread
+	away     int  // callers that have been woken or have yielded, and are not back yet
+	crowded  bool // the last yield let another process run
+	waits    backoff
 
-	expecting *conn         // has been sent to through shared memory, since the last wait for an answer
 	vainPolls int           // since there was last any work
 	vainSince time.Duration // when that was last a multiple of clockEvery
 	yieldedAt time.Duration
@@ -158,13 +158,30 @@ func (w *worker) rouse() {
 	w.woke = true
 }
 
+// gather lets other goroutines add their sends to the write that o waits for, and then makes that.
+func (w *worker) gather(o *op) {
+	w.away++
+	w.mu.Unlock() // this caller is sure to come back
+	runtime.Gosched()
+	w.lock()
+	if w.away--; !o.done {
+		w.releaseHeld()
+	}
+}
+
+// hasCompany reports whether other goroutines are about to use w.
+func (w *worker) hasCompany() bool { return w.away > 0 || w.mu.Wanted() }
+
 // await waits for the blocking op o, and reports false if ctx ends first.
 // It releases the lock meanwhile.
 func (w *worker) await(ctx context.Context, o *op) bool {
 	if o.done {
 		return true
 	}
-	if w.flush(); !o.done && ctx.Err() == nil {
+	if o.stage == staged && w.held.Has(&o.conn.inHeld) {
+		w.gather(o)
+	}
+	if w.flush(); !o.done && ctx.Err() == nil && w.away == 0 {
 		w.spin(ctx, func() bool { return o.done })
 	}
 	if o.done {
@@ -180,11 +197,13 @@ func (w *worker) await(ctx context.Context, o *op) bool {
 	select {
 	case <-o.wake:
 		w.lock()
+		w.away--
 		return true
 	case <-ctx.Done():
 	}
 	if w.lock(); o.done {
 		<-o.wake
+		w.away--
 		return true
 	}
 	o.parked = false

@@ -70,7 +70,7 @@ func newWorker(cfg *Config) (*worker, error) {
 	w := &worker{loop: l, transport: cfg.Open(l), exited: make(chan struct{})}
 	w.users.Store(1)
 	if cfg.Driver != nil {
-		w.waits.skip, w.answers.skip = math.MaxInt, math.MaxInt // nobody else could run meanwhile
+		w.waits.skip = math.MaxInt // nobody else could run meanwhile
 	}
 	l.Go(w.serve)
 	return w, nil

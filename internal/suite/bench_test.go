@@ -46,25 +46,3 @@ func BenchmarkPostedWindow(b *testing.B) {
 		})
 	}
 }
-
-// BenchmarkCancel posts receives and cancels them in the same order. The cost of
-// one should not depend on how many there are.
-func BenchmarkCancel(b *testing.B) {
-	for _, posted := range []int{10, 1000} {
-		b.Run(strconv.Itoa(posted), func(b *testing.B) {
-			x, _ := kind{fabric{address: "auto://127.0.0.1:0"}, weft.RDM}.pair(b, setup{}, setup{})
-			done := make([]weft.Completion, posted)
-			for i := 0; i < b.N; i += posted {
-				for n := range uint64(posted) {
-					check(b, x.PostRecv(&weft.Op{Tag: n, Context: n, Flags: weft.Tagged}))
-				}
-				for n := range uint64(posted) {
-					check(b, x.Cancel(n))
-				}
-				for canceled := 0; canceled < posted; {
-					canceled += x.cq.Poll(done)
-				}
-			}
-		})
-	}
-}

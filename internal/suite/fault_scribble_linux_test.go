@@ -13,10 +13,10 @@ import (
 
 // The layout of a segment, from docs/wire.md.
 const (
-	faultRingSize  = 13696
-	faultSlotsAt   = 384
-	faultSlotCount = 128
-	faultSlotSize  = 64
+	faultRingSize  = 16384
+	faultRecordsAt = 384
+	faultLap       = 13888
+	faultLine      = 64
 )
 
 // A faultScribbler changes a copy of a ring.
@@ -26,28 +26,29 @@ type faultScribbler struct {
 	want     weft.Errno
 }
 
-// faultFillSlots makes the next slots look as if just published, with the given low half of their words.
-func faultFillSlots(low uint32) func([]byte) {
+// faultFillRecords makes the lines that a ring has yet to use on its first lap look like records with the given label.
+func faultFillRecords(label uint32) func([]byte) {
 	return func(ring []byte) {
-		slot := func(n uint64) []byte { return ring[faultSlotsAt+n%faultSlotCount*faultSlotSize:][:faultSlotSize] }
-		var next uint64
-		for n := range uint64(faultSlotCount) {
-			next = max(next, binary.NativeEndian.Uint64(slot(n))>>32)
+		records := ring[faultRecordsAt:][:faultLap]
+		at := 0
+		for word := binary.NativeEndian.Uint64(records); word != 0; word = binary.NativeEndian.Uint64(records[at:]) {
+			if at += faultLine; int32(word) >= 0 {
+				at += (int(int32(word)) + 7) / faultLine * faultLine
+			}
 		}
-		// The latest slots are left, since the reader may have yet to take them.
-		for n := next; n < next+faultSlotCount/2; n++ {
-			copy(slot(n), payload(n, faultSlotSize))
-			binary.NativeEndian.PutUint64(slot(n), (n+1)<<32|uint64(low))
+		for ; at < faultLap/2; at += faultLine {
+			copy(records[at:], payload(uint64(at), faultLine))
+			binary.NativeEndian.PutUint64(records[at:], 1<<32|uint64(label))
 		}
 	}
 }
 
 var faultScribblers = []faultScribbler{
-	{"lengths", faultFillSlots(1<<28 - 1), weft.ErrProtocol},
-	{"places", faultFillSlots(15 << 28), weft.ErrProtocol},
-	{"contents", faultFillSlots(56), weft.ErrProtocol},
-	{"stale bulk", faultFillSlots(2<<28 | 32<<10), weft.ErrProtocol},
-	// With no slot in sequence, the peer merely seems silent.
+	{"lengths", faultFillRecords(1<<28 - 1), weft.ErrProtocol},
+	{"bulk lengths", faultFillRecords(15 << 28), weft.ErrProtocol},
+	{"contents", faultFillRecords(56), weft.ErrProtocol},
+	{"stale bulk", faultFillRecords(1<<31 | 32<<10), weft.ErrProtocol},
+	// With no record of this lap, the peer merely seems silent.
 	{"everything", func(ring []byte) { copy(ring, payload(1, len(ring))) }, weft.ErrTimedOut},
 }
 

@@ -67,3 +67,21 @@ func TestUnreapedRemoteDataIsRefusedAtItsLimit(t *testing.T) {
 	b.reap(t, 1)
 	check(t, a.WriteOp(bounded(t), op, region))
 }
+
+func TestBurstOfReceivesLeavesNoMemoryBehind(t *testing.T) {
+	const count = 300_000
+	for name, op := range map[string]weft.Op{"one buffer": {}, "several": {Bufs: [][]byte{nil, nil}}} {
+		n := onThisHost.open(t, roomy)
+		before := faultLiveHeap()
+		for op.Context = range uint64(count) {
+			check(t, n.PostRecv(&op))
+		}
+		for i := range uint64(count) {
+			check(t, n.Cancel(i*7%count))
+		}
+		n.reap(t, count)
+		if kept := faultLiveHeap() - before; kept > 8<<20 {
+			t.Errorf("%s: %d bytes are kept", name, kept)
+		}
+	}
+}

@@ -1,11 +1,9 @@
 package sys
 
-import "sync/atomic"
-
-// PrefetchWrite starts claiming the cache line of p for this core.
+// PrefetchWrite starts claiming the cache lines of b, which starts on one, for this core.
 //
 //go:noescape
-func PrefetchWrite(p *atomic.Uint64)
+func PrefetchWrite(b []byte)
 
 // Pause takes some tens of nanoseconds, between the looks of a spin.
 func Pause()

@@ -5,7 +5,7 @@ package sys
 import "sync/atomic"
 
 // PrefetchWrite is a hint that this architecture goes without.
-func PrefetchWrite(*atomic.Uint64) {}
+func PrefetchWrite([]byte) {}
 
 // Pause takes some tens of nanoseconds, between the looks of a spin.
 func Pause() {

@@ -3,7 +3,7 @@ package transport
 import (
 	"time"
 
-	"github.com/weft-fabric/weft/internal/transport/slots"
+	"github.com/weft-fabric/weft/internal/transport/ring"
 )
 
 // A Socket is a Conn whose peer may be C libfabric. Its framing has no credit,
@@ -64,19 +64,15 @@ type Counting interface {
 	CountIn(*Counts)
 }
 
-// A Slotted connection lets its user stand in for a short Write, by publishing an inline
-// slot, and for Poll, by taking one that is Unreported.
-type Slotted interface {
+// A Ringed connection lets its user stand in for Write, by building a record in its ring.
+type Ringed interface {
 	Conn
 
-	// Slots returns the same two every time. They are of use once bytes have arrived.
-	Slots() (*slots.Reader, *slots.Writer)
-	// Published follows a slot, unless the writer is then Quiet.
+	// Ring returns the same writer every time. It is of use once bytes have arrived. What
+	// is reserved there must be published before any other call.
+	Ring() *ring.Writer
+	// Published follows each record.
 	Published()
-	// TakeOne is Poll for the next slot alone, between Disarm and Arm.
-	TakeOne()
-	// Flush does for the peer what has been left to the next Poll. It calls no handler.
-	Flush()
 	// Finish is for a ring that is Abandoned. It calls the handler with what the peer has left, and then Closed.
 	Finish()
 }

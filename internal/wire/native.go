@@ -16,19 +16,14 @@ const padded, paddedSize = 1, 64
 
 var le = binary.LittleEndian
 
-// PlainHeader is the longest header of a plain frame: an unpadded Message with no flags
-// but Tagged and HasData. Such frames are so common that they have a codec of their own.
-const PlainHeader = baseSize + 8
-
-// BareHeader is the shortest.
-const BareHeader = baseSize
-
-// PutPlain writes the header of a plain frame, and returns its length.
-func PutPlain(b *[PlainHeader]byte, flags Flags, size int, tag, data uint64) int {
-	le.PutUint64(b[:], uint64(Message)|uint64(flags)<<8|uint64(size)<<32)
+// PutPlain writes the header of a plain frame: an unpadded Message with no flags but Tagged
+// and HasData. Such frames are so common that they are built and read in place.
+func PutPlain(b []byte, flags Flags, size int, tag, data uint64) {
+	if flags&HasData != 0 {
+		le.PutUint64(b[baseSize:], data)
+	}
 	le.PutUint64(b[8:], tag)
-	le.PutUint64(b[16:], data)
-	return PlainSize(flags)
+	le.PutUint64(b, uint64(Message)|uint64(flags)<<8|uint64(size)<<32)
 }
 
 // PlainSize returns the length of the header of a plain frame.

@@ -116,8 +116,9 @@ func TestFrameBytes(t *testing.T) {
 			wantParse(t, Parse, b, f)
 			wantPlainToAgree(t, append(b, make([]byte, f.Size)...))
 			if f.Kind == Message && !f.Padded && f.Flags&^(Tagged|HasData) == 0 {
-				var head [PlainHeader]byte
-				wantBytes(t, head[:PutPlain(&head, f.Flags, f.Size, f.Tag, f.Data)], b)
+				head := make([]byte, PlainSize(f.Flags))
+				PutPlain(head, f.Flags, f.Size, f.Tag, f.Data)
+				wantBytes(t, head, b)
 			}
 		})
 	}

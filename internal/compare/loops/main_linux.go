@@ -2,7 +2,7 @@
 // of net.Conn and of bare Go, and that of more than two processes or libraries.
 // It starts its own ranks on CPUs 0 and 1, and prints a line of JSON.
 //
-//	loops [flags] lat|rate|bw|alltoall|neighbor|peers|addresses
+//	loops [flags] lat|rate|bw|batches|calls|alltoall|neighbor|peers|addresses
 package main
 
 import (
@@ -18,6 +18,7 @@ import (
 type options struct {
 	over        string
 	size, count int
+	callers     int
 	time        time.Duration
 	pin         bool
 }
@@ -33,6 +34,8 @@ var jobs = map[string]job{
 	"lat":       {2, "usec", latency},
 	"rate":      {2, "msgs_per_sec", throughput},
 	"bw":        {2, "msgs_per_sec", throughput},
+	"batches":   {2, "msgs_per_sec", batches},
+	"calls":     {2, "msgs_per_sec", calls},
 	"alltoall":  {8, "usec", allToAll},
 	"neighbor":  {2, "p99_usec", neighbor},
 	"peers":     {2, "bytes", memoryPerPeer},
@@ -49,9 +52,10 @@ func main() {
 
 func run() error {
 	var o options
-	flag.StringVar(&o.over, "over", "conn", "`way` between the ranks: conn, tls, socket, mailbox, ring, or Weft's shm or tcp; for neighbor also none")
+	flag.StringVar(&o.over, "over", "conn", "`way` between the ranks: conn, tls, socket, mailbox, ring, or Weft's shm, tcp or udp; for neighbor also none")
 	flag.IntVar(&o.size, "size", 8, "`bytes` in a message")
 	flag.IntVar(&o.count, "count", 1000, "`number` of round trips, messages, exchanges, peers or addresses")
+	flag.IntVar(&o.callers, "callers", 1, "`number` of goroutines that make calls")
 	flag.DurationVar(&o.time, "time", time.Second, "how long neighbor measures")
 	flag.BoolVar(&o.pin, "pin", true, "give each rank one of the two CPUs, rather than both")
 	id := flag.Int("rank", -1, "be this rank of the parent process")
@@ -60,8 +64,8 @@ func run() error {
 	switch {
 	case !known || flag.NArg() != 1:
 		return fmt.Errorf("%q is not one job", flag.Args())
-	case o.size < 1 || o.count < 1 || o.time <= 0:
-		return errors.New("-size, -count and -time must be positive")
+	case o.size < 1 || o.count < 1 || o.callers < 1 || o.time <= 0:
+		return errors.New("-size, -count, -callers and -time must be positive")
 	case *id < 0:
 		return launch(j.ranks, o.pin)
 	}

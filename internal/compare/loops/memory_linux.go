@@ -38,7 +38,7 @@ func memoryPerPeer(r *rank) (float64, error) {
 		if err != nil {
 			return err
 		}
-		return peer{ep, msg.From}.send(buf)
+		return peer{ep, msg.From, tag}.send(buf)
 	}
 	call := func() (err error) {
 		var p peer

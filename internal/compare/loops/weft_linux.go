@@ -10,12 +10,13 @@ import (
 
 const tag = 1
 
-var localAddress = map[string]string{"shm": "shm://", "tcp": "tcp://127.0.0.1:0"}
+var localAddress = map[string]string{"shm": "shm://", "tcp": "tcp://127.0.0.1:0", "udp": "udp://127.0.0.1:0"}
 
 // A peer is a link through Weft's blocking calls.
 type peer struct {
 	ep     *weft.Endpoint
 	handle weft.Peer
+	tag    uint64
 }
 
 // openWeft returns this rank's endpoint, and the addresses of all.
@@ -31,7 +32,7 @@ func (r *rank) openWeft(provider string) (*weft.Endpoint, []string, error) {
 func open(provider string) (*weft.Endpoint, error) {
 	address, known := localAddress[provider]
 	if !known {
-		return nil, fmt.Errorf("-over: %q is neither shm nor tcp", provider)
+		return nil, fmt.Errorf("-over: %q is none of shm, tcp and udp", provider)
 	}
 	return weft.Open(address)
 }
@@ -46,14 +47,14 @@ func (r *rank) connectWeft(provider string) (links []link, err error) {
 		if err != nil {
 			return nil, err
 		}
-		links = append(links, peer{ep, handle})
+		links = append(links, peer{ep, handle, tag})
 	}
 	return links, r.meet()
 }
 
-func (p peer) send(b []byte) error { return p.ep.Send(context.Background(), p.handle, tag, b) }
+func (p peer) send(b []byte) error { return p.ep.Send(context.Background(), p.handle, p.tag, b) }
 
 func (p peer) recv(b []byte) error {
-	_, err := p.ep.Recv(context.Background(), p.handle, tag, b)
+	_, err := p.ep.Recv(context.Background(), p.handle, p.tag, b)
 	return err
 }

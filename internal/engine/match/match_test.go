@@ -5,25 +5,21 @@ import (
 	"math"
 	"slices"
 	"testing"
+	"unsafe"
 
 	"pgregory.net/rapid"
 
 	"github.com/weft-fabric/weft/internal/testenv/property"
 )
 
-// A model holds what its matcher does, in order, and searches from the front.
-// It keeps copies of the fields, since Merge changes the matcher's.
+// A model holds what its queues do, in order, and searches from the front.
 type model struct {
-	Matcher
+	posted   Receives
+	waiting  Messages
 	sources  [4]Source
-	receives []modelReceive
+	receives []Receive // each with its own Flags
 	messages []modelMessage
 	lastID   uint64
-}
-
-type modelReceive struct {
-	Pattern
-	twin *Receive
 }
 
 type modelMessage struct {
@@ -54,42 +50,64 @@ func (m *model) pattern(t *rapid.T) Pattern {
 
 func (m *model) post(t *rapid.T) {
 	m.lastID++
-	r := &Receive{Pattern: m.pattern(t), ID: m.lastID}
-	m.Post(r)
-	m.receives = append(m.receives, modelReceive{r.Pattern, r})
+	p := m.pattern(t)
+	r := m.posted.Post(p.Tag, p.Ignore, p.From)
+	r.Context, r.Flags = m.lastID%7, m.lastID
+	m.receives = append(m.receives, *r)
 }
 
 func (m *model) queue(t *rapid.T) {
 	msg := &Message{Tag: tags.Draw(t, "tag"), From: m.source(t)}
-	m.Queue(msg)
+	m.waiting.Add(msg)
 	m.messages = append(m.messages, modelMessage{msg.Tag, msg.From, msg})
 }
 
-func (m *model) unpost(i int) {
-	m.Unpost(m.receives[i].twin)
-	m.receives = slices.Delete(m.receives, i, i+1)
+func (m *model) dequeue(i int) {
+	m.waiting.Remove(m.messages[i].twin)
+	m.messages = slices.Delete(m.messages, i, i+1)
 }
 
-func (m *model) dequeue(i int) {
-	m.Dequeue(m.messages[i].twin)
-	m.messages = slices.Delete(m.messages, i, i+1)
+func same(a, b Receive) bool {
+	return a.Pattern == b.Pattern && a.Context == b.Context && a.Flags == b.Flags
+}
+
+// found checks that got is the first receive that is wanted, and may remove it.
+func (m *model) found(t *rapid.T, got *Receive, at Place, wanted func(Receive) bool) {
+	i := slices.IndexFunc(m.receives, wanted)
+	if i < 0 != (got == nil) || i >= 0 && !same(*got, m.receives[i]) {
+		t.Fatalf("found %+v, want receive number %d", got, i)
+	}
+	if i >= 0 && rapid.Bool().Draw(t, "take") {
+		m.posted.Remove(got, at)
+		m.receives = slices.Delete(m.receives, i, i+1)
+	}
 }
 
 func (m *model) findReceive(t *rapid.T) {
 	tag, from := tags.Draw(t, "tag"), m.source(t)
-	got := m.FindReceive(tag, from)
-	i := slices.IndexFunc(m.receives, func(r modelReceive) bool { return wants(r.Pattern, tag, from) })
-	if i < 0 && got != nil || i >= 0 && got != m.receives[i].twin {
-		t.Fatalf("tag %#x found %+v, want receive number %d", tag, got, i)
+	got, at := m.posted.Find(tag, from)
+	m.found(t, got, at, func(r Receive) bool { return wants(r.Pattern, tag, from) })
+}
+
+func (m *model) findContext(t *rapid.T) {
+	context, odd := uint64(property.Index(t, 8)), uint64(property.Index(t, 2))
+	got, at := m.posted.FindContext(context, 1, odd)
+	m.found(t, got, at, func(r Receive) bool { return r.Context == context && r.Flags%2 == odd })
+}
+
+func (m *model) drain(t *rapid.T) {
+	from := m.pattern(t).From
+	chosen := func(r Receive) bool { return from == nil || r.From == from }
+	want := slices.DeleteFunc(slices.Clone(m.receives), func(r Receive) bool { return !chosen(r) })
+	if got := m.posted.Drain(from); !slices.EqualFunc(got, want, same) {
+		t.Fatalf("drained %+v, want %+v", got, want)
 	}
-	if i >= 0 && rapid.Bool().Draw(t, "take") {
-		m.unpost(i)
-	}
+	m.receives = slices.DeleteFunc(m.receives, chosen)
 }
 
 func (m *model) findMessage(t *rapid.T) {
 	p := m.pattern(t)
-	got := m.FindMessage(&p)
+	got := m.waiting.Find(&p)
 	i := slices.IndexFunc(m.messages, func(msg modelMessage) bool { return wants(p, msg.tag, msg.from) })
 	if i < 0 && got != nil || i >= 0 && got != m.messages[i].twin {
 		t.Fatalf("%+v found %+v, want message number %d", p, got, i)
@@ -101,7 +119,8 @@ func (m *model) findMessage(t *rapid.T) {
 
 func (m *model) merge(t *rapid.T) {
 	old, now := m.source(t), m.source(t)
-	m.Merge(old, now)
+	m.posted.Merge(old, now)
+	m.waiting.Merge(old, now)
 	for i := range m.receives {
 		if m.receives[i].From == old {
 			m.receives[i].From = now
@@ -115,16 +134,24 @@ func (m *model) merge(t *rapid.T) {
 }
 
 func (m *model) compare(t *rapid.T) {
-	receives := slices.SortedFunc(m.Receives, func(a, b *Receive) int { return cmp.Compare(a.ID, b.ID) })
-	if !slices.EqualFunc(receives, m.receives, func(a *Receive, b modelReceive) bool { return a == b.twin && a.Pattern == b.Pattern }) {
-		t.Fatalf("the %d receives differ from the model's %d", len(receives), len(m.receives))
-	}
-	messages := slices.Collect(m.Messages)
+	messages := slices.Collect(m.waiting.All)
 	if !slices.EqualFunc(messages, m.messages, func(a *Message, b modelMessage) bool { return a == b.twin && a.From == b.from }) {
 		t.Fatalf("the %d messages differ from the model's %d", len(messages), len(m.messages))
 	}
-	if m.byTag.count != len(messages) || m.exact.count+len(slices.Collect(m.masked.All)) != len(receives) {
-		t.Fatalf("the tables count %d messages and %d exact receives", m.byTag.count, m.exact.count)
+	if m.posted.Len() != len(m.receives) || m.waiting.Empty() != (len(messages) == 0) {
+		t.Fatalf("%d receives, want %d", m.posted.Len(), len(m.receives))
+	}
+	posted, waiting := map[*Source]int{}, map[*Source]int{}
+	for _, r := range m.receives {
+		posted[r.From]++
+	}
+	for _, msg := range m.messages {
+		waiting[msg.from]++
+	}
+	for i := range m.sources {
+		if s := &m.sources[i]; s.Posted() != posted[s] || s.Waiting() != waiting[s] {
+			t.Fatalf("source %d counts %+v, want %d and %d", i, *s, posted[s], waiting[s])
+		}
 	}
 }
 
@@ -137,67 +164,59 @@ func burst(action func(*rapid.T)) func(*rapid.T) {
 }
 
 func TestAgainstModel(t *testing.T) {
-	largest := 0
+	views := 0
 	property.Check(t, func(t *rapid.T) {
 		m := new(model)
+		m.posted.head, m.posted.tail = math.MaxUint-2, math.MaxUint-2
 		t.Repeat(map[string]func(*rapid.T){
 			"post":         burst(m.post),
 			"queue":        burst(m.queue),
-			"unpost":       func(t *rapid.T) { m.unpost(property.Index(t, len(m.receives))) },
 			"dequeue":      func(t *rapid.T) { m.dequeue(property.Index(t, len(m.messages))) },
 			"find receive": burst(m.findReceive),
+			"find context": burst(m.findContext),
 			"find message": burst(m.findMessage),
+			"drain":        m.drain,
 			"merge":        m.merge,
 			"":             m.compare,
 		})
-		largest = max(largest, min(len(m.exact.buckets), len(m.byTag.buckets)))
+		views = max(views, len(m.waiting.views))
 	})
-	if largest <= minBuckets {
-		t.Error("no run made both tables grow")
+	if views < maxViews {
+		t.Error("no run used all views")
 	}
 }
 
-func TestGrowthKeepsOrderWithinTag(t *testing.T) {
-	const distinct, count = 1000, 5000
+func TestBurstKeepsItsOrderAndLeavesLittle(t *testing.T) {
+	const distinct, count = 1000, 10 * maxSpare
 	var (
-		m    Matcher
-		from Source
+		posted  Receives
+		waiting Messages
+		from    Source
 	)
 	for id := range uint64(count) {
 		tag := id % distinct << 40
-		m.Post(&Receive{Pattern: Pattern{Tag: tag}, ID: id})
-		m.Queue(&Message{Tag: tag, From: &from, ID: id})
+		posted.Post(tag, 0, &from).Context = id
+		waiting.Add(&Message{Tag: tag, From: &from, ID: id})
 	}
-	if len(m.exact.buckets) < count || len(m.byTag.buckets) < count {
-		t.Errorf("%d and %d buckets for %d entries", len(m.exact.buckets), len(m.byTag.buckets), count)
-	}
-	for id := range uint64(count) {
-		tag := id % distinct << 40
-		r, msg := m.FindReceive(tag, &from), m.FindMessage(&Pattern{Tag: tag})
-		if r == nil || msg == nil || r.ID != id || msg.ID != id {
-			t.Fatalf("found %+v and %+v, want id %d", r, msg, id)
+	for i := uint64(distinct); i > 0; i-- {
+		for id := i - 1; id < count; id += distinct {
+			tag := id % distinct << 40
+			r, at := posted.Find(tag, &from)
+			msg := waiting.Find(&Pattern{Tag: tag})
+			if r == nil || msg == nil || r.Context != id || msg.ID != id {
+				t.Fatalf("found %+v and %+v, want id %d", r, msg, id)
+			}
+			posted.Remove(r, at)
+			waiting.Remove(msg)
 		}
-		m.Unpost(r)
-		m.Dequeue(msg)
+	}
+	if from != (Source{}) || cap(posted.passed) > 2*maxSpare || cap(waiting.slots) > 2*maxSpare {
+		t.Errorf("the source counts %+v, and %d and %d slots are left", from, cap(posted.passed), cap(waiting.slots))
 	}
 }
 
-func TestRemovalWhileIterating(t *testing.T) {
-	var (
-		m    Matcher
-		from Source
-	)
-	for i := range uint64(100) {
-		m.Post(&Receive{Pattern: Pattern{Tag: i % 5, Ignore: i % 2}})
-		m.Queue(&Message{Tag: i % 5, From: &from})
-	}
-	for r := range m.Receives {
-		m.Unpost(r)
-	}
-	for msg := range m.Messages {
-		m.Dequeue(msg)
-	}
-	if left := len(slices.Collect(m.Receives)) + len(slices.Collect(m.Messages)); left != 0 || !from.waiting.Empty() {
-		t.Errorf("%d entries are left", left)
+func TestReceiveFillsACacheLine(t *testing.T) {
+	if size := unsafe.Sizeof(Receive{}); size > 64 {
+		t.Errorf("a receive takes %d bytes", size)
 	}
 }

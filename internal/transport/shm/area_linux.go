@@ -2,16 +2,12 @@
 
 package shm
 
-import (
-	"sync/atomic"
-
-	"github.com/weft-fabric/weft/internal/sys"
-)
+import "github.com/weft-fabric/weft/internal/sys"
 
 const maxClaim = 4<<10 + line
 
-// An area is a circular buffer for pieces too long for a slot. Both sides
-// place pieces by the same rule, so a slot need not say where its piece starts.
+// An area is a circular buffer for pieces too long for the ring. Both sides
+// place pieces by the same rule, so a record need not say where its piece starts.
 type area struct {
 	mem   []byte
 	at    int    // where the last piece ended
@@ -45,12 +41,7 @@ func (a *area) next(n int) []byte {
 	return a.mem[start : start+n]
 }
 
-// isOverdue reports whether the reader has taken enough to tell the writer in mid-burst.
-func (a *area) isOverdue() bool { return int(a.total-a.taken) >= min(len(a.mem)/4, bulkPiece) }
-
 // claim starts fetching the place of another piece of n bytes for writing.
 func (a *area) claim(n int) {
-	for at := a.at; at < min(a.at+n, a.at+maxClaim, len(a.mem)); at += line {
-		sys.PrefetchWrite(sys.View[atomic.Uint64](a.mem[at:]))
-	}
+	sys.PrefetchWrite(a.mem[a.at:min(a.at+n, a.at+maxClaim, len(a.mem))])
 }

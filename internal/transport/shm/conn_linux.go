@@ -11,7 +11,7 @@ import (
 	"github.com/weft-fabric/weft/internal/loop"
 	"github.com/weft-fabric/weft/internal/sys"
 	"github.com/weft-fabric/weft/internal/transport"
-	"github.com/weft-fabric/weft/internal/transport/slots"
+	"github.com/weft-fabric/weft/internal/transport/ring"
 )
 
 type conn struct {
@@ -40,12 +40,9 @@ func newConn(t *Transport, fd int) *conn {
 func (c *conn) start(mem []byte, side int) {
 	seg := sys.View[segment](mem)
 	c.mem = mem
-	areas := func(i int) [3]area {
-		return [3]area{inSmall: {mem: seg.rings[i].small[:]}, inBulk: {mem: seg.bulk[i][:]}}
-	}
-	out, in := &seg.rings[side], &seg.rings[1-side]
-	c.w = writer{Writer: slots.Writer{Ring: &out.slots, Asleep: &out.readerAsleep}, ring: out, areas: areas(side)}
-	c.r = reader{Reader: slots.Reader{Ring: &in.slots}, ring: in, areas: areas(1 - side)}
+	out, in := &seg.channels[side], &seg.channels[1-side]
+	c.w = writer{Writer: ring.Writer{Cursor: ring.Start(&out.records), Asleep: &out.readerAsleep}, shared: out, bulk: area{mem: seg.bulk[side][:]}}
+	c.r = reader{Reader: ring.Reader{Cursor: ring.Start(&in.records)}, shared: in, bulk: area{mem: seg.bulk[1-side][:]}}
 	c.startLending()
 	c.t.heat(c)
 }
@@ -63,21 +60,19 @@ func (c *conn) unblock() bool {
 // arm asks the peer for the doorbell, then looks again: the peer publishes
 // before it reads the flag, so one side always sees the other.
 func (c *conn) arm() (idle bool) {
-	if c.r.owes {
-		c.report()
-	}
-	c.r.ring.readerAsleep.Store(slots.Waiting)
+	c.settle()
+	c.r.shared.readerAsleep.Store(ring.Waiting)
 	if c.w.blocked {
-		if c.w.ring.writerAsleep.Store(slots.Waiting); c.w.behind() {
+		if c.w.shared.writerAsleep.Store(ring.Waiting); c.w.behind() {
 			return false
 		}
 	}
-	_, _, ready := c.r.Peek()
+	_, ready := c.r.Peek()
 	return !ready
 }
 
 func (c *conn) disarm() {
-	for _, asleep := range [...]*atomic.Uint32{&c.r.ring.readerAsleep, &c.w.ring.writerAsleep} {
+	for _, asleep := range [...]*atomic.Uint32{&c.r.shared.readerAsleep, &c.w.shared.writerAsleep} {
 		if asleep.Load() != 0 {
 			asleep.Store(0)
 		}
@@ -87,12 +82,12 @@ func (c *conn) disarm() {
 // rouse rings the doorbell if the peer has asked for it by the given flag.
 func (c *conn) rouse(asleep *atomic.Uint32) {
 	if asleep.Load() != 0 {
-		c.ring(asleep)
+		c.ringDoorbell(asleep)
 	}
 }
 
-func (c *conn) ring(asleep *atomic.Uint32) {
-	if asleep.CompareAndSwap(slots.Waiting, 0) {
+func (c *conn) ringDoorbell(asleep *atomic.Uint32) {
+	if asleep.CompareAndSwap(ring.Waiting, 0) {
 		// A full socket wakes the peer as well, and a broken one is seen by ready.
 		_, _ = sys.Send(c.watch.FD, []byte{packetBell})
 	}
@@ -112,9 +107,9 @@ func (c *conn) ready(loop.Events) {
 	c.Finish()
 }
 
-// Finish implements [transport.Slotted].
+// Finish implements [transport.Ringed].
 func (c *conn) Finish() {
-	if c.read(); c.t != nil {
+	if c.take(ring.Lap / line); c.t != nil {
 		c.h.Closed(io.EOF)
 	}
 }
@@ -142,7 +137,7 @@ func (c *conn) Detach() {
 	if t == nil {
 		return
 	}
-	if c.w.Owed {
+	if c.w.owed {
 		t.checkSleepers()
 	}
 	t.loop.Unwatch(&c.watch)
@@ -156,7 +151,7 @@ func (c *conn) Detach() {
 func (c *conn) Close() {
 	t := c.t
 	if c.Detach(); c.mem != nil {
-		c.r.ring.readerAsleep.Store(slots.Gone)
+		c.r.shared.readerAsleep.Store(ring.Gone)
 	}
 	c.Revoke()
 	c.dropBlocks()

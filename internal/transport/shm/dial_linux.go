@@ -3,6 +3,7 @@
 package shm
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"strconv"
@@ -15,11 +16,12 @@ import (
 	"github.com/weft-fabric/weft/internal/loop"
 	"github.com/weft-fabric/weft/internal/sys"
 	"github.com/weft-fabric/weft/internal/transport"
+	"github.com/weft-fabric/weft/internal/wire"
 )
 
 // preamble goes with the segment's descriptor, followed by the dialer's name.
-// Its last byte is the version of the layout.
-const preamble = "WEFTSHM\x01"
+// Its last byte is the version of the protocol.
+const preamble = "WEFTSHM\x02"
 
 // redial is the wait before trying a listener again whose backlog was full.
 const redial = 5 * time.Millisecond
@@ -100,8 +102,10 @@ func (c *conn) receiveSegment() error {
 	}
 	name, ok := strings.CutPrefix(string(text[:n]), preamble)
 	switch {
+	case !ok && n >= len(preamble) && string(text[:len(preamble)-1]) == preamble[:len(preamble)-1]:
+		return cmp.Or((&wire.Hello{Version: text[len(preamble)-1]}).CheckVersion(), wire.ErrVersion)
 	case !ok:
-		return errno.Protocol.With("the caller does not speak this version")
+		return errno.Protocol.With("the caller is not Weft")
 	case fd < 0:
 		return errno.TooManyFiles.With("the caller's shared memory did not arrive")
 	}

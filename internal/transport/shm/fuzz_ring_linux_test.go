@@ -13,16 +13,14 @@ import (
 	"github.com/weft-fabric/weft/internal/loop"
 	"github.com/weft-fabric/weft/internal/sys"
 	"github.com/weft-fabric/weft/internal/transport"
-	"github.com/weft-fabric/weft/internal/transport/slots"
 )
 
 // What the peer does in one step of FuzzRing. A step is its number and 4 bytes of value.
 const (
-	stepPublish = iota // the next slot, with the value as its place and length
-	stepStray          // the same, but out of sequence
-	stepTaken          // this and the next two set a count of what it has taken
-	_
-	_
+	stepPublish = iota // the next record, with the value as its label
+	stepStray          // the same, but with another lap's stamp
+	stepTaken          // this and the next set a count of what it has taken
+	stepBulkTaken
 	stepAsleep // sets its flags
 	stepAwait  // lets us write that many bytes
 	steps
@@ -41,39 +39,44 @@ func (*pieceLog) Writable()          {}
 
 // A ringModel places pieces by the words of docs/wire.md.
 type ringModel struct {
-	slots    uint32
-	position [3]int
+	lap      uint32
+	at, bulk int
 }
 
-func setWord(s *slots.Slot, sequence, label uint32) {
-	(&slots.Writer{Filled: sequence - 1}).Publish(s, label)
+func (m *ringModel) setWord(seg *segment, lap, label uint32) {
+	binary.NativeEndian.PutUint64(seg.channels[0].records[m.at:], uint64(2*lap+1)<<32|uint64(label))
 }
 
-// publish fills the dialer's next slot. It returns the piece, or false for a violation.
-func (m *ringModel) publish(seg *segment, value uint32) ([]byte, bool) {
-	s := &seg.rings[0].slots[m.slots%slots.Count]
-	m.slots++
-	setWord(s, m.slots, value)
-	place, n := value>>28, int(value&(1<<28-1))
-	if place > 2 || n > [...]int{56, 1024, 32768}[place] {
+// publish makes the dialer's next record. It returns the piece, or false for a violation.
+func (m *ringModel) publish(seg *segment, label uint32) (piece []byte, legal bool) {
+	m.setWord(seg, m.lap, label)
+	n := int(label &^ (1 << 31))
+	switch {
+	case label>>31 == 0 && n <= 2104:
+		piece = seg.channels[0].records[m.at+8:][:n]
+		m.at += (8 + n + 63) / 64 * 64
+	case label>>31 == 1 && n <= 32768:
+		rounded := (n + 63) / 64 * 64
+		if m.bulk+rounded > len(seg.bulk[0]) {
+			m.bulk = 0
+		}
+		piece = seg.bulk[0][m.bulk:][:n]
+		m.at, m.bulk = m.at+64, m.bulk+rounded
+	default:
 		return nil, false
-	} else if place == 0 {
-		return s.Bytes[:n], true
 	}
-	area, rounded := [...][]byte{1: seg.rings[0].small[:], 2: seg.bulk[0][:]}[place], (n+63)/64*64
-	if m.position[place]+rounded > len(area) {
-		m.position[place] = 0
+	if m.at >= 13888 {
+		m.at, m.lap = 0, m.lap+1
 	}
-	m.position[place] += rounded
-	return area[m.position[place]-rounded:][:n], true
+	return piece, true
 }
 
 // FuzzRing lets a dialer store anything in the words of the segment.
 func FuzzRing(f *testing.F) {
 	step := func(kind byte, value uint32) []byte { return binary.LittleEndian.AppendUint32([]byte{kind}, value) }
-	f.Add(bytes.Repeat(slices.Concat(step(stepPublish, slots.Inline), step(stepPublish, inSmall<<placeShift|1000), step(stepPublish, inBulk<<placeShift|bulkPiece)), 18))
-	f.Add(slices.Concat(step(stepAsleep, 1), step(stepAwait, 70_000), step(stepTaken, 200), step(stepTaken+inBulk, 1<<31), step(stepAwait, 900), step(stepStray, 1)))
-	f.Add(step(stepPublish, 3<<placeShift))
+	f.Add(bytes.Repeat(slices.Concat(step(stepPublish, 56), step(stepPublish, 1000), step(stepPublish, inBulk+bulkPiece)), 18))
+	f.Add(slices.Concat(step(stepAsleep, 1), step(stepAwait, 70_000), step(stepTaken, 200), step(stepBulkTaken, 1<<31), step(stepAwait, 900), step(stepStray, 1)))
+	f.Add(step(stepPublish, 3<<28))
 	mem, source := make([]byte, segmentSize), bytes.Repeat([]byte{0xff}, 2*bulkSize)
 	seg := sys.View[segment](mem)
 	f.Fuzz(func(t *testing.T, script []byte) {
@@ -92,17 +95,19 @@ func FuzzRing(f *testing.F) {
 					want = append(want, piece)
 				}
 			case stepStray:
-				setWord(&seg.rings[0].slots[model.slots%slots.Count], model.slots+2+value>>16, value)
+				model.setWord(seg, model.lap-1-value>>16, value)
 			case stepAsleep:
-				seg.rings[0].writerAsleep.Store(value)
-				seg.rings[1].readerAsleep.Store(value)
+				seg.channels[0].writerAsleep.Store(value)
+				seg.channels[1].readerAsleep.Store(value)
 			case stepAwait:
 				b := source[:int(value)%len(source)]
 				if n := c.Write(b[:len(b)/3], b[len(b)/3:]); n < 0 || n > len(b) || n < len(b) && !c.w.blocked {
 					t.Fatalf("wrote %d of %d bytes, and is blocked: %t", n, len(b), c.w.blocked)
 				}
+			case stepTaken:
+				seg.channels[1].ringTaken.Store(value)
 			default:
-				seg.rings[1].taken[kind-stepTaken].Store(value)
+				seg.channels[1].bulkTaken.Store(value)
 			}
 			log.pieces = nil
 			c.poll()
@@ -113,7 +118,7 @@ func FuzzRing(f *testing.F) {
 				t.Fatalf("step % x leaves no rest", script[:5])
 			}
 		}
-		if bytes.IndexByte(seg.rings[0].small[:], 0xff) >= 0 || bytes.IndexByte(seg.bulk[0][:], 0xff) >= 0 {
+		if bytes.Contains(seg.channels[0].records[:], source[:16]) || bytes.IndexByte(seg.bulk[0][:], 0xff) >= 0 {
 			t.Fatal("our bytes are in the peer's areas")
 		}
 	})

@@ -6,35 +6,27 @@ import (
 	"structs"
 	"sync/atomic"
 
-	"github.com/weft-fabric/weft/internal/transport/slots"
+	"github.com/weft-fabric/weft/internal/transport/ring"
 )
 
 const (
-	line      = 64
-	smallSize = 5 << 10
-	bulkSize  = 512 << 10
+	line     = ring.Line
+	bulkSize = 512 << 10
+
+	// inBulk is added to the label of a record that is empty, and stands for so many bytes of the bulk area.
+	inBulk = 1 << 31
 )
 
-// The places of a piece. A slot's label is place << placeShift | length.
-const (
-	inSlot = iota
-	inSmall
-	inBulk
-
-	placeShift = 28
-	lengthMask = 1<<placeShift - 1
-)
-
-// A ring is one direction. Fields that change at different times are two cache
+// A channel is one direction. Fields that change at different times are two cache
 // lines apart, since processors fetch lines in pairs.
-type ring struct {
+type channel struct {
 	_ structs.HostLayout
 
-	// How much the reader has finished with: slots, and bytes of each area.
-	taken [3]atomic.Uint32
-	_     [2*line - 12]byte
+	// The bytes that the reader has finished with.
+	ringTaken, bulkTaken atomic.Uint32
+	_                    [2*line - 8]byte
 
-	readerAsleep atomic.Uint32 // ring the doorbell after filling a slot
+	readerAsleep atomic.Uint32 // ring the doorbell after publishing a record
 	_            [2*line - 4]byte
 	writerAsleep atomic.Uint32 // ring the doorbell after making room
 	_            [4]byte
@@ -42,17 +34,17 @@ type ring struct {
 	guard        atomic.Uint64 // what the writer's standing loans carry
 	_            [2*line - 24]byte
 
-	slots slots.Ring
-	small [smallSize]byte
+	records ring.Memory
+	_       [line]byte
 }
 
 // A segment is what two peers share. Index 0 is written by the dialer. The bulk
 // areas take no memory until they are touched.
 type segment struct {
-	_     structs.HostLayout
-	rings [2]ring
-	_     [64<<10 - 2*(6*line+slots.Count*line+smallSize)]byte
-	bulk  [2][bulkSize]byte
+	_        structs.HostLayout
+	channels [2]channel
+	_        [32 << 10]byte
+	bulk     [2][bulkSize]byte
 }
 
 const segmentSize = 64<<10 + 2*bulkSize

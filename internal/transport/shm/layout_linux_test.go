@@ -4,7 +4,6 @@ package shm
 
 import (
 	"errors"
-	"reflect"
 	"testing"
 	"unsafe"
 
@@ -13,39 +12,38 @@ import (
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/sys"
 	"github.com/weft-fabric/weft/internal/testenv/expect"
-	"github.com/weft-fabric/weft/internal/transport/slots"
+	"github.com/weft-fabric/weft/internal/transport/ring"
+	"github.com/weft-fabric/weft/internal/wire"
 )
 
 // The figures are those of docs/wire.md. Changing one calls for a new version in the preamble.
 func TestLayout(t *testing.T) {
 	var (
 		seg *segment
-		r   *ring
-		s   *slots.Slot
+		r   *channel
 	)
 	for _, test := range []struct {
 		name      string
 		got, want uintptr
 	}{
-		{"slot size", unsafe.Sizeof(*s), 64},
-		{"slot word", reflect.TypeOf(s).Elem().Field(1).Offset, 0},
-		{"inline bytes", unsafe.Offsetof(s.Bytes), 8},
-		{"taken", unsafe.Offsetof(r.taken), 0},
+		{"ring taken", unsafe.Offsetof(r.ringTaken), 0},
+		{"bulk taken", unsafe.Offsetof(r.bulkTaken), 4},
 		{"reader asleep", unsafe.Offsetof(r.readerAsleep), 128},
 		{"writer asleep", unsafe.Offsetof(r.writerAsleep), 256},
 		{"address of the guard", unsafe.Offsetof(r.guardAddr), 264},
 		{"guard", unsafe.Offsetof(r.guard), 272},
-		{"slots", unsafe.Offsetof(r.slots), 384},
-		{"small area", unsafe.Offsetof(r.small), 8576},
-		{"ring size", unsafe.Sizeof(*r), 13696},
-		{"rings", unsafe.Offsetof(seg.rings), 0},
+		{"records", unsafe.Offsetof(r.records), 384},
+		{"lap", ring.Lap, 13888},
+		{"capacity", ring.Capacity, 11776},
+		{"channel size", unsafe.Sizeof(*r), 16384},
+		{"channels", unsafe.Offsetof(seg.channels), 0},
 		{"bulk areas", unsafe.Offsetof(seg.bulk), 65536},
 		{"bulk area size", unsafe.Sizeof(seg.bulk[0]), 524288},
 		{"segment size", unsafe.Sizeof(*seg), 1114112},
 		{"file size", segmentSize, 1114112},
-		{"longest small piece", smallPiece, 1024},
+		{"longest record", ring.MaxLen, 2104},
 		{"longest bulk piece", bulkPiece, 32768},
-		{"version", uintptr(preamble[7]), 1},
+		{"version", uintptr(preamble[7]), wire.Version},
 	} {
 		if test.got != test.want {
 			t.Errorf("%s: %d, want %d", test.name, test.got, test.want)

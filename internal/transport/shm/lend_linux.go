@@ -28,7 +28,7 @@ type lender struct {
 
 func (c *conn) startLending() {
 	c.Revoke()
-	c.w.ring.guardAddr.Store(sys.Address(&c.guard))
+	c.w.shared.guardAddr.Store(sys.Address(&c.guard))
 }
 
 func (c *conn) Lend(b []byte) (transport.Loan, bool) {
@@ -38,7 +38,7 @@ func (c *conn) Lend(b []byte) (transport.Loan, bool) {
 func (c *conn) Revoke() {
 	guard := random.Uint64()
 	if c.guard.Store(guard); c.mem != nil {
-		c.w.ring.guard.Store(guard)
+		c.w.shared.guard.Store(guard)
 	}
 }
 
@@ -51,12 +51,12 @@ func (c *conn) Pull(dst []byte, loan transport.Loan, offset int) bool {
 			copy(dst[at:], src[at:min(at+bulkPiece, len(src))])
 		}
 		// Being a write too, this cannot be done before the copy's reads.
-		guard = c.r.ring.guard.Or(0)
+		guard = c.r.shared.guard.Or(0)
 	} else if c.pid == 0 {
 		return false
 	} else {
 		var err unix.Errno
-		if guard, err = sys.ReadProcess(c.pid, dst, addr, c.r.ring.guardAddr.Load()); err == unix.EFAULT {
+		if guard, err = sys.ReadProcess(c.pid, dst, addr, c.r.shared.guardAddr.Load()); err == unix.EFAULT {
 			guard = ^loan.Guard
 		} else if err != 0 {
 			c.pid = 0

@@ -4,86 +4,88 @@ package shm
 
 import (
 	"github.com/weft-fabric/weft/internal/errno"
-	"github.com/weft-fabric/weft/internal/transport/slots"
+	"github.com/weft-fabric/weft/internal/transport/ring"
 )
 
-// A reader is our view of the ring that the peer fills.
+const (
+	// reportEvery is how much of its ring the reader takes before it owes the writer a report.
+	// That leaves room for a record, so the writer cannot starve.
+	reportEvery = ring.Capacity / 3
+	// maxBatch is how many records one connection has read before others get a turn.
+	maxBatch = 128
+)
+
+// A reader is our view of the channel that the peer fills.
 type reader struct {
-	ring *ring
-	slots.Reader
-	areas [3]area // by place, with what the writer has been told as taken
-	owes  bool    // it has been told less than it may be waiting for
+	ring.Reader
+	shared   *channel
+	bulk     area   // with what the writer has been told as taken
+	reported uint32 // likewise of the ring
+	answered uint32 // our own ring's total at the last read
 }
 
-// read hands at most a ring's worth of pieces to the handler, and reports
-// whether there was any.
-func (c *conn) read() bool {
-	n := c.take(slots.Count)
-	if c.t != nil && c.r.owes {
-		c.report()
-	}
-	return n > 0
+// owes reports whether the writer may be waiting for a report.
+func (r *reader) owes() bool {
+	return r.Total-r.reported >= reportEvery || r.bulk.total-r.bulk.taken >= bulkPiece
 }
 
-// TakeOne implements [transport.Slotted]. The next Poll or Arm tells the writer.
-func (c *conn) TakeOne() {
-	if c.take(1); c.t != nil {
-		c.t.heat(c)
+// read hands records to the handler, of which there is at least one.
+//
+// What comes after we have written is likely an answer, and to be answered. Looking for
+// more behind it would cost a trip between the cores, as would our next record unless that is
+// fetched while its bytes are still being made.
+func (c *conn) read() {
+	if c.r.answered == c.w.Total {
+		c.take(maxBatch)
+		return
 	}
+	c.r.answered = c.w.Total
+	c.w.Claim(0, line)
+	c.take(1)
 }
 
-// Flush implements [transport.Slotted].
-func (c *conn) Flush() {
-	if c.w.Owed {
-		c.t.checkSleepers()
-	}
-	if c.r.owes {
-		c.report()
-	}
-}
-
-// take hands at most limit pieces to the handler, and returns their number.
-func (c *conn) take(limit int) int {
+// take hands at most limit records to the handler.
+func (c *conn) take(limit int) {
 	r := &c.r
-	for i := range limit {
-		s, label, ready := r.Peek()
-		if !ready {
-			return i
-		}
+	for label, ready := r.Peek(); ready; label, ready = r.Peek() {
 		var piece []byte
-		place, n := label>>placeShift, int(label&lengthMask)
 		switch {
-		case place == inSlot && n <= slots.Inline:
-			piece = s.Bytes[:n]
-		case place == inSmall && n <= smallPiece, place == inBulk && n <= bulkPiece:
-			piece, r.owes = r.areas[place].next(n), true
+		case label <= ring.MaxLen:
+			piece = r.Bytes(label)
+		case label-inBulk <= bulkPiece:
+			piece, label = r.bulk.next(int(label-inBulk)), 0
 		default:
 			c.h.Closed(errno.Protocol.With("the peer corrupted its ring"))
-			return i + 1
+			return
 		}
-		r.Taken++
-		if c.h.Receive(piece); c.t == nil {
-			return i + 1
+		if c.h.Receive(piece); c.mem == nil {
+			return
 		}
-		if r.Taken%slots.ReportEvery == 0 || place != inSlot && r.areas[place].isOverdue() {
-			if r.owes = true; limit > 1 {
-				c.report()
-			}
+		r.Release(label)
+		if limit--; limit == 0 || c.t == nil {
+			return
+		}
+		if r.owes() {
+			c.report()
 		}
 	}
-	return limit
 }
 
 // report tells the writer how much has been taken.
 func (c *conn) report() {
 	r := &c.r
-	for place := inSmall; place <= inBulk; place++ {
-		if a := &r.areas[place]; a.taken != a.total {
-			a.taken = a.total
-			r.ring.taken[place].Store(a.total)
-		}
+	if r.bulk.taken != r.bulk.total {
+		r.bulk.taken = r.bulk.total
+		r.shared.bulkTaken.Store(r.bulk.total)
 	}
-	r.ring.taken[inSlot].Store(r.Taken)
-	r.owes = false
-	c.rouse(&r.ring.writerAsleep)
+	r.reported = r.Total
+	r.shared.ringTaken.Store(r.Total)
+	c.rouse(&r.shared.writerAsleep)
+}
+
+// settle reports what lets the writer give back an idle bulk area, too.
+func (c *conn) settle() {
+	if c.r.owes() || c.r.bulk.taken != c.r.bulk.total {
+		c.report()
+	}
 }

@@ -4,6 +4,7 @@ package shm
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"math"
 	"math/rand/v2"
@@ -18,7 +19,7 @@ import (
 	"github.com/weft-fabric/weft/internal/testenv"
 	"github.com/weft-fabric/weft/internal/testenv/expect"
 	"github.com/weft-fabric/weft/internal/transport"
-	"github.com/weft-fabric/weft/internal/transport/slots"
+	"github.com/weft-fabric/weft/internal/transport/ring"
 )
 
 // An end is one side of a segment, with no socket, that records its events.
@@ -53,15 +54,11 @@ func newEnds(t *testing.T) (a, b *end, fd int) {
 
 // age makes a ring look as if its counters had come to just short of overflow.
 func age(w *writer, r *reader) {
-	const filled, passed = math.MaxUint32 - 200, math.MaxUint32 - 64*line + 1
-	for place, taken := range [3]uint32{filled, passed, passed} {
-		w.ring.taken[place].Store(taken)
-		w.areas[place].total, r.areas[place].total = taken, taken
-	}
-	for w.Filled = filled - slots.Count; w.Filled != filled; {
-		w.Publish(w.Next(), 0)
-	}
-	r.Taken = filled
+	const passed = math.MaxUint32 - 64*line + 1
+	w.shared.ringTaken.Store(passed)
+	w.shared.bulkTaken.Store(passed)
+	w.Total, w.last, w.bulk.total = passed, passed, passed
+	r.Total, r.reported, r.bulk.total, r.bulk.taken = passed, passed, passed, passed
 	w.refresh()
 }
 
@@ -97,8 +94,8 @@ func stream(t *testing.T, from, to *end, size, longest int) (stalls int) {
 
 func TestStreamAcrossOverflow(t *testing.T) {
 	for name, test := range map[string]struct{ size, longest, bulkUsers int }{
-		"inline":             {64 << 10, slots.Inline, 0},
-		"small":              {1 << 20, smallPiece, 0},
+		"one line":           {64 << 10, 56, 0},
+		"several":            {1 << 20, ringPiece, 0},
 		"mixed":              {6 << 20, 200 << 10, 0},
 		"bulk areas used up": {1 << 20, 200 << 10, maxBulk},
 	} {
@@ -107,12 +104,12 @@ func TestStreamAcrossOverflow(t *testing.T) {
 			for from, to := range map[*end]*end{a: b, b: a} {
 				from.t.bulkUsers = test.bulkUsers
 				age(&from.w, &to.r)
-				before := [3]uint32{from.w.Filled, from.w.areas[inSmall].total, from.w.areas[inBulk].total}
+				before := [2]uint32{from.w.Total, from.w.bulk.total}
 				if stream(t, from, to, test.size, test.longest) == 0 {
 					t.Error("the ring was never full")
 				}
-				after := [3]uint32{from.w.Filled, from.w.areas[inSmall].total, from.w.areas[inBulk].total}
-				for place, used := range [3]bool{true, test.longest > slots.Inline, test.longest > smallPiece && test.bulkUsers == 0} {
+				after := [2]uint32{from.w.Total, from.w.bulk.total}
+				for place, used := range [2]bool{true, test.longest > ringPiece && test.bulkUsers == 0} {
 					if wrapped := after[place] < before[place]; wrapped != used {
 						t.Errorf("the counter of place %d went from %#x to %#x", place, before[place], after[place])
 					}
@@ -124,8 +121,8 @@ func TestStreamAcrossOverflow(t *testing.T) {
 
 func TestSmallTrafficTouchesLittle(t *testing.T) {
 	a, b, fd := newEnds(t)
-	stream(t, a, b, 1<<20, smallPiece)
-	stream(t, b, a, 1<<20, smallPiece)
+	stream(t, a, b, 1<<20, ringPiece)
+	stream(t, b, a, 1<<20, ringPiece)
 	var stat unix.Stat_t
 	if err := unix.Fstat(fd, &stat); err != nil {
 		t.Fatal(err)
@@ -136,19 +133,39 @@ func TestSmallTrafficTouchesLittle(t *testing.T) {
 	}
 }
 
-func TestCorruptSlotEndsConnection(t *testing.T) {
-	for _, word := range []uint32{slots.Inline + 1, inSmall<<placeShift | (smallPiece + 1), inBulk<<placeShift | (bulkPiece + 1), 3 << placeShift} {
+func TestCorruptLabelEndsConnection(t *testing.T) {
+	for _, label := range []uint32{ring.MaxLen + 1, inBulk - 1, inBulk + bulkPiece + 1, math.MaxUint32} {
 		a, b, _ := newEnds(t)
-		a.w.Publish(a.w.Next(), word)
+		a.w.Publish(label)
 		if b.poll(); !errors.Is(b.err, errno.Protocol) || len(b.got) > 0 {
-			t.Errorf("slot word %#x: got %d bytes and %v", word, len(b.got), b.err)
+			t.Errorf("label %#x: got %d bytes and %v", label, len(b.got), b.err)
 		}
 	}
 }
 
-// poll is c's share of the transport's Poll.
+// Every word of the payload is what a header would be on the next lap.
+func TestOldPayloadNeverPassesForAHeader(t *testing.T) {
+	a, b, _ := newEnds(t)
+	forged := bytes.Repeat(binary.NativeEndian.AppendUint64(nil, 3<<32|1), ringPiece/8)
+	for a.w.Total < ring.Lap {
+		a.Write(nil, forged)
+		if b.poll(); !bytes.Equal(b.got, forged) {
+			t.Fatal("a payload was changed before it was read")
+		}
+		b.got = nil
+	}
+	for i := range ring.Lap / line {
+		a.Write(nil, []byte{byte(i)})
+		if b.poll(); len(b.got) != i+1 || b.got[i] != byte(i) {
+			t.Fatalf("after %d records the reader has %v", i+1, b.got)
+		}
+	}
+}
+
+// poll has the transport's Poll find all that there is. The first may take just one record.
 func (c *conn) poll() {
-	if c.read(); c.w.blocked {
-		c.unblock()
+	for range 4 {
+		c.t.passes = 0 // there is no loop to poll
+		c.t.Poll()
 	}
 }

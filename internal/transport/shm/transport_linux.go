@@ -8,6 +8,7 @@ import (
 
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/loop"
+	"github.com/weft-fabric/weft/internal/sys"
 	"github.com/weft-fabric/weft/internal/transport"
 )
 
@@ -43,13 +44,24 @@ func (*conn) Traits() transport.Traits {
 // Poll implements [transport.Transport].
 func (t *Transport) Poll() bool {
 	if len(t.owed) > 0 {
+		c := t.owed[0]
 		t.checkSleepers()
+		for range tuneAwait {
+			if _, ready := c.r.Peek(); ready {
+				break
+			}
+			sys.Pause()
+		}
 	}
 	busy := false
 	// A ring that is skipped because the set has changed is seen next time.
 	for i := 0; i < len(t.hot); i++ { //nolint:intrange // handlers change the set
 		c := t.hot[i]
-		if _, _, ready := c.r.Peek(); (ready || c.r.owes) && c.read() {
+		if c.r.owes() {
+			c.report() // now rather than before, when a caller was waiting for what it had taken
+		}
+		if _, ready := c.r.Peek(); ready {
+			c.read()
 			c.active, busy = true, true
 		}
 		if c.w.blocked && c.unblock() {
@@ -68,8 +80,8 @@ func (t *Transport) Poll() bool {
 func (t *Transport) checkSleepers() {
 	t.fence.Add(1)
 	for i, c := range t.owed {
-		c.w.Owed, t.owed[i] = false, nil
-		c.rouse(&c.w.ring.readerAsleep)
+		c.w.owed, t.owed[i] = false, nil
+		c.rouse(&c.w.shared.readerAsleep)
 	}
 	t.owed = t.owed[:0]
 }
@@ -95,6 +107,9 @@ func (t *Transport) chill(c *conn) {
 func (t *Transport) cool() {
 	surplus := len(t.hot) - keepHot
 	t.hot = slices.DeleteFunc(t.hot, func(c *conn) bool {
+		if !c.active {
+			c.settle()
+		}
 		if surplus > 0 && !c.active && c.arm() {
 			surplus--
 			c.hot = false

@@ -7,11 +7,12 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/weft-fabric/weft/internal/transport/slots"
+	"github.com/weft-fabric/weft/internal/transport/ring"
 )
 
 const (
-	smallPiece = 1 << 10
+	// ringPiece is the most that goes in the ring if there is a bulk area. That keeps more messages in flight.
+	ringPiece = 1<<10 + line
 	// bulkPiece is small enough for the reader to copy one piece out while the
 	// writer copies the next in.
 	bulkPiece = 32 << 10
@@ -20,103 +21,103 @@ const (
 	lonePiece = 8 << 10
 
 	// maxBulk bounds the bulk areas that one transport keeps resident. Other
-	// connections make do with their small area.
+	// connections make do with their ring.
 	maxBulk  = 64
 	bulkIdle = time.Second
 )
 
-// A writer is our view of the ring that we fill.
+// A writer is our view of the channel that we fill.
 type writer struct {
-	slots.Writer
-	ring    *ring
-	areas   [3]area // by place
-	blocked bool    // the last Write was short
+	ring.Writer
+	shared  *channel
+	bulk    area
+	owed    bool   // its records have been published without a fence
+	last    uint32 // the ring's total before the latest record
+	blocked bool   // the last Write was short
 
 	hasBulk  bool
 	onTimer  func() // checkBulk, bound once
 	bulkMark uint32 // the bulk area's total when last checked for use
 }
 
-// refresh looks at the reader's counts, and reports whether they have moved.
-func (w *writer) refresh() bool {
-	was, moved := w.Taken, false
-	w.Taken = w.ring.taken[inSlot].Load()
-	for place := inSmall; place <= inBulk; place++ {
-		a, taken := &w.areas[place], w.ring.taken[place].Load()
-		a.taken, moved = taken, moved || taken != a.taken
-	}
-	return moved || w.Taken != was
+// refresh looks at the reader's counts.
+func (w *writer) refresh() {
+	w.Taken = w.shared.ringTaken.Load()
+	w.bulk.taken = w.shared.bulkTaken.Load()
 }
 
 // behind reports whether the reader has moved since refresh.
-func (w *writer) behind() bool {
-	return w.ring.taken[inSlot].Load() != w.Taken
-}
+func (w *writer) behind() bool { return w.shared.ringTaken.Load() != w.Taken }
 
-func (w *writer) hasRoom(place, n int) bool {
-	return !w.Full() && (place == inSlot || w.areas[place].fits(n))
-}
+func (w *writer) hasRoom(bulk bool, n int) bool { return !w.Full() && (!bulk || w.bulk.fits(n)) }
 
 func (c *conn) Write(head, body []byte) int {
 	w := &c.w
-	if w.ring == nil {
+	if w.shared == nil {
 		return 0
 	}
-	total, lone := len(head)+len(body), !w.Owed
+	total, lone := len(head)+len(body), !w.owed
 	piece := bulkPiece
 	if lone {
 		piece = min(max(total/4, lonePiece)&^(line-1)+line, bulkPiece)
 	}
 	for left := total; left > 0; {
-		place, n := inSlot, left
-		switch {
-		case left <= slots.Inline:
-		case left > smallPiece && c.claimBulk():
-			place, n = inBulk, min(left, piece)
-		default:
-			place, n = inSmall, min(left, smallPiece)
+		bulk, n := left > ringPiece && c.claimBulk(), min(left, ring.MaxLen)
+		if bulk {
+			n = min(left, piece)
 		}
-		if !w.hasRoom(place, n) && (!w.refresh() || !w.hasRoom(place, n)) {
-			w.blocked = true
-			c.t.heat(c)
-			return total - left
+		if !w.hasRoom(bulk, n) {
+			if w.refresh(); !w.hasRoom(bulk, n) {
+				w.blocked = true
+				c.t.heat(c)
+				return total - left
+			}
 		}
-		s := w.Next()
-		dst := s.Bytes[:]
-		if place != inSlot {
-			dst = w.areas[place].next(n)
+		var (
+			dst   []byte
+			label uint32
+		)
+		if bulk {
+			dst, label = w.bulk.next(n), inBulk+uint32(n)
+		} else {
+			dst = w.Reserve(n)
 		}
 		fromHead := copy(dst, head)
 		head, body = head[fromHead:], body[copy(dst[fromHead:], body):]
-		left -= n
-		if w.Publish(s, uint32(place<<placeShift|n)); !w.Quiet() {
-			c.Published()
-		}
-		if lone && left == 0 && place != inSlot {
-			w.areas[place].claim(n)
+		w.Publish(label)
+		c.Published()
+		if left -= n; lone && left == 0 && bulk {
+			w.bulk.claim(n)
 		}
 	}
 	return total
 }
 
-// Slots implements [transport.Slotted].
-func (c *conn) Slots() (*slots.Reader, *slots.Writer) { return &c.r.Reader, &c.w.Writer }
+// Ring implements [transport.Ringed].
+func (c *conn) Ring() *ring.Writer { return &c.w.Writer }
 
-// Published implements [transport.Slotted]. Only after a fence is it certain that a
-// reader that is just falling asleep sees the slot or is seen. While polls follow
+// Published implements [transport.Ringed]. Only after a fence is it certain that a
+// reader that is just falling asleep sees the record or is seen. While polls follow
 // anyway, the next does that once for all writes.
 func (c *conn) Published() {
 	w := &c.w
+	size := int(w.Total - w.last)
 	switch t := c.t; {
-	case !t.polled:
-		t.fence.Add(1)
-	case !w.Owed:
-		w.Owed = true
+	case w.owed:
+		w.Claim(tuneAhead, size)
+	case t.polled:
+		w.owed = true
 		t.owed = append(t.owed, c)
-	case w.Filled-w.Taken > slots.Count*3/4:
-		w.Taken = w.ring.taken[inSlot].Load() // so that a burst does not find the ring full
+		if size > line && tuneTail {
+			w.Claim(line, size-line)
+		}
+	default:
+		t.fence.Add(1)
 	}
-	c.rouse(&w.ring.readerAsleep)
+	if w.last = w.Total; w.Total-w.Taken > ring.Capacity*3/4 && (w.Total-uint32(size))/1024 != w.Total/1024 {
+		w.Taken = w.shared.ringTaken.Load() // so that the next record does not have to wait for that
+	}
+	c.rouse(&w.shared.readerAsleep)
 }
 
 // claimBulk reports whether c may use its bulk area.
@@ -136,8 +137,8 @@ func (c *conn) claimBulk() bool {
 // checkBulk gives the bulk area's pages back once it has been idle for a while.
 func (c *conn) checkBulk() {
 	w := &c.w
-	bulk := &w.areas[inBulk]
-	if bulk.total != w.bulkMark || w.ring.taken[inBulk].Load() != bulk.total {
+	bulk := &w.bulk
+	if bulk.total != w.bulkMark || w.shared.bulkTaken.Load() != bulk.total {
 		w.bulkMark = bulk.total
 		c.t.loop.After(&c.timer, bulkIdle, w.onTimer)
 		return

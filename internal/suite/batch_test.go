@@ -1,0 +1,80 @@
+package suite
+
+import (
+	"testing"
+
+	"github.com/weft-fabric/weft"
+)
+
+func wantPosted(t *testing.T, want int, wantErr error) func(int, error) {
+	return func(n int, err error) {
+		t.Helper()
+		wantError(t, err, wantErr)
+		wantEqual(t, "operations posted", n, want)
+	}
+}
+
+func TestBatchOfAnySizesArrivesInOrder(t *testing.T) {
+	eachKind(t, func(t *testing.T, k kind) {
+		a, b := k.connected(t)
+		sizes := []int{0, 8, 40, 41, 200, 8, 1024, 1025, 8, 9000, large, 8}
+		for round := range 20 {
+			sends, recvs := make([]weft.Op, 100), make([]weft.Op, 100)
+			for i := range sends {
+				size := sizes[i*round%len(sizes)]
+				sends[i] = weft.Op{Peer: a.peer, Buf: faultPattern(uint64(i), size), Context: uint64(i), Flags: weft.Tagged}
+				recvs[i] = weft.Op{Buf: make([]byte, size), Context: uint64(i), Flags: weft.Tagged}
+			}
+			wantPosted(t, len(recvs), nil)(b.PostRecvs(recvs))
+			wantPosted(t, len(sends), nil)(a.PostSends(sends))
+			for _, done := range b.succeed(t, len(recvs)) {
+				wantBytes(t, done.Buf, sends[done.Context].Buf)
+			}
+			a.succeed(t, len(sends))
+		}
+	})
+}
+
+func TestBatchStopsAtTheFirstRefusal(t *testing.T) {
+	eachKind(t, func(t *testing.T, k kind) {
+		a, b := k.pair(t, setup{}, setup{info: weft.Info{Rx: weft.RxAttr{Size: 2}}})
+		flush(t, a, b)
+		good := weft.Op{Peer: a.peer, Buf: []byte("good"), Flags: weft.Tagged}
+		wantPosted(t, 2, weft.ErrInvalid)(a.PostSends([]weft.Op{good, good, {Peer: a.peer, Tag: 1}, good}))
+		a.succeed(t, 2)
+		b.expect(t, 0, good.Buf)
+		b.expect(t, 0, good.Buf)
+		flush(t, a, b)
+		b.wantNoMessage(t, 0)
+
+		idle := weft.Op{Tag: faultNever, Flags: weft.Tagged}
+		wantPosted(t, 2, weft.ErrAgain)(b.PostRecvs([]weft.Op{idle, idle, idle}))
+		wantPosted(t, 0, nil)(b.PostRecvs(nil))
+	})
+}
+
+func TestBatchMayHoldTriggers(t *testing.T) {
+	eachKind(t, func(t *testing.T, k kind) {
+		a, b := k.connected(t)
+		counter := closing(t, must(a.domain.NewCounter())(t))
+		send := func(text string) weft.Op { return weft.Op{Peer: a.peer, Buf: []byte(text), Flags: weft.Tagged} }
+		later := send("later")
+		later.Trigger, later.Threshold = counter, 1
+		wantPosted(t, 3, nil)(a.PostSends([]weft.Op{send("first"), later, send("second")}))
+		b.expect(t, 0, []byte("first"))
+		b.expect(t, 0, []byte("second"))
+		counter.Add(1)
+		b.expect(t, 0, []byte("later"))
+		a.succeed(t, 3)
+	})
+}
+
+// The sender never polls, and what follows a send flagged More never comes.
+func TestSendFlaggedMoreLeavesByItself(t *testing.T) {
+	eachKind(t, func(t *testing.T, k kind) {
+		a, b := k.connected(t)
+		a.send(t, weft.Op{Buf: []byte("alone"), Flags: weft.Tagged | weft.More})
+		b.expect(t, 0, []byte("alone"))
+		a.succeed(t, 1)
+	})
+}
