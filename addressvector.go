@@ -2,6 +2,7 @@ package weft
 
 import (
 	"github.com/weft-fabric/weft/internal/engine"
+	"github.com/weft-fabric/weft/internal/engine/av"
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
@@ -20,7 +21,7 @@ const AnyPeer Peer = 0
 // An AddressVector turns addresses into handles for RDM endpoints.
 type AddressVector struct {
 	domain *Domain
-	table  *engine.AV
+	table  *av.Vector
 }
 
 // NewAddressVector returns an empty vector.
@@ -28,7 +29,7 @@ func (d *Domain) NewAddressVector() (*AddressVector, error) {
 	if err := d.users.add(); err != nil {
 		return nil, opError("open address vector", Address{}, err)
 	}
-	return &AddressVector{d, engine.NewAV()}, nil
+	return &AddressVector{d, av.New()}, nil
 }
 
 // Insert returns the handle of addr: the one that it has already, or else the

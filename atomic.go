@@ -6,6 +6,7 @@ import (
 
 	"github.com/weft-fabric/weft/internal/atomics"
 	"github.com/weft-fabric/weft/internal/engine"
+	"github.com/weft-fabric/weft/internal/engine/rma"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/sys"
 	"github.com/weft-fabric/weft/internal/wire"
@@ -67,7 +68,7 @@ func (d *Domain) AtomicLimit(op AtomicOp, t Datatype, old bool) int {
 	if !atomics.Valid(op.code(), t.code(), old) {
 		return 0
 	}
-	return engine.MaxAtomicBytes / t.Size()
+	return rma.MaxAtomicBytes / t.Size()
 }
 
 // Atomic applies u at the given byte offset of a peer's region, and returns once
@@ -87,7 +88,7 @@ func (ep *Endpoint) Atomic(ctx context.Context, to Peer, dst RemoteRegion, offse
 		}
 	}
 	return ep.transfer(ctx, wire.Atomic, func(step *engine.Step) bool {
-		n := min(total-at, engine.MaxAtomicBytes)
+		n := min(total-at, rma.MaxAtomicBytes)
 		part := func(v []byte) []byte { return v[min(at, len(v)):min(at+n, len(v))] }
 		step.Request = engine.Request{Peer: engine.Addr(to), Buf: part(u.Old)}
 		step.Access = u.access(part(u.Operand), part(u.Compare))

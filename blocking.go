@@ -76,6 +76,7 @@ func (ep *Endpoint) recv(ctx context.Context, r *engine.Request, msg *Message) e
 	if entry.Failure == nil {
 		return nil
 	}
+	msg.Overflow = entry.Failure.Overflow
 	return ep.provider.failure("receive", entry.Failure)
 }
 

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/weft-fabric/weft/internal/engine"
+	"github.com/weft-fabric/weft/internal/engine/complete"
 	"github.com/weft-fabric/weft/internal/errno"
 )
 
@@ -48,7 +49,7 @@ type Completion struct {
 // for it to run without contention.
 type CompletionQueue struct {
 	domain *Domain
-	queue  *engine.CQ
+	queue  *complete.Queue
 
 	// shown is what offer points to, under the lock of the queue's first worker. One on
 	// the stack would escape, and passing one by value stalls on the stores that filled it.
@@ -60,13 +61,16 @@ func (d *Domain) NewCompletionQueue() (*CompletionQueue, error) {
 	if err := d.users.add(); err != nil {
 		return nil, opError("open completion queue", Address{}, err)
 	}
-	return &CompletionQueue{domain: d, queue: engine.NewCQ()}, nil
+	return &CompletionQueue{domain: d, queue: complete.NewQueue()}, nil
 }
 
 // Poll makes progress on the bound endpoints, moves completions into dst, and
 // returns their number, which is zero only if there are none. It does not block.
 func (q *CompletionQueue) Poll(dst []Completion) int {
-	return q.fill(dst, q.queue.Poll(len(dst)))
+	if b := q.queue.Poll(len(dst)); len(b.Entries) > 0 {
+		return q.fill(dst, b)
+	}
+	return 0
 }
 
 // Wait is Poll that blocks until there is a completion or ctx ends. It spins
@@ -106,22 +110,19 @@ var errNoRoom = errno.Invalid.With("no room for a completion")
 func (q *CompletionQueue) Signal() { q.queue.Signal() }
 
 // fill takes all of b into dst.
-func (q *CompletionQueue) fill(dst []Completion, b engine.Batch) int {
-	if len(b.Entries) == 0 {
-		return 0
-	}
+func (q *CompletionQueue) fill(dst []Completion, b complete.Batch) int {
 	for i := range b.Entries {
 		c, entry := &dst[i], &b.Entries[i]
 		c.Context, c.Err = entry.Context, nil
 		if c.set(entry); entry.Failure != nil {
-			c.Err = q.failure(entry)
+			q.fail(c, entry)
 		}
 	}
 	b.Take(len(b.Entries))
 	return len(b.Entries)
 }
 
-func (q *CompletionQueue) offer(take func(*Completion) bool, b engine.Batch) (n int) {
+func (q *CompletionQueue) offer(take func(*Completion) bool, b complete.Batch) (n int) {
 	if len(b.Entries) == 0 {
 		return 0
 	}
@@ -134,7 +135,7 @@ func (q *CompletionQueue) offer(take func(*Completion) bool, b engine.Batch) (n 
 		entry := &b.Entries[n]
 		c.Context, c.Err = entry.Context, nil
 		if c.set(entry); entry.Failure != nil {
-			c.Err = q.failure(entry)
+			q.fail(c, entry)
 		}
 		if !take(c) {
 			break
@@ -147,16 +148,14 @@ func (q *CompletionQueue) offer(take func(*Completion) bool, b engine.Batch) (n 
 
 var spareCompletions = sync.Pool{New: func() any { return new(Completion) }}
 
-func (q *CompletionQueue) failure(entry *engine.Entry) error {
-	return q.domain.provider.failure(Flags(entry.Flags).operation(), entry.Failure)
+func (q *CompletionQueue) fail(c *Completion, entry *engine.Entry) {
+	c.Overflow, c.Err = entry.Failure.Overflow, q.domain.provider.failure(Flags(entry.Flags).operation(), entry.Failure)
 }
 
+// set describes an entry but for its failure.
 func (m *Message) set(entry *engine.Entry) {
 	m.From, m.Tag, m.Data = Peer(entry.From), entry.Tag, entry.Data
 	m.Len, m.Overflow, m.Buf, m.Flags = entry.Len, 0, entry.Buf, Flags(entry.Flags)
-	if entry.Failure != nil {
-		m.Overflow = entry.Failure.Overflow
-	}
 }
 
 // WaitFD returns a descriptor for an event loop of the caller's to watch. It

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/weft-fabric/weft/internal/engine"
+	"github.com/weft-fabric/weft/internal/engine/complete"
 	"github.com/weft-fabric/weft/internal/errno"
 )
 
@@ -12,7 +13,7 @@ import (
 // [Op.Trigger].
 type Counter struct {
 	domain  *Domain
-	counter engine.Counter
+	counter complete.Counter
 }
 
 // NewCounter returns a counter at zero.

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/weft-fabric/weft/internal/engine"
+	"github.com/weft-fabric/weft/internal/engine/rma"
 	"github.com/weft-fabric/weft/internal/errno"
 )
 
@@ -13,7 +14,7 @@ import (
 type Domain struct {
 	provider *provider
 	users    usage
-	regions  engine.Regions
+	regions  rma.Table
 }
 
 // OpenDomain opens the domain that info describes. Info may come from [GetInfo],

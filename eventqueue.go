@@ -5,9 +5,9 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/weft-fabric/weft/internal/bell"
 	"github.com/weft-fabric/weft/internal/engine"
 	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/waitobj"
 )
 
 // pokeLimit bounds the endpoints on which one Poll of an event queue makes progress.
@@ -19,7 +19,7 @@ type poker interface{ Poke() }
 // An EventQueue collects the events of endpoints and passive endpoints, from any
 // domain. It grows as needed, and loses none.
 type EventQueue struct {
-	bell *bell.Bell
+	wait *waitobj.Object
 
 	mu      sync.Mutex // taken after an endpoint's lock
 	events  []Event
@@ -28,7 +28,7 @@ type EventQueue struct {
 }
 
 // NewEventQueue returns an empty queue.
-func NewEventQueue() *EventQueue { return &EventQueue{bell: bell.New()} }
+func NewEventQueue() *EventQueue { return &EventQueue{wait: waitobj.New()} }
 
 // Poll moves as many events as it can into dst, and returns their number.
 // It does not block.
@@ -82,7 +82,7 @@ func (q *EventQueue) Wait(ctx context.Context) (event Event, err error) {
 
 // WaitFunc is Wait that hands the event to take, as PollFunc does.
 func (q *EventQueue) WaitFunc(ctx context.Context, take func(Event) bool) error {
-	return opError("wait", Address{}, q.bell.Await(ctx, func() bool {
+	return opError("wait", Address{}, q.wait.Await(ctx, func() bool {
 		_, shown := q.offer(1, take)
 		return shown
 	}))
@@ -90,8 +90,8 @@ func (q *EventQueue) WaitFunc(ctx context.Context, take func(Event) bool) error 
 
 // Post queues an [EventPosted] with a copy of data. It is also the way to wake a waiter.
 func (q *EventQueue) Post(data []byte) error {
-	if q.bell.Closed() {
-		return opError("post", Address{}, bell.ErrClosed)
+	if q.wait.Closed() {
+		return opError("post", Address{}, waitobj.ErrClosed)
 	}
 	q.add(Event{Kind: EventPosted, Data: slices.Clone(data)})
 	return nil
@@ -101,18 +101,18 @@ func (q *EventQueue) add(e Event) {
 	q.mu.Lock()
 	q.events = append(q.events, e)
 	q.mu.Unlock()
-	q.bell.Ring()
+	q.wait.Signal()
 }
 
 // WaitFD is like [CompletionQueue.WaitFD].
 func (q *EventQueue) WaitFD() (int, error) {
-	fd, err := q.bell.FD()
+	fd, err := q.wait.FD()
 	return fd, opError("get wait descriptor", Address{}, err)
 }
 
 // TryWait is like [CompletionQueue.TryWait].
 func (q *EventQueue) TryWait() error {
-	if err := q.bell.Arm(); err != nil {
+	if err := q.wait.Arm(); err != nil {
 		return opError("try wait", Address{}, err)
 	}
 	q.mu.Lock()
@@ -130,12 +130,12 @@ func (q *EventQueue) Close() error {
 	defer q.mu.Unlock()
 	var err error
 	switch {
-	case q.bell.Closed():
-		err = bell.ErrClosed
+	case q.wait.Closed():
+		err = waitobj.ErrClosed
 	case len(q.members) > 0:
 		err = errno.Busy.With("an endpoint is bound to the queue")
 	default:
-		q.bell.Close()
+		q.wait.Close()
 	}
 	return opError("close event queue", Address{}, err)
 }
@@ -150,17 +150,17 @@ type eventSource interface {
 func (q *EventQueue) bind(source eventSource, convert func(engine.Event) Event) error {
 	if q == nil {
 		return errNil
-	} else if q.bell == nil {
+	} else if q.wait == nil {
 		return errno.Invalid.With("the event queue is not from NewEventQueue")
 	}
 	q.mu.Lock()
-	closed := q.bell.Closed()
+	closed := q.wait.Closed()
 	if !closed {
 		q.members = append(q.members, source)
 	}
 	q.mu.Unlock()
 	if closed {
-		return bell.ErrClosed
+		return waitobj.ErrClosed
 	}
 	err := source.BindEvents(func(event engine.Event) { q.add(convert(event)) })
 	if err != nil {

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weft-fabric/weft/internal/engine"
+	"github.com/weft-fabric/weft/internal/engine/rma"
 	"github.com/weft-fabric/weft/internal/transport"
 	"github.com/weft-fabric/weft/internal/transport/auto"
 	"github.com/weft-fabric/weft/internal/transport/shm"
@@ -27,7 +27,7 @@ type provider struct {
 	offers []Info
 
 	// pin, if not nil, is how a region is pinned as it is registered.
-	pin func(*engine.Region) ([]transport.Pin, error)
+	pin func(*rma.Region) ([]transport.Pin, error)
 
 	// parseName returns the canonical form of an address after its scheme.
 	parseName func(string) (string, error)

@@ -4,7 +4,7 @@ import (
 	"crypto/sha256"
 	"slices"
 
-	"github.com/weft-fabric/weft/internal/engine"
+	"github.com/weft-fabric/weft/internal/engine/rma"
 	"github.com/weft-fabric/weft/internal/loop"
 	"github.com/weft-fabric/weft/internal/netif"
 	"github.com/weft-fabric/weft/internal/transport"
@@ -22,9 +22,9 @@ var verbsProvider = &provider{
 		_, err := verbs.Installed()
 		return err
 	},
-	pin: func(r *engine.Region) ([]transport.Pin, error) {
+	pin: func(r *rma.Region) ([]transport.Pin, error) {
 		p, _ := verbs.Installed()
-		return p.Reserve(r.Mem, r.DeviceRights())
+		return p.Reserve(r.Mem, r.Rights)
 	},
 	offers:  append(networkOffers(ProtoWeftRC, ProtoWeftRC), datagramOffer(ProtoWeftUD, 0)),
 	formats: ipFormats, parseName: parseIPName, locate: locateDevices,

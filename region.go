@@ -2,6 +2,7 @@ package weft
 
 import (
 	"github.com/weft-fabric/weft/internal/engine"
+	"github.com/weft-fabric/weft/internal/engine/rma"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/sys"
 )
@@ -16,7 +17,7 @@ import (
 // let the target learn it in one of these ways.
 type Region struct {
 	domain *Domain
-	region engine.Region
+	region rma.Region
 }
 
 // RegionOptions are the rarer choices for a region. Nil means the zero value.
@@ -49,7 +50,7 @@ func (d *Domain) register(mem []byte, rights Flags, opts *RegionOptions) (*Regio
 	if opts == nil {
 		opts = new(RegionOptions)
 	}
-	r := &Region{d, engine.Region{Mem: mem, Key: opts.Key, Rights: engine.Flags(rights)}}
+	r := &Region{d, rma.Region{Mem: mem, Key: opts.Key, Rights: engine.RightsOf(engine.Flags(rights))}}
 	if opts.Virtual && len(mem) > 0 {
 		r.region.Base = sys.Address(&mem[0])
 	}

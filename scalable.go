@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/weft-fabric/weft/internal/engine"
+	"github.com/weft-fabric/weft/internal/engine/av"
 	"github.com/weft-fabric/weft/internal/errno"
 )
 
@@ -95,7 +96,7 @@ func (p Peer) Context(index uint16) Peer {
 	if int64(p) <= 0 {
 		return p
 	}
-	return p&(1<<engine.ContextShift-1) | Peer(index)<<engine.ContextShift
+	return p&(1<<av.ContextShift-1) | Peer(index)<<av.ContextShift
 }
 
 // ContextIndex returns the index that [Peer.Context] was given for p, or zero.
@@ -103,5 +104,5 @@ func (p Peer) ContextIndex() uint16 {
 	if int64(p) <= 0 {
 		return 0
 	}
-	return uint16(p >> engine.ContextShift)
+	return uint16(p >> av.ContextShift)
 }

@@ -26,7 +26,9 @@ func (ep *Endpoint) SendRecv(ctx context.Context, send, recv *Op) (msg Message, 
 	send.describe(&s, ep.txFlags)
 	recv.describe(&r, 0)
 	failure := ep.engine.SendRecv(ctx, &s, &r, &entry)
-	msg.set(&entry)
+	if msg.set(&entry); entry.Failure != nil {
+		msg.Overflow = entry.Failure.Overflow
+	}
 	err = ep.provider.failure("receive", entry.Failure)
 	switch {
 	case failure == nil:

@@ -2,6 +2,7 @@ package weft
 
 import (
 	"github.com/weft-fabric/weft/internal/engine"
+	"github.com/weft-fabric/weft/internal/engine/complete"
 )
 
 // A SharedTx is a transmit queue of one size for all the endpoints bound to it.
@@ -57,7 +58,7 @@ func (d *Domain) NewSharedRx(info Info, q *CompletionQueue) (*SharedRx, error) {
 }
 
 func (d *Domain) newSharedRx(info Info, q *CompletionQueue) (*SharedRx, error) {
-	var queue *engine.CQ
+	var queue *complete.Queue
 	if q != nil {
 		if queue = q.queue; q.domain != d {
 			return nil, errOtherDomain

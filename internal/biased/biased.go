@@ -31,6 +31,7 @@ type Mutex struct {
 	last   uintptr // the goroutine that has had the latest turns
 	turns  int
 	former *favor
+	locks  uint // turns that were not the favorite's
 }
 
 // A favor is written by one goroutine only, which may do so even after it has lost it.
@@ -42,26 +43,32 @@ type favor struct {
 // Lock locks m.
 func (m *Mutex) Lock() {
 	if self := sys.Goroutine(); !m.Enter(self) {
-		m.LockSlowly(self)
+		m.lockSlowly(self)
 	}
 }
 
-// Enter locks m if self, which is the caller's [sys.Goroutine], is its favorite. It
-// is for where a call to Lock would cost too much.
+// Enter is the part of Lock that is inlined: it locks m if self, which is the caller's
+// [sys.Goroutine], is the favorite.
 func (m *Mutex) Enter(self uintptr) bool {
-	f := m.favorite.Load()
-	if f == nil || f.goroutine != self {
-		return false
-	}
-	if sys.Publish(&f.busy, 1); m.favorite.Load() != f {
+	if f := m.favorite.Load(); f != nil && f.goroutine == self {
+		if sys.Publish(&f.busy, 1); m.favorite.Load() == f {
+			return true
+		}
 		sys.Publish(&f.busy, 0)
-		return false
 	}
-	return true
+	return false
 }
 
-// LockSlowly is for when Enter has failed.
-func (m *Mutex) LockSlowly(self uintptr) {
+// Leave is likewise of Unlock: it unlocks m if the favorite holds it.
+func (m *Mutex) Leave() bool {
+	f := m.held
+	if f != nil {
+		sys.Publish(&f.busy, 0)
+	}
+	return f != nil
+}
+
+func (m *Mutex) lockSlowly(self uintptr) {
 	if !m.mu.TryLock() {
 		m.waiting.Add(1)
 		m.mu.Lock()
@@ -70,6 +77,7 @@ func (m *Mutex) LockSlowly(self uintptr) {
 	if f := m.favorite.Load(); f != nil {
 		m.depose(f)
 	}
+	m.locks++
 	if m.held = nil; m.last != self {
 		m.last, m.turns = self, 0
 	}
@@ -100,20 +108,21 @@ func (m *Mutex) depose(f *favor) {
 
 // Unlock unlocks m.
 func (m *Mutex) Unlock() {
-	if f := m.held; f != nil {
-		sys.Publish(&f.busy, 0)
-	} else {
-		m.unlockSlowly()
+	if m.Leave() {
+		return
 	}
-}
-
-// unlockSlowly is apart so that Unlock is inlined.
-//
-//go:noinline
-func (m *Mutex) unlockSlowly() {
-	m.held = m.favorite.Load() // for Enter, which cannot succeed before this
+	m.held = m.favorite.Load() // for the favorite, which cannot get in before this
 	m.mu.Unlock()
 }
 
 // Wanted reports whether a goroutine waits for m.
 func (m *Mutex) Wanted() bool { return m.waiting.Load() > 0 }
+
+// Yield unlocks m, lets other goroutines run, and locks m again. It reports whether one has had m meanwhile.
+func (m *Mutex) Yield() bool {
+	before := m.locks
+	m.Unlock()
+	runtime.Gosched()
+	m.Lock()
+	return m.locks-before > 1 // its turn has cost this goroutine the favor, if it had that
+}

@@ -1,4 +1,4 @@
-// Package buffer recycles byte buffers by size class.
+// Package buffer has byte buffers: recycled by size class, queued, and in pieces.
 package buffer
 
 import (

@@ -16,12 +16,18 @@ func (q *Queue) Len() int { return len(q.data) }
 func (q *Queue) Bytes() []byte { return q.data }
 
 // Append queues a copy of b.
-func (q *Queue) Append(b []byte) {
-	if len(b) > cap(q.data)-len(q.data) {
-		q.grow(len(b))
+func (q *Queue) Append(b []byte) { q.Commit(copy(q.Reserve(len(b)), b)) }
+
+// Reserve returns room for at least n bytes, of which Commit then queues the first.
+func (q *Queue) Reserve(n int) []byte {
+	if n > cap(q.data)-len(q.data) {
+		q.grow(n)
 	}
-	q.data = append(q.data, b...)
+	return q.data[len(q.data):cap(q.data)]
 }
+
+// Commit queues n bytes of what Reserve has returned.
+func (q *Queue) Commit(n int) { q.data = q.data[:len(q.data)+n] }
 
 func (q *Queue) grow(n int) {
 	store := Get(max(2*len(q.data)+n, minQueue))

@@ -15,11 +15,11 @@ type spy struct {
 	keys sync.Map // the latest for each address
 }
 
-func (s *spy) place(mem []byte) (addr uint64, key uint32, ok bool) {
+func (s *spy) place(mem []byte) (addr, key uint64, ok bool) {
 	addr = sys.Address(&mem[0])
 	found, _ := s.keys.Load(addr)
-	key, ok = found.(uint32)
-	return addr, key, ok
+	short, ok := found.(uint32)
+	return addr, uint64(short), ok
 }
 
 func (s *spy) Addresses() ([]rdma.Address, error) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/weft-fabric/weft/internal/atomics"
 	"github.com/weft-fabric/weft/internal/buffer"
+	"github.com/weft-fabric/weft/internal/engine/rma"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/list"
 	"github.com/weft-fabric/weft/internal/wire"
@@ -16,13 +17,8 @@ import (
 // message matched by the read's id. So both are eager, offered, pulled and
 // canceled as any other. Neither needs credit, since neither ever waits.
 
-const (
-	// MaxAtomicBytes bounds each vector of one atomic operation. With two of them
-	// it is still sent whole, and so is applied in order.
-	MaxAtomicBytes = copyLimit / 2
-	// maxAccessing bounds the accesses that are under way on one connection.
-	maxAccessing = 256
-)
+// maxAccessing bounds the accesses that are under way on one connection.
+const maxAccessing = 256
 
 // An Access is the remote side of a request. The request's buffers hold what a
 // write sends, or receive what a read or fetch returns.
@@ -51,10 +47,10 @@ func (in *Input) appendTo(b []byte) []byte {
 type remote struct {
 	wire.Access
 	// other is where the initiator's answer goes, or the target's atomic applies.
-	other vector
+	other buffer.Vector
 
 	// At the target.
-	regions   [wire.MaxSegments]*Region
+	target    rma.Target
 	requester uint64 // the initiator's id
 	inServing list.Node[op]
 }
@@ -78,12 +74,12 @@ func (e *Endpoint) PostAccess(r *Request, a *Access) error {
 	if !e.enabled.Load() {
 		return errNotEnabled
 	}
-	e.w.lock()
+	e.w.Lock()
 	_, err := e.access(r, a, false)
 	if err != nil {
-		e.w.releaseHeld()
+		e.w.ReleaseHeld()
 	}
-	e.w.unlock()
+	e.w.Unlock()
 	return err
 }
 
@@ -107,13 +103,12 @@ func (e *Endpoint) Transfer(ctx context.Context, next func(*Step) bool) *Failure
 	if err := e.enter(ctx); err != nil {
 		return &Failure{Err: err}
 	}
-	defer e.w.unlock()
+	defer e.w.Unlock()
 	var (
 		window        [64]*op
 		started, done int
 		failure       *Failure
 		committed     bool
-		result        Entry
 	)
 	for more := true; more || done < started; {
 		if more && started-done < len(window) {
@@ -130,7 +125,9 @@ func (e *Endpoint) Transfer(ctx context.Context, next func(*Step) bool) *Failure
 			*step = Step{}
 			continue
 		}
-		e.complete(ctx, window[done%len(window)], &result)
+		o := window[done%len(window)]
+		result := *e.await(ctx, o)
+		o.free()
 		done++
 		committed = committed || result.Failure == nil || result.Failure.Committed
 		if failure == nil && result.Failure != nil {
@@ -160,15 +157,15 @@ func (e *Endpoint) access(r *Request, a *Access, blocking bool) (*op, error) {
 	o.data = r.Data
 	switch other := &o.makeRemote(&a.Access).other; a.Verb {
 	case wire.Write:
-		if o.buf.set(r); flags&Inject != 0 && !blocking {
+		if o.buf.Set(r.Buf, r.Bufs); flags&Inject != 0 && !blocking {
 			o.keepCopy()
 		}
 	case wire.Read:
-		other.set(r)
+		other.Set(r.Buf, r.Bufs)
 	default:
-		other.set(r)
+		other.Set(r.Buf, r.Bufs)
 		o.useCopy(buffer.Get(a.Operand.size() + a.Compare.size()))
-		a.Compare.appendTo(a.Operand.appendTo(o.buf.first[:0]))
+		a.Compare.appendTo(a.Operand.appendTo(o.buf.First[:0]))
 	}
 	c.enqueue(o, accessing)
 	return o, nil
@@ -181,7 +178,7 @@ func (e *Endpoint) checkAccess(r *Request, a *Access) (Flags, error) {
 	if a.Verb == wire.Read {
 		known &^= RemoteData | Inject
 	}
-	flags := e.tx.reporting(r.Flags.With(r.Defaults)&known) | need
+	flags := e.tx.reporting(r.flags()&known) | need
 	size, total := r.size(), 0
 	for _, s := range a.Segments[:a.Count] {
 		if total += s.Len; s.Len < 0 || total < 0 {
@@ -210,8 +207,8 @@ func (e *Endpoint) checkAccess(r *Request, a *Access) (Flags, error) {
 func checkAtomic(a *Access, results, total int) error {
 	operands := atomics.Op(a.Op).Operands()
 	switch {
-	case total > MaxAtomicBytes:
-		return errno.MessageSize.With(fmt.Sprintf("%d bytes, and the limit for one atomic operation is %d", total, MaxAtomicBytes))
+	case total > rma.MaxAtomicBytes:
+		return errno.MessageSize.With(fmt.Sprintf("%d bytes, and the limit for one atomic operation is %d", total, rma.MaxAtomicBytes))
 	case a.Operand.size() != min(operands, 1)*total || a.Compare.size() != operands/2*total || a.Verb == wire.Fetch && results != total:
 		return errno.Invalid.With(fmt.Sprintf("%d remote bytes, with %d of operands, %d to compare and %d for old values",
 			total, a.Operand.size(), a.Compare.size(), results))
@@ -231,7 +228,7 @@ func (c *conn) answerTo(f *wire.Frame, length int) (*op, error) {
 			c.emit(&wire.Frame{Kind: wire.Done, ID: f.ID})
 		}
 		return nil, nil
-	case !o.wantAnswer || o.stage != waiting || length != o.remote.other.len:
+	case !o.wantAnswer || o.stage != waiting || length != o.remote.other.Len:
 		return nil, errno.Protocol.With("an answer that was not asked for")
 	}
 	c.unlink(o)

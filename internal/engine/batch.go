@@ -9,7 +9,7 @@ func (e *Endpoint) Post() (Poster, error) {
 	if !e.enabled.Load() {
 		return Poster{}, errNotEnabled
 	}
-	e.w.lock()
+	e.w.Lock()
 	return Poster{e}, nil
 }
 
@@ -28,6 +28,6 @@ func (p Poster) Recv(r *Request) error {
 
 // End lets the sends leave.
 func (p Poster) End() {
-	p.e.w.releaseHeld()
-	p.e.w.unlock()
+	p.e.w.ReleaseHeld()
+	p.e.w.Unlock()
 }

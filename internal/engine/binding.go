@@ -1,16 +1,31 @@
 package engine
 
-import "github.com/weft-fabric/weft/internal/errno"
+import (
+	"slices"
+
+	"github.com/weft-fabric/weft/internal/engine/complete"
+	"github.com/weft-fabric/weft/internal/errno"
+)
 
 // A binding is where one direction's outcomes are to go. It is guarded by the
 // endpoint's setup lock, and takes effect at Enable.
 type binding struct {
-	cq        *CQ
+	cq        *complete.Queue
 	selective bool
 	abandoned bool
 }
 
 var errAbandoned = errno.BadState.With("that direction of the endpoint has been abandoned")
+
+// counterEvents are what a counter can be bound to, in the order of an endpoint's table.
+var counterEvents = [...]Flags{Send, Recv, Read, Write, RemoteRead, RemoteWrite}
+
+// count notes the end of an operation that has the given flags.
+func (e *Endpoint) count(flags Flags, failed bool) {
+	if flags&e.counted != 0 && flags&Peek == 0 {
+		e.counters[slices.Index(counterEvents[:], flags&e.counted)].Count(&e.w.Worker, failed)
+	}
+}
 
 // sides returns those that any of the events belong to.
 func (e *Endpoint) sides(events Flags) (list []*side) {
@@ -42,7 +57,7 @@ func (e *Endpoint) bind(events Flags, change func() error) error {
 }
 
 // BindCQ sends the entries of the directions in dirs, Send or Recv, to q.
-func (e *Endpoint) BindCQ(q *CQ, dirs Flags, selective bool) error {
+func (e *Endpoint) BindCQ(q *complete.Queue, dirs Flags, selective bool) error {
 	return e.bind(dirs, func() error {
 		sides := e.sides(dirs)
 		for _, s := range sides {
@@ -50,7 +65,7 @@ func (e *Endpoint) BindCQ(q *CQ, dirs Flags, selective bool) error {
 				return errno.Invalid.With("that direction has a completion queue already")
 			}
 		}
-		if err := q.bind(len(sides)); err != nil {
+		if err := q.Bind(len(sides)); err != nil {
 			return err
 		}
 		for _, s := range sides {
@@ -61,7 +76,7 @@ func (e *Endpoint) BindCQ(q *CQ, dirs Flags, selective bool) error {
 }
 
 // BindCounter has c count the given events of e.
-func (e *Endpoint) BindCounter(c *Counter, events Flags) error {
+func (e *Endpoint) BindCounter(c *complete.Counter, events Flags) error {
 	return e.bind(events, func() error {
 		added := 0
 		for i, event := range counterEvents {
@@ -72,7 +87,7 @@ func (e *Endpoint) BindCounter(c *Counter, events Flags) error {
 				return errno.Invalid.With("that event has a counter already")
 			}
 		}
-		if err := c.use(added); err != nil {
+		if err := c.Use(added); err != nil {
 			return err
 		}
 		for i, event := range counterEvents {
@@ -89,29 +104,31 @@ func (e *Endpoint) activate(s *side) {
 	if s.bound.abandoned {
 		return
 	}
-	var sink *sink
+	var sink *complete.Sink
 	if s.bound.cq != nil {
-		sink = s.bound.cq.sinkFor(e.w)
+		sink = s.bound.cq.SinkFor(&e.w.Worker)
 	}
-	e.w.lock()
-	defer e.w.unlock()
+	e.w.Lock()
+	defer e.w.Unlock()
 	for i, event := range counterEvents {
 		if c := e.counters[i]; c != nil && event&s.events&^e.counted != 0 {
-			c.feed(e.w, 1)
+			c.Feed(&e.w.Worker, 1)
 			e.counted |= event
 		}
 	}
 	if s.sink != nil || sink == nil && !e.isSharedRx || e.phase != running {
 		return
 	}
-	s.sink, s.selective = sink, s.bound.selective
+	if s.sink = sink; !s.bound.selective {
+		s.reports = Report
+	}
 	switch caps := e.cfg.Caps; {
 	case s == &e.rx && e.sharedRx != nil:
 		e.sharedRx.addMember(e)
 	case caps&s.events&Send != 0:
-		s.allowed = sendFlags &^ (kindFlags &^ caps)
+		s.allow(sendFlags &^ (kindFlags &^ caps))
 	case caps&s.events&Recv != 0:
-		s.allowed = recvFlags &^ ((kindFlags | MultiRecv) &^ caps)
+		s.allow(recvFlags &^ ((kindFlags | MultiRecv) &^ caps))
 	}
 }
 
@@ -138,27 +155,28 @@ func (e *Endpoint) Abandon(dirs Flags) error {
 func (e *Endpoint) unbind(s *side) {
 	var counted Flags
 	if e.enabled.Load() {
-		e.w.lock()
+		e.w.Lock()
 		counted, e.counted = e.counted, e.counted&^s.events
-		s.sink, s.allowed = nil, 0
+		s.sink = nil
+		s.allow(0)
 		e.cancelAll(s)
 		e.eachOp(func(o *op) {
 			if o.side() == s && o.recalling() {
 				o.conn.stopSending(o) // the buffers are free when Abandon returns
 			}
 		})
-		e.w.unlock()
+		e.w.Unlock()
 	}
 	for i, event := range counterEvents {
 		if c := e.counters[i]; c != nil && event&s.events != 0 {
 			if e.counters[i] = nil; event&counted != 0 {
-				c.feed(e.w, -1)
+				c.Feed(&e.w.Worker, -1)
 			}
-			_ = c.use(-1)
+			_ = c.Use(-1)
 		}
 	}
 	if q := s.bound.cq; q != nil {
 		s.bound.cq = nil
-		_ = q.bind(-1)
+		_ = q.Bind(-1)
 	}
 }

@@ -11,8 +11,8 @@ func (e *Endpoint) Cancel(context uint64) error {
 	if !e.enabled.Load() {
 		return errNotEnabled
 	}
-	e.w.lock()
-	defer e.w.unlock()
+	e.w.Lock()
+	defer e.w.Unlock()
 	if e.phase == closing {
 		return errClosed
 	} else if e.isSharedRx && e.rx.sink == nil {
@@ -29,7 +29,7 @@ func (e *Endpoint) Cancel(context uint64) error {
 var errNotCancelable = errno.NoEntry.With("no operation with that context can be canceled any more")
 
 func (e *Endpoint) takeCancelable(context uint64) *op {
-	for o := range e.w.ops.listed(contextHash(e, context)) {
+	for o := range e.w.ops.Listed(contextHash(e, context)) {
 		if o.ep == e && o.context == context && o.stage != matched && o.cancelable() {
 			return o
 		}
@@ -47,7 +47,7 @@ func (e *Endpoint) takeCancelable(context uint64) *op {
 
 // cancelAll ends the operations of one side, or with nil all, as far as they can be canceled.
 func (e *Endpoint) cancelAll(s *side) {
-	e.w.releaseHeld()
+	e.w.ReleaseHeld()
 	if s != &e.tx && e.owner == e {
 		e.withdrawAll(nil, &Failure{Err: errEndpointClosed})
 	}
@@ -65,7 +65,7 @@ func (e *Endpoint) eachOp(do func(*op)) {
 		ids = append(ids, o.id)
 	}
 	for _, id := range ids {
-		if o, _ := e.w.ops.find(id); o != nil {
+		if o, _ := e.w.ops.Find(id); o != nil {
 			do(o)
 		}
 	}
@@ -78,7 +78,7 @@ func (o *op) cancelable() bool {
 }
 
 // abort ends o at once, whatever its stage and whatever the peer does. Only a send
-// that is lent to a device ends later, within recallFor.
+// that is exported to a device ends later, within recallFor.
 func (o *op) abort(err error) {
 	if o.serving {
 		o.stopServing(err)
@@ -86,10 +86,10 @@ func (o *op) abort(err error) {
 	}
 	switch o.stage {
 	case deferred:
-		o.deferred.Counter.removeTrigger(&o.deferred.trigger)
+		o.deferred.Counter.RemoveTrigger(&o.deferred.trigger)
 		o.fail(&Failure{Err: err})
 	case outgoing:
-		o.ep.postbox.end(o, err)
+		o.ep.dgram.end(o, err)
 	case posted, loose: // the latter is a receive that has just been taken out of its queue
 		o.withdraw(&Failure{Err: err})
 	case matched:
@@ -110,21 +110,18 @@ func (c *conn) abortSend(o *op, err error) {
 	case o.stage == moving:
 		c.settleDevice()
 	case o.stage == writing:
-		if o.framed-c.at > wire.MaxPayload {
-			// Only C's frames are this long, and it has no way to cut one short.
+		if !c.link.CopyBody() {
 			c.failSend(o, err)
 			c.end(errno.ConnAborted.With("a long send was canceled"))
 			return
 		}
-		c.copyOut(o)
-		c.releaseControl()
 	}
-	if o.lent && c.lender != nil {
-		c.lender.Revoke()
+	if o.exported {
+		c.link.Direct.Revoke()
 	}
 	id, offered := o.id, o.offered
 	if c.failSend(o, err); offered {
 		c.emit(&wire.Frame{Kind: wire.Abort, ID: id})
 	}
-	c.touch()
+	c.Schedule()
 }

@@ -2,27 +2,28 @@ package engine
 
 import (
 	"fmt"
+	"math"
 
 	"github.com/weft-fabric/weft/internal/errno"
 )
 
 var errNoQueue = errno.BadState.With("no completion queue is in use for that direction")
 
-// admit returns the flags that r takes effect with, or false if refusal has
-// something to say about it.
-func (s *side) admit(r *Request) (Flags, bool) {
-	flags := r.Flags.With(r.Defaults)
+// admitRequest returns the flags that r takes effect with on side s, or why it does not.
+func (e *Endpoint) admitRequest(s *side, r *Request) (Flags, error) {
+	flags, noTag := r.flags(), uint64(0)
 	if flags&Tagged == 0 {
-		if flags |= Msg; r.Tag|r.Ignore != 0 {
-			return flags, false
-		}
-	} else if flags&Msg != 0 {
-		return flags, false
+		flags, noTag = flags|Msg, math.MaxUint64
 	}
-	if flags&^s.allowed != 0 || len(r.Bufs) > 0 && (len(r.Bufs) > s.IOVLimit || r.Buf != nil) {
-		return flags, false
+	if flags&^s.allowed != 0 || flags&kindFlags == kindFlags || (r.Tag|r.Ignore)&noTag != 0 ||
+		len(r.Bufs) > 0 && (len(r.Bufs) > s.IOVLimit || r.Buf != nil) {
+		return 0, e.refusal(s, r, flags)
 	}
-	return s.reporting(flags), true
+	flags = s.reporting(flags) | s.events&(Send|Recv)
+	if flags&(specialFlags|ackFlags|Fence) == 0 && s.shared == nil {
+		s.usual = usual{asked: r.flags(), flags: flags, noTag: noTag, how: wireFlags(flags), size: s.Size}
+	}
+	return flags, nil
 }
 
 // refusal says why side s did not admit r, which would have had the given flags.

@@ -10,9 +10,11 @@ var NoMessage = &Failure{Err: errno.NoMessage}
 
 var errNoClaim = errno.NoEntry.With("no message has been claimed by that context")
 
-// checkSpecial checks the flags that make a receive more or less than one.
-func checkSpecial(r *Request, flags Flags, how call) error {
+// checkSpecial checks the specialFlags.
+func (e *Endpoint) checkSpecial(r *Request, flags Flags, how call) error {
 	switch {
+	case e.cfg.MaxDatagram > 0:
+		return errNotDatagram
 	case flags&MultiRecv != 0 && (flags&(Peek|Claim|Discard) != 0 || how != postedCall):
 		return errno.Invalid.With("MultiRecv goes only with a plain posted receive")
 	case flags&MultiRecv != 0 && len(r.Bufs) > 1:
@@ -39,7 +41,7 @@ func (e *Endpoint) peek(r *Request, flags Flags, how call, pattern *match.Patter
 		o.fail(NoMessage)
 		return o, nil
 	}
-	m := e.w.messages.at(found.ID)
+	m := e.w.messages.At(found.ID)
 	if flags&Claim != 0 {
 		m.dequeue()
 		o.probed(m)
@@ -83,7 +85,7 @@ func (e *Endpoint) redeem(r *Request, flags Flags, how call) (*op, error) {
 		id = e.claims[r.Context]
 		delete(e.claims, r.Context)
 	}
-	m, _ := e.w.messages.find(id)
+	m, _ := e.w.messages.Find(id)
 	if m == nil || !m.claimed || m.conn.ep.inbox != e.inbox {
 		return nil, errNoClaim
 	}
@@ -92,7 +94,7 @@ func (e *Endpoint) redeem(r *Request, flags Flags, how call) (*op, error) {
 		o.peeked(m)
 		m.drop()
 	} else {
-		o.buf.set(r)
+		o.buf.Set(r.Buf, r.Bufs)
 		m.deliver(o)
 	}
 	return o, nil

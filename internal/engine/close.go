@@ -3,10 +3,8 @@ package engine
 import (
 	"context"
 	"fmt"
-	"slices"
 
 	"github.com/weft-fabric/weft/internal/errno"
-	"github.com/weft-fabric/weft/internal/wire"
 )
 
 var (
@@ -20,8 +18,8 @@ func (e *Endpoint) Shutdown(ctx context.Context) error {
 	if !e.enabled.Load() {
 		return errNotEnabled
 	}
-	e.w.lock()
-	defer e.w.unlock()
+	e.w.Lock()
+	defer e.w.Unlock()
 	if e.phase == closing {
 		return errClosed
 	}
@@ -45,10 +43,10 @@ func (e *Endpoint) Close() error {
 	var err error
 	if e.enabled.Load() {
 		err = e.disable()
-		defer e.w.release()
+		defer e.w.Release()
 	}
 	if e.av != nil {
-		e.av.unbind(e)
+		e.av.Unbind(&e.subscription)
 	}
 	e.setup.Lock()
 	defer e.setup.Unlock()
@@ -59,12 +57,15 @@ func (e *Endpoint) Close() error {
 
 func (e *Endpoint) disable() error {
 	w := e.w
-	w.lock()
-	defer w.unlock()
-	w.releaseHeld()
-	e.rx.allowed = 0
+	w.Lock()
+	defer w.Unlock()
+	w.ReleaseHeld()
+	e.rx.allow(0)
 	e.leave(closing)
-	e.cancelAll(nil)
+	if e.cancelAll(nil); e.spentRecv != nil {
+		e.spentRecv.free()
+		e.spentRecv = nil
+	}
 	for c := range e.conns.All {
 		for m := range c.incomplete {
 			if m.recv != nil && m.recv.ep != e {
@@ -76,25 +77,25 @@ func (e *Endpoint) disable() error {
 			m.drop()
 		}
 	}
-	ctx, cancel := w.within(e.cfg.Linger)
+	ctx, cancel := w.Within(e.cfg.Linger)
 	defer cancel()
 	e.awaitDrained(ctx)
 	late := errno.TimedOut.With(fmt.Sprintf("not confirmed within %v", e.cfg.Linger))
 	for !e.conns.Empty() {
 		e.conns.First().end(late)
 	}
-	e.endInquiries()
+	e.inquiries.End()
 	for c := range e.draining.All {
-		c.link.Close()
+		c.link.Conn.Close()
 		c.drainEnded(late)
 	}
 	for x := e.room.waiters.First(); x != nil; x = e.room.waiters.First() {
 		e.room.drop(x)
 		x.done(false)
 	}
-	w.loop.Stop(&e.room.timer)
-	if e.room.idle = nil; e.postbox != nil {
-		e.postbox.close()
+	w.Loop.Stop(&e.room.timer)
+	if e.room.idle = nil; e.dgram != nil {
+		e.dgram.close()
 	}
 	for !e.kept.Empty() {
 		e.kept.First().free()
@@ -110,92 +111,20 @@ func (e *Endpoint) disable() error {
 
 // leave moves on to the given phase.
 func (e *Endpoint) leave(p phase) {
-	e.phase, e.tx.allowed = p, 0
-	if e.lobby != nil {
-		e.lobby.close()
+	e.phase = p
+	e.tx.allow(0)
+	if e.listener != nil {
+		e.listener.Close()
 	} else if seat := e.seat(); seat != nil {
 		seat.CompareAndSwap(e, nil)
 	}
-	e.endInquiries()
+	e.inquiries.End()
 	for c := range e.conns.All {
 		c.leaving = true
 		c.setStanding(false)
-		c.touch()
+		c.Schedule()
 		c.watch()
 	}
-}
-
-// takeLeave says Bye on c, which is idle, unless a claimed message still needs it.
-func (c *conn) takeLeave() {
-	for m := range c.arriving.All {
-		if m.claimed && m.offer && c.ep.phase == draining {
-			c.standBy()
-			return
-		}
-	}
-	c.emit(&wire.Frame{Kind: wire.Bye, ID: c.read})
-	c.mute = true
-	c.setStanding(false)
-	for m := range c.arriving.All {
-		if m.undecided && c.compat == nil {
-			m.abandon(errLeftOurselves)
-		}
-	}
-}
-
-// standBy lets Shutdown return once the peer has confirmed all that it would have by closing.
-func (c *conn) standBy() {
-	if c.lastWord == 0 {
-		c.lastWord = c.written + uint64(c.out.Len())
-		c.wanted = c.lastWord
-	}
-	if c.receiptFor >= c.lastWord || c.compat != nil && c.out.Len() == 0 {
-		c.setStanding(true)
-		c.ep.checkDrained()
-	}
-}
-
-func (c *conn) setStanding(on bool) {
-	switch {
-	case on && !c.standing:
-		c.ep.standing++
-	case !on && c.standing:
-		c.ep.standing--
-	}
-	c.standing = on
-}
-
-// hangUp ends the stream, all of which has been written.
-func (c *conn) hangUp() {
-	switch {
-	case c.traits.Durable && c.ep.phase == closing:
-		c.end(errno.Shutdown)
-	case c.compat != nil:
-		c.socket().CloseWrite()
-	}
-	// Otherwise c reads on until the peer closes. Closing first could reset the
-	// connection, and destroy what the peer has yet to read.
-}
-
-// awaitDrained waits until e has no connection, and reports false if ctx ends first.
-func (e *Endpoint) awaitDrained(ctx context.Context) bool {
-	for c := range e.conns.All {
-		// A provisional connection stays, since the peer may have sent on it already.
-		// So does one whose request is out, unless nothing more can be received.
-		if c.state == dialing && !c.unbegun() && (e.phase == closing || !c.requested()) {
-			c.end(errno.Shutdown)
-		}
-	}
-	if e.isDrained() {
-		return true
-	}
-	o := e.newOp(0, 0)
-	o.blocking = true
-	e.drainers = append(e.drainers, o)
-	ok := e.w.await(ctx, o)
-	e.drainers = slices.DeleteFunc(e.drainers, func(other *op) bool { return other == o })
-	o.free()
-	return ok
 }
 
 // lose notes, while e is leaving, that a peer may not get all that was sent to it.

@@ -51,17 +51,17 @@ func (e *Endpoint) Connect(name string, data []byte) error {
 		c := e.newConn(dialing, name)
 		c.join(e.only)
 		e.only.conn, e.only.name = c, name
-		e.home.origin, c.private = e.name, slices.Clone(data)
+		e.home.Origin, c.private = e.name, slices.Clone(data)
 		if err := c.dial(); err != nil {
 			if code := errno.Of(err); code != errno.ConnRefused && code != errno.Unreachable {
 				// The fault is ours, and the caller may mend it and try again.
-				e.w.loop.Stop(&c.timer)
+				e.w.Loop.Stop(&c.timer)
 				c.retire()
 				e.only.conn, e.only.name = nil, ""
 				return err
 			}
 			c.end(err)
-		} else if local, _ := c.link.Names(); local != "" {
+		} else if local, _ := c.link.Conn.Names(); local != "" {
 			e.name = local
 		}
 		return nil
@@ -101,8 +101,8 @@ func (e *Endpoint) link(data []byte, step func() error) error {
 	if err := e.Enable(); err != nil {
 		return err
 	}
-	e.w.lock()
-	defer e.w.unlock()
+	e.w.Lock()
+	defer e.w.Unlock()
 	switch {
 	case e.phase != running:
 		return errDraining
@@ -115,10 +115,10 @@ func (e *Endpoint) link(data []byte, step func() error) error {
 func (e *Endpoint) connected(c *conn, data []byte) {
 	dialed := c.state == dialing
 	c.start()
-	if c.private = nil; c.near != "" {
-		e.name = c.farLocal
+	if c.private = nil; c.upgrade.Name != "" {
+		e.name = c.upgrade.FarLocal
 	} else if dialed {
-		e.name, e.only.name = c.link.Names()
+		e.name, e.only.name = c.link.Conn.Names()
 	}
 	e.notify(Event{Kind: Connected, Name: e.only.name, Data: data})
 }
@@ -127,7 +127,7 @@ func (e *Endpoint) connected(c *conn, data []byte) {
 func (e *Endpoint) disconnected(was connState, err error) {
 	e.only.conn, e.ended = nil, err
 	// What a peer sent on its other connections before it closed them all comes first.
-	if was != open || e.phase != running || !e.w.loop.Post(func() { e.reportEnd(was, err) }) {
+	if was != open || e.phase != running || !e.w.Loop.Post(func() { e.reportEnd(was, err) }) {
 		e.reportEnd(was, err)
 	}
 }

@@ -8,6 +8,8 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/weft-fabric/weft/internal/engine/progress"
+	"github.com/weft-fabric/weft/internal/engine/session"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/list"
 	"github.com/weft-fabric/weft/internal/transport"
@@ -16,20 +18,20 @@ import (
 // maxSenders is how many of the latest strangers a DGRAM endpoint keeps handles for.
 const maxSenders = 1024
 
-// A postbox is what a DGRAM endpoint has instead of connections. It is its port's handler.
-type postbox struct {
+// dgram is what a DGRAM endpoint has instead of connections. It is its port's handler.
+type dgram struct {
 	ep      *Endpoint
 	port    transport.Port
 	outbox  list.List[op]            // sends that wait for room
 	lookups map[*peer]*list.List[op] // and those that wait for a host name to be resolved
 	unsent  int                      // in both
-	closer  *op                      // waits for there to be none
+	closer  progress.Wait            // waits for there to be none
 	pieces  [][]byte
 
 	resolved map[string]*peer // by where the datagrams of a host name come from
 	senders  list.FIFO[*peer] // strangers
 	nobody   peer             // stands for a stranger that needs no handle
-	inDeaf   list.Node[postbox]
+	inPaused list.Node[dgram]
 }
 
 var (
@@ -38,20 +40,20 @@ var (
 )
 
 func (e *Endpoint) bindPort() error {
-	t, ok := e.w.transport.(transport.Datagrammer)
+	t, ok := e.w.Transport.(transport.Datagrammer)
 	if !ok {
 		return errno.NoSys.With("the provider has no datagrams")
 	}
-	b := &postbox{ep: e, nobody: peer{ep: e}, lookups: map[*peer]*list.List[op]{}, resolved: map[string]*peer{}}
+	b := &dgram{ep: e, nobody: peer{ep: e}, lookups: map[*peer]*list.List[op]{}, resolved: map[string]*peer{}}
 	port, err := t.BindPort(e.name, &e.cfg.Transport, b)
 	if err == nil {
-		b.port, e.postbox, e.name = port, b, cmp.Or(e.cfg.Advertise, port.Name())
+		b.port, e.dgram, e.name = port, b, cmp.Or(e.cfg.Advertise, port.Name())
 	}
 	return err
 }
 
 // send is Endpoint.send for a request that has been admitted.
-func (b *postbox) send(r *Request, flags Flags, blocking bool) (*op, error) {
+func (b *dgram) send(r *Request, flags Flags, blocking bool) (*op, error) {
 	e := b.ep
 	p, err := e.peerAt(r.Peer)
 	switch size := r.size() - e.cfg.Prefix; {
@@ -65,7 +67,7 @@ func (b *postbox) send(r *Request, flags Flags, blocking bool) (*op, error) {
 		return nil, errno.MessageSize.With(fmt.Sprintf("%d bytes, and a datagram holds %d", size, e.cfg.MaxDatagram))
 	}
 	o := e.accept(&e.tx, r, flags, blocking)
-	o.buf.set(r)
+	o.buf.Set(r.Buf, r.Bufs)
 	o.stage, o.peer = outgoing, p
 	b.unsent++
 	if p.route == nil && b.lookups[p] == nil {
@@ -83,7 +85,7 @@ func (b *postbox) send(r *Request, flags Flags, blocking bool) (*op, error) {
 }
 
 // queueFor returns where sends to p wait. A slow resolver so holds up no other peer.
-func (b *postbox) queueFor(p *peer) *list.List[op] {
+func (b *dgram) queueFor(p *peer) *list.List[op] {
 	if p.route == nil && b.lookups[p] != nil {
 		return b.lookups[p]
 	}
@@ -91,10 +93,10 @@ func (b *postbox) queueFor(p *peer) *list.List[op] {
 }
 
 // Writable implements [transport.PortHandler].
-func (b *postbox) Writable() {
+func (b *dgram) Writable() {
 	for o := b.outbox.First(); o != nil; o = b.outbox.First() {
 		err := b.transmit(o)
-		if b.ep.w.armed = false; errors.Is(err, errno.Again) {
+		if b.ep.w.Rearm(); errors.Is(err, errno.Again) {
 			b.ep.totals.LinkStalls++
 			return
 		}
@@ -102,9 +104,9 @@ func (b *postbox) Writable() {
 	}
 }
 
-func (b *postbox) transmit(o *op) error {
-	for at := b.ep.cfg.Prefix; at < o.buf.len; {
-		piece := o.buf.span(at, o.buf.len)
+func (b *dgram) transmit(o *op) error {
+	for at := b.ep.cfg.Prefix; at < o.buf.Len; {
+		piece := o.buf.Span(at, o.buf.Len)
 		b.pieces, at = append(b.pieces, piece), at+len(piece)
 	}
 	err := b.port.Send(o.peer.route, b.pieces)
@@ -114,22 +116,22 @@ func (b *postbox) transmit(o *op) error {
 }
 
 // end ends the send o, which is in its queue.
-func (b *postbox) end(o *op, err error) {
+func (b *dgram) end(o *op, err error) {
 	if b.queueFor(o.peer).Remove(&o.node); err != nil {
 		o.fail(&Failure{Err: err, Name: o.peer.name})
 	} else {
 		b.ep.totals.SentMessages++
-		b.ep.totals.SentBytes += uint64(o.buf.len - b.ep.cfg.Prefix)
+		b.ep.totals.SentBytes += uint64(o.buf.Len - b.ep.cfg.Prefix)
 		o.sent()
 	}
-	if b.unsent--; b.unsent == 0 && b.closer != nil {
-		b.closer.finish()
+	if b.unsent--; b.unsent == 0 {
+		b.ep.w.End(&b.closer)
 	}
 }
 
 // resolve finds the route to p, in the background if it has a host name.
-func (b *postbox) resolve(p *peer) (err error) {
-	name, loop := p.name, b.ep.w.loop
+func (b *dgram) resolve(p *peer) (err error) {
+	name, loop := p.name, b.ep.w.Loop
 	if _, notNumeric := netip.ParseAddrPort(name); notNumeric == nil {
 		p.route, err = b.port.Route(name)
 		return err
@@ -143,7 +145,7 @@ func (b *postbox) resolve(p *peer) (err error) {
 }
 
 // found ends the look-up of p's name.
-func (b *postbox) found(p *peer, route transport.Route, err error) {
+func (b *dgram) found(p *peer, route transport.Route, err error) {
 	waiting := b.lookups[p]
 	for o := range waiting.All {
 		if err != nil {
@@ -160,24 +162,24 @@ func (b *postbox) found(p *peer, route transport.Route, err error) {
 }
 
 // Wanted implements [transport.PortHandler].
-func (b *postbox) Wanted() int {
+func (b *dgram) Wanted() int {
 	n := b.ep.queuesOf(Msg).posted.Len()
 	if n == 0 {
-		b.ep.deaf.Add(&b.inDeaf, b)
+		b.ep.pausedPorts.Add(&b.inPaused, b)
 	}
 	return n
 }
 
-// hear tells the ports that have run out of receives that there is one.
-func (e *Endpoint) hear() {
-	for !e.deaf.Empty() {
-		e.deaf.Pop().port.Listen(true)
+// resumePorts tells the ports that have run out of receives that there is one.
+func (e *Endpoint) resumePorts() {
+	for !e.pausedPorts.Empty() {
+		e.pausedPorts.Pop().port.Listen(true)
 	}
-	e.w.armed = false
+	e.w.Rearm()
 }
 
 // Datagram implements [transport.PortHandler].
-func (b *postbox) Datagram(data []byte, from transport.Route) {
+func (b *dgram) Datagram(data []byte, from transport.Route) {
 	e := b.ep
 	env := envelope{flags: Msg, length: e.cfg.Prefix + len(data)}
 	o := e.receiveFor(&env, &b.nobody)
@@ -187,12 +189,12 @@ func (b *postbox) Datagram(data []byte, from transport.Route) {
 	}
 	e.totals.ReceivedMessages++
 	e.totals.ReceivedBytes += uint64(len(data))
-	o.buf.write(e.cfg.Prefix, data)
+	o.buf.CopyIn(e.cfg.Prefix, data)
 	o.received(&env, b.sender(from.Name(), o.blocking || e.cfg.SourceErr), nil)
 }
 
 // sender returns the peer that a datagram is from.
-func (b *postbox) sender(name string, named bool) *peer {
+func (b *dgram) sender(name string, named bool) *peer {
 	e := b.ep
 	if p := e.listed(name, 0); p != nil {
 		return p
@@ -215,15 +217,15 @@ func (b *postbox) sender(name string, named bool) *peer {
 }
 
 // stranger returns a peer that has a handle until its one reference is dropped.
-func (b *postbox) stranger(name string) *peer {
-	p := &peer{ep: b.ep, name: name, whereabouts: whereabouts{seenAs: name}, refs: 1}
+func (b *dgram) stranger(name string) *peer {
+	p := &peer{ep: b.ep, name: name, Location: session.Location{SeenAs: name}, refs: 1}
 	b.ep.estrange(p)
 	return p
 }
 
 // Join returns a handle for a multicast group, whose datagrams e receives if it listens.
 func (e *Endpoint) Join(name string, listen bool) (addr Addr, err error) {
-	err = e.withPostbox(func(b *postbox) error {
+	err = e.withDgram(func(b *dgram) error {
 		if listen {
 			if err := b.port.Join(name, true); err != nil {
 				return err
@@ -237,7 +239,7 @@ func (e *Endpoint) Join(name string, listen bool) (addr Addr, err error) {
 
 // Leave undoes Join.
 func (e *Endpoint) Leave(addr Addr, name string, listened bool) error {
-	return e.withPostbox(func(b *postbox) error {
+	return e.withDgram(func(b *dgram) error {
 		if e.unref(e.strangers[addr]); listened {
 			return b.port.Join(name, false)
 		}
@@ -245,32 +247,29 @@ func (e *Endpoint) Leave(addr Addr, name string, listened bool) error {
 	})
 }
 
-func (e *Endpoint) withPostbox(f func(*postbox) error) error {
+func (e *Endpoint) withDgram(f func(*dgram) error) error {
 	if !e.enabled.Load() {
 		return errNotEnabled
 	}
-	e.w.lock()
-	defer e.w.unlock()
+	e.w.Lock()
+	defer e.w.Unlock()
 	switch {
 	case e.phase == closing:
 		return errClosed
-	case e.postbox == nil:
+	case e.dgram == nil:
 		return errno.NoSys.With("only a DGRAM endpoint has multicast")
 	}
-	return f(e.postbox)
+	return f(e.dgram)
 }
 
 // close gives the injected datagrams that still wait the endpoint's time to linger.
-func (b *postbox) close() {
+func (b *dgram) close() {
 	e := b.ep
 	if b.unsent > 0 {
-		ctx, cancel := e.w.within(e.cfg.Linger)
+		ctx, cancel := e.w.Within(e.cfg.Linger)
 		defer cancel()
-		b.closer = e.newOp(0, 0)
-		b.closer.blocking = true
-		e.w.await(ctx, b.closer)
-		b.closer.free()
-		b.closer = nil
+		b.closer.Done = false
+		e.w.Await(ctx, &b.closer)
 	}
 	for _, queue := range append(slices.Collect(maps.Values(b.lookups)), &b.outbox) {
 		for o := range queue.All {
@@ -278,6 +277,6 @@ func (b *postbox) close() {
 			b.end(o, errEndpointClosed)
 		}
 	}
-	e.deaf.Drop(&b.inDeaf)
+	e.pausedPorts.Drop(&b.inPaused)
 	b.port.Close()
 }

@@ -1,140 +1,219 @@
 package engine
 
 import (
-	"github.com/weft-fabric/weft/internal/atomics"
-	"github.com/weft-fabric/weft/internal/sys"
+	"math/bits"
+	"time"
+
+	"github.com/weft-fabric/weft/internal/list"
+	"github.com/weft-fabric/weft/internal/loop"
 	"github.com/weft-fabric/weft/internal/transport"
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
-// An access that the target's engine has no part in is left to the device. Whatever
-// might fail goes through the stream, where it fails alone and with its reason.
-
-// A lane is the way that an access goes.
-type lane uint8
+// A long message is exported, and its receiver reads it directly: by a copy of its own
+// on shared memory, or by its device. Whatever the link declines is streamed instead.
 
 const (
-	byStream lane = iota
-	byDevice
-	notYet // the place of a region has been asked for, or atomics on the other lane have to end
+	// recallFor is how long a sender waits for a device's peer to let go of a buffer. One that was
+	// stopped for longer may lose the connection when it resumes.
+	recallFor = time.Second
+	// devicePiece bounds one read by a device, and so what a cancel waits for.
+	devicePiece = 4 << 20
+	// maxReading is how many of those are under way on one connection.
+	maxReading = 4
+	// maxTimed bounds a message that others wait behind while it is streamed, so as to time that.
+	maxTimed = 16 << 20
 )
 
-// deviceVerb returns what the device would do for o, and the rights that it needs.
-func (c *conn) deviceVerb(o *op) (verb transport.Verb, need transport.Rights, ok bool) {
-	a := o.remote
-	if c.ep.cfg.Ordered || o.flags&RemoteData != 0 || o.flags&serviceFlags&^c.takes != 0 {
-		return 0, 0, false
-	}
-	switch a.Verb {
-	case wire.Write:
-		return transport.Write, transport.MayWrite, o.buf.len > 0
-	case wire.Read:
-		return transport.Read, transport.MayRead, a.other.len > 0
-	case wire.Fetch:
-		need = transport.MayRead
-	default:
-	}
-	op, typ := atomics.Op(a.Op), atomics.Type(a.Type)
-	if verb = transport.FetchAdd; op == atomics.CSwap {
-		verb = transport.CompareSwap
-	}
-	return verb, need | transport.MayUpdate, (op == atomics.Sum || op == atomics.CSwap) && (typ == atomics.Int64 || typ == atomics.Uint64) &&
-		atomics.Valid(op, typ, a.Verb == wire.Fetch) && a.Count == 1 && a.Segments[0].Len == 8 && len(a.other.rest) == 0 && c.device.Atomics()
+// A puller reads a connection's exported messages.
+type puller struct {
+	pulling list.List[inbound]
+	reading int
+	spare   []*transfer
+
+	paces     [3]pace // by size
+	streaming *inbound
+	since     time.Duration
 }
 
-// laneFor returns how the access o can begin at present.
-func (c *conn) laneFor(o *op) lane {
-	way := c.bestLane(o)
-	switch {
-	case o.flags&Atomic == 0:
-	case way == byDevice && c.atomics[byStream] > 0:
-		return byStream // atomics keep their order, which holds only within a lane
-	case way == byStream && c.atomics[byDevice] > 0:
-		return notYet
-	}
-	return way
+// A transfer is a direct access for a message or an op, which may have ended since.
+type transfer struct {
+	transport.Transfer
+	conn    *conn
+	id      uint64
+	forOp   bool
+	scratch [8]byte // for an old value that nobody wants
 }
 
-func (c *conn) bestLane(o *op) lane {
-	a := o.remote
-	_, need, ok := c.deviceVerb(o)
-	if !ok || a.Count == 0 {
-		return byStream
+// export lets the receiver of the offer f read o's buffer itself, if the link can.
+func (c *conn) export(o *op, f *wire.Frame) bool {
+	// Closing a region must not wait for a device's peer twice.
+	if c.link.Direct == nil || !o.buf.IsContiguous() || o.serving && c.link.Device != nil {
+		return false
 	}
-	for i, s := range a.Segments[:a.Count] {
-		p := c.places[s.Key]
+	place, pin, err := c.link.Direct.Export(o.buf.First)
+	if err != nil {
+		c.traffic.PinFailures++
+		return false
+	}
+	o.pin, o.exported = pin, true
+	f.Flags, f.Addr, f.Guard, f.Block = f.Flags|wire.Direct, place.Addr, place.Key, place.Block
+	return true
+}
+
+func (o *op) unpin() {
+	if o.pin != nil {
+		o.pin.Unpin()
+		o.pin = nil
+	}
+}
+
+// recall cancels the send o, whose buffer is pinned. It ends once the receiver has let go of that.
+func (c *conn) recall(o *op, err error) {
+	o.failure = &Failure{Err: err, Name: c.name, Committed: true}
+	c.emit(&wire.Frame{Kind: wire.Abort, ID: o.id})
+	id := o.id
+	c.w.Loop.After(new(loop.Timer), recallFor, func() {
+		if o, _ := c.w.ops.Find(id); o != nil && o.pin != nil {
+			c.stopSending(o)
+		}
+	})
+}
+
+// recalling reports whether o has been canceled, and waits for that to be answered.
+func (o *op) recalling() bool { return o.pin != nil && o.failure != nil }
+
+func (c *conn) startPull(m *inbound) {
+	c.arriving.Remove(&m.node)
+	c.pulling.Push(&m.node, m)
+	m.pulling = true
+	c.Schedule()
+}
+
+// pull reads the next piece of the first messages. The processor takes one for each pass.
+func (c *conn) pull() {
+	for m := range c.pulling.All {
 		switch {
-		case p == nil && c.asking:
-			return notYet
-		case p == nil && i >= o.looked:
-			c.asking, o.looked = true, i+1
-			c.emit(&wire.Frame{Kind: wire.Ask, ID: s.Key})
-			return notYet
-		case p == nil:
-			return byStream
-		}
-		offset, size := s.Addr-p.Base, uint64(p.Len)
-		if need&^transport.Rights(p.Rights) != 0 || offset > size || uint64(s.Len) > size-offset || o.flags&Atomic != 0 && (p.Addr+offset)%8 != 0 {
-			return byStream
+		case c.reading == maxReading || c.streaming != nil || c.w.IsPostponed(&c.task):
+			return
+		case m.reading:
+		case c.link.Device != nil:
+			c.readPiece(m, devicePiece)
+		default:
+			c.pulling.Remove(&m.node)
+			c.pulling.Push(&m.node, m)
+			if c.copyPiece(m); !c.pulling.Empty() && c.streaming == nil {
+				c.w.Postpone(&c.task)
+			}
+			return
 		}
 	}
-	return byDevice
 }
 
-// beginDirect gives the access o to the device.
-func (c *conn) beginDirect(o *op) {
-	a := o.remote
-	c.unlink(o)
-	c.began(o)
-	c.place(o, moving)
-	verb, _, _ := c.deviceVerb(o)
-	start := func(s wire.Segment, at int, local []byte) *motion {
-		m, p := c.newMotion(o.id, true), c.places[s.Key]
-		m.Verb, m.Local, m.Addr, m.Key = verb, local, p.Addr+s.Addr-p.Base+uint64(at), p.Key
-		o.parts++
-		return m
-	}
-	if o.flags&Atomic != 0 {
-		m := start(a.Segments[0], 0, a.other.first)
-		if m.Operand = sys.Load[uint64](o.buf.first); verb == transport.CompareSwap {
-			m.Compare = sys.Load[uint64](o.buf.first[8:])
-		}
-		if a.Verb != wire.Fetch {
-			m.Local = m.scratch[:]
-		} else {
-			o.buf, a.other = a.other, o.buf
-		}
-		c.move(m)
+// copyPiece is readPiece by the processor, unless streaming has lately been faster.
+func (c *conn) copyPiece(m *inbound) {
+	if m.got > 0 || m.want > maxTimed || m.place.Block != 0 {
+		c.readPiece(m, passLimit)
 		return
 	}
-	if a.Verb == wire.Read {
-		o.buf, a.other = a.other, o.buf
-		c.traffic.ReceivedBytes += uint64(o.buf.len)
+	pace, start := c.paceOf(m), c.w.Loop.Clock()
+	if pace.choose(start) == streamed {
+		c.streaming, c.since = m, start
+		c.stream(m)
+	} else if n := c.readPiece(m, passLimit); n > 0 {
+		pace.record(pulled, n, start, c.w.Loop.Clock())
+	}
+}
+
+func (p *puller) paceOf(m *inbound) *pace {
+	return &p.paces[min(bits.Len(uint(m.want>>18))+1, 4)/2]
+}
+
+// readPiece starts a transfer of at most limit bytes of m, and returns their number.
+func (c *conn) readPiece(m *inbound, limit int) int {
+	t, local := c.newTransfer(m.waiter.ID, false), m.window(min(m.want-m.got, limit))
+	t.Verb, t.Local, t.Place = transport.Read, local, m.place
+	t.Addr += uint64(m.got)
+	m.reading = true
+	if c.reading++; c.startTransfer(t) {
+		return len(local)
+	}
+	m.reading = false
+	c.reading--
+	c.stream(m)
+	return 0
+}
+
+func (c *conn) stream(m *inbound) {
+	c.pulling.Remove(&m.node)
+	c.arriving.Push(&m.node, m)
+	m.pulling = false
+	m.clear(m.got, m.want)
+}
+
+// streamEnded lets the next message go ahead.
+func (c *conn) streamEnded(m *inbound) {
+	if c.streaming = nil; m.got == m.want {
+		c.paceOf(m).record(streamed, m.want, c.since, c.w.Loop.Clock())
+	}
+	c.Schedule()
+}
+
+// letGo frees m's receive from a device. It comes before the receive ends, which
+// a counter shows without the lock.
+func (m *inbound) letGo() {
+	if m.reading {
+		m.reading = false
+		m.conn.settleDevice()
+	}
+}
+
+// settleDevice returns once the device has let go of every buffer.
+func (c *conn) settleDevice() {
+	if c.state != closed {
+		c.link.Device.Settle()
+		c.w.Rearm()
+	}
+}
+
+func (c *conn) newTransfer(id uint64, forOp bool) *transfer {
+	var t *transfer
+	if last := len(c.spare) - 1; last >= 0 {
+		t, c.spare = c.spare[last], c.spare[:last]
 	} else {
-		c.traffic.SentBytes += uint64(o.buf.len)
+		t = &transfer{conn: c}
+		t.Done = t.done
 	}
-	from := 0
-	for _, s := range a.Segments[:a.Count] {
-		for at := 0; at < s.Len; {
-			local := o.buf.span(from+at, from+s.Len)
-			c.move(start(s, at, local))
-			at += len(local)
-		}
-		from += s.Len
-	}
+	t.id, t.forOp = id, forOp
+	return t
 }
 
-// moved handles the end of one transfer of an access.
-func (c *conn) moved(id uint64) {
-	o, _ := c.w.ops.find(id)
-	if o == nil || o.stage != moving {
+// startTransfer reports false if the link declines t.
+func (c *conn) startTransfer(t *transfer) bool {
+	c.w.Rearm()
+	c.watch()
+	if c.link.Direct.Start(&t.Transfer) {
+		return true
+	}
+	t.Local, c.spare = nil, append(c.spare, t)
+	return false
+}
+
+func (t *transfer) done() {
+	c, n := t.conn, len(t.Local)
+	t.Local, c.spare, c.heard = nil, append(c.spare, t), true
+	if c.link.Device != nil {
+		c.traffic.DeviceBytes += uint64(n)
+	}
+	if t.forOp {
+		c.moved(t.id)
 		return
 	}
-	if o.parts--; o.parts == 0 {
-		c.unlink(o)
-		o.sent()
-	}
-	if c.leaving {
-		c.touch()
+	c.reading--
+	c.Schedule()
+	if m, _ := c.w.messages.Find(t.id); m != nil && m.reading {
+		c.traffic.ReceivedBytes += uint64(n)
+		m.reading, m.got = false, m.got+n
+		m.review()
 	}
 }

@@ -1,5 +1,6 @@
-// Package engine implements endpoints on top of any transport: connections,
-// matching, rendezvous, credit, completions and progress.
+// Package engine implements endpoints on top of any transport: their peers and connections,
+// and the protocols of messages and remote accesses. It is built on parts that each own their
+// state: [progress], [complete], [match], [flow], [session], [rma] and [av], and on [link].
 //
 // # Locking
 //
@@ -7,20 +8,10 @@
 // them, their connections and operations, and their transport. Unexported
 // methods expect that lock to be held unless they say otherwise.
 //
-// # Progress
-//
-// Whoever polls or waits runs the worker's progress itself. A background
-// goroutine takes over when they stop; see worker.
-//
-// Handling an event never writes to a connection. It queues frames and marks
-// the connection dirty, and the worker flushes before it lets go of its lock.
-// So a batch of arrivals costs one write, and no state is changed under a caller
-// further up the stack.
-//
 // # Buffers
 //
-// A user's buffer is reachable only through its op, and is read or written only
-// under the lock. Finishing an op, in success or not, is therefore the moment
-// at which the buffer is the user's again. The one exception is a buffer lent
-// to a peer, whose loan is revoked first.
+// A user's buffer is reachable only through its posted receive or its op, and is read or
+// written only under the lock. Ending the operation, in success or not, is therefore the moment
+// at which the buffer is the user's again. The one exception is a buffer that has been exported
+// to a peer, which is taken back first.
 package engine

@@ -1,21 +1,21 @@
 package engine
 
 import (
+	"context"
 	"errors"
+	"slices"
 
+	"github.com/weft-fabric/weft/internal/engine/progress"
 	"github.com/weft-fabric/weft/internal/errno"
-	"github.com/weft-fabric/weft/internal/transport"
-	"github.com/weft-fabric/weft/internal/transport/secure"
 )
 
 // closeLink closes the link of c, which ends with err. No kernel sees to the rest
 // of a Drainer's stream, so its endpoint does not close before it is through.
 func (c *conn) closeLink(err error) {
-	e := c.ep
-	if link, ok := secure.Inner(c.link).(transport.Drainer); ok && c.used && errors.Is(err, errno.Shutdown) && link.Drain(c.drainEnded) {
-		e.draining.Push(&c.inDraining, c)
-	} else {
-		c.link.Close()
+	if !c.used || !errors.Is(err, errno.Shutdown) {
+		c.link.Conn.Close()
+	} else if c.link.Drain(c.drainEnded) {
+		c.ep.draining.Push(&c.inDraining, c)
 	}
 }
 
@@ -34,7 +34,27 @@ func (e *Endpoint) checkDrained() {
 	if !e.isDrained() {
 		return
 	}
-	for _, o := range e.drainers {
-		o.finish()
+	for _, wait := range e.drainers {
+		e.w.End(wait)
 	}
+}
+
+// awaitDrained waits until e has no connection, and reports false if ctx ends first.
+func (e *Endpoint) awaitDrained(ctx context.Context) bool {
+	for c := range e.conns.All {
+		// A provisional connection stays, since the peer may have sent on it already.
+		// So does one whose request is out, unless nothing more can be received.
+		if c.state == dialing && !c.unbegun() && (e.phase == closing || !c.requested()) {
+			c.end(errno.Shutdown)
+		}
+	}
+	if e.isDrained() {
+		return true
+	}
+	wait := new(progress.Wait)
+	e.drainers = append(e.drainers, wait)
+	defer func() {
+		e.drainers = slices.DeleteFunc(e.drainers, func(other *progress.Wait) bool { return other == wait })
+	}()
+	return e.w.Await(ctx, wait)
 }

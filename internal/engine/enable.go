@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 
+	"github.com/weft-fabric/weft/internal/engine/complete"
 	"github.com/weft-fabric/weft/internal/errno"
 )
 
@@ -25,16 +26,17 @@ func (e *Endpoint) Enable() error {
 		return nil
 	}
 	if e.av != nil {
-		e.av.subscribe(e)
+		e.subscription.Observer = e
+		e.av.Subscribe(&e.subscription)
 	}
-	e.w.lock()
-	defer e.w.unlock()
-	if e.lobby != nil {
-		e.lobby.admitTo(e.admit)
+	e.w.Lock()
+	defer e.w.Unlock()
+	if e.listener != nil {
+		e.listener.AdmitTo(e.admit)
 	} else if seat := e.seat(); seat != nil {
 		seat.Store(e)
-	} else if e.postbox != nil {
-		e.postbox.port.Listen(true)
+	} else if e.dgram != nil {
+		e.dgram.port.Listen(true)
 	}
 	e.enabled.Store(true)
 	return nil
@@ -58,7 +60,7 @@ func (e *Endpoint) start() (err error) {
 	if e.cfg.Connected {
 		e.only = &peer{ep: e}
 	} else if err = e.bindName(); err != nil {
-		e.w.release()
+		e.w.Release()
 	}
 	return err
 }
@@ -67,19 +69,19 @@ func (e *Endpoint) start() (err error) {
 // one lock however many endpoints it serves.
 func (e *Endpoint) joinWorker() (*worker, error) {
 	if rx := e.sharedRx; rx != nil {
-		rx.w.users.Add(1)
+		rx.w.Retain()
 		return rx.w, nil
 	}
-	for _, q := range []*CQ{e.rx.bound.cq, e.tx.bound.cq} {
+	for _, q := range []*complete.Queue{e.rx.bound.cq, e.tx.bound.cq} {
 		if q == nil {
 			continue
 		}
-		if w := q.worker(); w != nil {
-			w.users.Add(1)
-			return w, nil
+		if w := q.Worker(); w != nil && w.Retain() {
+			owner, _ := w.Owner.(*worker)
+			return owner, nil
 		}
 	}
-	return newWorker(&e.cfg)
+	return e.cfg.Group.join(&e.cfg)
 }
 
 // bindName makes an RDM endpoint listen, unless something does that for it.
@@ -88,14 +90,14 @@ func (e *Endpoint) bindName() (err error) {
 	if e.scalable != nil || e.isSharedRx || e.cfg.DialOnly {
 		return nil
 	}
-	e.w.lock()
-	defer e.w.unlock()
+	e.w.Lock()
+	defer e.w.Unlock()
 	if e.cfg.MaxDatagram > 0 {
 		return e.bindPort()
 	}
 	e.cfg.Transport.Starved = e.spareDescriptor
-	if e.lobby, err = openLobby(e.w, e.name, &e.cfg, nil); err == nil {
-		e.name, e.home = cmp.Or(e.cfg.Advertise, e.lobby.home.name), e.lobby.home
+	if e.listener, err = e.cfg.listen(e.w, e.name); err == nil {
+		e.name, e.home = cmp.Or(e.cfg.Advertise, e.listener.Home.Name), e.listener.Home
 	}
 	return err
 }

@@ -2,64 +2,20 @@ package engine
 
 import (
 	"cmp"
-	"log/slog"
 	"sync"
 	"sync/atomic"
-	"time"
 
+	"github.com/weft-fabric/weft/internal/engine/av"
+	"github.com/weft-fabric/weft/internal/engine/complete"
+	"github.com/weft-fabric/weft/internal/engine/flow"
+	"github.com/weft-fabric/weft/internal/engine/progress"
+	"github.com/weft-fabric/weft/internal/engine/session"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/list"
-	"github.com/weft-fabric/weft/internal/loop"
 	"github.com/weft-fabric/weft/internal/random"
 	"github.com/weft-fabric/weft/internal/transport"
-	"github.com/weft-fabric/weft/internal/transport/secure"
 	"github.com/weft-fabric/weft/internal/wire"
 )
-
-// Config describes an endpoint. The caller has filled in every default.
-type Config struct {
-	Open      transport.Opener
-	Transport transport.Config
-	Name      string // to bind to
-	Advertise string // to give out instead, if not empty
-
-	// A simulation sets these, so that nothing is left to chance.
-	Driver loop.Driver
-	ID     uint64
-
-	Connected bool // MSG rather than RDM
-	// MaxDatagram, if not zero, makes it a DGRAM endpoint. Each of its buffers
-	// starts with Prefix bytes that are no part of the message.
-	MaxDatagram, Prefix int
-	// Caps holds the kinds of operation, their directions and MultiRecv.
-	Caps      Flags
-	Directed  bool
-	SourceErr bool
-	Ordered   bool // accesses keep their place among all operations to a peer
-	Regions   *Regions
-
-	Guard    *secure.Guard // nil for neither a key nor TLS
-	KeyID    string        // equal for equal keys, and empty for none
-	Ticket   wire.Ticket   // what an RDM endpoint's callers must show
-	DialOnly bool          // an RDM endpoint does not listen
-
-	Tx, Rx     Limits
-	InjectSize int
-	Budget     int // bytes for messages that no receive has matched
-
-	MaxPeers, MaxHandshakes int // zero for no limit
-
-	PeerTimeout time.Duration // zero for none
-	Linger      time.Duration
-	Log         *slog.Logger
-}
-
-// SetTicket sets the ticket, and the realm that follows from it and the key.
-func (c *Config) SetTicket(t wire.Ticket) {
-	if c.Ticket, c.Transport.Realm = t, c.KeyID; t != (wire.Ticket{}) {
-		c.Transport.Realm += string(t[:])
-	}
-}
 
 type phase uint8
 
@@ -75,22 +31,23 @@ type Endpoint struct {
 
 	// setup guards the bindings, closed, and the name until Enable.
 	// It is taken before the worker's lock.
-	setup      sync.Mutex
-	closed     bool
-	enabled    atomic.Bool // w, av and sharedRx no longer change
-	av         *AV
-	notify     func(Event) // changes under the worker's lock too, once there is one
-	counters   [len(counterEvents)]*Counter
-	sharedRx   *Endpoint
-	isSharedRx bool
-	scalable   *Scalable // what e is a context of
-	context    uint16
+	setup        sync.Mutex
+	closed       bool
+	enabled      atomic.Bool // w, av and sharedRx no longer change
+	av           *av.Vector
+	subscription av.Subscription
+	notify       func(Event) // changes under the worker's lock too, once there is one
+	counters     [len(counterEvents)]*complete.Counter
+	sharedRx     *Endpoint
+	isSharedRx   bool
+	scalable     *Scalable // what e is a context of
+	context      uint16
 
 	// The rest is guarded by the lock of w.
 	w         *worker
 	id        uint64
 	name      string
-	home      home // where an RDM endpoint listens
+	home      session.Home // where an RDM endpoint listens
 	posts     uint64
 	counted   Flags // the events whose counters are in use
 	phase     phase
@@ -103,20 +60,21 @@ type Endpoint struct {
 	*inbox
 	inSharedRx list.Node[Endpoint]
 	ops        list.List[op]
+	spentRecv  *op                // of the last blocking receive, if that is yet to be freed
 	kept       list.List[inbound] // messages of which nothing more will come
-	budget     budget
+	budget     flow.Budget
 
-	directory          // RDM
-	lobby     *lobby   // RDM
-	door               // RDM
-	room      room     // RDM
-	only      *peer    // MSG
-	postbox   *postbox // DGRAM
-	ended     error    // why a MSG endpoint's connection is over
+	directory                   // RDM
+	listener  *session.Listener // RDM
+	admission                   // RDM
+	room      room              // RDM
+	only      *peer             // MSG
+	dgram     *dgram            // DGRAM
+	ended     error             // why a MSG endpoint's connection is over
 
-	drainers []*op // wait for it to be drained
-	standing int   // connections that stay only for a claimed message
-	lost     error // why Close cannot vouch for what was sent
+	drainers []*progress.Wait // wait for it to be drained
+	standing int              // connections that stay only for a claimed message
+	lost     error            // why Close cannot vouch for what was sent
 }
 
 var (
@@ -131,11 +89,11 @@ const defaultMinMultiRecv = 64
 // NewEndpoint returns an endpoint that is yet to be bound and enabled.
 func NewEndpoint(cfg *Config) *Endpoint {
 	e := &Endpoint{cfg: *cfg, id: cmp.Or(cfg.ID, random.Uint64()), name: cfg.Name, inbox: &inbox{minMultiRecv: defaultMinMultiRecv}}
-	e.owner = e
+	e.owner, e.cfg.Directed = e, cfg.Directed || cfg.Connected // at its only peer
 	e.tx.Limits, e.rx.Limits = cfg.Tx, cfg.Rx
 	e.tx.events, e.rx.events = Send|Read|Write, Recv|RemoteRead|RemoteWrite
 	e.cfg.Transport.Counts, e.cfg.Transport.Shared = new(transport.Counts), !cfg.Connected
-	e.budget.init(cfg.Budget)
+	e.budget.Init(cfg.Budget)
 	return e
 }
 
@@ -159,14 +117,14 @@ func (e *Endpoint) inspect(f func()) {
 		defer e.setup.Unlock()
 	}
 	if e.enabled.Load() {
-		e.w.lock()
-		defer e.w.unlock()
+		e.w.Lock()
+		defer e.w.Unlock()
 	}
 	f()
 }
 
 // BindAV makes v the source of an RDM endpoint's handles.
-func (e *Endpoint) BindAV(v *AV) error {
+func (e *Endpoint) BindAV(v *av.Vector) error {
 	return e.configure(func() error {
 		switch {
 		case e.cfg.Connected:
@@ -174,7 +132,7 @@ func (e *Endpoint) BindAV(v *AV) error {
 		case e.av != nil:
 			return errno.Invalid.With("the endpoint has an address vector already")
 		}
-		err := v.bind()
+		err := v.Bind()
 		if err == nil {
 			e.av = v
 		}
@@ -194,8 +152,8 @@ func (e *Endpoint) BindEvents(notify func(Event)) error {
 	case e.notify != nil:
 		return errHasEvents
 	case e.enabled.Load():
-		e.w.lock()
-		defer e.w.unlock()
+		e.w.Lock()
+		defer e.w.Unlock()
 	}
 	e.notify = notify
 	return nil
@@ -251,6 +209,6 @@ func (e *Endpoint) MinMultiRecv() (n int) {
 // Poke makes one pass of progress.
 func (e *Endpoint) Poke() {
 	if e.enabled.Load() {
-		e.w.poke()
+		e.w.Poke()
 	}
 }

@@ -37,7 +37,7 @@ func (e *Endpoint) establish(c *conn) {
 		e.release(old, errReplaced)
 		e.merge(old.peer, c.peer)
 	}
-	if old != nil && old.leaving && old.mute {
+	if old != nil && old.leaving && old.link.Ended {
 		// The peer has read our Bye, and what it sent before that may still be on its way.
 		e.release(old, errno.Shutdown)
 	} else if old != nil {
@@ -49,7 +49,7 @@ func (e *Endpoint) establish(c *conn) {
 	e.byIdentity[c.identity] = c
 	switch other := c.peer.conn; {
 	case other == nil || other == c:
-	case other.state == dialing && other.requested() && c.compat == nil:
+	case other.state == dialing && other.requested() && !c.libfabric:
 		// The name may have passed to another endpoint, which has accepted and sent
 		// on this dial. Only the answer can tell.
 		other.handOver(c)
@@ -74,7 +74,7 @@ func (e *Endpoint) assign(c *conn, dialed bool) {
 		e.endRest(p, nil)
 	} else {
 		e.endRest(p, errRestarted)
-		p.identity, p.callback = c.identity, c.vouched
+		p.identity, p.callback = c.identity, c.Vouched
 	}
 	if dialed {
 		p.callback = c.name
@@ -105,10 +105,10 @@ var (
 
 // callerOf returns the peer that the accepted connection c is from.
 func (e *Endpoint) callerOf(c *conn) *peer {
-	if p := e.listedAt(&c.whereabouts, c.context); p != nil {
+	if p := e.listedAt(&c.Location, c.context); p != nil {
 		return p
 	}
-	for _, name := range [...]string{c.vouched, c.seenAs} {
+	for _, name := range [...]string{c.Vouched, c.SeenAs} {
 		for _, p := range e.unlisted[name] {
 			// It was removed in mid-dial. A second peer for it could overtake what is queued.
 			if p.context == c.context && p.conn != nil && p.conn.state == dialing && p.conn.name == name && !p.isResting {
@@ -116,7 +116,7 @@ func (e *Endpoint) callerOf(c *conn) *peer {
 			}
 		}
 	}
-	p := &peer{ep: e, context: c.context, name: c.name, whereabouts: c.whereabouts, identity: c.identity}
+	p := &peer{ep: e, context: c.context, name: c.name, Location: c.Location, identity: c.identity}
 	e.estrange(p)
 	return p
 }

@@ -17,7 +17,7 @@ const (
 // A feed is a transport whose peer is the test. It and its links are touched
 // only under a worker's lock, which the test gets by sending a step.
 type feed struct {
-	lends  bool // its links are lenders, rather than sockets
+	direct bool // its links have direct access, rather than sockets
 	accept func(transport.Conn) transport.Handler
 	links  []*link
 }
@@ -65,8 +65,8 @@ func (*feedTransport) Close()         {}
 
 func (f *feed) newLink() (*link, transport.Conn) {
 	l := &link{room: 1 << 10}
-	if f.links = append(f.links, l); f.lends {
-		return l, lenderLink{l}
+	if f.links = append(f.links, l); f.direct {
+		return l, directLink{l}
 	}
 	return l, socketLink{l}
 }
@@ -116,13 +116,19 @@ func (l socketLink) Pause(paused bool)          { l.paused = paused }
 func (socketLink) CloseWrite()                  {}
 func (socketLink) Answering(time.Duration) bool { return true }
 
-type lenderLink struct{ *link }
+type directLink struct{ *link }
 
-func (lenderLink) Lend([]byte) (transport.Loan, bool) { return transport.Loan{Addr: 1}, true }
-func (lenderLink) Revoke()                            {}
+func (directLink) Export([]byte) (transport.Place, transport.Pin, error) {
+	return transport.Place{Addr: 1}, nil, nil
+}
 
-// Pull succeeds if the peer has made its guard odd.
-func (lenderLink) Pull(dst []byte, loan transport.Loan, _ int) bool {
-	clear(dst)
-	return loan.Guard%2 == 1
+func (directLink) Revoke() {}
+
+// Start succeeds if the peer has made its key odd.
+func (directLink) Start(t *transport.Transfer) bool {
+	if clear(t.Local); t.Key%2 == 0 {
+		return false
+	}
+	t.Done()
+	return true
 }

@@ -76,7 +76,7 @@ func weftSeeds() []seed {
 		frame{Kind: wire.Message, Flags: wire.Remote, ID: 3, Access: accessOf(wire.Read, readOnlyKey, 64)},
 		frame{Kind: wire.Message, Flags: remote, ID: 4, Size: 8, Access: accessOf(wire.Atomic, readOnlyKey, 8)},
 		frame{Kind: wire.Message, Flags: wire.Remote, ID: 5, Size: 8, Access: accessOf(wire.Fetch, openKey, 8)}, lastFrame)
-	return slices.Concat(seedsOf(wire.Version, modeLends, messages, 3), seedsOf(wire.Version, 0, answers, 3), seedsOf(wire.Version, 0, accesses, 0))
+	return slices.Concat(seedsOf(wire.Version, modeDirect, messages, 3), seedsOf(wire.Version, 0, answers, 3), seedsOf(wire.Version, 0, accesses, 0))
 }
 
 func libfabricSeeds() []seed {

@@ -14,7 +14,7 @@ import (
 const (
 	modeMSG    = 1 << iota
 	modeDials  // the victim dials, rather than listens
-	modeLends  // the link is a lender, rather than a socket
+	modeDirect // the link has direct access, rather than being a socket
 	modeWindow // payloads land in the handler's window
 	modeSlow   // the peer reads little
 )
@@ -31,7 +31,7 @@ const (
 // session plays a peer's hello and frames to a victim, and returns it closed.
 func session(t *testing.T, mode uint8, script, hello, frames []byte) *victim {
 	before := allocated()
-	v := newVictim(t, mode&modeMSG != 0, mode&modeLends != 0)
+	v := newVictim(t, mode&modeMSG != 0, mode&modeDirect != 0)
 	defer v.close()
 	if !v.greet(mode&modeDials != 0, hello) {
 		return v

@@ -7,6 +7,9 @@ import (
 	"testing"
 
 	"github.com/weft-fabric/weft/internal/engine"
+	"github.com/weft-fabric/weft/internal/engine/av"
+	"github.com/weft-fabric/weft/internal/engine/complete"
+	"github.com/weft-fabric/weft/internal/engine/rma"
 	"github.com/weft-fabric/weft/internal/loop"
 	"github.com/weft-fabric/weft/internal/testenv/expect"
 	"github.com/weft-fabric/weft/internal/transport"
@@ -29,31 +32,31 @@ type victim struct {
 	cfg   engine.Config
 	steps chan func() // of the latest worker
 	ep    *engine.Endpoint
-	cq    *engine.CQ
-	av    *engine.AV
+	cq    *complete.Queue
+	av    *av.Vector
 	peer  engine.Addr
 
-	region, readOnly engine.Region
+	region, readOnly rma.Region
 	open             map[uint64][]byte // the buffers of the operations that have yet to end, by context
 	posts, successes int
 	inked            [][]byte
 }
 
-func newVictim(t *testing.T, connected, lends bool) *victim {
+func newVictim(t *testing.T, connected, direct bool) *victim {
 	const caps = engine.Msg | engine.Tagged | engine.RMA | engine.Atomic | engine.Send | engine.Recv | engine.Read | engine.Write |
 		engine.RemoteRead | engine.RemoteWrite | engine.MultiRecv
-	v := &victim{t: t, feed: feed{lends: lends}, cq: engine.NewCQ(), av: engine.NewAV(), open: map[uint64][]byte{}}
+	v := &victim{t: t, feed: feed{direct: direct}, cq: complete.NewQueue(), av: av.New(), open: map[uint64][]byte{}}
 	limits := engine.Limits{Size: 64, IOVLimit: 4}
 	v.cfg = engine.Config{
 		Open: func(l *loop.Loop) transport.Transport {
 			v.steps = make(chan func(), 1)
 			return &feedTransport{&v.feed, l, v.steps}
 		},
-		ID: 1 << 63, Connected: connected, Caps: caps, Directed: true, Regions: new(engine.Regions),
+		ID: 1 << 63, Connected: connected, Caps: caps, Directed: true, Regions: new(rma.Table),
 		Tx: limits, Rx: limits, InjectSize: 64, Budget: 32 << 10, Log: slog.New(slog.DiscardHandler),
 	}
-	v.region = engine.Region{Mem: v.buffer(long), Key: openKey, Rights: engine.RemoteRead | engine.RemoteWrite}
-	v.readOnly = engine.Region{Mem: v.buffer(64), Key: readOnlyKey, Rights: engine.RemoteRead}
+	v.region = rma.Region{Mem: v.buffer(long), Key: openKey, Rights: engine.RightsOf(engine.RemoteRead | engine.RemoteWrite)}
+	v.readOnly = rma.Region{Mem: v.buffer(64), Key: readOnlyKey, Rights: engine.RightsOf(engine.RemoteRead)}
 	expect.OK(t, v.cfg.Regions.Add(&v.region, true))
 	expect.OK(t, v.cfg.Regions.Add(&v.readOnly, true))
 	v.ep = engine.NewEndpoint(&v.cfg)

@@ -2,6 +2,8 @@ package engine
 
 import (
 	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/link"
+	"github.com/weft-fabric/weft/internal/loop"
 	"github.com/weft-fabric/weft/internal/transport"
 	"github.com/weft-fabric/weft/internal/transport/secure"
 	"github.com/weft-fabric/weft/internal/wire"
@@ -18,6 +20,17 @@ var services = [...]struct {
 	{wire.TakesAtomics, Atomic, Atomic},
 	{wire.TakesReads, RemoteRead, Read},
 	{wire.TakesWrites, RemoteWrite, Write},
+}
+
+// A handshake is the state of a dial.
+type handshake struct {
+	hasAsked bool // its request has been made
+	answer   wire.HelloReader
+	private  []byte      // of a MSG endpoint's request
+	waiter   *roomWaiter // while it waits for room
+	retry    loop.Timer
+
+	libfabric bool // the peer is C libfabric
 }
 
 // hello returns what e says of itself.
@@ -51,29 +64,28 @@ func objection(request *wire.Hello, rdm bool, context uint16) (wire.Reason, bool
 }
 
 func (c *conn) say(h *wire.Hello) {
-	c.unfunded = c.ep.budget.exhausted()
-	h.Unfunded = c.unfunded
-	c.out.Append(wire.AppendHello(nil, h))
-	c.touch()
+	h.Unfunded = !c.credit.Fund()
+	c.link.Greet(h)
+	c.Schedule()
 }
 
 // dialLink starts a connection to name, under e's guard.
 func (e *Endpoint) dialLink(name string, h transport.Handler) (transport.Conn, error) {
-	e.w.armed = false
-	return e.cfg.Guard.Dial(e.w.loop, name, h, func(h transport.Handler) (transport.Conn, error) {
-		return e.w.transport.Dial(name, e.home.origin, &e.cfg.Transport, h)
+	e.w.Rearm()
+	return e.cfg.Guard.Dial(e.w.Loop, name, h, func(h transport.Handler) (transport.Conn, error) {
+		return e.w.Transport.Dial(name, e.home.Origin, &e.cfg.Transport, h)
 	})
 }
 
 // dial makes c's link. The request follows once that is writable.
 func (c *conn) dial() error {
-	if c.near != "" {
+	if c.upgrade.Name != "" {
 		c.dialNear()
 		return nil
 	}
 	link, err := c.ep.dialLink(c.name, c)
 	if err == nil {
-		c.setLink(link)
+		c.attach(link)
 	}
 	return err
 }
@@ -84,8 +96,9 @@ func (c *conn) request() {
 	if !e.cfg.Connected {
 		h.Context, h.Private = c.peer.context, c.introduce()
 	}
-	if h.RDMA = c.asks(transport.RDMA); c.asks(transport.Memory) {
-		h.Host = e.choices().Host
+	choices := e.choices()
+	if h.RDMA = c.upgrade.Asks(transport.RDMA, choices); c.upgrade.Asks(transport.Memory, choices) {
+		h.Host = choices.Host
 	}
 	c.hasAsked = true
 	c.say(h)
@@ -93,27 +106,24 @@ func (c *conn) request() {
 
 // dropLink returns a dial to its start.
 func (c *conn) dropLink() {
-	if c.link != nil {
-		c.link.Close()
-	}
-	c.link, c.answer, c.blocked, c.hasAsked = nil, wire.HelloReader{}, false, false
-	c.traffic, c.written, c.read = c.totalTraffic(), 0, 0
-	c.out.Reset()
+	c.traffic, c.answer, c.hasAsked = c.totalTraffic(), wire.HelloReader{}, false
+	c.link.Reset()
 }
 
 // adopt makes a connection of a caller's detached link. It closes the link if it fails.
 func (e *Endpoint) adopt(link transport.Conn, request *wire.Hello, name string) (*conn, error) {
 	c := e.newConn(provisional, name)
-	c.setLink(link)
-	c.w.armed, c.read = false, uint64(request.Len())
-	err := secure.Adopt(e.w.transport, e.w.loop, link, c)
+	c.attach(link)
+	c.w.Rearm()
+	c.link.Read = uint64(request.Len())
+	err := secure.Adopt(e.w.Transport, e.w.Loop, link, c)
 	if err == nil {
 		if counting, ok := secure.Inner(link).(transport.Counting); ok {
 			counting.CountIn(e.cfg.Transport.Counts)
 		}
 		err = c.agree(request)
 	} else {
-		c.link = nil
+		c.link.Conn = nil
 	}
 	if err != nil {
 		c.end(err)
@@ -123,11 +133,10 @@ func (e *Endpoint) adopt(link transport.Conn, request *wire.Hello, name string) 
 
 // agree settles the framing, given the peer's Hello.
 func (c *conn) agree(h *wire.Hello) error {
-	switch {
-	case h.Version == 0 && c.socket() == nil:
-		return errno.Protocol.With("the peer is not Weft")
-	case h.Version == 0:
-		c.compat, c.traits.Volatile = wire.NewCompat(h.BigEndian), false // it gives no receipts
+	if c.libfabric = h.Version == 0; c.libfabric {
+		if err := c.link.SpeakLibfabric(h.BigEndian); err != nil {
+			return err
+		}
 		// C's MSG endpoints do not expect tagged frames, and crash on them.
 		if c.takes = Msg | RMA | Read | Write; !c.ep.cfg.Connected {
 			c.takes |= Tagged
@@ -138,21 +147,24 @@ func (c *conn) agree(h *wire.Hello) error {
 			c.takes |= s.takes
 		}
 	}
-	c.explainPath(h)
-	c.offersOnly = h.Unfunded
+	if !c.link.IsShared() {
+		c.upgrade.Explain(c.ep.choices(), h, c.link.Device != nil)
+	}
+	c.credit.OffersOnly = h.Unfunded
 	return nil
 }
 
 // start opens c for messages.
 func (c *conn) start() {
 	c.state, c.silent = open, 0
-	if c.openAccount(); c.device != nil {
-		c.device.Admit()
+	c.link.Open()
+	if c.credit.Open(!c.link.Lacks(link.Credit)); c.link.Device != nil {
+		c.link.Device.Admit()
 		c.w.devices.Push(&c.inDevices, c)
 	}
-	c.touch()
+	c.Schedule()
 	c.ep.totals.Connects++
-	c.ep.cfg.Log.Info("connected", "peer", c.name, "path", c.traits.Name, "libfabric", c.compat != nil)
+	c.ep.cfg.Log.Info("connected", "peer", c.name, "path", c.link.Traits.Name, "libfabric", c.libfabric)
 }
 
 // readAnswer handles the answer to c's request, and returns what follows it in b.
@@ -167,10 +179,8 @@ func (c *conn) readAnswer(b []byte) ([]byte, error) {
 		return nil, errno.Protocol.With("something other than an answer to a request")
 	case h.Step == wire.Reject && (h.Reason == wire.NeedsKey || h.Reason == wire.NoTicket):
 		return nil, errno.Access.With(h.Reason.String())
-	case h.Step == wire.Reject && h.Reason == wire.Nearer:
-		return nil, c.goNear(transport.Memory, string(h.Private))
-	case h.Step == wire.Reject && h.Reason == wire.Faster:
-		return nil, c.goNear(transport.RDMA, string(h.Private))
+	case h.Step == wire.Reject && (h.Reason == wire.Nearer || h.Reason == wire.Faster):
+		return nil, c.goNear(h)
 	case h.Step == wire.Reject && c.ep.cfg.Connected:
 		return nil, &rejection{h.Reason, h.Private}
 	case h.Step == wire.Reject:

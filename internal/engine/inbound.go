@@ -3,6 +3,7 @@ package engine
 import (
 	"github.com/weft-fabric/weft/internal/buffer"
 	"github.com/weft-fabric/weft/internal/engine/match"
+	"github.com/weft-fabric/weft/internal/link"
 	"github.com/weft-fabric/weft/internal/list"
 	"github.com/weft-fabric/weft/internal/transport"
 	"github.com/weft-fabric/weft/internal/wire"
@@ -16,34 +17,32 @@ type envelope struct {
 	length int
 }
 
-type inboundNode = list.Node[inbound]
-
 // An inbound is a message that could not be delivered as its header arrived:
 // it has no receive yet, or not all of its bytes. Its bytes pass in order, into
 // its store and, from the match on, into the receive.
 type inbound struct {
 	envelope
-	waiter match.Message // holds its id, also when it is not queued
-	node   inboundNode   // in one of conn's lists until it is whole, and then in its endpoint's
+	waiter match.Message      // holds its id, also when it is not queued
+	node   list.Node[inbound] // in one of conn's lists until it is whole, and then in its endpoint's
 	conn   *conn
 	from   *peer
-	sender uint64 // the sender's id for it
-	loan   transport.Loan
+	sender uint64          // the sender's id for it
+	place  transport.Place // if it has been exported
 
 	got, want int // bytes that have passed, and bytes agreed on so far
 	recv      *op
 	err       error // why a claimed message will never be whole
 
 	offer, wantAck bool
-	lent           bool
+	exported       bool
 	undecided      bool // the sender waits to hear whether more is wanted
 	cleared        bool // more has been asked for
 	pulling        bool
-	reading        bool // the device is at a piece of it
+	reading        bool // a transfer is at a piece of it
 	whole          bool // nothing more will come
 
 	// At most one of these holds, and none once it has a receive.
-	queued, claimed, dropped bool
+	queued, claimed bool
 
 	store *buffer.Buffer
 	small [wire.FreeBytes]byte // the store, if it is enough
@@ -62,23 +61,21 @@ func (c *conn) incomplete(yield func(*inbound) bool) {
 
 // track makes a record of the message whose header is f, for the receive o or none.
 func (c *conn) track(f *wire.Frame, env *envelope, o *op) {
-	m, id := c.w.messages.get()
+	m, id := c.w.messages.Get()
 	m.envelope, m.waiter.ID, m.conn, m.from = *env, id, c, c.peer
 	m.sender, m.want, m.wantAck = f.ID, f.Size, f.Flags&wire.WantAck != 0
 	m.offer = f.Kind == wire.Offer
 	if m.undecided = m.offer; m.offer {
-		c.w.messages.list(id, c.offerHash(f.ID))
+		c.w.messages.List(id, c.offerHash(f.ID))
 	}
-	if f.Flags&wire.Direct != 0 && (c.lender != nil || c.device != nil) {
-		m.lent, m.loan = true, transport.Loan{Addr: f.Addr, Guard: f.Guard, Block: f.Block}
+	if f.Flags&wire.Direct != 0 && c.link.Direct != nil {
+		m.exported, m.place = true, transport.Place{Addr: f.Addr, Key: f.Guard, Block: f.Block}
 	}
 	c.peer.refs++
-	c.hold(wire.Credit{Headers: 1})
+	c.credit.Hold(wire.Credit{Headers: 1})
 	c.arriving.Push(&m.node, m)
 	c.watch()
 	switch {
-	case o == nil && c.compat != nil && c.ep.phase == closing:
-		m.drop() // a stall would keep us from the peer's confirmation
 	case o == nil:
 		m.shelve(f.Flags&wire.Short != 0)
 		m.enqueue()
@@ -88,17 +85,17 @@ func (c *conn) track(f *wire.Frame, env *envelope, o *op) {
 	default:
 		m.attach(o)
 	}
-	c.expect(m, f.Size)
+	c.expect(m)
 }
 
 // shelve finds a place for the bytes of a message that has no receive.
 func (m *inbound) shelve(short bool) {
 	c := m.conn
 	switch {
-	case c.compat != nil && !c.hasRoom(m.want):
+	case c.link.Lacks(link.Credit) && !c.credit.HasRoom(m.want):
 		c.stalled = m
 		return
-	case short && m.length <= c.traits.Eager && m.want < m.length && c.hasRoom(m.length):
+	case short && m.length <= c.link.Traits.Eager && m.want < m.length && c.credit.HasRoom(m.length):
 		// The sender only lacked credit. It must not have to wait for a receive
 		// because of how its message and our grant happened to cross.
 		m.clear(m.want, m.length)
@@ -109,7 +106,7 @@ func (m *inbound) shelve(short bool) {
 func (m *inbound) allocate() {
 	if m.want > len(m.small) {
 		m.store = buffer.Get(m.want)
-		m.conn.hold(wire.Credit{Bytes: cap(m.store.B)})
+		m.conn.credit.Hold(wire.Credit{Bytes: cap(m.store.B)})
 	}
 }
 
@@ -122,7 +119,7 @@ func (m *inbound) stored() []byte {
 
 func (m *inbound) releaseStore() {
 	if m.store != nil {
-		m.conn.unhold(wire.Credit{Bytes: cap(m.store.B)})
+		m.conn.credit.Release(wire.Credit{Bytes: cap(m.store.B)})
 		m.store.Release()
 		m.store = nil
 	}
@@ -132,7 +129,7 @@ func (m *inbound) releaseStore() {
 func (m *inbound) window(n int) []byte {
 	switch {
 	case m.recv != nil:
-		return m.recv.buf.span(m.got, m.got+n)
+		return m.recv.buf.Span(m.got, m.got+n)
 	case m.store != nil:
 		return m.store.B[m.got : m.got+n]
 	}
@@ -142,8 +139,8 @@ func (m *inbound) window(n int) []byte {
 // write puts the next bytes in their place.
 func (m *inbound) write(b []byte) {
 	if m.recv != nil {
-		m.recv.buf.write(m.got, b)
-	} else if !m.dropped {
+		m.recv.buf.CopyIn(m.got, b)
+	} else {
 		copy(m.stored()[m.got:], b)
 	}
 }
@@ -170,7 +167,7 @@ func (m *inbound) deliver(o *op) {
 		o.received(&m.envelope, m.from, m.err)
 		m.free()
 	default:
-		o.buf.write(0, m.stored()[:m.got])
+		o.buf.CopyIn(0, m.stored()[:m.got])
 		m.releaseStore()
 		m.attach(o)
 		m.review()
@@ -187,12 +184,10 @@ func (m *inbound) attach(o *op) {
 	if !m.undecided {
 		return
 	}
-	switch need := min(m.length, o.buf.len); {
-	case c.compat != nil:
-		m.clear(0, m.length)
+	switch need := min(m.length, o.buf.Len); {
 	case need <= m.want:
 		m.undecided = false
-	case m.lent:
+	case m.exported:
 		m.undecided, m.want = false, need
 		c.startPull(m)
 	default:
@@ -202,8 +197,7 @@ func (m *inbound) attach(o *op) {
 
 // clear asks the sender for the bytes between two offsets.
 func (m *inbound) clear(from, to int) {
-	// C sends a frame even for nothing, and m must last until it comes.
-	m.undecided, m.cleared, m.want = to == 0, true, to
+	m.undecided, m.cleared, m.want = false, true, to
 	m.conn.emit(&wire.Frame{Kind: wire.Clear, ID: m.sender, Reply: m.waiter.ID, Offset: from, Length: to})
 }
 
@@ -221,8 +215,6 @@ func (m *inbound) review() {
 	}
 	if o := m.recv; o != nil {
 		o.received(&m.envelope, m.from, nil)
-		m.free()
-	} else if m.dropped {
 		m.free()
 	}
 }
@@ -247,26 +239,14 @@ func (m *inbound) stop() {
 		c.streamEnded(m)
 	}
 	if c.leaving {
-		c.touch()
+		c.Schedule()
 	}
 }
 
 // drop discards a message that is not queued, with whatever is still to come.
 func (m *inbound) drop() {
-	c := m.conn
-	switch {
-	case m.whole:
-	case c.compat != nil:
-		// C cannot be told to stop, and wants its answers in order.
-		m.detach()
-		m.claimed, m.dropped = false, true
-		m.releaseStore()
-		if c.unstall(m); m.undecided && !m.cleared {
-			m.clear(0, m.length)
-		}
-		return
-	case m.offer || m.wantAck:
-		c.emit(&wire.Frame{Kind: wire.Done, ID: m.sender})
+	if !m.whole && (m.offer || m.wantAck) {
+		m.conn.emit(&wire.Frame{Kind: wire.Done, ID: m.sender})
 	}
 	m.free()
 }
@@ -284,23 +264,18 @@ func (m *inbound) abandon(err error) {
 	m.free()
 }
 
-func (m *inbound) detach() {
-	if m.recv != nil {
-		m.recv = nil
-		m.conn.matched--
-	}
-}
-
 func (m *inbound) free() {
 	c := m.conn
 	m.dequeue()
 	m.stop()
 	c.ep.kept.Remove(&m.node)
-	m.detach()
+	if m.recv != nil {
+		c.matched--
+	}
 	m.releaseStore()
 	c.unstall(m)
-	c.unhold(wire.Credit{Headers: 1})
+	c.credit.Release(wire.Credit{Headers: 1})
 	c.ep.unref(m.from)
-	c.w.messages.put(m.waiter.ID)
+	c.w.messages.Put(m.waiter.ID)
 	*m = inbound{}
 }

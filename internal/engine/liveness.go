@@ -4,19 +4,15 @@ import (
 	"cmp"
 	"fmt"
 
+	"github.com/weft-fabric/weft/internal/engine/session"
 	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/link"
 	"github.com/weft-fabric/weft/internal/loop"
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
-const (
-	// checks is how often a connection is looked at within the peer timeout.
-	// Silence is counted in checks, not read off the clock, so time that this
-	// process spent stopped counts as one at most.
-	checks = 8
-	// pingAfter is the number of silent checks after which the peer is prompted.
-	pingAfter = 2
-)
+// pingAfter is the number of silent checks after which the peer is prompted.
+const pingAfter = 2
 
 // liveness finds out that a peer is dead. It costs nothing while nothing waits.
 type liveness struct {
@@ -42,19 +38,19 @@ func (c *conn) startTimer() {
 		if c.onTimer == nil {
 			c.onTimer = c.check
 		}
-		c.w.loop.After(&c.timer, cmp.Or(c.ep.cfg.PeerTimeout, callerTimeout)/checks, c.onTimer)
+		c.w.Loop.After(&c.timer, cmp.Or(c.ep.cfg.PeerTimeout, session.DefaultTimeout)/session.Checks, c.onTimer)
 	}
 }
 
 func (c *conn) waitedOn() bool {
-	return c.state != open || !c.idle() || c.blocked || !c.arriving.Empty() || c.leaving ||
+	return c.state != open || !c.idle() || c.link.Blocked || !c.arriving.Empty() || c.leaving ||
 		c.peer.conn == c && c.peer.source.Posted() > 0 || c.superseded || c.suspect || c.isResting()
 }
 
 // idle reports whether no transfer that has been agreed on is under way.
 func (c *conn) idle() bool {
 	return !c.unbegun() && !c.isUnconfirmed() && c.waiting.Empty() && c.bulk.Empty() && c.current == nil && c.matched == 0 &&
-		c.moving.Empty() && c.recalls.Len() == 0
+		c.moving.Empty() && !c.exports.IsRecalling() && !c.link.IsOwed()
 }
 
 func (c *conn) check() {
@@ -68,25 +64,25 @@ func (c *conn) check() {
 	case timeout == 0: // it is only for the log
 	case c.state == open && heard:
 		// On a slow link, the sender's ping may be far behind what we are reading.
-		if c.silent = 0; !c.arriving.Empty() && c.compat == nil && !c.blocked {
+		if c.silent = 0; !c.arriving.Empty() && !c.link.Blocked {
 			c.pong()
 		}
-	case c.state != open || c.compat == nil:
+	case c.state != open || !c.link.Lacks(link.Pings):
 		if c.silent++; c.silent >= pingAfter && c.state == open {
 			c.emit(&wire.Frame{Kind: wire.Ping})
 		}
-	case !c.socket().Answering(timeout):
-		// A C peer may simply not be making progress, so only its kernel counts.
-		c.silent = checks
+	case !c.link.KernelAnswers(timeout):
+		// The peer may simply not be making progress.
+		c.silent = session.Checks
 	}
-	if c.silent < checks {
+	if c.silent < session.Checks {
 		c.startTimer()
 		return
 	}
 	err := errno.TimedOut.With(fmt.Sprintf("no answer from the peer for %v", timeout))
-	if !c.paused {
+	if !c.link.IsPaused() {
 		c.end(err)
-	} else if !c.mute {
+	} else if !c.link.Ended {
 		// What it sent before it went is still to be read.
 		err = errno.ConnReset.With("the peer has gone")
 		c.failSends(err)
@@ -97,8 +93,8 @@ func (c *conn) check() {
 // logStall tells, once, of sends that have made no headway between two checks.
 func (c *conn) logStall() {
 	why, progress := c.stallReason(), c.traffic.SentMessages
-	if c.blocked {
-		progress = c.written
+	if c.link.Blocked {
+		progress = c.link.Written
 	}
 	stalled := why != "" && c.state == open && progress == c.checked
 	if stalled && !c.logged {

@@ -4,14 +4,14 @@ package engine
 // multi-receive buffer o. It returns nil, and gives o up, if the message would
 // be cut short only because of those before it.
 func (o *op) carve(length int) *op {
-	room := o.buf.len - o.framed
+	room := o.buf.Len - o.framed
 	if length > room && o.framed > 0 {
 		o.withdraw(nil)
 		return nil
 	}
 	n := min(length, room)
 	part := o.ep.newOp(o.flags&^MultiRecv, o.context)
-	part.whole, part.buf.first, part.buf.len = o, o.buf.first[o.framed:o.framed+n:o.framed+n], n
+	part.whole, part.buf.First, part.buf.Len = o, o.buf.First[o.framed:o.framed+n:o.framed+n], n
 	o.framed += n
 	o.parts++
 	if room-n < max(o.ep.minMultiRecv, 1) {

@@ -2,10 +2,11 @@ package engine
 
 import (
 	"github.com/weft-fabric/weft/internal/buffer"
+	"github.com/weft-fabric/weft/internal/engine/progress"
+	"github.com/weft-fabric/weft/internal/engine/rma"
 	"github.com/weft-fabric/weft/internal/index"
 	"github.com/weft-fabric/weft/internal/list"
 	"github.com/weft-fabric/weft/internal/transport"
-	"github.com/weft-fabric/weft/internal/wire"
 )
 
 // A stage says where an op is, and so what has to be undone to cancel it.
@@ -38,10 +39,10 @@ const (
 type op struct {
 	opState
 	inEndpoint list.Node[op]
-	buf        vector
+	buf        buffer.Vector
 	result     Entry         // of a blocking op
 	remote     *remote       // made when first needed, and kept
-	wake       chan struct{} // likewise
+	wait       progress.Wait // of a blocking op
 }
 
 // opState is the part of an op that each use starts afresh.
@@ -62,18 +63,18 @@ type opState struct {
 	deferred *Deferred
 
 	// A blocking op belongs to its caller, who frees it.
-	blocking, done, parked bool
-	serving                bool // it is a peer's access, and has no completion
-	probe                  bool // it claims its message instead of receiving it
+	blocking bool
+	serving  bool // it is a peer's access, and has no completion
+	probe    bool // it claims its message instead of receiving it
 
 	// Sends.
-	offered, lent       bool
+	offered, exported   bool
 	wantClear, wantDone bool
 	wantAnswer          bool
 	begun, barrier      bool // how it counts in its connection's sequence
 	lane                lane
 	looked              int           // how many of an access's segments have had their place asked for
-	pin                 transport.Pin // of a buffer that is lent to a device
+	pin                 transport.Pin // of a buffer that is exported to a device
 	order               uint64        // of posting
 	data                uint64
 	framed, limit       int    // bytes given to frames so far, and bytes to be sent
@@ -87,7 +88,7 @@ type opState struct {
 }
 
 func (e *Endpoint) newOp(flags Flags, context uint64) *op {
-	o, id := e.w.ops.get()
+	o, id := e.w.ops.Get()
 	o.ep, o.via, o.id, o.flags, o.context = e, e, id, flags, context
 	e.ops.Push(&o.inEndpoint, o)
 	return o
@@ -99,7 +100,7 @@ func (e *Endpoint) accept(s *side, r *Request, flags Flags, blocking bool) *op {
 	o.tag = r.Tag
 	if o.blocking = blocking; !blocking {
 		s.take()
-		e.w.ops.list(o.id, contextHash(e, o.context))
+		e.w.ops.List(o.id, contextHash(e, o.context))
 	}
 	return o
 }
@@ -126,7 +127,7 @@ func (o *op) entry(always bool) *Entry {
 		if sink == nil {
 			return nil
 		}
-		entry = sink.push()
+		entry = sink.Push()
 	default:
 		return nil
 	}
@@ -140,19 +141,14 @@ func (o *op) finish() {
 	if o.stage = loose; o.begun {
 		o.conn.ended(o)
 	}
-	if !o.blocking {
-		if o.whole == nil && !o.serving {
-			o.side().give()
-		}
-		o.free()
+	if o.blocking {
+		o.ep.w.End(&o.wait)
 		return
 	}
-	if o.done = true; o.parked {
-		o.parked = false
-		o.ep.w.rouse()
-		o.ep.w.away++
-		o.wake <- struct{}{}
+	if o.whole == nil && !o.serving {
+		o.side().give()
 	}
+	o.free()
 }
 
 // fail ends o, which is in no list, without a message to tell of.
@@ -165,23 +161,20 @@ func (o *op) fail(failure *Failure) {
 	o.finish()
 }
 
-// collect frees a blocking op and returns its outcome.
-func (o *op) collect(result *Entry) {
-	*result, o.result = o.result, Entry{}
-	o.free()
-}
-
 func (o *op) free() {
-	o.ep.w.ops.put(o.id)
+	o.ep.w.ops.Put(o.id)
 	o.ep.ops.Remove(&o.inEndpoint)
 	o.copied.Release()
-	if o.buf.reset(); o.flags&(RMA|Atomic) != 0 && o.remote != nil {
-		o.remote.other.reset()
+	if o.buf.Reset(); o.flags&(RMA|Atomic) != 0 && o.remote != nil {
+		o.remote.other.Reset()
 	}
 	if o.serving {
 		o.ep.w.serving.Remove(&o.remote.inServing)
-		o.remote.regions = [wire.MaxSegments]*Region{}
+		o.remote.target = rma.Target{}
 		o.conn.serving--
+	}
+	if o.blocking {
+		o.result, o.wait.Done = Entry{}, false
 	}
 	o.opState = opState{}
 }
@@ -189,15 +182,13 @@ func (o *op) free() {
 // useCopy makes o's buffer one of its own.
 func (o *op) useCopy(b *buffer.Buffer) {
 	o.copied.Release()
-	o.buf.reset()
-	o.copied, o.buf.first, o.buf.len = b, b.B, len(b.B)
+	o.buf.Reset()
+	o.copied, o.buf.First, o.buf.Len = b, b.B, len(b.B)
 }
 
 // keepCopy frees the buffer that o was given.
 func (o *op) keepCopy() {
-	b := buffer.Get(o.buf.len)
-	for at := 0; at < len(b.B); {
-		at += copy(b.B[at:], o.buf.span(at, len(b.B)))
-	}
+	b := buffer.Get(o.buf.Len)
+	o.buf.CopyOut(b.B, 0)
 	o.useCopy(b)
 }

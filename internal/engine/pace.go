@@ -2,7 +2,7 @@ package engine
 
 import "time"
 
-// A way is how a lent message gets here.
+// A way is how an exported message gets here.
 type way uint8
 
 const (

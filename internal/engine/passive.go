@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"sync"
 
+	"github.com/weft-fabric/weft/internal/engine/session"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/transport"
-	"github.com/weft-fabric/weft/internal/transport/secure"
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
@@ -18,7 +18,7 @@ type Passive struct {
 	w   *worker
 
 	// The rest is guarded by the lock of w.
-	lobby     *lobby
+	listener  *session.Listener
 	notify    func(Event)
 	listening bool
 	closed    bool
@@ -43,10 +43,10 @@ func NewPassive(cfg *Config) (*Passive, error) {
 		return nil, err
 	}
 	p := &Passive{cfg: *cfg, w: w, requests: map[*ConnRequest]transport.Conn{}}
-	w.lock()
-	p.lobby, err = newLobby(w, cfg.Name, cfg)
-	if w.unlock(); err != nil {
-		w.release()
+	w.Lock()
+	p.listener, err = cfg.bind(w, cfg.Name)
+	if w.Unlock(); err != nil {
+		w.Release()
 		return nil, err
 	}
 	return p, nil
@@ -54,14 +54,14 @@ func NewPassive(cfg *Config) (*Passive, error) {
 
 // configure runs change under the lock, if p is not listening yet.
 func (p *Passive) configure(change func() error) error {
-	p.w.lock()
-	defer p.w.unlock()
+	p.w.Lock()
+	defer p.w.Unlock()
 	switch {
 	case p.closed:
 		return errClosed
 	case p.listening:
 		return errno.BadState.With("the endpoint is listening already")
-	case p.lobby.closed:
+	case p.listener.Closed:
 		return errno.BadState.With("another endpoint has taken over the address")
 	}
 	return change()
@@ -81,13 +81,13 @@ func (p *Passive) BindEvents(notify func(Event)) error {
 // SetName moves p to another name.
 func (p *Passive) SetName(name string) error {
 	return p.configure(func() error {
-		if name == p.lobby.listener.Name() {
+		if name == p.listener.Home.Name {
 			return nil
 		}
-		l, err := newLobby(p.w, name, &p.cfg)
+		l, err := p.cfg.bind(p.w, name)
 		if err == nil {
-			p.lobby.close()
-			p.lobby = l
+			p.listener.Close()
+			p.listener = l
 		}
 		return err
 	})
@@ -97,8 +97,8 @@ func (p *Passive) SetName(name string) error {
 func (e *Endpoint) TakeOver(p *Passive) error {
 	return e.configure(func() error {
 		return p.configure(func() error {
-			e.name = p.lobby.listener.Name()
-			p.lobby.close()
+			e.name = p.listener.Home.Name
+			p.listener.Close()
 			return nil
 		})
 	})
@@ -106,9 +106,9 @@ func (e *Endpoint) TakeOver(p *Passive) error {
 
 // Name returns what peers can dial.
 func (p *Passive) Name() string {
-	p.w.lock()
-	defer p.w.unlock()
-	return cmp.Or(p.cfg.Advertise, p.lobby.listener.Name())
+	p.w.Lock()
+	defer p.w.Unlock()
+	return cmp.Or(p.cfg.Advertise, p.listener.Home.Name)
 }
 
 // Listen starts to take requests.
@@ -117,7 +117,8 @@ func (p *Passive) Listen() error {
 		if p.notify == nil {
 			return errNoEvents
 		}
-		err := p.lobby.open(p.admit)
+		p.listener.AdmitTo(p.admit)
+		err := p.listener.Listen()
 		p.listening = err == nil
 		return err
 	})
@@ -125,11 +126,8 @@ func (p *Passive) Listen() error {
 
 func (p *Passive) admit(link transport.Conn, h *wire.Hello) {
 	r := &ConnRequest{owner: p, hello: h}
-	r.Local, r.Remote = link.Names()
-	_, chooses := p.lobby.listener.(transport.NearListener)
-	if _, far := secure.Inner(link).(transport.Socket); chooses && !far {
-		r.Local = p.lobby.listener.Name() // not the second name of a NearListener
-	}
+	_, r.Remote = link.Names()
+	r.Local = p.listener.LocalName(link)
 	reason, refused := objection(h, false, 0)
 	p.mu.Lock()
 	if !refused && len(p.requests) > 0 && len(p.requests) == p.cfg.MaxPeers {
@@ -140,7 +138,7 @@ func (p *Passive) admit(link transport.Conn, h *wire.Hello) {
 	p.mu.Unlock()
 	if refused {
 		p.cfg.Log.Warn("request refused", "peer", r.Remote, "reason", reason)
-		p.w.reject(link, h.Refusal(reason, nil))
+		session.Reject(&p.w.Worker, link, h.Refusal(reason, nil))
 		return
 	}
 	p.notify(Event{Kind: Requested, Request: r, Name: r.Remote, Data: h.Private})
@@ -152,13 +150,13 @@ func (r *ConnRequest) Reject(data []byte) error {
 		return err
 	}
 	w := r.owner.w
-	w.lock()
-	defer w.unlock()
+	w.Lock()
+	defer w.Unlock()
 	link := r.take()
 	if link == nil {
 		return errAnswered
 	}
-	w.reject(link, r.hello.Refusal(wire.Declined, data))
+	session.Reject(&w.Worker, link, r.hello.Refusal(wire.Declined, data))
 	return nil
 }
 
@@ -173,25 +171,25 @@ func (r *ConnRequest) take() transport.Conn {
 }
 
 // Poke makes one pass of progress.
-func (p *Passive) Poke() { p.w.poke() }
+func (p *Passive) Poke() { p.w.Poke() }
 
 // Close stops listening, and hangs up on the requests that nobody has taken.
 func (p *Passive) Close() error {
-	p.w.lock()
+	p.w.Lock()
 	if p.closed {
-		p.w.unlock()
+		p.w.Unlock()
 		return errClosed
 	}
 	p.closed = true
-	p.lobby.close()
+	p.listener.Close()
 	p.mu.Lock()
 	requests := p.requests
 	p.requests = nil
 	p.mu.Unlock()
-	p.w.unlock()
+	p.w.Unlock()
 	for _, link := range requests {
 		link.Close()
 	}
-	p.w.release()
+	p.w.Release()
 	return nil
 }

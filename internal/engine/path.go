@@ -1,25 +1,11 @@
 package engine
 
 import (
-	"cmp"
-	"slices"
-	"strings"
-
+	"github.com/weft-fabric/weft/internal/engine/session"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/transport"
 	"github.com/weft-fabric/weft/internal/wire"
 )
-
-// A detour is a dial's attempts to move from the network to a faster way.
-type detour struct {
-	near       string // the name that the listener has suggested
-	way        transport.Way
-	farLocal   string                 // our end of the connection on which it did
-	farSeen    string                 // that end as the listener saw it
-	passedOver [transport.Ways]string // why each is not used after all
-}
-
-var wayNames = [transport.Ways]string{transport.Memory: "shared memory", transport.RDMA: "RDMA"}
 
 // A Path describes the connection to a peer.
 type Path struct {
@@ -34,8 +20,8 @@ func (e *Endpoint) Path(addr Addr) (path Path, err error) {
 	if !e.enabled.Load() {
 		return path, errNotEnabled
 	}
-	e.w.lock()
-	defer e.w.unlock()
+	e.w.Lock()
+	defer e.w.Unlock()
 	p := e.only
 	if !e.cfg.Connected {
 		if p, err = e.peerAt(addr); err != nil {
@@ -50,117 +36,41 @@ func (e *Endpoint) Path(addr Addr) (path Path, err error) {
 }
 
 func (c *conn) path() Path {
-	reasons := slices.Compact(slices.DeleteFunc(slices.Clone(c.passedOver[:]), func(s string) bool { return s == "" }))
-	return Path{c.traits.Name, c.compat != nil, c.traits.Encrypted, strings.Join(reasons, "; ")}
+	return Path{c.link.Traits.Name, c.libfabric, c.link.Traits.Encrypted, c.upgrade.PassedOver()}
 }
 
-// choices returns what an endpoint with cfg has on w besides the network.
-func (w *worker) choices(cfg *Config) (choices transport.Choices) {
-	if t, ok := w.transport.(transport.Chooser); ok {
-		choices = t.Choices().For(&cfg.Transport)
-	}
-	return choices
+func (e *Endpoint) choices() transport.Choices {
+	return session.Choices(e.w.Transport, &e.cfg.Transport)
 }
 
-func (e *Endpoint) choices() transport.Choices { return e.w.choices(&e.cfg) }
-
-// suggestion returns the refusal that sends the caller of request a faster way, or nil.
-// It says where the call came from, which shared memory cannot show.
-func (l *lobby) suggestion(link transport.Conn, request *wire.Hello) *wire.Hello {
-	listener, ok := l.listener.(transport.NearListener)
-	if !ok {
-		return nil
+// goNear takes up the suggestion in a listener's refusal.
+func (c *conn) goNear(refusal *wire.Hello) error {
+	err := c.upgrade.Follow(refusal, c.link.Conn, c.ep.choices())
+	if err == nil {
+		c.dropLink()
+		c.Schedule()
 	}
-	if name := listener.Near(transport.Memory); name != "" && request.Host == l.w.choices(l.cfg).Host {
-		_, remote := link.Names()
-		return request.Refusal(wire.Nearer, []byte(name+" "+remote))
-	}
-	if name := listener.Near(transport.RDMA); name != "" && request.RDMA {
-		return request.Refusal(wire.Faster, []byte(name))
-	}
-	return nil
-}
-
-// goNear takes up the listener's suggestion, if it was asked for.
-func (c *conn) goNear(way transport.Way, suggestion string) error {
-	name, seen, _ := strings.Cut(suggestion, " ")
-	if !c.asks(way) || name == "" {
-		return errno.Protocol.With("a suggestion that was not asked for")
-	}
-	c.farLocal, _ = c.link.Names()
-	c.near, c.way, c.farSeen = name, way, seen
-	c.dropLink()
-	c.touch()
-	return nil
+	return err
 }
 
 func (c *conn) dialNear() {
-	chooser, _ := c.w.transport.(transport.Chooser)
-	cfg := &c.ep.cfg
-	link, err := cfg.Guard.Dial(c.w.loop, c.name, c, func(h transport.Handler) (transport.Conn, error) {
-		return chooser.DialNear(c.way, c.near, c.farSeen, &cfg.Transport, h)
+	chooser, _ := c.w.Transport.(transport.Chooser)
+	cfg, u := &c.ep.cfg, &c.upgrade
+	link, err := cfg.Guard.Dial(c.w.Loop, c.name, c, func(h transport.Handler) (transport.Conn, error) {
+		return chooser.DialNear(u.Way, u.Name, u.FarSeen, &cfg.Transport, h)
 	})
-	if c.w.armed = false; err != nil {
+	if c.w.Rearm(); err != nil {
 		c.goFar(err)
 	} else {
-		c.setLink(link)
+		c.attach(link)
 	}
 }
 
 // goFar gives up on the suggestion.
 func (c *conn) goFar(why error) {
-	c.near, c.passedOver[c.way] = "", wayNames[c.way]+" could not be reached: "+why.Error()
-	if c.way == transport.RDMA {
+	if c.upgrade.GiveUp(why); c.upgrade.Way == transport.RDMA {
 		c.ep.cfg.Log.Warn("falling back to tcp", "peer", c.name, "error", why)
 	}
 	c.dropLink()
-	c.touch()
-}
-
-// asks reports whether c's request is to ask for a way.
-func (c *conn) asks(way transport.Way) bool {
-	return c.near == "" && c.passedOver[way] == "" && c.ep.choices().Has(way)
-}
-
-// explainPath notes why c is on no faster way, given the peer's Hello.
-func (c *conn) explainPath(h *wire.Hello) {
-	var why [transport.Ways]string
-	switch choices := c.ep.choices(); {
-	case choices == transport.Choices{}, c.lender != nil:
-	case h.Version == 0:
-		why[0] = "the peer is C libfabric"
-	case c.device != nil:
-		why[transport.Memory] = "the peer is on another host, or its shared memory could not be reached"
-	default:
-		why[transport.Memory], why[transport.RDMA] = whyNotMemory(choices.Host, h), whyNotRDMA(choices, h)
-	}
-	for way := range why {
-		c.passedOver[way] = cmp.Or(c.passedOver[way], why[way])
-	}
-}
-
-func whyNotMemory(host uint16, h *wire.Hello) string {
-	switch {
-	case host == 0:
-		return ""
-	case h.Host != 0 && h.Host != host:
-		return "the peer is on another host"
-	case h.Step == wire.Accept:
-		return "the peer does not offer shared memory"
-	case h.Host == 0:
-		return "the peer did not ask for shared memory, or could not reach it"
-	}
-	return "this endpoint could not listen on shared memory"
-}
-
-func whyNotRDMA(choices transport.Choices, h *wire.Hello) string {
-	switch {
-	case !choices.RDMA:
-		return choices.NoRDMA
-	case h.Step == wire.Accept:
-		return "the peer does not offer RDMA"
-	case !h.RDMA:
-		return "the peer did not ask for RDMA, or could not reach it"
-	}
-	return "this endpoint is at no address of an RDMA device"
+	c.Schedule()
 }

@@ -4,9 +4,7 @@ import (
 	"time"
 
 	"github.com/weft-fabric/weft/internal/errno"
-	"github.com/weft-fabric/weft/internal/list"
 	"github.com/weft-fabric/weft/internal/loop"
-	"github.com/weft-fabric/weft/internal/transport"
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
@@ -16,8 +14,6 @@ import (
 // serves all the sends of a write.
 
 const (
-	// pongPasses is how many passes a Pong may wait for a reply to share a write with.
-	pongPasses = 4
 	// pongBytes is the most that a Pong that waits may be the receipt for.
 	pongBytes = 64 << 10
 	// chattyPings is how many Pings may come between two messages of ours for a reply to seem likely.
@@ -27,10 +23,9 @@ const (
 
 // receipts are a connection's, in both directions.
 type receipts struct {
-	keeper    transport.Keeper // the link, if it is one
-	risky     bool             // it neither vouched for the last send, nor said that it would
+	risky     bool // the link neither vouched for the last send, nor said that it would
 	recheck   loop.Timer
-	onRecheck func() // touch, bound once
+	onRecheck func() // Schedule, bound once
 
 	// Places in the stream that we write.
 	wanted     uint64 // the end of the last send that needs a receipt
@@ -41,22 +36,21 @@ type receipts struct {
 	reported  uint64 // in our last Pong
 	pings     int    // since our last message
 	repliesAt uint64 // the count of our messages when that was last looked at
-	inOwing   list.Node[conn]
 }
 
 // needsReceipt reports whether a send with these flags is not done once it is written.
 func (c *conn) needsReceipt(flags Flags) bool {
-	return c.traits.Volatile && flags&(Send|Inject) == Send
+	return c.link.Traits.Volatile && flags&(Send|Inject) == Send
 }
 
 // asksReceipt is needsReceipt for a link that is not likely to vouch for the send.
 func (c *conn) asksReceipt(flags Flags) bool {
-	return c.needsReceipt(flags) && (c.keeper == nil || c.risky)
+	return c.needsReceipt(flags) && (c.link.Keeper == nil || c.risky)
 }
 
 // isUnconfirmed reports whether a send may yet have to wait for a receipt.
 func (c *conn) isUnconfirmed() bool {
-	return !c.confirming.Empty() || c.traits.Volatile && !c.staged.Empty()
+	return !c.confirming.Empty() || c.link.Traits.Volatile && !c.staged.Empty()
 }
 
 // wrote takes the loose send o, all of which has been written.
@@ -74,16 +68,16 @@ func (c *conn) askLink() {
 		return
 	}
 	tells := false
-	if c.keeper != nil {
+	if c.link.Keeper != nil {
 		var atRisk int
-		atRisk, tells = c.keeper.AtRisk()
-		c.confirm(c.written - min(uint64(atRisk), c.written))
+		atRisk, tells = c.link.Keeper.AtRisk()
+		c.confirm(c.link.Written - min(uint64(atRisk), c.link.Written))
 		if c.risky = atRisk > 0 && !tells; c.risky && !c.recheck.Running() {
 			c.askLater()
 		}
 	}
 	if o := c.confirming.Last(); tells {
-		c.w.armed = false
+		c.w.Rearm()
 	} else if o != nil {
 		c.wanted = max(c.wanted, o.end)
 	}
@@ -92,9 +86,9 @@ func (c *conn) askLink() {
 // askLater has the link asked again, since a stopped peer sends no receipt, but its kernel does.
 func (c *conn) askLater() {
 	if c.onRecheck == nil {
-		c.onRecheck = c.touch
+		c.onRecheck = c.Schedule
 	}
-	c.w.loop.After(&c.recheck, recheckEvery, c.onRecheck)
+	c.w.Loop.After(&c.recheck, recheckEvery, c.onRecheck)
 }
 
 // isSafe reports whether all that has been written would outlive this process, and has been confirmed.
@@ -102,7 +96,7 @@ func (c *conn) isSafe() bool {
 	if !c.confirming.Empty() {
 		return false
 	}
-	atRisk, _ := c.keeper.AtRisk()
+	atRisk, _ := c.link.Keeper.AtRisk()
 	return atRisk == 0
 }
 
@@ -111,14 +105,14 @@ func (c *conn) confirm(n uint64) {
 	for o := c.confirming.First(); o != nil && o.end <= n; o = c.confirming.First() {
 		c.confirming.Pop()
 		if o.sent(); c.fences > 0 {
-			c.touch()
+			c.Schedule()
 		}
 	}
 }
 
 // appendReceipts adds the Pong and the Ping that are due to what is about to be written.
 func (c *conn) appendReceipts() {
-	if c.owesPong && (c.out.Len() > 0 || !c.w.owing.Has(&c.inOwing)) {
+	if c.owesPong && (c.link.Queued() > 0 || !c.w.IsDelayed(&c.task)) {
 		c.pong()
 	}
 	if c.wanted > c.pingedAt {
@@ -128,9 +122,9 @@ func (c *conn) appendReceipts() {
 }
 
 func (c *conn) pong() {
-	c.owesPong, c.reported = false, c.read
-	c.w.owing.Drop(&c.inOwing)
-	c.emit(&wire.Frame{Kind: wire.Pong, ID: c.read})
+	c.owesPong, c.reported = false, c.link.Read
+	c.w.Undelay(&c.task)
+	c.emit(&wire.Frame{Kind: wire.Pong, ID: c.link.Read})
 }
 
 // pinged handles a Ping. In a conversation the Pong waits for the reply, if a caller is
@@ -139,28 +133,15 @@ func (c *conn) pinged() {
 	if c.owesPong = true; c.repliesAt != c.traffic.SentMessages {
 		c.repliesAt, c.pings = c.traffic.SentMessages, 0
 	}
-	w := c.w
-	if c.pings++; c.repliesAt == 0 || c.pings > chattyPings || c.read-c.reported > pongBytes || !w.dozing.Load() {
-		w.owing.Drop(&c.inOwing)
-		c.touch()
-		return
-	}
-	if w.owing.Empty() {
-		w.owingUntil = w.passes + pongPasses
-	}
-	w.owing.Add(&c.inOwing, c)
-}
-
-// releasePongs sends those that have waited for a reply.
-func (w *worker) releasePongs() {
-	for !w.owing.Empty() {
-		w.owing.Pop().pump()
+	if c.pings++; c.repliesAt == 0 || c.pings > chattyPings || c.link.Read-c.reported > pongBytes || !c.w.Delay(&c.task) {
+		c.w.Undelay(&c.task)
+		c.Schedule()
 	}
 }
 
 // ponged handles the peer's word that it has read n bytes.
 func (c *conn) ponged(n uint64) error {
-	if n > c.written {
+	if n > c.link.Written {
 		return errno.Protocol.With("a receipt for more than was sent")
 	}
 	c.confirm(n)

@@ -1,27 +1,21 @@
 package engine
 
-import "math"
-
-// An Addr is a handle on a peer: its index in the address vector plus one, with
-// a receive context from bit ContextShift on, or else a number with the top bit
-// set for a stranger. Zero is any peer, or none known.
-type Addr uint64
-
-const (
-	strangerBit Addr = 1 << 63
-	// ContextShift is where the context starts in an Addr.
-	ContextShift = 32
+import (
+	"github.com/weft-fabric/weft/internal/engine/av"
+	"github.com/weft-fabric/weft/internal/engine/complete"
 )
 
-// entry returns the handle that the address vector knows a by.
-func (a Addr) entry() Addr { return a &^ (math.MaxUint16 << ContextShift) }
-
-func (a Addr) context() uint16 { return uint16(a >> ContextShift) }
-
-func (a Addr) at(context uint16) Addr { return a | Addr(context)<<ContextShift }
-
-// Flags qualify requests and entries. The values are those of the public API.
-type Flags uint64
+// Names that the engine's parts define.
+type (
+	// An Addr is a handle on a peer.
+	Addr = av.Addr
+	// Flags qualify requests and entries. The values are those of the public API.
+	Flags = complete.Flags
+	// An Entry is the outcome of an operation.
+	Entry = complete.Entry
+	// A Failure is the error part of an Entry.
+	Failure = complete.Failure
+)
 
 // The flags.
 const (
@@ -59,7 +53,9 @@ const (
 	// shapeFlags say what a request is. One with no others gets the default flags.
 	shapeFlags = kindFlags | RemoteData | More | Fence
 	sendFlags  = shapeFlags | Report | Silent | Inject | InjectComplete | ackFlags
-	recvFlags  = kindFlags | More | Report | Silent | MultiRecv | Peek | Claim | Discard
+	// specialFlags make a receive more or less than one.
+	specialFlags = MultiRecv | Peek | Claim | Discard
+	recvFlags    = kindFlags | More | Report | Silent | specialFlags
 )
 
 // A Request describes one operation. The engine keeps no reference to it or to
@@ -76,30 +72,21 @@ type Request struct {
 	Defaults Flags // join Flags that say only what the request is
 }
 
-// With returns f with the defaults, if it says only what a request is.
-func (f Flags) With(defaults Flags) Flags {
-	if f&^shapeFlags == 0 {
-		return f | defaults
+// flags returns those of r, with the defaults if they say only what it is.
+func (r *Request) flags() Flags {
+	flags := r.Flags
+	if with := flags | r.Defaults; flags&^shapeFlags == 0 {
+		return with
 	}
-	return f
+	return flags
 }
 
-// An Entry is the outcome of an operation.
-type Entry struct {
-	Context uint64
-	Flags   Flags
-	Len     int
-	Buf     []byte
-	Tag     uint64
-	Data    uint64
-	From    Addr
-	Failure *Failure
-}
+func (r *Request) size() int { return sizeOf(r.Buf, r.Bufs) }
 
-// A Failure is the error part of an Entry.
-type Failure struct {
-	Err       error
-	Name      string // the peer's, if known
-	Committed bool   // the send may have arrived, or the receive consumed a message
-	Overflow  int    // bytes that did not fit
+func sizeOf(buf []byte, bufs [][]byte) int {
+	n := len(buf)
+	for _, b := range bufs {
+		n += len(b)
+	}
+	return n
 }

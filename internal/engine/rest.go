@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/link"
 	"github.com/weft-fabric/weft/internal/list"
 	"github.com/weft-fabric/weft/internal/wire"
 )
@@ -36,11 +37,11 @@ var errForgotten = errno.NotConnected.With("the peer has been at rest for longer
 
 // mayRest reports false if c stays whatever its traffic does, or if short of descriptors, its end would free none.
 func (c *conn) mayRest(short bool) bool {
-	if short && !c.traits.Descriptor {
+	if short && !c.link.Traits.Descriptor {
 		return false
 	}
 	if p := c.peer; c.state == open {
-		return c.compat == nil && c.identity.id != c.ep.id && !c.isKept() && !c.leaving && p.conn == c && p.source.Posted() == 0 && !p.firewalled
+		return !c.link.Lacks(link.Rests) && c.identity.id != c.ep.id && !c.isKept() && !c.leaving && p.conn == c && p.source.Posted() == 0 && !p.firewalled
 	}
 	return !short // dials must not wait for each other's descriptors
 }
@@ -49,10 +50,10 @@ func (c *conn) mayRest(short bool) bool {
 func (c *conn) keep() {
 	r := &c.rest
 	r.keptFor = min(max(2*r.keptFor, minKeep), maxKeep)
-	r.keptTo = c.w.loop.Clock() + r.keptFor
+	r.keptTo = c.w.Loop.Clock() + r.keptFor
 }
 
-func (c *conn) isKept() bool { return c.rest.keptTo != 0 && c.w.loop.Clock() < c.rest.keptTo }
+func (c *conn) isKept() bool { return c.rest.keptTo != 0 && c.w.Loop.Clock() < c.rest.keptTo }
 
 // isQuiet reports whether c could rest at once.
 func (c *conn) isQuiet() bool {
@@ -68,7 +69,7 @@ func (c *conn) isChoice(now time.Duration, short bool) bool {
 // Where a side is short of the descriptor for finding out, the peer's word has to do.
 func (c *conn) ifCallable(short bool, then func()) {
 	e, p, name := c.ep, c.peer, c.peer.name
-	if short && p.callback == "" && c.callable && c.listens && name == c.seenAs {
+	if short && p.callback == "" && c.callable && c.Listens && name == c.SeenAs {
 		p.callback = name
 	}
 	if p.callback != "" || short || !c.isQuiet() {
@@ -107,7 +108,7 @@ func (c *conn) sayRest(said *bool, flags uint64) {
 	if !c.isResting() {
 		c.barriers++
 	}
-	*said = true
+	*said, c.unqueued = true, 0
 	c.emit(&wire.Frame{Kind: wire.Rest, ID: flags})
 	c.watch()
 }
@@ -131,9 +132,9 @@ func (c *conn) restFrame(f *wire.Frame) error {
 			c.keep()
 		}
 		c.barriers--
-		c.touch()
+		c.Schedule()
 		c.stay()
-	case c.mute: // the peer is about to read our Bye
+	case c.link.Ended: // the peer is about to read our Bye
 	case isAnswer:
 		c.rested()
 	case r.proposed:

@@ -72,7 +72,7 @@ func lacksRoom(err error) bool {
 // mayMakeRoom reports whether some connection may come to rest soon.
 func (e *Endpoint) mayMakeRoom(short bool) bool {
 	for c := range e.conns.All {
-		if c.link != nil && c.mayRest(short) || c.link == nil && c.waiter == nil && !short {
+		if c.link.Conn != nil && c.mayRest(short) || c.link.Conn == nil && c.waiter == nil && !short {
 			return true
 		}
 	}
@@ -86,7 +86,7 @@ func (c *conn) awaitRoom(limit int, err error) {
 	e.room.waitingDials++
 	c.waiter = &roomWaiter{below: cmp.Or(limit, e.linkCount()), short: limit == 0, done: func(hasRoom bool) {
 		if c.stopWaiting(); hasRoom {
-			c.touch()
+			c.Schedule()
 		} else {
 			c.end(err)
 		}
@@ -105,7 +105,7 @@ func (c *conn) stopWaiting() {
 func (e *Endpoint) awaitRoom(x *roomWaiter) {
 	r := &e.room
 	if r.waiting == 0 {
-		r.madeAt = e.w.loop.Clock()
+		r.madeAt = e.w.Loop.Clock()
 	}
 	r.waiters.Push(&x.node, x)
 	r.waiting++
@@ -122,26 +122,26 @@ func (r *room) drop(x *roomWaiter) {
 // reviewRoom has makeRoom called soon, with nothing further up the stack.
 func (e *Endpoint) reviewRoom() {
 	if e.room.waiting > 0 {
-		e.w.loop.Post(e.makeRoom)
+		e.w.Loop.Post(e.makeRoom)
 	}
 }
 
 // makeRoom lets in the waiters that fit, and starts to close a connection for each of the rest.
 func (e *Endpoint) makeRoom() {
-	r, now := &e.room, e.w.loop.Clock()
+	r, now := &e.room, e.w.Loop.Clock()
 	for x := r.waiters.First(); x != nil; x = r.waiters.First() {
 		fits := e.linkCount() < x.below
 		if fits {
 			r.madeAt = now
 		} else if now-r.madeAt < roomFor && e.mayMakeRoom(x.short) {
 			e.closeIdle(r.waiting, x.short)
-			e.w.loop.After(&r.timer, roomEvery, e.makeRoom)
+			e.w.Loop.After(&r.timer, roomEvery, e.makeRoom)
 			return
 		}
 		r.drop(x)
 		x.done(fits)
 	}
-	e.w.loop.Stop(&r.timer)
+	e.w.Loop.Stop(&r.timer)
 }
 
 // spareDescriptor is for a listener that has none. It reports whether one is about to be freed.
@@ -149,7 +149,7 @@ func (e *Endpoint) spareDescriptor() bool { return e.phase == running && e.close
 
 // closeIdle sees to it that n connections are on their way to rest, and reports whether any is.
 func (e *Endpoint) closeIdle(n int, short bool) bool {
-	r, now := &e.room, e.w.loop.Clock()
+	r, now := &e.room, e.w.Loop.Clock()
 	for c := range r.closing.All {
 		if now-c.rest.chosenAt < slowRest {
 			n--

@@ -18,7 +18,7 @@ func (r *routes) routeOf(addr Addr) *peer {
 // route sets the peer of a handle, or with nil forgets it.
 func (r *routes) route(addr Addr, p *peer) {
 	switch {
-	case addr.context() == 0:
+	case addr.Context() == 0:
 		r.byEntry = append(r.byEntry, make([]*peer, max(int(addr)-len(r.byEntry), 0))...)
 		r.byEntry[addr-1] = p
 	case p == nil:

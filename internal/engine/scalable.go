@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"sync/atomic"
 
+	"github.com/weft-fabric/weft/internal/engine/session"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/transport"
 	"github.com/weft-fabric/weft/internal/wire"
@@ -14,7 +15,7 @@ import (
 // their own identities and connections, and share nothing that needs a lock.
 type Scalable struct {
 	w        *worker
-	lobby    *lobby
+	listener *session.Listener
 	name     string
 	contexts []atomic.Pointer[Endpoint] // those that take callers
 }
@@ -26,14 +27,15 @@ func NewScalable(cfg *Config, contexts int) (*Scalable, error) {
 		return nil, err
 	}
 	s := &Scalable{w: w, contexts: make([]atomic.Pointer[Endpoint], contexts)}
-	w.lock()
+	w.Lock()
 	own := *cfg
 	own.Transport.Starved = s.spareDescriptors
-	if s.lobby, err = openLobby(w, cfg.Name, &own, s.admit); err == nil {
-		s.name = cmp.Or(cfg.Advertise, s.lobby.listener.Name())
+	if s.listener, err = own.listen(w, cfg.Name); err == nil {
+		s.listener.AdmitTo(s.admit)
+		s.name = cmp.Or(cfg.Advertise, s.listener.Home.Name)
 	}
-	if w.unlock(); err != nil {
-		w.release()
+	if w.Unlock(); err != nil {
+		w.Release()
 		return nil, err
 	}
 	return s, nil
@@ -45,7 +47,7 @@ func (s *Scalable) Name() string { return s.name }
 // NewContext returns an endpoint to be bound and enabled as context index.
 func (s *Scalable) NewContext(cfg *Config, index int) *Endpoint {
 	e := NewEndpoint(cfg)
-	e.scalable, e.context, e.name, e.home = s, uint16(index), s.name, s.lobby.home
+	e.scalable, e.context, e.name, e.home = s, uint16(index), s.name, s.listener.Home
 	return e
 }
 
@@ -63,7 +65,7 @@ func (s *Scalable) admit(link transport.Conn, h *wire.Hello) {
 		e = s.contexts[h.Context].Load()
 	}
 	if e == nil {
-		s.w.reject(link, h.Refusal(wire.NoContext, nil))
+		session.Reject(&s.w.Worker, link, h.Refusal(wire.NoContext, nil))
 		return
 	}
 	admit := func() {
@@ -73,7 +75,7 @@ func (s *Scalable) admit(link transport.Conn, h *wire.Hello) {
 			link.Close()
 		}
 	}
-	if !e.w.loop.Post(admit) {
+	if !e.w.Loop.Post(admit) {
 		link.Close()
 	}
 }
@@ -82,7 +84,7 @@ func (s *Scalable) admit(link transport.Conn, h *wire.Hello) {
 func (s *Scalable) spareDescriptors() bool {
 	for i := range s.contexts {
 		if e := s.contexts[i].Load(); e != nil {
-			e.w.loop.Post(func() { e.spareDescriptor() })
+			e.w.Loop.Post(func() { e.spareDescriptor() })
 		}
 	}
 	return false
@@ -90,10 +92,10 @@ func (s *Scalable) spareDescriptors() bool {
 
 // Close stops listening. The contexts have been closed.
 func (s *Scalable) Close() {
-	s.w.lock()
-	s.lobby.close()
-	s.w.unlock()
-	s.w.release()
+	s.w.Lock()
+	s.listener.Close()
+	s.w.Unlock()
+	s.w.Release()
 }
 
 var errContextName = errno.Invalid.With("a context has the address of its scalable endpoint")

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 
+	"github.com/weft-fabric/weft/internal/link"
 	"github.com/weft-fabric/weft/internal/list"
 )
 
@@ -29,10 +30,10 @@ func (c *conn) enqueue(o *op, s stage) {
 	c.ep.posts++
 	o.order = c.ep.posts
 	c.place(o, s)
-	if !o.blocking && o.buf.len <= copyLimit && c.mayHold(o.flags) {
-		c.w.held.Add(&c.inHeld, c)
+	if !o.blocking && o.buf.Len <= link.CopyLimit && c.mayHold(o.flags) {
+		c.w.Hold(&c.task)
 	} else {
-		c.touch()
+		c.Schedule()
 	}
 }
 
@@ -40,6 +41,9 @@ func (c *conn) enqueue(o *op, s stage) {
 func (s *sequence) unbegun() bool {
 	return !s.queued.Empty() || !s.accesses.Empty() || !s.answers.Empty()
 }
+
+// isClear reports whether a new message would pass nothing that it must not.
+func (s *sequence) isClear() bool { return s.queued.Empty() && s.accesses.Empty() && s.barriers == 0 }
 
 // oldest returns the first message or access posted, or nil.
 func (s *sequence) oldest() *op {
@@ -61,9 +65,8 @@ func (c *conn) next() *op {
 
 func (c *conn) nextOwn() *op {
 	o := c.oldest()
-	if o != nil && o.stage == queued && c.credit.Headers == 0 {
-		if !c.starving {
-			c.starving = true
+	if o != nil && o.stage == queued && c.credit.IsSpent() {
+		if c.credit.Starve() {
 			c.traffic.CreditStalls++
 		}
 		if o = c.accesses.First(); c.ep.cfg.Ordered || c.fences > 0 {
@@ -75,7 +78,7 @@ func (c *conn) nextOwn() *op {
 		return nil
 	case c.barriers > 0 && (c.barriers > c.readBarriers || !o.reads()):
 		return nil
-	case o.stage == accessing && c.device != nil:
+	case o.stage == accessing && c.link.Device != nil:
 		if o.lane = c.laneFor(o); o.lane == notYet {
 			return nil
 		}
@@ -90,8 +93,7 @@ func (c *conn) began(o *op) {
 	o.begun, c.used = true, true
 	c.stamp()
 	if c.ep.cfg.Ordered && o.flags&RMA != 0 {
-		// C answers every read from the region, at some later time.
-		o.barrier = o.offered || o.reads() && (o.remote.other.len > copyLimit || c.compat != nil)
+		o.barrier = o.offered || o.reads() && (o.remote.other.Len > link.CopyLimit || c.link.Lacks(link.Snapshots))
 	}
 	c.tally(o, 1)
 }
@@ -99,7 +101,7 @@ func (c *conn) began(o *op) {
 func (c *conn) ended(o *op) {
 	o.begun = false
 	if c.tally(o, -1); c.unbegun() {
-		c.touch()
+		c.Schedule()
 	}
 }
 

@@ -3,6 +3,7 @@ package engine
 import (
 	"sync/atomic"
 
+	"github.com/weft-fabric/weft/internal/engine/complete"
 	"github.com/weft-fabric/weft/internal/engine/match"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/list"
@@ -15,7 +16,7 @@ type inbox struct {
 	queues       [2]queues         // untagged, tagged
 	claims       map[uint64]uint64 // a peek's context to its message's id
 	minMultiRecv int
-	deaf         list.List[postbox] // have been told that there is no receive
+	pausedPorts  list.List[dgram] // have been told that there is no receive
 
 	// Without a queue of its own, a shared context borrows the first member's.
 	borrows bool
@@ -33,7 +34,7 @@ func (in *inbox) queuesOf(flags Flags) *queues { return &in.queues[flags&Tagged/
 // NewSharedRx returns an enabled endpoint that has no connections. What is
 // posted to it receives for the endpoints that are bound to it, and completes on
 // their queues. Outcomes that concern no message go to q, if it is not nil.
-func NewSharedRx(cfg *Config, q *CQ) (*Endpoint, error) {
+func NewSharedRx(cfg *Config, q *complete.Queue) (*Endpoint, error) {
 	e := NewEndpoint(cfg)
 	e.isSharedRx = true
 	e.cfg.Caps &= kindFlags | Recv | MultiRecv
@@ -81,8 +82,8 @@ func (e *Endpoint) removeMember(m *Endpoint) {
 
 // arrivedAt has the receive o complete as one of e's, where its message arrived.
 func (o *op) arrivedAt(e *Endpoint) {
-	if o.via = e; e != o.ep && !e.rx.selective && o.flags&Silent == 0 {
-		o.flags |= Report
+	if o.via = e; e != o.ep && o.flags&Silent == 0 {
+		o.flags |= e.rx.reports
 	}
 }
 

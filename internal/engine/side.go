@@ -1,5 +1,10 @@
 package engine
 
+import (
+	"github.com/weft-fabric/weft/internal/engine/complete"
+	"github.com/weft-fabric/weft/internal/wire"
+)
+
 // Limits describe one direction.
 type Limits struct {
 	Size     int
@@ -12,13 +17,31 @@ type side struct {
 	events Flags // those of counterEvents that are its own
 	bound  binding
 
-	allowed   Flags // of messages; none while the endpoint takes no requests
-	used      int
-	shared    *SharedTx // stands in for Size and used
-	reserved  bool      // the next request has its room already
-	sink      *sink     // nil while it takes no requests
-	selective bool
+	allowed  Flags // of messages; none while the endpoint takes no requests
+	usual    usual
+	used     int
+	shared   *SharedTx      // stands in for Size and used
+	reserved bool           // the next request has its room already
+	sink     *complete.Sink // nil while it takes no requests
+	reports  Flags          // Report, unless the binding is selective
 }
+
+// usual remembers the last request that a side has admitted, and that needed nothing special.
+// Most are like the one before, and need no more checks than that. The zero value is like none.
+type usual struct {
+	asked, flags Flags  // as given, and as in effect
+	noTag        uint64 // the bits that a tag must not have
+	how          wire.Flags
+	size         int // of the queue
+}
+
+// isUsual reports whether r is like the last request, has one buffer, and has room.
+func (s *side) isUsual(r *Request) bool {
+	return uint64(r.flags()^s.usual.asked)|(r.Tag|r.Ignore)&s.usual.noTag|uint64(len(r.Bufs)) == 0 && s.used < s.usual.size
+}
+
+// allow sets the flags that requests may have.
+func (s *side) allow(flags Flags) { s.allowed, s.usual = flags, usual{} }
 
 func (s *side) room() int {
 	if s.shared != nil {
@@ -43,11 +66,8 @@ func (s *side) give() {
 
 // reporting returns flags with Report set if success is to make an entry.
 func (s *side) reporting(flags Flags) Flags {
-	switch {
-	case flags&Silent != 0:
+	if flags&Silent != 0 {
 		return flags &^ Report
-	case s.selective:
-		return flags
 	}
-	return flags | Report
+	return flags | s.reports
 }

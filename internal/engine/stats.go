@@ -25,8 +25,8 @@ func (t *Traffic) add(more Traffic) {
 
 func (c *conn) totalTraffic() Traffic {
 	t := c.traffic
-	t.SentBytes += c.written
-	t.ReceivedBytes += c.read
+	t.SentBytes += c.link.Written
+	t.ReceivedBytes += c.link.Read
 	return t
 }
 
@@ -61,10 +61,10 @@ type PeerStats struct {
 // Stats returns a snapshot. It takes time in proportion to what is outstanding.
 func (e *Endpoint) Stats() (s Stats) {
 	e.inspect(func() {
-		s = Stats{Totals: e.totals, Sends: e.tx.used, Recvs: e.rx.used, Budget: e.cfg.Budget, BudgetUsed: e.cfg.Budget - e.budget.free}
+		s = Stats{Totals: e.totals, Sends: e.tx.used, Recvs: e.rx.used, Budget: e.cfg.Budget, BudgetUsed: e.budget.Used()}
 		s.Strays, s.Resent = e.cfg.Transport.Counts.Load()
-		if l := e.lobby; l != nil {
-			s.Handshakes, s.Refusals = l.count+e.applicants, s.Refusals+l.refusals
+		if l := e.listener; l != nil {
+			s.Handshakes, s.Refusals = l.Waiting+e.applicants, s.Refusals+l.Refusals
 		}
 		if !e.enabled.Load() {
 			return
@@ -82,7 +82,7 @@ func (e *Endpoint) Stats() (s Stats) {
 			c.incomplete(count)
 			p := c.stats()
 			p.Unexpected = unexpected[c]
-			s.BudgetUsed += c.reserveSpent()
+			s.BudgetUsed += c.credit.ReserveSpent()
 			s.add(p.Traffic)
 			s.Peers = append(s.Peers, p)
 		}
@@ -92,7 +92,7 @@ func (e *Endpoint) Stats() (s Stats) {
 
 func (c *conn) stats() PeerStats {
 	s := PeerStats{
-		Traffic: c.totalTraffic(), Name: c.name, Stall: c.stallReason(), UnexpectedBytes: c.held.Bytes,
+		Traffic: c.totalTraffic(), Name: c.name, Stall: c.stallReason(), UnexpectedBytes: c.credit.Held().Bytes,
 		Queued: length(&c.queued) + length(&c.accesses), UnderWay: c.begun,
 	}
 	if c.state == open {
@@ -119,11 +119,11 @@ func (c *conn) stallReason() string {
 		return "waiting for an idle connection to close"
 	case c.state != open:
 		return "connecting"
-	case c.blocked:
+	case c.link.Blocked:
 		return "the link is full: the peer is not reading, or the network is slow"
-	case c.paused:
+	case c.link.IsPaused():
 		return "the budget is spent, and the peer's next message has no receive"
-	case !c.queued.Empty() && c.credit.Headers == 0:
+	case !c.queued.Empty() && c.credit.IsSpent():
 		return "out of credit: the peer has not received earlier messages"
 	}
 	for o := range c.waiting.All {

@@ -3,17 +3,19 @@ package engine
 import (
 	"slices"
 
-	"github.com/weft-fabric/weft/internal/atomics"
 	"github.com/weft-fabric/weft/internal/buffer"
+	"github.com/weft-fabric/weft/internal/engine/rma"
 	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/link"
+	"github.com/weft-fabric/weft/internal/transport"
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
-// The most accesses that are served at a time for one Weft peer, which is more
-// than it may start, and for one C peer, which knows no limit.
+// The most accesses that are served at a time for one peer, which is more
+// than it may start, and for one that knows no limit.
 const (
-	maxServing       = 4 * maxAccessing
-	maxServingCompat = 1 << 16
+	maxServing          = 4 * maxAccessing
+	maxServingUnmetered = 1 << 16
 )
 
 // maxUnreaped bounds the entries that a queue may hold before accesses that would
@@ -24,10 +26,10 @@ const maxUnreaped = 1 << 17
 // receives the payload, or nil if there is no use for that.
 func (c *conn) serveAccess(f *wire.Frame, env *envelope) (*op, error) {
 	e, a := c.ep, f.Access
-	if a.Verb != wire.Write && (f.Kind == wire.Offer || f.Size > 2*MaxAtomicBytes) {
+	if a.Verb != wire.Write && (f.Kind == wire.Offer || f.Size > 2*rma.MaxAtomicBytes) {
 		return nil, errno.Protocol.With("an access that should have come whole")
 	}
-	e.w.served = true
+	e.w.Expect()
 	c.stamp()
 	o := e.newServingOp(c, verbFlags(a.Verb), f.ID, a)
 	if code := o.resolve(env); code != 0 {
@@ -40,7 +42,7 @@ func (c *conn) serveAccess(f *wire.Frame, env *envelope) (*op, error) {
 		o.buf, *other = *other, o.buf
 	case wire.Read:
 		// A short answer is taken now, so that no later write shows in it.
-		if o.buf, *other = *other, o.buf; o.buf.len <= copyLimit && c.serving <= maxServing {
+		if o.buf, *other = *other, o.buf; o.buf.Len <= link.CopyLimit && c.serving <= maxServing {
 			o.keepCopy()
 		}
 		c.enqueue(o, answering)
@@ -61,9 +63,9 @@ func (e *Endpoint) newServingOp(c *conn, theirs Flags, requester uint64, a *wire
 	return o
 }
 
-// refuse tells the peer that its access has failed. C can only be hung up on.
+// refuse tells the peer that its access has failed.
 func (c *conn) refuse(id uint64, code errno.Code) error {
-	if c.traffic.RefusedAccesses++; c.compat != nil {
+	if c.traffic.RefusedAccesses++; c.link.Lacks(link.Refusals) {
 		return code.With("a libfabric peer's access was refused")
 	}
 	c.emit(&wire.Frame{Kind: wire.Refuse, ID: id, Code: code})
@@ -73,46 +75,26 @@ func (c *conn) refuse(id uint64, code errno.Code) error {
 // resolve checks the whole of the access o, and finds the memory that it names.
 func (o *op) resolve(env *envelope) errno.Code {
 	e, c, a := o.ep, o.conn, o.remote
-	op, typ, isAtomic := atomics.Op(a.Op), atomics.Type(a.Type), o.flags&Atomic != 0
-	rights := o.flags & (RemoteRead | RemoteWrite)
-	if a.Verb == wire.Fetch && op != atomics.Read {
-		rights |= RemoteWrite
+	limit, mayRefuse := maxServing, !c.link.Lacks(link.Refusals)
+	if c.link.Lacks(link.Credit) {
+		limit = maxServingUnmetered
 	}
 	switch reports := env.flags&RemoteData != 0; {
-	case (o.flags|rights)&^e.cfg.Caps != 0, reports && e.rx.sink == nil, isAtomic && !atomics.Valid(op, typ, a.Verb == wire.Fetch):
+	case o.flags&^e.cfg.Caps != 0, rma.Needs(&a.Access)&^RightsOf(e.cfg.Caps) != 0, reports && e.rx.sink == nil:
 		return errno.NotSupported
-	case c.serving > maxServing && (c.compat == nil || c.serving > maxServingCompat), reports && e.rx.sink.len() >= maxUnreaped:
+	case c.serving > limit, reports && e.rx.sink.Len() >= maxUnreaped:
 		return errno.Busy
-	case c.leaving && c.compat == nil:
+	case c.leaving && mayRefuse:
 		return errno.Shutdown
-	case a.Count == 0 && (c.compat == nil || a.Verb != wire.Read):
+	case a.Count == 0 && (mayRefuse || a.Verb != wire.Read):
 		return errno.NoKey // only C's heartbeat names no region
 	}
-	for i, s := range a.Segments[:a.Count] {
-		r := e.w.region(e.cfg.Regions, s.Key)
-		if r == nil {
-			return errno.NoKey
-		}
-		mem, code := r.span(s, rights)
-		if code != 0 {
-			return code
-		}
-		if isAtomic && (len(mem)%typ.Size() != 0 || !typ.Aligned(mem)) {
-			return errno.Invalid
-		}
-		a.regions[i] = r
-		a.other.add(mem)
-	}
-	sent := a.other.len
-	if isAtomic {
-		sent *= op.Operands()
-	} else if a.Verb == wire.Read {
-		sent = 0
-	}
-	if env.length != sent || isAtomic && a.other.len > MaxAtomicBytes {
-		return errno.Invalid
-	}
-	return 0
+	return a.target.Resolve(&e.w.regions, e.cfg.Regions, &a.Access, env.length, &a.other)
+}
+
+// RightsOf returns those that RemoteRead and RemoteWrite stand for.
+func RightsOf(flags Flags) transport.Rights {
+	return transport.Rights(flags&RemoteRead/RemoteRead)*transport.MayRead | transport.Rights(flags&RemoteWrite/RemoteWrite)*transport.MayWrite
 }
 
 // accessEnded is received for an answer, or for a peer's access.
@@ -125,20 +107,16 @@ func (o *op) accessEnded(env *envelope, from *peer, err error) {
 		o.sent()
 		return
 	}
-	e, a, length := o.ep, o.remote, o.buf.len
+	e, a, length := o.ep, o.remote, o.buf.Len
 	var old *buffer.Buffer
 	if o.flags&Atomic != 0 {
-		old, length = o.applyAtomic(), a.other.len
+		old, length = rma.Apply(&a.Access, &a.other, o.buf.First), a.other.Len
 	}
 	if env.flags&RemoteData != 0 && e.rx.sink != nil {
-		*e.rx.sink.push() = Entry{Flags: o.flags | RemoteData, Len: length, Data: env.data, From: from.addr}
+		*e.rx.sink.Push() = Entry{Flags: o.flags | RemoteData, Len: length, Data: env.data, From: from.addr}
 	}
-	if o.flags&RMA != 0 || atomics.Op(a.Op) != atomics.Read {
-		for i, r := range a.regions[:a.Count] {
-			if !slices.Contains(a.regions[:i], r) {
-				e.w.tally(r.counter.Load(), false)
-			}
-		}
+	if rma.Needs(&a.Access)&transport.MayWrite != 0 {
+		a.target.Count(&e.w.Worker)
 	}
 	if old == nil {
 		o.sent()
@@ -150,25 +128,18 @@ func (o *op) accessEnded(env *envelope, from *peer, err error) {
 	o.conn.enqueue(o, answering)
 }
 
-// applyAtomic performs o, whose operands have arrived, and returns the old
-// values if they are wanted.
-func (o *op) applyAtomic() (old *buffer.Buffer) {
-	a := o.remote
-	total, op := a.other.len, atomics.Op(a.Op)
-	operand := o.buf.first[:min(total, o.buf.len)]
-	compare := o.buf.first[len(operand):]
-	var results []byte
-	if a.Verb == wire.Fetch {
-		old = buffer.Get(total)
-		results = old.B
+// evict ends the accesses to a region that has been closed.
+func (w *worker) evict(r *rma.Region) {
+	w.regions.Drop(r)
+	for n := w.serving.Head(); n != nil; {
+		// An answer that has been copied is past needing the region.
+		if o := n.Value; (o.copied == nil || o.stage == matched) && o.stage != staged && slices.Contains(o.remote.target[:], r) {
+			o.stopServing(errRegionClosed)
+			n = w.serving.Head() // that may have ended others
+		} else {
+			n = n.Next()
+		}
 	}
-	for at := 0; at < total; {
-		target := a.other.span(at, total)
-		part := func(b []byte) []byte { return b[min(at, len(b)):min(at+len(target), len(b))] }
-		atomics.Apply(op, atomics.Type(a.Type), target, part(operand), part(compare), part(results))
-		at += len(target)
-	}
-	return old
 }
 
 // stopServing ends a peer's access at once, as a failure for the peer.

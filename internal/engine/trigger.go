@@ -1,11 +1,10 @@
 package engine
 
 import (
-	"math"
 	"slices"
 
+	"github.com/weft-fabric/weft/internal/engine/complete"
 	"github.com/weft-fabric/weft/internal/errno"
-	"github.com/weft-fabric/weft/internal/list"
 )
 
 // A Deferred is a request that starts when a counter reaches a threshold.
@@ -13,17 +12,10 @@ type Deferred struct {
 	Request   Request
 	Access    *Access // if it is one
 	Recv      bool
-	Counter   *Counter
+	Counter   *complete.Counter
 	Threshold uint64
 
-	trigger trigger
-}
-
-// A trigger is a counter's reference to a deferred op.
-type trigger struct {
-	due, doomed list.HeapNode[trigger] // guarded by the counter's lock
-	w           *worker
-	id          uint64
+	trigger complete.Trigger
 }
 
 // Defer accepts d, which it keeps. Until d starts, an op holds its place in the queue.
@@ -31,8 +23,8 @@ func (e *Endpoint) Defer(d *Deferred) error {
 	if !e.enabled.Load() {
 		return errNotEnabled
 	}
-	e.w.lock()
-	defer e.w.unlock()
+	e.w.Lock()
+	defer e.w.Unlock()
 	s, flags, err := e.checkDeferred(d)
 	if err != nil {
 		return err
@@ -43,32 +35,36 @@ func (e *Endpoint) Defer(d *Deferred) error {
 	d.ownInputs(flags)
 	o := e.accept(s, &d.Request, flags&^Inject, false)
 	o.stage, o.deferred = deferred, d
-	d.trigger.w, d.trigger.id = e.w, o.id
-	if err := d.Counter.addTrigger(&d.trigger, d.Threshold); err != nil {
+	id := o.id
+	d.trigger.Worker, d.trigger.Fire = &e.w.Worker, func(reached bool) {
+		if o, _ := e.w.ops.Find(id); o != nil && reached {
+			o.start()
+		} else if o != nil {
+			o.fail(&Failure{Err: errNeverDue})
+		}
+	}
+	if err := d.Counter.AddTrigger(&d.trigger, d.Threshold); err != nil {
 		s.give()
 		o.free()
 		return err
 	}
-	if d.Counter.changed(); e.w.tick.Load() {
-		e.w.progress()
-	}
+	e.w.CatchUp()
 	return nil
 }
 
 func (e *Endpoint) checkDeferred(d *Deferred) (*side, Flags, error) {
-	r, s, direction := &d.Request, &e.tx, Send
+	r, s := &d.Request, &e.tx
 	if d.Access != nil {
 		flags, err := e.checkAccess(r, d.Access)
 		return s, flags, err
 	}
 	if d.Recv {
-		s, direction = &e.rx, Recv
+		s = &e.rx
 	}
-	flags, ok := s.admit(r)
-	if !ok {
-		return nil, 0, e.refusal(s, r, flags)
+	flags, err := e.admitRequest(s, r)
+	if err == nil {
+		flags, err = e.checkInject(r, flags)
 	}
-	flags, err := e.checkInject(r, flags|direction)
 	return s, flags, err
 }
 
@@ -83,58 +79,7 @@ func (d *Deferred) ownInputs(flags Flags) {
 	}
 }
 
-func (c *Counter) addTrigger(t *trigger, threshold uint64) error {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.closed {
-		return errCounterClosed
-	}
-	// Errors that a caller has been told of do not count against it.
-	c.due.Push(&t.due, t, threshold)
-	c.doomed.Push(&t.doomed, t, saturatingAdd(threshold, c.noticed.Load()))
-	c.watched.Store(true)
-	return nil
-}
-
-func saturatingAdd(a, b uint64) uint64 { return a + min(b, math.MaxUint64-a) }
-
-func (c *Counter) removeTrigger(t *trigger) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.unlink(t)
-}
-
-func (c *Counter) unlink(t *trigger) {
-	c.due.Drop(&t.due)
-	c.doomed.Drop(&t.doomed)
-}
-
 var errNeverDue = errno.Canceled.With("operations that the trigger counts on have failed")
-
-// pullTriggers starts the ops whose thresholds have been reached, and fails those
-// whose thresholds would have been but for failures.
-func (c *Counter) pullTriggers() {
-	value, errors := c.value.Load(), c.errors.Load()
-	for t := c.due.Due(value); t != nil; t = c.due.Due(value) {
-		c.unlink(t)
-		t.pull((*op).start)
-	}
-	ended := saturatingAdd(value, errors)
-	for t := c.doomed.Due(ended); t != nil; t = c.doomed.Due(ended) {
-		c.unlink(t)
-		t.pull(func(o *op) { o.fail(&Failure{Err: errNeverDue}) })
-	}
-}
-
-// pull has t's worker act on the op. The caller may hold another worker's lock.
-func (t *trigger) pull(act func(*op)) {
-	t.w.loop.Post(func() {
-		if o, _ := t.w.ops.find(t.id); o != nil {
-			act(o)
-		}
-	})
-	t.w.tick.Store(true)
-}
 
 // start replaces the deferred op o with the real one.
 func (o *op) start() {
@@ -155,8 +100,5 @@ func (o *op) start() {
 	}
 	s.reserved = false
 	s.give()
-	// Nobody is coming to poll on its account.
-	for !e.w.held.Empty() {
-		e.w.held.Pop().touch()
-	}
+	e.w.ScheduleHeld() // nobody is coming to poll on its account
 }

@@ -25,18 +25,26 @@ func TestRendezvous(t *testing.T) {
 				}
 				l.want(cts(254))
 				l.sync()
+				var (
+					c    weft.Completion
+					want error
+					fits = min(size.room, size.message)
+				)
+				if size.room < size.message {
+					want = weft.ErrTruncated
+				}
+				if fits == 0 {
+					c = n.reap(0, want) // it needs none of the data
+				}
 				n.wantNoCompletion()
 
 				// It repeats the flags of the RTS, but not the data word.
 				rest := data(254, body)
 				rest.flags = flagData | flagAck
 				l.send(rest)
-				l.want(ack)
-				var want error
-				if size.room < size.message {
-					want = weft.ErrTruncated
+				if l.want(ack); fits > 0 {
+					c = n.reap(0, want)
 				}
-				c, fits := n.reap(0, want), min(size.room, size.message)
 				wantBytes(t, c.Buf, body[:fits])
 				if c.Overflow != len(body)-fits || c.Tag != 7 || c.Data != 9 || c.Flags&weft.RemoteData == 0 || c.From != peer {
 					t.Errorf("overflow %d, tag %d, data %d, flags %v, from %d", c.Overflow, c.Tag, c.Data, c.Flags, c.From)

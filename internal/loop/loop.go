@@ -13,6 +13,9 @@ import (
 
 // A Loop is a set of event sources.
 type Loop struct {
+	// NextWrite is shared memory that a transport expects to write to once the owner's caller has its results.
+	NextWrite []byte
+
 	poller
 	driver Driver // takes the poller's place, if not nil
 	timers timerHeap

@@ -80,7 +80,7 @@ func (s *schedule) newAccess(e *endpoint, to *seat, verb wire.Verb) *op {
 		needs |= engine.RemoteRead
 	}
 	switch last, luck := &a.Segments[a.Count-1], s.Rand.IntN(25); {
-	case needs&^r.Rights != 0:
+	case engine.RightsOf(needs)&^r.Rights != 0:
 		o.refusal = errno.Access
 	case luck == 0:
 		o.refusal, last.Key = errno.NoKey, 0

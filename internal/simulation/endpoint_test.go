@@ -6,6 +6,9 @@ import (
 	"time"
 
 	"github.com/weft-fabric/weft/internal/engine"
+	"github.com/weft-fabric/weft/internal/engine/av"
+	"github.com/weft-fabric/weft/internal/engine/complete"
+	"github.com/weft-fabric/weft/internal/engine/rma"
 	"github.com/weft-fabric/weft/internal/transport/sim"
 )
 
@@ -29,8 +32,8 @@ type process struct {
 	*sim.Process
 	host     *host
 	dead     bool
-	cq       *engine.CQ
-	table    engine.Regions
+	cq       *complete.Queue
+	table    rma.Table
 	region   *region // the latest
 	passives []*engine.Passive
 }
@@ -65,7 +68,7 @@ type endpoint struct {
 	unmet   []*seat // those to which it had no open connection when it closed, and so no way to say so
 	unsure  bool    // it has died, or reported that messages may be lost
 
-	av        *engine.AV
+	av        *av.Vector
 	handles   map[*seat]engine.Addr
 	relisted  map[*seat]bool // those that it may have met as strangers
 	behindNAT bool           // it knows its peers by other names than they give
@@ -96,7 +99,7 @@ func (s *schedule) populate() {
 }
 
 func (s *schedule) spawn(h *host) {
-	h.process = &process{Process: s.NewProcess(), host: h, cq: engine.NewCQ()}
+	h.process = &process{Process: s.NewProcess(), host: h, cq: complete.NewQueue()}
 	s.processes = append(s.processes, h.process)
 }
 
@@ -133,7 +136,7 @@ func (s *schedule) open(at *seat) *endpoint {
 	if e.cfg.Connected {
 		must(e.BindEvents(func(event engine.Event) { s.note("%v has event %d: %v", e, event.Kind, event.Err) }))
 	} else {
-		e.av, e.handles, e.relisted = engine.NewAV(), map[*seat]engine.Addr{}, map[*seat]bool{}
+		e.av, e.handles, e.relisted = av.New(), map[*seat]engine.Addr{}, map[*seat]bool{}
 		must(e.BindAV(e.av))
 		for _, other := range s.seats {
 			late := s.chance(15)

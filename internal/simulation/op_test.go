@@ -122,7 +122,7 @@ func (s *schedule) call(e *endpoint, prepare func() *op, call func(context.Conte
 
 func (s *schedule) poll(e *endpoint) { s.reap(e.process, oneOf(s, 1, 4, 1000)) }
 
-// pollHard polls so often that the background goroutine starts to doze.
+// pollHard polls so often that the background goroutine leaves the work to its callers.
 func (s *schedule) pollHard(e *endpoint) {
 	for range 20 {
 		s.reap(e.process, 1000)

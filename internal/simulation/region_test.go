@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/weft-fabric/weft/internal/engine"
+	"github.com/weft-fabric/weft/internal/engine/rma"
 )
 
 const sumSize = 8
@@ -11,7 +12,7 @@ const sumSize = 8
 // A region starts with a sum that atomics add to. Each read or write gets a
 // span of its own after that, so its effect can be told from all others.
 type region struct {
-	engine.Region
+	rma.Region
 	process   *process
 	used      int
 	accesses  []*op
@@ -36,8 +37,8 @@ func (s *schedule) regionFor(p *process, size int) *region {
 	r := &region{process: p, used: sumSize}
 	p.region, s.regions = r, append(s.regions, r)
 	r.Mem, r.Key = s.mem.get(sumSize+2*s.largest), uint64(len(s.regions))
-	if r.Rights = both; s.chance(10) {
-		r.Rights = oneOf(s, engine.RemoteRead, engine.RemoteWrite)
+	if r.Rights = engine.RightsOf(both); s.chance(10) {
+		r.Rights = engine.RightsOf(oneOf(s, engine.RemoteRead, engine.RemoteWrite))
 	}
 	clear(r.Mem[:sumSize])
 	must(p.table.Add(&r.Region, true))

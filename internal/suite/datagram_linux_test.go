@@ -124,7 +124,7 @@ func TestDatagramsThatWaitUseNoCPU(t *testing.T) {
 	const idle = 500 * time.Millisecond
 	k := kind{datagramFabrics[0], weft.DGRAM}
 	n, p := k.facing(t, setup{})
-	for range 200 { // enough for the socket to be read blind
+	for range 200 { // enough for the socket to be read without epoll
 		p.send(t, nil)
 		must(n.Recv(bounded(t), weft.AnyPeer, 0, nil))(t)
 	}

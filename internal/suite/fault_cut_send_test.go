@@ -97,7 +97,7 @@ func TestFaultInterruptedSendFreesItsBufferAndReportsItsFate(t *testing.T) {
 }
 
 // The receiver matches while news of the cancel is stuck behind another
-// transfer, so that on shm only the revoked loan keeps it from pulling.
+// transfer, so that on shm only the revoked export keeps it from pulling.
 func TestFaultCanceledSendIsNotDeliveredAheadOfItsWithdrawal(t *testing.T) {
 	t.Parallel()
 	faultEachHeavy(t, func(t *testing.T, k kind) {

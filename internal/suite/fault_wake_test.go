@@ -143,8 +143,8 @@ func faultPingPong(t *testing.T, n *node, wait faultWait, first bool, rounds int
 }
 
 // faultPauses returns a function that now and then takes about as long as a
-// waiter spins, or as the background goroutine dozes. The runs in between are
-// long enough for it to start dozing.
+// waiter spins, or while the worker counts on polls. The runs in between are
+// long enough for it to do that.
 func faultPauses() func() {
 	run := 0
 	return func() {

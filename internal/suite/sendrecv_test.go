@@ -68,11 +68,15 @@ func TestSendRecvEndsItsReceiveWhenTheSendFails(t *testing.T) {
 	})
 }
 
-// A short send has left by the time of the cancel, and a long one is withdrawn.
+// A short send, being injected, is over by the time of the cancel, and a long one is withdrawn.
 func TestCanceledSendRecvFreesBothBuffers(t *testing.T) {
 	eachProtocol(t, func(t *testing.T, a, b *node, size int) {
 		out, in := payload(1, size), make([]byte, size)
-		_, err := a.swap(cancelOnWait(t), 1, out, in)
+		send := &weft.Op{Peer: a.peer, Tag: 1, Flags: weft.Tagged, Buf: out}
+		if size == small {
+			send.Flags |= weft.Inject
+		}
+		_, err := a.SendRecv(cancelOnWait(t), send, &weft.Op{Peer: a.peer, Tag: 1, Flags: weft.Tagged, Buf: in})
 		wantFailure(t, err, weft.ErrCanceled, size == large)
 		clear(out)
 		if flush(t, a, b); size == small {

@@ -71,35 +71,10 @@ type Ringed interface {
 	// Ring returns the same writer every time. It is of use once bytes have arrived. What
 	// is reserved there must be published before any other call.
 	Ring() *ring.Writer
-	// Published follows each record.
-	Published()
-	// Finish is for a ring that is Abandoned. It calls the handler with what the peer has left, and then Closed.
+	// Published follows each record, of n bytes, unless the writer is quiet.
+	Published(n int)
+	// Finish is for a ring whose reader is gone. It calls the handler with what the peer has left, and then Closed.
 	Finish()
-}
-
-// A Loan lets the peer read one buffer in place.
-type Loan struct {
-	Addr  uint64
-	Guard uint64
-	Block uint64 // the allocation that holds it, if the peer can map that
-}
-
-// A Lender is a Conn whose peer can copy straight out of this process.
-// Every method may decline, and the bytes then go through the stream.
-type Lender interface {
-	Conn
-
-	// Lend describes b, which the caller keeps alive, to the peer.
-	Lend(b []byte) (Loan, bool)
-
-	// Revoke voids all loans made so far, as does Close: no Pull that reads
-	// anything after it returns succeeds.
-	Revoke()
-
-	// Pull fills dst from the given offset of a buffer that the peer has lent.
-	// If it declines it may have changed dst, but leaves nothing there that was
-	// read after the loan was revoked.
-	Pull(dst []byte, loan Loan, offset int) bool
 }
 
 // A Way is one that is faster than the network.

@@ -36,13 +36,13 @@ type byteOrder interface {
 // operation, so Compat remembers what was asked and presents them as Weft's.
 //
 // It can append Message, Clear and Done, and parses to Message, Offer, Data and
-// Done. Of the accesses it has Write and Read.
+// Done. Offer, Clear and Data have the id of C's rendezvous.
+// Of the accesses it has Write and Read.
 type Compat struct {
 	order    byteOrder
 	sequence uint8
-	unacked  fifo             // the ids that wait for Done
-	reads    fifo             // the ids that wait for an Answer
-	cleared  map[uint8]uint64 // C's rendezvous id to the Reply of our Clear
+	unacked  fifo // the ids that wait for Done
+	reads    fifo // the ids that wait for an Answer
 }
 
 type fifo struct {
@@ -67,7 +67,7 @@ func (q *fifo) pop() (uint64, error) {
 
 // NewCompat returns the framing for a peer of the given byte order.
 func NewCompat(bigEndian bool) *Compat {
-	c := &Compat{order: binary.LittleEndian, cleared: map[uint8]uint64{}}
+	c := &Compat{order: binary.LittleEndian}
 	if bigEndian {
 		c.order = binary.BigEndian
 	}
@@ -80,7 +80,6 @@ func (c *Compat) Append(b []byte, f *Frame) []byte {
 	case Message:
 		return c.appendMessage(b, f)
 	case Clear:
-		c.cleared[uint8(f.ID)] = f.Reply
 		return c.appendBase(b, opCTS, uint8(f.ID), 0, 0, 0)
 	case Done:
 		return c.appendBase(b, opMessage, ackMark, 0, 0, 0)
@@ -178,12 +177,7 @@ func (c *Compat) parseOp(f *Frame, r *reader) (err error) {
 		c.parseMessage(f, r, true)
 		f.Length = r.size()
 	case op == opRendezvous:
-		reply, ok := c.cleared[opData]
-		if !ok {
-			return violation("data for idle rendezvous", uint64(opData))
-		}
-		delete(c.cleared, opData)
-		f.Kind, f.ID = Data, reply
+		f.Kind, f.ID = Data, uint64(opData)
 		return nil
 	case op == opReadRequest:
 		f.Kind, f.Flags = Message, Remote

@@ -1,19 +1,13 @@
 package wire
 
-import (
-	"errors"
-	"testing"
-
-	"github.com/weft-fabric/weft/internal/errno"
-)
+import "testing"
 
 // expecting returns a parser for which each frame is the first, with send 77
-// unacknowledged, rendezvous 1 cleared as 88 and read 99 unanswered.
+// unacknowledged and read 99 unanswered.
 func expecting(bigEndian bool) parser[Frame] {
 	return func(f *Frame, b []byte) (int, error) {
 		c := NewCompat(bigEndian)
 		c.Append(nil, &Frame{Kind: Message, Flags: WantAck, ID: 77})
-		c.Append(nil, &Frame{Kind: Clear, ID: 1, Reply: 88})
 		c.Append(nil, &Frame{Kind: Message, Flags: Remote, ID: 99, Access: access(Read)})
 		return c.Parse(f, b)
 	}
@@ -31,12 +25,12 @@ var compatFrames = []struct {
 	{"captured fin", "03 01 04 00 00 00 18 00 1c 00*7 d2 04 00*6", false, Frame{Kind: Message, Flags: Tagged | WantAck, Size: 4, Tag: 1234}},
 	{"captured ack", capturedAck, false, Frame{Kind: Done, ID: 77}},
 	{"captured RTS", "03 05 00 00 01 00 20 00 20 00*7 d2 04 00*6 20 4e 00*6", false, Frame{Kind: Offer, Flags: Tagged, ID: 1, Tag: 1234, Length: 20000}},
-	{"captured data", "03 07 00 00 01 00 10 00 30 4e 00*6", false, Frame{Kind: Data, ID: 88, Size: 20000}},
+	{"captured data", "03 07 00 00 01 00 10 00 30 4e 00*6", false, Frame{Kind: Data, ID: 1, Size: 20000}},
 	{"untagged with data", "03 00 0100 00 00 18 00 19 00*7 0d 00*7", false, Frame{Kind: Message, Flags: HasData, Size: 1, Data: 13}},
 	{"commit flag", "03 00 0800 00 00 10 00 10 00*7", false, Frame{Kind: Message, Flags: WantAck}},
 	{"stale bytes and unknown flags", "09 00 00ff 00 c3 10 5a 10 00*7", false, Frame{Kind: Message}},
 	{"surplus words", "03 01 0000 00 00 78 00 7a 00*7 0c 00*7 ff*96", false, Frame{Kind: Message, Flags: Tagged, Size: 2, Tag: 12}},
-	{"data has no data word", "03 07 0500 01 00 10 00 11 00*7", false, Frame{Kind: Data, ID: 88, Size: 1}},
+	{"data has no data word", "03 07 0500 01 00 10 00 11 00*7", false, Frame{Kind: Data, ID: 1, Size: 1}},
 	{"read of nothing", "03 02 0000 00 00 10 00 10 00*7", false, Frame{Kind: Message, Flags: Remote, Access: access(Read)}},
 	{"read", "03 02 0000 00 04 70 00 70 00*7" + countingHex(false), false, Frame{Kind: Message, Flags: Remote, Access: access(Read, counting...)}},
 	{"read has no data word or ack", "03 02 0500 00 01 28 00 28 00*7 01 00*7 02 00*7 03 00*7", false, Frame{Kind: Message, Flags: Remote, Access: access(Read, counting[0])}},
@@ -62,7 +56,6 @@ var badCompatFrames = []badInput{
 	{"03 05 0000 01 00 20 00 21 00*7 00*16", "payload on op 5"},
 	{"03 00 0000 02 00 10 00 11 00*7", "payload on op 0"},
 	{"03 02 0000 00 00 10 00 11 00*7", "payload on op 2"},
-	{"03 07 0000 02 00 10 00 10 00*7", "idle rendezvous 2"},
 	{"03 02 0000 00 02 28 00 28 00*7 00*24", "header too short"},
 	{"03 04 0100 00 01 28 00 28 00*7 00*24", "header too short"},
 	{"03 02 0000 00 05 78 00 78 00*7 00*104", "access"},
@@ -159,18 +152,4 @@ func TestCompatResponsesAndAcksAreCountedApart(t *testing.T) {
 		}
 	}
 	wantViolations(t, c.Parse, []badInput{{response, "nothing waits for"}, {capturedAck, "nothing waits for"}})
-}
-
-func TestCompatRendezvousEndsWithItsData(t *testing.T) {
-	c, data := NewCompat(false), unhex(t, "03 07 0000 09 00 10 00 10 00*7")
-	for reply := range uint64(3) {
-		var f Frame
-		c.Append(nil, &Frame{Kind: Clear, ID: 9, Reply: reply})
-		if _, err := c.Parse(&f, data); err != nil || f.ID != reply {
-			t.Fatalf("got id %d, %v; want %d", f.ID, err, reply)
-		}
-		if _, err := c.Parse(&f, data); !errors.Is(err, errno.Protocol) {
-			t.Fatalf("a second data frame: %v", err)
-		}
-	}
 }

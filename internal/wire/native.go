@@ -23,27 +23,24 @@ func PutPlain(b []byte, flags Flags, size int, tag, data uint64) {
 		le.PutUint64(b[baseSize:], data)
 	}
 	le.PutUint64(b[8:], tag)
-	le.PutUint64(b, uint64(Message)|uint64(flags)<<8|uint64(size)<<32)
+	le.PutUint64(b, uint64(size)<<32+uint64(flags)<<8+uint64(Message))
 }
 
 // PlainSize returns the length of the header of a plain frame.
 func PlainSize(flags Flags) int { return baseSize + 8*int(flags&HasData/HasData) }
 
-// ParsePlain returns where the payload starts and ends, if b starts with the whole
-// of a plain frame, and otherwise zeros.
-func ParsePlain(b []byte) (flags Flags, start, end int) {
+// ParsePlain returns where the payload starts and ends, if b starts with the whole of a
+// plain frame, and otherwise an end of zero. The tag means nothing without the flag Tagged.
+func ParsePlain(b []byte) (flags Flags, tag uint64, start, end int) {
 	if len(b) >= baseSize {
 		head := le.Uint64(b)
-		flags = Flags(head >> 8)
-		if start = PlainSize(flags); uint32(head)&^(uint32(Tagged|HasData)<<8) == uint32(Message) && uint64(start)+head>>32 <= uint64(len(b)) {
-			return flags, start, start + int(head>>32)
+		start = baseSize + int(head>>8&uint64(HasData))*(8/int(HasData))
+		if end = start + int(head>>32); uint32(head)&^(uint32(Tagged|HasData)<<8) == uint32(Message) && uint(end) <= uint(len(b)) {
+			return Flags(head >> 8), le.Uint64(b[8:baseSize]), start, end
 		}
 	}
-	return 0, 0, 0
+	return 0, 0, 0, 0
 }
-
-// PlainTag returns the tag of a plain frame.
-func PlainTag(b []byte) uint64 { return le.Uint64(b[8:]) }
 
 // PlainData returns the data of one that has the flag HasData.
 func PlainData(b []byte) uint64 { return le.Uint64(b[baseSize:]) }

@@ -164,8 +164,8 @@ func wantPlainToAgree(t *testing.T, b []byte) {
 	var f Frame
 	n, _ := Parse(&f, b)
 	plain := n > 0 && f.Kind == Message && !f.Padded && f.Flags&^(Tagged|HasData) == 0 && n+f.Size <= len(b)
-	flags, start, end := ParsePlain(b)
-	if (end > 0) != plain || plain && (flags != f.Flags || start != n || end != n+f.Size || PlainTag(b) != f.Tag ||
+	flags, tag, start, end := ParsePlain(b)
+	if (end > 0) != plain || plain && (flags != f.Flags || start != n || end != n+f.Size || tag != f.Tag ||
 		flags&HasData != 0 && PlainData(b) != f.Data) {
 		t.Fatalf("%.40x: got flags %d and bytes %d to %d; Parse finds %+v", b, flags, start, end, f)
 	}

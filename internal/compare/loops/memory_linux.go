@@ -41,7 +41,7 @@ func memoryPerPeer(r *rank) (float64, error) {
 		return peer{ep, msg.From, tag}.send(buf)
 	}
 	call := func() (err error) {
-		var p peer
+		p := peer{tag: tag}
 		if p.ep, err = open(r.over); err != nil {
 			return err
 		}

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 
@@ -82,21 +81,19 @@ func (b *batcher) reap(keep int) {
 // batches returns the messages per second when each window is posted by one call. As in
 // "weft bench", the answer to a window says that the receives for the next but one are posted.
 func batches(r *rank) (float64, error) {
-	if r.count%window != 0 {
-		return 0, fmt.Errorf("-count must be a multiple of %d", window)
-	}
 	message, reply := make([]byte, r.size), payload(1)
 	inbox := message
 	if r.leads() {
 		message, inbox = payload(r.size), reply
 	}
+	windowsOf := func(count int) int { return max(count/window, 2) }
 	seconds, err := r.timed(inbox, func(links []link, count int) error {
 		p, err := onlyPeer(links)
 		if err != nil {
 			return err
 		}
 		b := &batcher{peer: p, queue: p.ep.CompletionQueue()}
-		messages, replies, windows := b.ops(message, window), b.ops(reply, 1), max(count/window, 2)
+		messages, replies, windows := b.ops(message, window), b.ops(reply, 1), windowsOf(count)
 		if r.leads() {
 			_, b.err = p.ep.Recv(context.Background(), p.handle, p.tag+1, nil)
 			for range windows {
@@ -117,5 +114,5 @@ func batches(r *rank) (float64, error) {
 		b.reap(0)
 		return b.err
 	})
-	return float64(r.count) / seconds, err
+	return float64(windowsOf(r.count)*window) / seconds, err
 }

@@ -32,7 +32,8 @@ type Pattern struct {
 	From   *Source // nil for any sender
 }
 
-func (p *Pattern) accepts(tag uint64, from *Source) bool {
+// Accepts reports whether p wants a message.
+func (p *Pattern) Accepts(tag uint64, from *Source) bool {
 	return (p.Tag^tag)&^p.Ignore == 0 && (p.From == nil || p.From == from)
 }
 

@@ -93,7 +93,7 @@ func (q *Messages) dropViews() { q.views, q.slots, q.free = nil, nil, nil }
 func (q *Messages) Find(p *Pattern) *Message {
 	n := q.all.Head()
 	for i := 0; n != nil && i < scanLimit; i, n = i+1, n.Next() {
-		if p.accepts(n.Value.Tag, n.Value.From) {
+		if p.Accepts(n.Value.Tag, n.Value.From) {
 			return n.Value
 		}
 	}
@@ -102,7 +102,7 @@ func (q *Messages) Find(p *Pattern) *Message {
 	}
 	v := q.viewFor(p.shape())
 	for s := v.First(v.hash(p.Tag, p.From)); s != 0; s = v.Next(s) {
-		if m := q.slots[s]; p.accepts(m.Tag, m.From) {
+		if m := q.slots[s]; p.Accepts(m.Tag, m.From) {
 			return m
 		}
 	}

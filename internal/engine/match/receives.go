@@ -57,9 +57,17 @@ func (q *Receives) at(i uint) *Receive { return &q.recent[i&uint(len(q.recent)-1
 
 // Post adds a receive after all others. The caller fills in its fields, other than the pattern.
 func (q *Receives) Post(tag, ignore uint64, from *Source) *Receive {
-	if q.tail-q.head == uint(len(q.recent)) {
+	if !q.HasRoom() {
 		q.makeRoom()
 	}
+	return q.Next(tag, ignore, from)
+}
+
+// HasRoom reports whether Next can stand in for Post.
+func (q *Receives) HasRoom() bool { return q.tail-q.head < uint(len(q.recent)) }
+
+// Next is the part of Post that is inlined.
+func (q *Receives) Next(tag, ignore uint64, from *Source) *Receive {
 	r := q.at(q.tail)
 	if q.tail++; from != nil {
 		from.posted++
@@ -80,6 +88,14 @@ func (q *Receives) makeRoom() {
 	q.recent, q.head, q.tail = grown, 0, uint(len(q.recent))
 }
 
+// Oldest returns the oldest receive if that takes no search, and otherwise nil. Its place is zero.
+func (q *Receives) Oldest() *Receive {
+	if len(q.classes) > 0 || q.head == q.tail {
+		return nil
+	}
+	return q.at(q.head)
+}
+
 // Find returns the receive that a message is due to, or nil. It stays posted.
 func (q *Receives) Find(tag uint64, from *Source) (*Receive, Place) {
 	var found *passed
@@ -90,7 +106,7 @@ func (q *Receives) Find(tag uint64, from *Source) (*Receive, Place) {
 			break
 		}
 		for s := q.byPattern.First(c.hash(tag, from)); s != 0; s = q.byPattern.Next(s) {
-			if p := &q.passed[s]; p.accepts(tag, from) && p.shape() == c.shape {
+			if p := &q.passed[s]; p.Accepts(tag, from) && p.shape() == c.shape {
 				if found == nil || p.order < found.order {
 					found, at = p, Place(s)
 				}
@@ -102,7 +118,7 @@ func (q *Receives) Find(tag uint64, from *Source) (*Receive, Place) {
 		return &found.Receive, at
 	}
 	for ; q.head != q.tail; q.pass() {
-		if r := q.at(q.head); r.accepts(tag, from) {
+		if r := q.at(q.head); r.Accepts(tag, from) {
 			return r, oldestRecent
 		}
 	}
@@ -126,14 +142,21 @@ func (q *Receives) FindContext(context, mask, flags uint64) (*Receive, Place) {
 
 // Remove removes the receive r, which is at the given place.
 func (q *Receives) Remove(r *Receive, at Place) {
+	if at == oldestRecent {
+		q.RemoveOldest(r)
+		return
+	}
 	if r.From != nil {
 		r.From.posted--
 	}
-	if at != oldestRecent {
-		q.release(index.Slot(at))
-		return
+	q.release(index.Slot(at))
+}
+
+// RemoveOldest is Remove at the place zero.
+func (q *Receives) RemoveOldest(r *Receive) {
+	if q.head++; r.From != nil {
+		r.From.posted--
 	}
-	q.head++
 	r.Buf, r.From = nil, nil
 }
 

@@ -63,18 +63,41 @@ func (r *Reader) Peek() (label uint32, ready bool) {
 	return uint32(word), uint32(word>>32) == r.stamp
 }
 
+// IsReady reports whether the next record has been published.
+func (r *Reader) IsReady() bool { return uint32(r.word(r.at).Load()>>32) == r.stamp }
+
+// Await is Peek, up to limit times. It keeps the lines of a record of n bytes in the cache meanwhile.
+func (r *Reader) Await(limit int, n uint32) (label uint32, ready bool) {
+	first, stamp := r.word(r.at), r.stamp
+	for range limit {
+		if word := first.Load(); uint32(word>>32) == stamp {
+			return uint32(word), true
+		}
+		sys.Pause()
+		for at := uint32(Line); at < headerSize+n; at += Line {
+			r.word(r.at + at).Load()
+		}
+	}
+	return 0, false
+}
+
 // Bytes returns the first n bytes of the next record, where n is at most MaxLen.
 func (r *Reader) Bytes(n uint32) []byte { return r.mem[r.at+headerSize:][:n] }
 
-// Release moves past the next record, which holds n bytes. On the next lap a header may be
+// Release moves past the next record, which holds n bytes and has been scrubbed if it is long.
+func (r *Reader) Release(n uint32) { r.skip(n) }
+
+// OneLine is the most that a record holds without being long.
+const OneLine = Line - headerSize
+
+// Scrub is for a long record that has been read. On the next lap a header may be
 // due on any of its lines, and what they hold now must not pass for that.
-func (r *Reader) Release(n uint32) {
+func (r *Reader) Scrub(n uint32) {
 	for at := r.at + Line; at < r.at+headerSize+n; at += Line {
 		if uint32(binary.NativeEndian.Uint64(r.mem[at:])>>32) == r.stamp+2 {
 			r.word(at).Store(0)
 		}
 	}
-	r.skip(n)
 }
 
 // What a reader says of itself.
@@ -88,6 +111,8 @@ type Writer struct {
 	Cursor
 	used  uint32 // of the next record
 	Taken uint32 // the reader's Total, when last looked at
+	// Quiet is the Total below which a record needs nothing more done for it, unless the reader sleeps.
+	Quiet uint32
 
 	// Asleep is Waiting or Gone, or zero while the reader polls.
 	Asleep *atomic.Uint32
@@ -96,31 +121,35 @@ type Writer struct {
 // Full reports whether there is no room for a record, as far as w knows.
 func (w *Writer) Full() bool { return w.Total-w.Taken > Capacity }
 
-// Abandoned reports whether the reader has closed.
-func (w *Writer) Abandoned() bool { return w.Asleep.Load() == Gone }
+// IsQuiet reports whether the record that has just been published needs nothing more.
+func (w *Writer) IsQuiet() bool { return int32(w.Quiet-w.Total) > 0 && w.Asleep.Load() == 0 }
 
 // Len returns the bytes that have been reserved, and not yet published.
 func (w *Writer) Len() int { return int(w.used) }
 
-// Reserve returns the place of n more bytes of the next record, or nil if they do not fit.
+// Fits reports whether the next record has room for n more bytes.
+func (w *Writer) Fits(n int) bool { return w.Total-w.Taken <= Capacity && n <= MaxLen-int(w.used) }
+
+// Reserve returns the place of n more bytes of the next record, which fit.
 func (w *Writer) Reserve(n int) []byte {
-	if w.Full() || n > MaxLen-int(w.used) {
-		return nil
-	}
 	start := w.at + headerSize + w.used
 	w.used += uint32(n)
 	return w.mem[start:][:n]
 }
 
-// Publish hands the next record to the reader. Its label is its length plus more.
+// Publish hands the next record to the reader. Its label is its length plus more. Advance must follow.
 func (w *Writer) Publish(more uint32) {
 	sys.Publish(w.word(w.at), uint64(w.stamp)<<32|uint64(w.used+more))
+}
+
+// Advance starts the next record. It is apart from Publish so that both are inlined.
+func (w *Writer) Advance() {
 	w.skip(w.used)
 	w.used = 0
 }
 
-// Claim starts fetching, for writing, n bytes from so many past the start of the next record.
-func (w *Writer) Claim(from, n int) {
-	at := int(w.at) + from
-	sys.PrefetchWrite(w.mem[min(at, Size):min(at+n, Size)])
+// Place returns the memory of a record of n bytes that starts so far past the next.
+func (w *Writer) Place(from, n uint32) []byte {
+	at := w.at + from
+	return w.mem[min(at, Size):min(at+headerSize+n, Size)]
 }

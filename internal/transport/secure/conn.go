@@ -61,7 +61,7 @@ func (c *conn) setInner(inner transport.Conn) {
 	switch c.Conn = inner; inner.(type) {
 	case transport.Sealer:
 		c.after, c.encrypted = passing, true
-	case transport.Lender, transport.Device:
+	case transport.Direct:
 		c.after = passing
 	default:
 		c.after, c.encrypted = inRecords, true

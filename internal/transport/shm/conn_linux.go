@@ -19,6 +19,7 @@ type conn struct {
 	h transport.Handler
 	r reader
 	w writer
+	conversation
 
 	hot    bool // in the transport's poll set
 	active bool // has had traffic since the last cooling
@@ -27,7 +28,7 @@ type conn struct {
 	watch         loop.Watch
 	timer         loop.Timer // retries the dial, then watches the bulk area
 	local, remote string
-	lender
+	exporter
 }
 
 func newConn(t *Transport, fd int) *conn {
@@ -43,7 +44,7 @@ func (c *conn) start(mem []byte, side int) {
 	out, in := &seg.channels[side], &seg.channels[1-side]
 	c.w = writer{Writer: ring.Writer{Cursor: ring.Start(&out.records), Asleep: &out.readerAsleep}, shared: out, bulk: area{mem: seg.bulk[side][:]}}
 	c.r = reader{Reader: ring.Reader{Cursor: ring.Start(&in.records)}, shared: in, bulk: area{mem: seg.bulk[1-side][:]}}
-	c.startLending()
+	c.startExporting()
 	c.t.heat(c)
 }
 
@@ -67,8 +68,7 @@ func (c *conn) arm() (idle bool) {
 			return false
 		}
 	}
-	_, ready := c.r.Peek()
-	return !ready
+	return !c.r.IsReady()
 }
 
 func (c *conn) disarm() {

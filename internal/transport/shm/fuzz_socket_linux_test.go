@@ -94,7 +94,7 @@ func FuzzSocket(f *testing.F) {
 			got, m := make([]byte, 1+int(n)), lent[id]
 			offset := addr - m.base
 			within := offset < segmentSize && int(offset)+len(got) <= len(m.mem)
-			if ok := c.Pull(got, transport.Loan{Addr: addr, Block: id}, 0); ok != within || ok && !bytes.Equal(got, m.mem[offset:][:len(got)]) {
+			if ok := c.copyFrom(got, transport.Place{Addr: addr, Block: id}); ok != within || ok && !bytes.Equal(got, m.mem[offset:][:len(got)]) {
 				t.Fatalf("a loan within its block: %t; pulled: %t, %.16x", within, ok, got)
 			}
 		}

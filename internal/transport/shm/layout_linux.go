@@ -31,7 +31,7 @@ type channel struct {
 	writerAsleep atomic.Uint32 // ring the doorbell after making room
 	_            [4]byte
 	guardAddr    atomic.Uint64 // where the writer's private copy of guard is
-	guard        atomic.Uint64 // what the writer's standing loans carry
+	guard        atomic.Uint64 // what the writer's standing exports carry
 	_            [2*line - 24]byte
 
 	records ring.Memory

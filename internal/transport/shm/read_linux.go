@@ -21,27 +21,11 @@ type reader struct {
 	shared   *channel
 	bulk     area   // with what the writer has been told as taken
 	reported uint32 // likewise of the ring
-	answered uint32 // our own ring's total at the last read
 }
 
 // owes reports whether the writer may be waiting for a report.
 func (r *reader) owes() bool {
 	return r.Total-r.reported >= reportEvery || r.bulk.total-r.bulk.taken >= bulkPiece
-}
-
-// read hands records to the handler, of which there is at least one.
-//
-// What comes after we have written is likely an answer, and to be answered. Looking for
-// more behind it would cost a trip between the cores, as would our next record unless that is
-// fetched while its bytes are still being made.
-func (c *conn) read() {
-	if c.r.answered == c.w.Total {
-		c.take(maxBatch)
-		return
-	}
-	c.r.answered = c.w.Total
-	c.w.Claim(0, line)
-	c.take(1)
 }
 
 // take hands at most limit records to the handler.
@@ -60,6 +44,9 @@ func (c *conn) take(limit int) {
 		}
 		if c.h.Receive(piece); c.mem == nil {
 			return
+		}
+		if label > ring.OneLine {
+			r.Scrub(label)
 		}
 		r.Release(label)
 		if limit--; limit == 0 || c.t == nil {

@@ -57,7 +57,7 @@ func age(w *writer, r *reader) {
 	const passed = math.MaxUint32 - 64*line + 1
 	w.shared.ringTaken.Store(passed)
 	w.shared.bulkTaken.Store(passed)
-	w.Total, w.last, w.bulk.total = passed, passed, passed
+	w.Total, w.Quiet, w.bulk.total = passed, passed, passed
 	r.Total, r.reported, r.bulk.total, r.bulk.taken = passed, passed, passed, passed
 	w.refresh()
 }

@@ -8,7 +8,6 @@ import (
 
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/loop"
-	"github.com/weft-fabric/weft/internal/sys"
 	"github.com/weft-fabric/weft/internal/transport"
 )
 
@@ -43,14 +42,11 @@ func (*conn) Traits() transport.Traits {
 
 // Poll implements [transport.Transport].
 func (t *Transport) Poll() bool {
+	var asked *conn // the last to be written to
 	if len(t.owed) > 0 {
-		c := t.owed[0]
-		t.checkSleepers()
-		for range tuneAwait {
-			if _, ready := c.r.Peek(); ready {
-				break
-			}
-			sys.Pause()
+		asked = t.owed[len(t.owed)-1]
+		if t.checkSleepers(); !asked.expectsAnswer() {
+			asked = nil
 		}
 	}
 	busy := false
@@ -60,8 +56,8 @@ func (t *Transport) Poll() bool {
 		if c.r.owes() {
 			c.report() // now rather than before, when a caller was waiting for what it had taken
 		}
-		if _, ready := c.r.Peek(); ready {
-			c.read()
+		if c != asked && c.r.IsReady() {
+			c.take(maxBatch)
 			c.active, busy = true, true
 		}
 		if c.w.blocked && c.unblock() {
@@ -71,16 +67,16 @@ func (t *Transport) Poll() bool {
 	if t.passes += uint(len(t.hot)/keepHot) + 1; t.passes >= epollEvery || len(t.hot) == 0 {
 		t.passes = 0
 		t.cool()
-		return t.loop.Poll() || busy
+		busy = t.loop.Poll() || busy
 	}
-	return busy
+	return asked != nil && asked.t != nil && asked.takeAnswer(!busy) || busy
 }
 
 // checkSleepers wakes the readers that fell asleep just as they were written to.
 func (t *Transport) checkSleepers() {
 	t.fence.Add(1)
 	for i, c := range t.owed {
-		c.w.owed, t.owed[i] = false, nil
+		c.w.owed, c.w.Quiet, t.owed[i] = false, c.w.Total, nil
 		c.rouse(&c.w.shared.readerAsleep)
 	}
 	t.owed = t.owed[:0]

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/weft-fabric/weft/internal/sys"
 	"github.com/weft-fabric/weft/internal/transport/ring"
 )
 
@@ -20,6 +21,9 @@ const (
 	// goes in quarters, down to this and a line for the header.
 	lonePiece = 8 << 10
 
+	// claimEvery spaces out the fetches in a run of records, and is how far ahead they are.
+	claimEvery = 4 * line
+
 	// maxBulk bounds the bulk areas that one transport keeps resident. Other
 	// connections make do with their ring.
 	maxBulk  = 64
@@ -31,9 +35,8 @@ type writer struct {
 	ring.Writer
 	shared  *channel
 	bulk    area
-	owed    bool   // its records have been published without a fence
-	last    uint32 // the ring's total before the latest record
-	blocked bool   // the last Write was short
+	owed    bool // its records have been published without a fence
+	blocked bool // the last Write was short
 
 	hasBulk  bool
 	onTimer  func() // checkBulk, bound once
@@ -85,7 +88,8 @@ func (c *conn) Write(head, body []byte) int {
 		fromHead := copy(dst, head)
 		head, body = head[fromHead:], body[copy(dst[fromHead:], body):]
 		w.Publish(label)
-		c.Published()
+		w.Advance()
+		c.Published(len(dst) * int(1-label/inBulk))
 		if left -= n; lone && left == 0 && bulk {
 			w.bulk.claim(n)
 		}
@@ -99,23 +103,24 @@ func (c *conn) Ring() *ring.Writer { return &c.w.Writer }
 // Published implements [transport.Ringed]. Only after a fence is it certain that a
 // reader that is just falling asleep sees the record or is seen. While polls follow
 // anyway, the next does that once for all writes.
-func (c *conn) Published() {
+func (c *conn) Published(n int) {
 	w := &c.w
-	size := int(w.Total - w.last)
 	switch t := c.t; {
 	case w.owed:
-		w.Claim(tuneAhead, size)
+		// In a run of records, the lines of the next are fetched while these are made.
+		sys.PrefetchWrite(w.Place(claimEvery, max(uint32(n), claimEvery)))
+		if w.Quiet = w.Total + claimEvery; w.Total-w.Taken > ring.Capacity*3/4 {
+			w.Taken = w.shared.ringTaken.Load() // so that no record has to wait for that
+		}
 	case t.polled:
 		w.owed = true
 		t.owed = append(t.owed, c)
-		if size > line && tuneTail {
-			w.Claim(line, size-line)
+		if w.Quiet, c.sent = w.Total, watched(uint32(n)); c.sent != uint32(n) {
+			sys.PrefetchWrite(w.Place(line, uint32(n)-line))
 		}
 	default:
+		w.Quiet = w.Total
 		t.fence.Add(1)
-	}
-	if w.last = w.Total; w.Total-w.Taken > ring.Capacity*3/4 && (w.Total-uint32(size))/1024 != w.Total/1024 {
-		w.Taken = w.shared.ringTaken.Load() // so that the next record does not have to wait for that
 	}
 	c.rouse(&w.shared.readerAsleep)
 }

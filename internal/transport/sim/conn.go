@@ -24,8 +24,8 @@ type conn struct {
 	blocked    bool // by a short write, or the dial
 	writableAt time.Duration
 
-	loans [][]byte
-	guard uint64
+	exports [][]byte
+	guard   uint64
 }
 
 func (w *World) newConn(p *Process, local, remote string) *conn {

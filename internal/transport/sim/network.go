@@ -17,7 +17,7 @@ type Network struct {
 	// Chances, in percent.
 	Split      int // that a read takes only part of what has arrived
 	ShortWrite int // that a write takes less than there is room for
-	Decline    int // that a loan or a pull is declined
+	Decline    int // that an export or a transfer is declined
 }
 
 func (w *World) arrival() time.Duration { return w.now + w.upTo(w.Net.Delay) }

@@ -82,11 +82,11 @@ func (c *conn) ready(events loop.Events) {
 	}
 }
 
-// Quiet implements [blind.Reader]. In mid-payload, reading blind would fight the
+// Quiet implements [busypoll.Reader]. In mid-payload, reading unasked would fight the
 // arriving packets for the socket's lock.
 func (c *conn) Quiet() bool { return !c.blocked && len(c.h.Window()) < minWindow }
 
-// Watch implements [blind.Reader].
+// Watch implements [busypoll.Reader].
 func (c *conn) Watch(on bool) {
 	if on {
 		c.relisten()
@@ -95,7 +95,7 @@ func (c *conn) Watch(on bool) {
 	}
 }
 
-// Read implements [blind.Reader].
+// Read implements [busypoll.Reader].
 func (c *conn) Read() bool {
 	// The second turn fetches the rest of a long message, without asking epoll first.
 	for turn := range 2 {

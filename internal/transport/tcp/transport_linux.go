@@ -6,12 +6,12 @@ import (
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/loop"
 	"github.com/weft-fabric/weft/internal/transport"
-	"github.com/weft-fabric/weft/internal/transport/blind"
+	"github.com/weft-fabric/weft/internal/transport/busypoll"
 )
 
 // A Transport is the set of sockets on one loop.
 type Transport struct {
-	blind.Poller
+	busypoll.Poller
 	loop *loop.Loop
 
 	in  [33 << 10]byte // shared by all connections, so that idle ones hold no buffer
@@ -19,7 +19,7 @@ type Transport struct {
 }
 
 // Open is a [transport.Opener].
-func Open(l *loop.Loop) transport.Transport { return &Transport{Poller: blind.On(l), loop: l} }
+func Open(l *loop.Loop) transport.Transport { return &Transport{Poller: busypoll.On(l), loop: l} }
 
 // Adopt implements [transport.Transport].
 func (t *Transport) Adopt(link transport.Conn, h transport.Handler) error {

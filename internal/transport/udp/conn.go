@@ -29,7 +29,7 @@ var (
 type conn struct {
 	reliable.Stream
 	t *Transport // nil when detached or forgotten
-	s *station
+	s *mux
 	h transport.Handler // nil when detached or closed
 
 	id    uint64
@@ -79,7 +79,7 @@ func (c *conn) CountIn(counts *transport.Counts) {
 	}
 }
 
-func (c *conn) join(s *station) {
+func (c *conn) join(s *mux) {
 	c.s, s.conns[c.id], c.terms.Window = s, c, s.sock.window
 	s.users++
 }

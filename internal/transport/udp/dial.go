@@ -67,7 +67,7 @@ func (c *conn) connect(to netip.AddrPort) error {
 	if to.Addr().IsUnspecified() {
 		to = netip.AddrPortFrom(inet.Loopback(to.Addr()), to.Port())
 	}
-	s, err := c.t.stationFor(c.dial.local, to.Addr(), c.dial.cfg)
+	s, err := c.t.muxFor(c.dial.local, to.Addr(), c.dial.cfg)
 	if err != nil {
 		return err
 	}
@@ -84,8 +84,8 @@ func (c *conn) connect(to netip.AddrPort) error {
 	return nil
 }
 
-// stationFor returns the socket for a dial from the name local to ip.
-func (t *Transport) stationFor(local string, ip netip.Addr, cfg *transport.Config) (*station, error) {
+// muxFor returns the socket for a dial from the name local to ip.
+func (t *Transport) muxFor(local string, ip netip.Addr, cfg *transport.Config) (*mux, error) {
 	from, err := inet.ParseLocal(local)
 	if err != nil {
 		return nil, err

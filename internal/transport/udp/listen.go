@@ -26,7 +26,7 @@ type call struct {
 
 type listener struct {
 	inet.Binding
-	s      *station
+	s      *mux
 	mtu    int
 	shared bool
 	accept func(transport.Conn) transport.Handler
@@ -129,7 +129,7 @@ func (c *conn) Detach() {
 		c.broken = err
 		c.forget()
 	} else {
-		s := newStation(sock, old.counts)
+		s := newMux(sock, old.counts)
 		s.private = true
 		c.join(s)
 		c.sendAck() // which also tells the dialer of a new port

@@ -181,13 +181,13 @@ func (e *ear) ready() {
 	e.Read()
 }
 
-// Quiet implements [blind.Reader].
+// Quiet implements [busypoll.Reader].
 func (e *ear) Quiet() bool { return e.wanted && !e.blocked }
 
-// Watch implements [blind.Reader].
+// Watch implements [busypoll.Reader].
 func (e *ear) Watch(on bool) { e.sock.watch(on && e.wanted, on && e.blocked && e == e.own) }
 
-// Read implements [blind.Reader].
+// Read implements [busypoll.Reader].
 func (e *ear) Read() bool {
 	limit := e.h.Wanted()
 	if !e.flowing {

@@ -12,7 +12,7 @@ import (
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/loop"
 	"github.com/weft-fabric/weft/internal/transport"
-	"github.com/weft-fabric/weft/internal/transport/blind"
+	"github.com/weft-fabric/weft/internal/transport/busypoll"
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
@@ -26,13 +26,13 @@ const (
 
 // A Transport is the set of sockets on one loop.
 type Transport struct {
-	blind.Poller
-	loop     *loop.Loop
-	without  feature
-	stations map[*station]struct{}
-	origins  map[string]*station // those that dials can share
-	budget   int
-	passes   uint
+	busypoll.Poller
+	loop    *loop.Loop
+	without feature
+	muxes   map[*mux]struct{}
+	origins map[string]*mux // those that dials can share
+	budget  int
+	passes  uint
 
 	packet  wire.Packet // the one that is being handled
 	touched []*conn     // have had packets in this batch
@@ -44,8 +44,8 @@ type feature uint8
 // Open is a [transport.Opener].
 func Open(l *loop.Loop) transport.Transport {
 	return &Transport{
-		Poller: blind.On(l), loop: l, budget: reorderBudget,
-		stations: map[*station]struct{}{}, origins: map[string]*station{},
+		Poller: busypoll.On(l), loop: l, budget: reorderBudget,
+		muxes: map[*mux]struct{}{}, origins: map[string]*mux{},
 	}
 }
 
@@ -74,7 +74,7 @@ func (t *Transport) Adopt(link transport.Conn, h transport.Handler) error {
 
 // Close implements [transport.Transport].
 func (t *Transport) Close() {
-	for s := range t.stations {
+	for s := range t.muxes {
 		s.close()
 	}
 }

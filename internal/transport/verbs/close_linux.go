@@ -77,7 +77,7 @@ func (c *conn) hangUp() {
 	if c.out.close(); c.xrc != nil {
 		return
 	}
-	if c.in.close(); !c.station.shared() || c.stuck || c.qp.Break() != nil {
+	if c.in.close(); !c.rxContext.shared() || c.stuck || c.qp.Break() != nil {
 		c.stuck = true
 		return
 	}
@@ -90,13 +90,13 @@ func (c *conn) drained() bool {
 		// The peer hangs up its direction once it has nothing more under way.
 		return c.in.id == nil || !c.xrc.sending
 	}
-	return c.stuck || c.requests.Len() == 0 || c.station.broken
+	return c.stuck || c.requests.Len() == 0 || c.rxContext.broken
 }
 
 func (c *conn) dropInbox() {
 	for c.inbox.Len() > 0 {
 		c.unread--
-		c.station.recycle(c.inbox.Pop())
+		c.rxContext.recycle(c.inbox.Pop())
 	}
 }
 
@@ -110,7 +110,7 @@ func (c *conn) free() {
 func (c *conn) release() {
 	c.out.close()
 	c.in.close()
-	s := c.station
+	s := c.rxContext
 	if c.xrc != nil {
 		c.releaseXRC()
 	}

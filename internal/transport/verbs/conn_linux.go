@@ -40,7 +40,7 @@ type conn struct {
 	garbled bool  // the peer has broken the protocol
 	told    bool  // the handler knows
 
-	// home is where a detached connection stays that shares its station. Only whoever
+	// home is where a detached connection stays that shares its receive context. Only whoever
 	// holds the connection uses this field.
 	home  *loop.Loop
 	timer loop.Timer
@@ -49,15 +49,15 @@ type conn struct {
 
 // A link is what one attempt to connect has made.
 type link struct {
-	out, in leg  // dialed and accepted; only XRC has both
-	entered bool // it holds its realm
-	station *station
-	key     uint32  // in the station
-	qp      rdma.QP // nil with XRC
-	xrc     *xrc
-	reads   int  // how many the peer's device takes at a time
-	ready   bool // something may arrive
-	up      bool
+	out, in   leg  // dialed and accepted; only XRC has both
+	entered   bool // it holds its realm
+	rxContext *rxContext
+	key       uint32  // in the receive context
+	qp        rdma.QP // nil with XRC
+	xrc       *xrc
+	reads     int  // how many the peer's device takes at a time
+	ready     bool // something may arrive
+	up        bool
 
 	admission
 	credit
@@ -91,11 +91,11 @@ func (c *conn) locate(id rdma.ID, realm string) (err error) {
 
 // makeQP readies c to receive on a queue pair of its own.
 func (c *conn) makeQP(id rdma.ID, shared bool) error {
-	s, err := c.t.station(c.realm, shared, false)
+	s, err := c.t.rxContext(c.realm, shared, false)
 	if err != nil {
 		return err
 	}
-	c.station = s
+	c.rxContext = s
 	cfg := rdma.QPConfig{Type: rdma.RC, CQ: s.cq, SRQ: s.srq, SendDepth: sendDepth, Inline: inlineWish}
 	if !s.shared() {
 		cfg.RecvDepth = ownRecvs
@@ -153,21 +153,21 @@ func (c *conn) garble(err error) {
 // serve does all that is due, and alone calls the handler.
 func (c *conn) serve() {
 	if c.xrc != nil {
-		c.followTrunk()
+		c.followXRCQP()
 	}
 	if c.phase != open {
 		c.windDown()
 		return
 	}
 	if c.silent && !c.told {
-		c.station.drain()
+		c.rxContext.drain()
 		c.pollEvents()
 	}
 	for c.h != nil && c.finished.Len() > 0 {
 		c.finished.Pop().Done()
 	}
 	for c.h != nil && c.inbox.Len() > 0 {
-		s, b := c.station, c.inbox.Pop()
+		s, b := c.rxContext, c.inbox.Pop()
 		c.h.Receive(b.data[headerSize:b.size])
 		c.unread--
 		s.recycle(b)

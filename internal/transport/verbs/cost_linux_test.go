@@ -59,7 +59,7 @@ func (m meteredCQ) Poll(into []rdma.Completion) (int, error) {
 }
 
 func (m *meter) attach(c *conn) {
-	s := c.station
+	s := c.rxContext
 	c.qp, s.to, s.cq = meteredQP{c.qp, m}, meteredReceiver{s.to, m}, meteredCQ{s.cq, m}
 }
 

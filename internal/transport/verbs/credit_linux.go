@@ -30,7 +30,7 @@ type credit struct {
 	promised int  // the peer's credits, less the messages that have arrived
 	unread   int  // of those
 	noticed  bool // the peer has used its place for a notice
-	hungry   bool // it has a share of the station's bonus
+	hungry   bool // it has a share of the receive context's bonus
 	inbox    list.FIFO[*buffer]
 }
 
@@ -38,7 +38,7 @@ var errCredit = errno.Protocol.With("the peer has sent or granted more than it m
 
 // arrived takes a message, and reports whether it has kept the buffer.
 func (c *conn) arrived(h header, b *buffer) bool {
-	s := c.station
+	s := c.rxContext
 	switch used := 1 + int(h.returned); {
 	case c.garbled:
 		return false
@@ -85,9 +85,9 @@ func (c *conn) arrived(h header, b *buffer) bool {
 func (c *conn) setHungry(hungry bool) {
 	switch {
 	case hungry && !c.hungry:
-		c.station.hungry++
+		c.rxContext.hungry++
 	case c.hungry && !hungry:
-		c.station.hungry--
+		c.rxContext.hungry--
 	}
 	c.hungry = hungry
 }
@@ -97,11 +97,11 @@ func (c *conn) share() int {
 	if !c.hungry {
 		return baseWindow
 	}
-	return min(baseWindow+bonus/c.station.hungry, maxWindow)
+	return min(baseWindow+bonus/c.rxContext.hungry, maxWindow)
 }
 
 func (c *conn) widen() {
-	s := c.station
+	s := c.rxContext
 	c.setHungry(true)
 	more := min(min(c.window*growth, c.share())-c.window, len(s.conns)*seatBuffers+bonus-s.quota)
 	if more > 0 {
@@ -118,7 +118,7 @@ func (c *conn) narrow() {
 }
 
 func (c *conn) resize(window int) {
-	c.station.quota += window - c.window
+	c.rxContext.quota += window - c.window
 	c.window = window
 }
 
@@ -134,7 +134,7 @@ func (c *conn) stamp(h header, b *buffer) {
 		c.noticed, h.flags = false, h.flags|flagRenewal
 		n++
 	}
-	if c.station.promise(n); c.station.broken {
+	if c.rxContext.promise(n); c.rxContext.broken {
 		h.granted, h.flags = 0, h.flags&^flagRenewal // no buffers stand for them
 	}
 	if c.barred {

@@ -89,7 +89,7 @@ func (c *conn) request() error {
 		return err
 	}
 	if c.xrc != nil {
-		return c.joinTrunk()
+		return c.joinXRCQP()
 	}
 	if err := c.locate(id, c.dial.realm); err != nil {
 		return err
@@ -104,7 +104,7 @@ func (c *conn) request() error {
 }
 
 func (c *conn) params(qp rdma.QP, reads int, h hello) rdma.Params {
-	return rdma.Params{QP: qp.Number(), SRQ: c.station.shared(), Reads: c.limitReads(reads), Private: h.bytes()}
+	return rdma.Params{QP: qp.Number(), SRQ: c.rxContext.shared(), Reads: c.limitReads(reads), Private: h.bytes()}
 }
 
 func (c *conn) limitReads(offered int) int { return min(offered, maxReads, c.realm.info.Reads) }
@@ -117,7 +117,7 @@ func (c *conn) answered(p rdma.Params) error {
 	case c.xrc == nil && h.kind != kindRC, c.xrc != nil && h.kind != c.xrc.kind:
 		return errno.Protocol.With("an answer to something that was not asked")
 	case c.xrc != nil:
-		return c.trunkAnswered(h)
+		return c.xrcQPAnswered(h)
 	}
 	if err := c.connectQP(c.out.id); err != nil {
 		return err

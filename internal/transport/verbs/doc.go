@@ -2,9 +2,9 @@
 // rdma_cm's own spaces of ports. docs/wire-verbs.md has the protocol.
 //
 // A connection is a byte stream on a reliable queue pair, copied through registered
-// buffers, and also a [transport.Device]. It receives through a station, which is a
+// buffers, and also a [transport.Device]. It receives through a receive context, which is a
 // completion queue and a receive queue. Connections that stay on one loop share
-// stations. The others have one each and take it along, since a queue pair cannot
+// receive contexts. The others have one each and take it along, since a queue pair cannot
 // change its completion queue.
 //
 // All that a connection has on the device is in the protection domain of its realm.

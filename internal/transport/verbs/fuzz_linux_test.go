@@ -105,7 +105,7 @@ func FuzzMessages(f *testing.F) {
 		}
 		exchange(bystander, other, 100<<10)
 		s.b.do(func() {
-			if st := other.c.station; st.posted < st.promised || st.owned < st.quota || st.owned > sharedRecvs {
+			if st := other.c.rxContext; st.posted < st.promised || st.owned < st.quota || st.owned > sharedRecvs {
 				t.Errorf("posted %d for %d credits, and owns %d for a quota of %d", st.posted, st.promised, st.owned, st.quota)
 			}
 		})

@@ -53,7 +53,7 @@ func failEach(t *testing.T, story func(w *world, arm func(a, b *node))) {
 }
 
 // TestModelAnyFailureFreesBothEnds lets a connection be made, used and closed beside another,
-// which with XRC has it share their trunks.
+// which with XRC has it share their shared queue pairs.
 func TestModelAnyFailureFreesBothEnds(t *testing.T) {
 	for _, m := range []mode{own, shared, useXRC} {
 		t.Run(m.name, func(t *testing.T) {
@@ -99,7 +99,7 @@ func useAnyhow(s *scene) *end {
 		return e
 	}
 	read, done := &transport.Transfer{Local: make([]byte, len(data))}, false
-	read.Addr, read.Key = pin.Place()
+	read.Place = pin.Place()
 	read.Done = func() { done = true }
 	s.a.do(func() { e.c.Start(read) })
 	s.a.until("a read or an error", func() bool { return done || e.err != nil })

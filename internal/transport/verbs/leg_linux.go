@@ -84,7 +84,7 @@ func (c *conn) pollEvents() {
 func (c *conn) ended(l *leg, e rdma.Event) bool {
 	if e.Kind == rdma.Disconnected {
 		// What the peer sent before it hung up may still be in the queue.
-		c.station.drain()
+		c.rxContext.drain()
 		e.Err = io.EOF
 	}
 	if e.Err != nil {

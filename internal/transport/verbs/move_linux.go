@@ -11,12 +11,12 @@ import (
 func (c *conn) Detach() {
 	switch {
 	case c.h == nil:
-	case c.station.shared():
+	case c.rxContext.shared():
 		c.h, c.home = nil, c.t.loop
 	default:
 		c.h = nil
 		c.t.loop.Unwatch(&c.in.watch)
-		c.station.leave()
+		c.rxContext.leave()
 		c.leave()
 	}
 }
@@ -55,7 +55,7 @@ func (c *conn) enter(t *Transport) error {
 	c.t = t
 	t.conns.Push(&c.node, c)
 	c.in.loop = t.loop
-	if err := c.station.enter(t); err != nil {
+	if err := c.rxContext.enter(t); err != nil {
 		c.leave()
 		return err
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/rdma"
 	"github.com/weft-fabric/weft/internal/sys"
+	"github.com/weft-fabric/weft/internal/transport"
 )
 
 // A pin is registered memory. It keeps that alive and in place.
@@ -65,8 +66,10 @@ func (a *adapter) explain(err error) error {
 	return err
 }
 
-func (p *pin) Place() (addr uint64, key uint32) { return sys.Address(&p.mem[0]), p.remote }
-func (p *pin) Unpin()                           { p.release() }
+func (p *pin) Place() transport.Place {
+	return transport.Place{Addr: sys.Address(&p.mem[0]), Key: uint64(p.remote)}
+}
+func (p *pin) Unpin() { p.release() }
 
 // release reports whether the memory may be reused.
 func (p *pin) release() bool {

@@ -95,7 +95,7 @@ func (q *queue) fetch() bool {
 
 // drain fetches all that has completed so far. It ends, since no credit is granted meanwhile.
 func (q *queue) drain() {
-	for limit := stationCQ / len(q.t.completions); q.fetch() && !q.dry && limit > 0; {
+	for limit := rxContextCQ / len(q.t.completions); q.fetch() && !q.dry && limit > 0; {
 		limit--
 	}
 }

@@ -12,7 +12,7 @@ type realm struct {
 	key    realmKey
 	holds  int // guarded by the adapter's lock
 	pool   pool
-	trunks trunks
+	xrcQPs xrcQPs
 }
 
 type realmKey struct {

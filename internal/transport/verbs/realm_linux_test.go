@@ -116,8 +116,7 @@ func TestReservedMemoryIsOutOfReachUntilRepinned(t *testing.T) {
 		defer pin.Unpin()
 	}
 	p.at = func(verb transport.Verb, _ int, local []byte) *transport.Transfer {
-		addr, key := pins[0].Place()
-		return &transport.Transfer{Verb: verb, Local: local, Addr: addr, Key: key}
+		return &transport.Transfer{Verb: verb, Local: local, Place: pins[0].Place()}
 	}
 	for _, realm := range []string{"", "key", ""} {
 		visitor, host := s.visit(realm, false)

@@ -16,7 +16,7 @@ const (
 	signalEvery, signalBuffers = 24, 8
 	// sureBuffers are had by a sender even when the pool has no extras: enough for a handshake.
 	sureBuffers = 3
-	// maxSpares is how many unused buffers for sending a busy station keeps.
+	// maxSpares is how many unused buffers for sending a busy receive context keeps.
 	maxSpares = 64
 )
 
@@ -48,7 +48,7 @@ func (c *conn) room() int { return sendDepth - reserved - c.requests.Len() }
 // claim returns a buffer for the next request. If there is none, or no room, it
 // returns nil, and a completion follows the next post.
 func (c *conn) claim() (b *buffer) {
-	switch s := c.station; {
+	switch s := c.rxContext; {
 	case c.room() <= 0:
 	case c.spare != nil:
 		b, c.spare = c.spare, nil
@@ -71,8 +71,8 @@ func (c *conn) unclaim(b *buffer) {
 	switch c.held--; {
 	case c.spare == nil:
 		c.spare = b
-	case len(c.station.spares) < maxSpares && c.phase == open:
-		c.station.spares = append(c.station.spares, b)
+	case len(c.rxContext.spares) < maxSpares && c.phase == open:
+		c.rxContext.spares = append(c.rxContext.spares, b)
 		c.watchIdle()
 	default:
 		c.realm.pool.give(b)
@@ -119,7 +119,7 @@ func (c *conn) post(signal bool) {
 		c.signal()
 	}
 	if c.xrc != nil {
-		c.xrc.trunk.post(&c.xrc.member, c.xrc.peer.srq, batch)
+		c.xrc.xrcQP.post(&c.xrc.member, c.xrc.peer.srq, batch)
 	} else if err := c.qp.PostSend(batch); err != nil {
 		c.stuck = true
 		c.fail(err)
@@ -162,11 +162,11 @@ func (c *conn) retire(count uint64, success bool) {
 
 // collect takes note of what the device has done, without calling the handler.
 func (c *conn) collect() {
-	if c.station != nil {
-		c.station.fetch()
+	if c.rxContext != nil {
+		c.rxContext.fetch()
 	}
-	if c.xrc != nil && c.xrc.trunk != nil {
-		c.xrc.trunk.poll()
-		c.followTrunk()
+	if c.xrc != nil && c.xrc.xrcQP != nil {
+		c.xrc.xrcQP.poll()
+		c.followXRCQP()
 	}
 }

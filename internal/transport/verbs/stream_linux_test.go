@@ -131,7 +131,7 @@ func TestManyPeersFloodOneReceiver(t *testing.T) {
 				}
 			}
 			s.b.until("the closed ones are freed", func() bool {
-				return len(s.b.tr.stations) == 2 && len(s.b.tr.stations[0].conns)+len(s.b.tr.stations[1].conns) == len(dialed)-40
+				return len(s.b.tr.rxContexts) == 2 && len(s.b.tr.rxContexts[0].conns)+len(s.b.tr.rxContexts[1].conns) == len(dialed)-40
 			})
 			exchange(dialed[40], accepted[40], bulk())
 		})
@@ -151,7 +151,7 @@ func TestIdlePeersHoldLittle(t *testing.T) {
 		for _, e := range []*end{a, b} {
 			e.n.until("rest", func() bool {
 				c := e.c
-				return c.window == baseWindow && c.held == 0 && len(c.station.spares) == 0 && !c.timer.Running()
+				return c.window == baseWindow && c.held == 0 && len(c.rxContext.spares) == 0 && !c.timer.Running()
 			})
 		}
 		exchange(a, b, bulk())

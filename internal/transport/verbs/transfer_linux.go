@@ -44,6 +44,17 @@ var ops = [...]rdma.Op{
 	transport.FetchAdd: rdma.OpFetchAdd, transport.CompareSwap: rdma.OpCompareSwap,
 }
 
+func (c *conn) Export(b []byte) (transport.Place, transport.Pin, error) {
+	p, err := c.Pin(b, transport.MayRead)
+	if err != nil {
+		return transport.Place{}, nil, err
+	}
+	return p.Place(), p, nil
+}
+
+// Revoke has nothing to do, since each export has a pin.
+func (*conn) Revoke() {}
+
 func (c *conn) Start(t *transport.Transfer) bool {
 	atomic := t.Verb == transport.FetchAdd || t.Verb == transport.CompareSwap
 	if !c.usable() || t.Verb != transport.Write && c.reads == 0 ||
@@ -67,7 +78,7 @@ func (c *conn) launch() {
 			c.signal()
 			break
 		}
-		s := rdma.Send{Op: ops[t.Verb], RemoteAddr: t.Addr + uint64(c.offset), RemoteKey: t.Key, Operand: t.Operand}
+		s := rdma.Send{Op: ops[t.Verb], RemoteAddr: t.Addr + uint64(c.offset), RemoteKey: uint32(t.Key), Operand: t.Operand}
 		if r.pin != nil {
 			s.Data, s.Key = r.local, r.pin.local
 		} else if s.Data, s.Key = r.buffer.data[:len(r.local)], r.buffer.key; t.Verb == transport.Write {
@@ -168,7 +179,7 @@ func (c *conn) abandon() {
 		return
 	}
 	if c.fail(errno.ConnAborted); c.xrc != nil {
-		c.xrc.trunk.fail(errUnanswered)
+		c.xrc.xrcQP.fail(errUnanswered)
 	} else if c.qp.Break() != nil {
 		c.stuck = true
 	}

@@ -25,9 +25,9 @@ const anyRights = transport.MayRead | transport.MayWrite | transport.MayUpdate
 func (e *end) expose(b []byte, rights transport.Rights) func(transport.Verb, int, []byte) *transport.Transfer {
 	pin := must(e.c.Pin(b, rights))
 	e.n.t.Cleanup(pin.Unpin)
-	addr, key := pin.Place()
+	at := pin.Place()
 	return func(verb transport.Verb, offset int, local []byte) *transport.Transfer {
-		return &transport.Transfer{Verb: verb, Local: local, Addr: addr + uint64(offset), Key: key}
+		return &transport.Transfer{Verb: verb, Local: local, Place: transport.Place{Addr: at.Addr + uint64(offset), Key: at.Key}}
 	}
 }
 
@@ -137,7 +137,7 @@ func TestFaultsEndTheConnection(t *testing.T) {
 		a, b := s.connect()
 		pin := must(b.c.Pin(region, transport.MayWrite))
 		bad := &transport.Transfer{Verb: transport.Write, Local: noise(8)}
-		bad.Addr, bad.Key = pin.Place()
+		bad.Place = pin.Place()
 		spoil(bad, pin)
 		if err := a.transfer(bad); err == nil || !strings.Contains(err.Error(), "refused an access") {
 			t.Errorf("%s: %v", name, err)

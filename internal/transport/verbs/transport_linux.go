@@ -28,10 +28,10 @@ type Transport struct {
 	passes int
 	armed  bool // no Poll or Arm is sure to come
 
-	conns     list.List[conn]
-	stations  []*station       // the shared ones
-	listeners []*listener      // those that take XRC's calls back
-	awaited   map[uint32]*conn // the dials that wait for one, by token
+	conns      list.List[conn]
+	rxContexts []*rxContext     // the shared ones
+	listeners  []*listener      // those that take XRC's calls back
+	awaited    map[uint32]*conn // the dials that wait for one, by token
 
 	batch       []rdma.Send // on its way to one queue pair
 	completions [32]rdma.Completion

@@ -2,9 +2,7 @@
 
 package verbs
 
-import (
-	"github.com/weft-fabric/weft/internal/rdma"
-)
+import "github.com/weft-fabric/weft/internal/rdma"
 
 func (c *conn) Write(head, body []byte) int {
 	total, n := len(head)+len(body), 0
@@ -84,7 +82,7 @@ func (c *conn) rest() {
 		c.watchIdle()
 		return
 	}
-	if c.station.trim(); !c.up || c.err != nil {
+	if c.rxContext.trim(); !c.up || c.err != nil {
 		return
 	}
 	if c.credits > baseWindow {

@@ -13,26 +13,26 @@ import (
 	"github.com/weft-fabric/weft/internal/transport/inet"
 )
 
-// maxStale is how often a direction tries again with a new trunk.
+// maxStale is how often a direction tries again with a new shared queue pair.
 const maxStale = 3
 
 // An xrc is the state of a connection that has two directions, each made by its sender.
-// The sender's trunk leads to a target, from which a request goes on to the shared
+// The sender's shared queue pair leads to a target, from which a request goes on to the shared
 // receive queue that it names.
 type xrc struct {
 	kind helloKind // of our direction
 	port uint16    // to be called back at
 	peer hello
 
-	trunk   *trunk
+	xrcQP   *xrcQP
 	member  member
-	founder bool // connects the trunk
+	founder bool // connects the shared queue pair
 	waiting bool // for another to do so
 	stale   int
 	target  rdma.QP
 
 	// rdma_cm knows a connection by a queue pair at each end. These lend their numbers
-	// to directions that share a trunk.
+	// to directions that share a shared queue pair.
 	outStandIn, inStandIn rdma.QP
 
 	sending, receiving bool
@@ -59,11 +59,11 @@ func (c *conn) callBackPort() (uint16, bool) {
 
 // makeXRC seats c under a token that strangers cannot guess.
 func (c *conn) makeXRC(kind helloKind) error {
-	s, err := c.t.station(c.realm, true, true)
+	s, err := c.t.rxContext(c.realm, true, true)
 	if err != nil {
 		return err
 	}
-	c.station, c.xrc = s, &xrc{kind: kind}
+	c.rxContext, c.xrc = s, &xrc{kind: kind}
 	l, m := c.t.loop, &c.xrc.member
 	mark := func() { m.poked.Store(false); c.mark() }
 	m.poke = func() { l.Post(mark) }
@@ -77,7 +77,7 @@ func (c *conn) makeXRC(kind helloKind) error {
 }
 
 func (c *conn) hello(kind helloKind, target uint32) hello {
-	return hello{kind: kind, port: c.xrc.port, token: c.key, srq: c.station.srq.Number(), target: target, echo: c.xrc.peer.token}
+	return hello{kind: kind, port: c.xrc.port, token: c.key, srq: c.rxContext.srq.Number(), target: target, echo: c.xrc.peer.token}
 }
 
 // call starts the first direction.
@@ -86,7 +86,7 @@ func (c *conn) call(port uint16) error {
 		return err
 	}
 	c.xrc.port, c.t.awaited[c.key] = port, c
-	return c.joinTrunk()
+	return c.joinXRCQP()
 }
 
 // called accepts the first direction, and starts the second.
@@ -156,14 +156,14 @@ func (c *conn) acceptDirection(e rdma.Event, h hello) (err error) {
 }
 
 func (c *conn) standIn() (rdma.QP, error) {
-	return c.realm.NewQP(rdma.QPConfig{Type: rdma.RC, CQ: c.station.cq, SendDepth: 1, RecvDepth: 1})
+	return c.realm.NewQP(rdma.QPConfig{Type: rdma.RC, CQ: c.rxContext.cq, SendDepth: 1, RecvDepth: 1})
 }
 
 func (c *conn) releaseXRC() {
 	if c.t.awaited[c.key] == c {
 		delete(c.t.awaited, c.key)
 	}
-	c.leaveTrunk()
+	c.leaveXRCQP()
 	closeQP(c.xrc.inStandIn)
 	closeQP(c.xrc.target)
 }

@@ -55,7 +55,7 @@ func TestModelXRCSharesOneQueuePairPerHost(t *testing.T) {
 		}
 	}
 
-	// The trunks outlast those who connected them, and a process that dies at rest.
+	// The shared queue pairs outlast those who connected them, and a process that dies at rest.
 	for _, e := range dialed[:4] {
 		e.close()
 	}
@@ -99,12 +99,12 @@ func TestModelXRCIsUpOnlyWithBothDirections(t *testing.T) {
 	}
 }
 
-func TestModelXRCReplacesATrunkWhoseTargetIsGone(t *testing.T) {
+func TestModelXRCReplacesAXRCQPWhoseTargetIsGone(t *testing.T) {
 	w := newModel(t)
 	a, _ := w.xrcNode(1)
 	dying, s := w.xrcNode(2)
 	a.connect(s, useXRC.cfg)
-	// This loop of a's keeps the trunk by not hearing of the death.
+	// This loop of a's keeps the shared queue pair by not hearing of the death.
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	dying.model.Kill()

@@ -7,28 +7,28 @@ import (
 	"github.com/weft-fabric/weft/internal/rdma"
 )
 
-// joinTrunk asks for c's own direction, or has it wait until the trunk is connected.
-func (c *conn) joinTrunk() (err error) {
+// joinXRCQP asks for c's own direction, or has it wait until the shared queue pair is connected.
+func (c *conn) joinXRCQP() (err error) {
 	x, id := c.xrc, c.out.id
-	if x.trunk == nil {
+	if x.xrcQP == nil {
 		local, remote := id.Names()
-		if x.trunk, x.founder, err = c.realm.joinTrunk(hosts{local.Addr(), remote.Addr()}, &x.member); err != nil {
+		if x.xrcQP, x.founder, err = c.realm.joinXRCQP(hosts{local.Addr(), remote.Addr()}, &x.member); err != nil {
 			return err
 		}
 	}
 	if x.founder {
-		return x.trunk.use(func(qp rdma.QP) error {
+		return x.xrcQP.use(func(qp rdma.QP) error {
 			if err := id.Init(qp); err != nil {
 				return err
 			}
 			return id.Connect(c.params(qp, maxReads, c.hello(x.kind, 0)))
 		})
 	}
-	target, err := x.trunk.state()
+	target, err := x.xrcQP.state()
 	if err != nil {
 		// Another's failure to connect it says nothing about our peer.
-		c.leaveTrunk()
-		return c.joinTrunk()
+		c.leaveXRCQP()
+		return c.joinXRCQP()
 	}
 	if x.waiting = target == 0; x.waiting {
 		return nil
@@ -39,13 +39,13 @@ func (c *conn) joinTrunk() (err error) {
 	return id.Connect(c.params(x.outStandIn, maxReads, c.hello(x.kind, target)))
 }
 
-func (c *conn) trunkAnswered(h hello) error {
+func (c *conn) xrcQPAnswered(h hello) error {
 	x, id := c.xrc, c.out.id
 	if x.peer.token, x.peer.srq = h.token, h.srq; h.target == 0 {
 		return errno.Protocol.With("an answer without an XRC queue pair")
 	}
 	if x.founder {
-		if err := x.trunk.use(func(qp rdma.QP) error { return id.Ready(qp, c.reads, 0) }); err != nil {
+		if err := x.xrcQP.use(func(qp rdma.QP) error { return id.Ready(qp, c.reads, 0) }); err != nil {
 			return err
 		}
 	}
@@ -53,7 +53,7 @@ func (c *conn) trunkAnswered(h hello) error {
 		return err
 	}
 	if x.founder {
-		x.trunk.connected(h.target)
+		x.xrcQP.connected(h.target)
 	}
 	c.ready, x.sending = true, true
 	c.start()
@@ -69,9 +69,9 @@ func (c *conn) refused(private []byte) bool {
 		c.release()
 	case err == nil && h.kind == refuseStale && x.stale < maxStale:
 		x.stale++
-		x.trunk.retire()
+		x.xrcQP.retire()
 		c.out.close()
-		c.leaveTrunk()
+		c.leaveXRCQP()
 	default:
 		return false
 	}
@@ -79,16 +79,16 @@ func (c *conn) refused(private []byte) bool {
 	return true
 }
 
-// followTrunk takes note of what has happened on the trunk.
-func (c *conn) followTrunk() {
+// followXRCQP takes note of what has happened on the shared queue pair.
+func (c *conn) followXRCQP() {
 	switch x := c.xrc; {
-	case x.trunk == nil:
+	case x.xrcQP == nil:
 	case x.waiting:
 		if c.phase == open && c.err == nil {
-			c.fail(c.joinTrunk())
+			c.fail(c.joinXRCQP())
 		}
 	default:
-		_, err := x.trunk.state()
+		_, err := x.xrcQP.state()
 		if done := x.member.done.Load(); done > c.done {
 			c.sent(done, rdma.Success)
 		}
@@ -98,14 +98,14 @@ func (c *conn) followTrunk() {
 	}
 }
 
-func (c *conn) leaveTrunk() {
+func (c *conn) leaveXRCQP() {
 	x := c.xrc
-	if x.trunk != nil {
+	if x.xrcQP != nil {
 		if c.requests.Len() > 0 || x.founder && !x.sending {
-			x.trunk.fail(errUnanswered)
+			x.xrcQP.fail(errUnanswered)
 		}
-		x.trunk.leave(&x.member)
+		x.xrcQP.leave(&x.member)
 	}
 	closeQP(x.outStandIn)
-	x.trunk, x.outStandIn, x.founder, x.waiting = nil, nil, false, false
+	x.xrcQP, x.outStandIn, x.founder, x.waiting = nil, nil, false, false
 }

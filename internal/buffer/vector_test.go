@@ -1,0 +1,49 @@
+package buffer
+
+import (
+	"bytes"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/weft-fabric/weft/internal/testenv/property"
+)
+
+func TestVectorAgainstSlice(t *testing.T) {
+	var v Vector // reused, as an op's is
+	property.Check(t, func(t *rapid.T) {
+		pieces := rapid.SliceOfN(rapid.SliceOfN(rapid.Byte(), 0, 9), 0, 6).Draw(t, "pieces")
+		given, flat := slices.Clone(pieces), slices.Concat(pieces...)
+		if v.Set(nil, given); v.Len != len(flat) {
+			t.Fatalf("length %d, want %d", v.Len, len(flat))
+		}
+		clear(given) // the caller may reuse it
+
+		offset, b := property.Index(t, len(flat)+3), rapid.SliceOfN(rapid.Byte(), 0, 30).Draw(t, "written")
+		v.CopyIn(offset, b)
+		copy(flat[min(offset, len(flat)):], b)
+		if got := slices.Concat(pieces...); !bytes.Equal(got, flat) {
+			t.Fatalf("after the write: %x, want %x", got, flat)
+		}
+
+		out := make([]byte, len(flat)-min(offset, len(flat)))
+		if v.CopyOut(out, offset); !bytes.HasSuffix(flat, out) {
+			t.Fatalf("copied out %x, want the end of %x", out, flat)
+		}
+
+		for from := range len(flat) + 2 {
+			for to := from + 1; to < len(flat)+3; to++ {
+				got, want := v.Span(from, to), flat[min(from, len(flat)):min(to, len(flat))]
+				if !bytes.HasPrefix(want, got) || len(got) == 0 && len(want) > 0 {
+					t.Fatalf("span(%d, %d) = %x, want a start of %x", from, to, got, want)
+				}
+			}
+		}
+
+		v.Reset()
+		if v.First != nil || slices.ContainsFunc(v.rest[:cap(v.rest)], func(b []byte) bool { return b != nil }) {
+			t.Fatal("a buffer is still reachable after reset")
+		}
+	})
+}

@@ -1,0 +1,53 @@
+package engine
+
+import (
+	"github.com/weft-fabric/weft/internal/link"
+	"github.com/weft-fabric/weft/internal/wire"
+)
+
+// A peer that knows no credit is slowed by its link: that is not read past a message
+// for which there is neither a receive nor room.
+
+func (c *conn) pause(rest []byte) {
+	c.link.Pause(rest)
+	c.credit.AwaitRoom(true)
+}
+
+// discards reports whether the message whose header is f, and that has no receive, is to be skipped.
+// A pause would keep an endpoint that is closing from the peer's confirmation.
+func (c *conn) discards(f *wire.Frame) bool {
+	if c.ep.phase != closing || !c.link.Lacks(link.Credit) {
+		return false
+	}
+	if f.Kind == wire.Offer {
+		c.emit(&wire.Frame{Kind: wire.Done, ID: f.ID})
+	}
+	return true
+}
+
+// unstall lets reading go on if m was in the way.
+func (c *conn) unstall(m *inbound) {
+	if c.stalled == m {
+		c.stalled = nil
+		c.Schedule()
+	}
+}
+
+func (c *conn) resume() {
+	if m := c.stalled; m != nil {
+		if !c.credit.HasRoom(m.want) {
+			c.pause(nil)
+			return
+		}
+		m.allocate()
+		c.stalled = nil
+	}
+	c.credit.AwaitRoom(false)
+	c.heard = true
+	c.link.Resume(func(b []byte) bool {
+		for len(b) > 0 {
+			b = c.parse(b)
+		}
+		return c.stalled == nil && c.state != closed
+	})
+}

@@ -1,0 +1,80 @@
+package engine
+
+import (
+	"log/slog"
+	"time"
+
+	"github.com/weft-fabric/weft/internal/engine/rma"
+	"github.com/weft-fabric/weft/internal/engine/session"
+	"github.com/weft-fabric/weft/internal/loop"
+	"github.com/weft-fabric/weft/internal/transport"
+	"github.com/weft-fabric/weft/internal/transport/secure"
+	"github.com/weft-fabric/weft/internal/wire"
+)
+
+// Config describes an endpoint. The caller has filled in every default.
+type Config struct {
+	Open      transport.Opener
+	Transport transport.Config
+	Name      string // to bind to
+	Advertise string // to give out instead, if not empty
+
+	Group *Group // whose worker to use, unless a queue has one already; may be nil
+
+	// A simulation sets these, so that nothing is left to chance.
+	Driver loop.Driver
+	ID     uint64
+
+	Connected bool // MSG rather than RDM
+	// MaxDatagram, if not zero, makes it a DGRAM endpoint. Each of its buffers
+	// starts with Prefix bytes that are no part of the message.
+	MaxDatagram, Prefix int
+	// Caps holds the kinds of operation, their directions and MultiRecv.
+	Caps      Flags
+	Directed  bool
+	SourceErr bool
+	Ordered   bool // accesses keep their place among all operations to a peer
+	Regions   *rma.Table
+
+	Guard    *secure.Guard // nil for neither a key nor TLS
+	KeyID    string        // equal for equal keys, and empty for none
+	Ticket   wire.Ticket   // what an RDM endpoint's callers must show
+	DialOnly bool          // an RDM endpoint does not listen
+
+	Tx, Rx     Limits
+	InjectSize int
+	Budget     int // bytes for messages that no receive has matched
+
+	MaxPeers, MaxHandshakes int // zero for no limit
+
+	PeerTimeout time.Duration // zero for none
+	Linger      time.Duration
+	Log         *slog.Logger
+}
+
+// SetTicket sets the ticket, and the realm that follows from it and the key.
+func (c *Config) SetTicket(t wire.Ticket) {
+	if c.Ticket, c.Transport.Realm = t, c.KeyID; t != (wire.Ticket{}) {
+		c.Transport.Realm += string(t[:])
+	}
+}
+
+// listen returns a listener at name. Its callers wait until they can be admitted.
+func (c *Config) listen(w *worker, name string) (*session.Listener, error) {
+	l, err := c.bind(w, name)
+	if err != nil {
+		return nil, err
+	}
+	if err := l.Listen(); err != nil {
+		l.Close()
+		return nil, err
+	}
+	return l, nil
+}
+
+// bind only reserves the name.
+func (c *Config) bind(w *worker, name string) (*session.Listener, error) {
+	return session.Bind(&w.Worker, name, session.Config{
+		Transport: c.Transport, Guard: c.Guard, Ticket: c.Ticket, MaxHandshakes: c.MaxHandshakes, Timeout: c.PeerTimeout, Log: c.Log,
+	})
+}

@@ -1,0 +1,199 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"net/netip"
+	"time"
+
+	"github.com/weft-fabric/weft/internal/engine/session"
+	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/random"
+	"github.com/weft-fabric/weft/internal/transport"
+	"github.com/weft-fabric/weft/internal/wire"
+)
+
+// maxRetries bounds the dials after the first. With the wait doubling from a
+// millisecond, they take two seconds.
+const maxRetries = 11
+
+var (
+	errNoTicket  = errno.Access.With("the listener did not show the ticket that its address was inserted with")
+	errRestarted = errno.ConnReset.With("another endpoint has taken the peer's address")
+)
+
+// dialTo gives p, which has no connection, one that is yet to be dialed.
+func (e *Endpoint) dialTo(p *peer) *conn {
+	c := e.newConn(dialing, p.name)
+	if p.isResting && (p.addr == 0 || p.name == p.SeenAs && !p.Listens) {
+		c.name = p.callback
+	}
+	c.join(p)
+	c.ticket, c.leaving, p.conn = e.ticketOf(p), e.phase != running, c
+	if limit := e.cfg.MaxPeers; limit > 0 && e.linkCount() > limit {
+		c.awaitRoom(limit, e.errFull())
+	}
+	c.Schedule()
+	return c
+}
+
+// introduce returns the private data for a new attempt at c.
+func (c *conn) introduce() []byte {
+	e := c.ep
+	local, _ := c.link.Conn.Names()
+	if c.upgrade.Name != "" && c.upgrade.Way == transport.Memory {
+		local = c.upgrade.FarLocal
+	}
+	source, _ := netip.ParseAddrPort(local)
+	card := e.card()
+	c.nonce, card.Source = random.Uint64(), netip.AddrPortFrom(source.Addr().WithZone(""), source.Port())
+	card.Nonce, card.Stale, card.Context, card.Name = c.nonce, c.stale, e.context, e.name[:min(len(e.name), wire.MaxName)]
+	card.Proof, card.Listens = c.ticket.Prove(false, c.nonce), e.home.PortAt(card.Source.Addr())
+	if e.cfg.DialOnly {
+		// C tells its callers apart by this port.
+		card.Features, card.Port = wire.CardFirewall, source.Port()
+	} else {
+		card.Open = e.cfg.Ticket == wire.Ticket{} && e.cfg.Guard.Answers()
+	}
+	return card.Bytes()
+}
+
+// unanswered handles a link that closed during the dial. An RDM peer may close
+// it because its own dial is to win.
+func (c *conn) unanswered(err error) {
+	if c.upgrade.Name != "" {
+		c.goFar(err)
+		return
+	}
+	if errno.Of(err) == errno.TooManyFiles && !c.ep.cfg.Connected && c.ep.mayMakeRoom(true) {
+		c.dropLink()
+		c.awaitRoom(0, err)
+		return
+	}
+	if errors.Is(err, io.EOF) || errno.Of(err) == errno.ConnReset {
+		if err = errno.ConnRefused.With("the listener hung up"); c.ep.cfg.Guard != nil && !c.hasAsked {
+			err = fmt.Errorf("%w on TLS, as C libfabric and version 1 of Weft's protocol do; this endpoint has version %d", err, wire.Version)
+		}
+		if !c.ep.cfg.Connected {
+			err = c.tryAgain(err)
+		}
+	} else if c.crossed() {
+		err = c.tryAgain(err)
+	}
+	if err != nil {
+		c.end(err)
+	}
+}
+
+// requested reports whether the listener may have accepted the dial c.
+func (c *conn) requested() bool { return c.hasAsked && c.link.Queued() == 0 }
+
+// crossed reports whether the peer's own dial waits only for its Confirm to be read.
+func (c *conn) crossed() bool {
+	for other := range c.ep.conns.All {
+		if other.state == provisional && (other.name == c.name || other.IsAt(c.name)) {
+			return true
+		}
+	}
+	return false
+}
+
+// tryAgain dials again shortly, unless the peer's own dial arrives first.
+// It returns err if it has tried enough.
+func (c *conn) tryAgain(err error) error {
+	if c.leaving && !c.unbegun() || c.peer.conn != c {
+		return errno.Shutdown
+	}
+	if c.retries == maxRetries {
+		return err
+	}
+	c.dropLink()
+	c.w.Loop.After(&c.retry, time.Millisecond<<c.retries, c.Schedule)
+	c.retries++
+	return nil
+}
+
+// checkListener fails if h is from an endpoint that c must not lead to.
+func (c *conn) checkListener(h *wire.Hello) error {
+	switch p := c.peer; {
+	case !session.AnswersWith(h, c.ticket, c.nonce):
+		return errNoTicket
+	case p.isResting && (p.addr == 0 || c.name != p.name) && p.identity.id != h.ID:
+		return errRestarted // only an inserted address stands for whoever listens there
+	}
+	return nil
+}
+
+// rejected handles an RDM listener's refusal.
+func (c *conn) rejected(h *wire.Hello) error {
+	e, refusal := c.ep, &rejection{reason: h.Reason}
+	known := identity{id: h.ID}
+	card, err := wire.ParseCard(h)
+	if h.Version != 0 && (h.Reason != wire.Duplicate || err != nil) {
+		return refusal
+	}
+	if err := c.checkListener(h); err != nil {
+		return err
+	}
+	if h.Version == 0 {
+		_, known.name = c.link.Conn.Names()
+	} else {
+		c.stale = card.Nonce
+		for other := range e.conns.All {
+			if other.nonce == card.Nonce {
+				c.stale = 0
+			}
+		}
+	}
+	if winner := e.byIdentity[known]; winner != nil && c.stale == 0 && !winner.link.Ended {
+		c.yield(winner)
+		return nil
+	}
+	return c.tryAgain(refusal)
+}
+
+// accepted handles an RDM listener's acceptance.
+func (c *conn) accepted(h *wire.Hello) error {
+	e := c.ep
+	card, err := wire.ParseCard(h)
+	if err = cmp.Or(err, c.checkListener(h)); err != nil {
+		return err
+	}
+	c.identity, c.pid = identity{id: h.ID}, card.PID
+	if h.Version == 0 {
+		_, c.identity.name = c.link.Conn.Names()
+	} else if h.ID <= e.id {
+		if winner := e.byIdentity[c.identity]; winner != nil && winner.link.Ended {
+			return c.tryAgain(errUnfinished) // it has said Bye, and takes no more sends
+		} else if winner != nil {
+			c.yield(winner)
+			return nil
+		}
+		if c.identity == c.heir {
+			return errno.Shutdown // the winner has come and gone
+		}
+		c.emit(&wire.Frame{Kind: wire.Confirm})
+	}
+	e.establish(c)
+	return nil
+}
+
+// yield ends the dial c, and hands its sends to a connection to the same endpoint.
+func (c *conn) yield(winner *conn) {
+	c.handOver(winner)
+	c.ep.merge(c.peer, winner.peer)
+	c.peer.conn = winner
+	c.end(errno.Shutdown)
+}
+
+func (c *conn) handOver(winner *conn) {
+	for o := c.oldest(); o != nil; o = c.oldest() {
+		stage := o.stage
+		c.unlink(o)
+		winner.place(o, stage)
+	}
+	winner.Schedule()
+	winner.watch()
+}

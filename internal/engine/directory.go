@@ -1,0 +1,156 @@
+package engine
+
+import (
+	"slices"
+
+	"github.com/weft-fabric/weft/internal/engine/av"
+	"github.com/weft-fabric/weft/internal/engine/session"
+	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/list"
+)
+
+// A directory finds the peers and connections of an RDM endpoint.
+type directory struct {
+	routes
+	strangers  map[Addr]*peer
+	unlisted   map[string][]*peer // strangers by the names under which they may be inserted
+	recent     *peer              // the last of them to be looked up
+	lastAlias  Addr
+	byIdentity map[identity]*conn // the open connections
+
+	resting          map[identity]*peer
+	restingStrangers list.List[peer] // oldest first
+	restingCount     int             // of those
+}
+
+var errLeft = errno.NotConnected.With("the peer has left")
+
+// peerAt returns the peer of a handle.
+func (e *Endpoint) peerAt(addr Addr) (*peer, error) {
+	if p := e.routeOf(addr); p != nil {
+		return p, nil
+	}
+	switch {
+	case addr&av.Stranger != 0:
+		if p := e.strangers[addr]; p != nil {
+			e.recent = p
+			return p, nil
+		}
+		return nil, errLeft
+	case addr == 0:
+		return nil, errno.Invalid.With("no peer is given")
+	case e.av == nil:
+		return nil, errno.BadState.With("no address vector is bound")
+	}
+	name, err := e.av.Lookup(addr.Entry())
+	if err != nil {
+		return nil, err
+	}
+	p := &peer{ep: e, context: addr.Context(), name: name, addr: addr}
+	e.route(addr, p)
+	return p, nil
+}
+
+// recentConn returns the connection for sends to a handle if that takes no search.
+func (e *Endpoint) recentConn(addr Addr) *conn {
+	p := e.only
+	if addr-1 < Addr(len(e.byEntry)) {
+		p = e.byEntry[addr-1]
+	} else if e.recent != nil && e.recent.alias == addr && addr != 0 {
+		p = e.recent
+	}
+	if p == nil {
+		return nil
+	}
+	return p.conn
+}
+
+// connTo returns the connection for sends to a handle, and dials if there is none.
+func (e *Endpoint) connTo(addr Addr) (*conn, error) {
+	if e.cfg.Connected {
+		if c := e.only.conn; c != nil {
+			return c, nil
+		}
+		return nil, e.notConnected()
+	}
+	p, err := e.peerAt(addr)
+	switch {
+	case err != nil:
+		return nil, err
+	case p.conn != nil:
+		return p.conn, nil
+	case e.phase != running:
+		return nil, errDraining
+	case addr&av.Stranger != 0 && !p.isResting:
+		return nil, errLeft
+	case p.firewalled:
+		return nil, errno.Unreachable.With("the peer takes no calls, and has to call first")
+	case e.full() && !e.mayMakeRoom(false):
+		return nil, e.errFull()
+	case addr&av.Stranger == 0 && p.addr != addr:
+		// Two names led to one endpoint last time. They need not now.
+		e.route(addr, nil)
+		return e.connTo(addr)
+	}
+	return e.dialTo(p), nil
+}
+
+func (c *conn) join(p *peer) {
+	c.peer = p
+	p.refs++
+}
+
+// listed returns the peer that the address vector has under name, or nil.
+func (e *Endpoint) listed(name string, context uint16) *peer {
+	if e.av == nil {
+		return nil
+	}
+	addr := e.av.Find(name)
+	if addr == 0 {
+		return nil
+	}
+	p, _ := e.peerAt(addr.At(context))
+	return p
+}
+
+// listedAt returns the peer that the address vector has under a name that is known to be a caller's.
+func (e *Endpoint) listedAt(w *session.Location, context uint16) *peer {
+	if p := e.listed(w.Vouched, context); p != nil {
+		return p
+	}
+	return e.listed(w.SeenAs, context)
+}
+
+// estrange makes p known by a handle that lasts while it has connections or messages.
+func (e *Endpoint) estrange(p *peer) {
+	if e.strangers == nil {
+		e.strangers, e.unlisted = map[Addr]*peer{}, map[string][]*peer{}
+	}
+	if p.addr = 0; p.alias == 0 {
+		e.lastAlias++
+		p.alias = e.lastAlias | av.Stranger
+		e.strangers[p.alias] = p
+	}
+	for name := range p.Names {
+		e.unlisted[name] = append(e.unlisted[name], p)
+	}
+}
+
+func (e *Endpoint) unlist(p *peer) {
+	for name := range p.Names {
+		if rest := slices.DeleteFunc(e.unlisted[name], func(other *peer) bool { return other == p }); len(rest) > 0 {
+			e.unlisted[name] = rest
+		} else {
+			delete(e.unlisted, name)
+		}
+	}
+}
+
+func (e *Endpoint) unref(p *peer) {
+	p = p.root()
+	if p.refs--; p.refs == 0 && p.alias != 0 {
+		delete(e.strangers, p.alias)
+		p.alias = 0
+		e.unlist(p)
+	}
+}

@@ -1,0 +1,43 @@
+package progress
+
+import "time"
+
+// Go looks at a program's sockets only when a thread has nothing to run, or every
+// 10 ms. A caller whose waits all end while it spins would keep them waiting that long.
+
+const (
+	// starveEvery spaces out the looks at the clock, in spins.
+	starveEvery = 8
+	// turnEvery spaces out the turns that others get where there is only one thread.
+	turnEvery = 250 * time.Microsecond
+)
+
+// fairness is what a worker knows of the rest of its program.
+type fairness struct {
+	spins     uint
+	tickedAt  time.Duration // when others last had a turn
+	oneThread bool
+}
+
+// starvesOthers reports whether they are due another. With several threads they
+// are only if even the background goroutine has missed its tick.
+func (w *Worker) starvesOthers() bool {
+	since := w.Loop.Clock() - w.tickedAt
+	if w.polled.Load() {
+		return w.oneThread && since > turnEvery || !w.tick.Load() && since > 3*tickEvery
+	}
+	// A sleeper keeps the worker out of polled mode, but not other callers from spinning.
+	if w.sleepers == 0 || since <= turnEvery {
+		return false
+	}
+	w.tickedAt += since
+	return w.Loop.HasOneThread()
+}
+
+// giveWay releases the lock meanwhile.
+func (w *Worker) giveWay() {
+	w.Unlock()
+	w.Loop.Yield()
+	w.Lock()
+	w.tickedAt = w.Loop.Clock()
+}

@@ -1,0 +1,121 @@
+// Package rma is the target's side of remote memory access: regions and their keys, the
+// checks on an access, atomics, and what a device is told of a region.
+package rma
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+
+	"github.com/weft-fabric/weft/internal/engine/complete"
+	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/random"
+	"github.com/weft-fabric/weft/internal/transport"
+	"github.com/weft-fabric/weft/internal/wire"
+)
+
+// A Table holds the regions of one domain, by key. The zero value has none.
+type Table struct {
+	mu    sync.Mutex // taken after a worker's lock
+	byKey map[uint64]*Region
+}
+
+// A Region is memory that peers may access. Its exported fields are fixed once
+// it has been added.
+type Region struct {
+	Mem    []byte
+	Key    uint64
+	Base   uint64           // the address by which peers know Mem[0]
+	Rights transport.Rights // MayRead, MayWrite
+
+	pins    []*regionPin
+	pinning sync.Mutex // guards pins; no lock is taken under it
+
+	counter atomic.Pointer[complete.Counter] // set under the table's lock
+	closing sync.Mutex                       // keeps a second Close from returning before the first
+	table   *Table
+	caches  []*Cache // that have it; guarded by the table's lock
+}
+
+var errNotRegistered = errno.BadState.With("the region is closed")
+
+// Add opens r under its key or, unless keyed, under a random one.
+func (t *Table) Add(r *Region, keyed bool) error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for taken := !keyed; taken; taken = t.byKey[r.Key] != nil {
+		r.Key = random.Uint64()
+	}
+	if t.byKey[r.Key] != nil {
+		return errno.NoKey.With(fmt.Sprintf("key %#x is in use", r.Key))
+	}
+	if t.byKey == nil {
+		t.byKey = map[uint64]*Region{}
+	}
+	t.byKey[r.Key], r.table = r, t
+	return nil
+}
+
+// Counter returns the one that counts what changes r, or nil.
+func (r *Region) Counter() *complete.Counter { return r.counter.Load() }
+
+// BindCounter has c count what changes r, which a device would not.
+func (r *Region) BindCounter(c *complete.Counter) error {
+	caches, err := r.setCounter(c)
+	for _, cache := range caches {
+		cache.Server.Recall(r, false)
+	}
+	return err
+}
+
+// setCounter returns the caches that have r.
+func (r *Region) setCounter(c *complete.Counter) ([]*Cache, error) {
+	t := r.table
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	switch {
+	case t.byKey[r.Key] != r:
+		return nil, errNotRegistered
+	case r.counter.Load() != nil:
+		return nil, errno.Invalid.With("the region has a counter already")
+	}
+	if err := c.Use(1); err != nil {
+		return nil, err
+	}
+	r.counter.Store(c)
+	return slices.Clone(r.caches), nil
+}
+
+// Close fails the accesses that are under way. Once it returns, nothing touches r.
+func (r *Region) Close() error {
+	r.closing.Lock()
+	defer r.closing.Unlock()
+	t := r.table
+	t.mu.Lock()
+	open, caches := t.byKey[r.Key] == r, r.caches
+	if r.caches = nil; open {
+		delete(t.byKey, r.Key)
+	}
+	t.mu.Unlock()
+	if !open {
+		return errNotRegistered
+	}
+	for _, cache := range caches {
+		cache.Server.Recall(r, true)
+	}
+	r.Unpin()
+	return r.counter.Load().Use(-1)
+}
+
+// span returns the memory of s, or why it may not be accessed with those rights.
+func (r *Region) span(s wire.Segment, rights transport.Rights) ([]byte, errno.Code) {
+	offset, size := s.Addr-r.Base, uint64(len(r.Mem))
+	switch {
+	case rights&^r.Rights != 0:
+		return nil, errno.Access
+	case offset > size || uint64(s.Len) > size-offset:
+		return nil, errno.Fault
+	}
+	return r.Mem[offset:][:s.Len], 0
+}

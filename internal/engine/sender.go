@@ -1,0 +1,83 @@
+package engine
+
+import "github.com/weft-fabric/weft/internal/list"
+
+// A sender holds a connection's sends and accesses once they have begun, each in the list of its stage.
+type sender struct {
+	current  *op // the link is writing a frame from its buffer
+	bulkTurn bool
+
+	staged, confirming, waiting, bulk, moving list.List[op]
+}
+
+// failSends ends the sending half of c.
+func (c *conn) failSends(err error) {
+	c.link.Discard()
+	c.unqueued = 0
+	if o := c.current; o != nil {
+		c.failSend(o, err)
+	}
+	for _, l := range []*list.List[op]{&c.waiting, &c.moving, &c.confirming, &c.staged, &c.bulk, &c.answers, &c.accesses, &c.queued} {
+		for o := range l.All {
+			c.failSend(o, err)
+		}
+	}
+}
+
+func (c *conn) failSend(o *op, err error) {
+	// From its header on, the peer may have matched it.
+	committed := o.stage >= writing
+	if c.unlink(o); o.flags&Inject != 0 {
+		c.ep.lose(c.name, err)
+	}
+	if o.recalling() {
+		err = o.failure.Err // it was canceled first
+	}
+	o.fail(&Failure{Err: err, Name: c.name, Committed: committed})
+}
+
+// unlink takes the send o out of wherever its stage says it is.
+func (c *conn) unlink(o *op) {
+	if o.stage == writing {
+		c.current = nil
+	} else if l := c.listOf(o.stage); l != nil {
+		if l.Remove(&o.node); o.stage < writing && o.flags&Fence != 0 {
+			c.fences--
+		}
+	}
+	o.stage = loose
+}
+
+// place puts the loose send o in the list of stage s.
+func (c *conn) place(o *op, s stage) {
+	if o.stage, o.conn = s, c; s < writing && o.flags&Fence != 0 {
+		c.fences++
+	}
+	if c.listOf(s).Push(&o.node, o); s < writing {
+		c.unqueued = 0
+	}
+	c.watch()
+}
+
+func (c *conn) listOf(s stage) *list.List[op] {
+	switch s {
+	case queued:
+		return &c.queued
+	case accessing:
+		return &c.accesses
+	case answering:
+		return &c.answers
+	case staged:
+		return &c.staged
+	case confirming:
+		return &c.confirming
+	case waiting:
+		return &c.waiting
+	case bulk:
+		return &c.bulk
+	case moving:
+		return &c.moving
+	default:
+		return nil
+	}
+}

@@ -1,0 +1,188 @@
+package link
+
+import (
+	"github.com/weft-fabric/weft/internal/buffer"
+	"github.com/weft-fabric/weft/internal/wire"
+)
+
+const (
+	// CopyLimit is the longest payload that is copied so as to share a write.
+	CopyLimit = 8 << 10
+	// batchLimit is how much is gathered for one write.
+	batchLimit = 32 << 10
+	// Where a write is a system call, sends that are made back to back go by these two.
+	costlyCopy, costlyBatch = 48 << 10, 120 << 10
+	// padLimit is the longest payload whose header is not padded. AMD's Zen 3 copies ten
+	// times slower to a place 1 to 31 bytes further into its page than the source, which
+	// is where a bare header puts an aligned payload in the kernel's fresh buffer.
+	padLimit = 32 << 10
+	// inRing is the longest frame that is put right in a ring.
+	inRing = 1<<10 + 24
+	// sharedRecord is how much of a batch goes in one record, so that the reader can start on it.
+	sharedRecord = 480
+)
+
+// A writer is the sending half. What is yet to be written is batch, then body, then behind.
+type writer struct {
+	Written uint64 // bytes that the connection has taken
+	Blocked bool   // until the connection is writable
+	Ended   bool   // it takes no more frames
+
+	batch   buffer.Queue
+	body    *buffer.Vector // the bytes from at to end are the payload of batch's last frame
+	at, end int
+	behind  buffer.Queue
+	head    [64]byte // for a message that is written at once
+}
+
+// Queued returns the bytes that are yet to be written.
+func (w *writer) Queued() int { return w.batch.Len() + w.end - w.at + w.behind.Len() }
+
+// Copied returns how many of those take memory of the link's.
+func (w *writer) Copied() int { return w.batch.Len() + w.behind.Len() }
+
+// End returns where in the stream the last frame ends.
+func (w *writer) End() uint64 { return w.Written + uint64(w.Queued()) }
+
+// HasBody reports whether a payload that was given by reference is still in use.
+func (w *writer) HasBody() bool { return w.body != nil }
+
+// IsEmpty reports whether all has been written.
+func (w *writer) IsEmpty() bool { return w.batch.Len()|w.end == 0 }
+
+// IsFull reports whether there is enough for a write. Otherwise Add may be called.
+func (w *writer) IsFull() bool { return w.body != nil || w.batch.Len() >= batchLimit }
+
+// Takes reports whether Send may be called with so many bytes.
+func (l *Link) Takes(size int) bool {
+	queued := l.batch.Len()
+	return l.body == nil && (size <= CopyLimit && queued < batchLimit || l.Traits.Costly && size <= costlyCopy && queued < costlyBatch)
+}
+
+// Fits reports whether a frame of n bytes can be built right in shared memory.
+func (l *Link) Fits(n int) bool { return l.ring != nil && n <= inRing && l.IsEmpty() && l.ring.Fits(n) }
+
+// Reserve returns the place of a frame that fits. It counts as written, and leaves with the next Publish.
+func (l *Link) Reserve(n int) []byte {
+	l.Written += uint64(n)
+	return l.ring.Reserve(n)
+}
+
+// HasRoom reports whether more frames should share the record of the last one reserved.
+func (l *Link) HasRoom() bool { return l.ring.Len() < sharedRecord }
+
+// Send adds a whole message with no flags but Tagged and HasData, and keeps nothing of payload.
+// It reports whether all has been written, which it does not try if more is to follow.
+func (l *Link) Send(flags wire.Flags, tag, data uint64, payload []byte, more bool) bool {
+	l.Publish()
+	head := l.head[:wire.PlainSize(flags)]
+	if l.libfabric == nil && len(payload) <= padLimit {
+		wire.PutPlain(head, flags, len(payload), tag, data)
+	} else {
+		head = l.encode(head[:0], &wire.Frame{Kind: wire.Message, Flags: flags, Size: len(payload), Tag: tag, Data: data})
+	}
+	if !more && l.batch.Len() == 0 {
+		n := l.Conn.Write(head, payload)
+		if l.Written += uint64(n); n == len(head)+len(payload) {
+			return true
+		}
+		fromHead := min(n, len(head))
+		l.Blocked, head, payload = true, head[fromHead:], payload[n-fromHead:]
+	}
+	room := l.batch.Reserve(len(head) + len(payload))
+	l.batch.Commit(copy(room, head) + copy(room[len(head):], payload))
+	return false
+}
+
+// Publish hands the peer the frames that have been reserved, if there are any.
+func (l *Link) Publish() {
+	r := l.ring
+	if r == nil || r.Len() == 0 {
+		return
+	}
+	n := r.Len()
+	r.Publish(0)
+	if r.Advance(); !r.IsQuiet() {
+		l.ringed.Published(n)
+	}
+}
+
+func (l *Link) encode(b []byte, f *wire.Frame) []byte {
+	if l.libfabric != nil {
+		return l.libfabric.encode(b, f)
+	}
+	f.Padded = f.Size > padLimit
+	return wire.Append(b, f)
+}
+
+// Greet adds a step of the handshake.
+func (l *Link) Greet(h *wire.Hello) { l.batch.Append(wire.AppendHello(nil, h)) }
+
+// Signal adds a frame without payload, unless the link has ended. A Bye ends it.
+func (l *Link) Signal(f *wire.Frame) {
+	if l.Ended {
+		return
+	}
+	q := &l.batch
+	if l.body != nil {
+		q = &l.behind
+	}
+	q.Commit(len(l.encode(q.Reserve(wire.MaxHeader)[:0], f)))
+	l.Ended = f.Kind == wire.Bye
+}
+
+// Add adds a frame whose payload is in v from the given offset on. A long one stays there while HasBody.
+func (l *Link) Add(f *wire.Frame, v *buffer.Vector, from int) {
+	l.Signal(f)
+	if l.body, l.at, l.end = v, from, from+f.Size; f.Size <= CopyLimit {
+		l.CopyBody()
+	}
+}
+
+// CopyBody lets go of the payload that Add was given. It reports false if too much is left of it.
+func (l *Link) CopyBody() bool {
+	n := l.end - l.at
+	if n > wire.MaxPayload {
+		return false // only C's frames are this long
+	}
+	l.body.CopyOut(l.batch.Reserve(n)[:n], l.at)
+	l.batch.Commit(n)
+	l.endBody()
+	return true
+}
+
+func (w *writer) endBody() {
+	if w.body, w.at, w.end = nil, 0, 0; w.behind.Len() > 0 {
+		w.batch.Append(w.behind.Bytes())
+		w.behind.Reset()
+	}
+}
+
+// Flush makes one write. If that is short, the link is blocked.
+func (l *Link) Flush() {
+	head, body := l.batch.Bytes(), []byte(nil)
+	if l.body != nil {
+		body = l.body.Span(l.at, l.end)
+	}
+	n := l.Conn.Write(head, body)
+	l.Written, l.Blocked = l.Written+uint64(n), n < len(head)+len(body)
+	l.batch.Discard(min(n, len(head)))
+	if l.at += max(n-len(head), 0); l.body != nil && l.at == l.end {
+		l.endBody()
+	}
+}
+
+// HangUp is for a link that has written its Bye.
+func (l *Link) HangUp() {
+	if l.libfabric != nil {
+		l.libfabric.socket.CloseWrite()
+	}
+}
+
+// Discard ends the link, and drops what it has yet to write.
+func (l *Link) Discard() {
+	l.batch.Reset()
+	l.behind.Reset()
+	l.endBody()
+	l.Ended, l.peer = true, nil
+}

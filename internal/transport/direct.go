@@ -1,0 +1,100 @@
+package transport
+
+// A Direct connection reaches memory that its peer has exported, and the peer runs no code
+// for that. Each method may decline, and the bytes then go through the stream.
+type Direct interface {
+	Conn
+
+	// Export lets the peer read b, which is not empty and which the caller keeps alive.
+	// If there is a pin, the export lasts until that is unpinned, and the peer must have
+	// been asked to stop first. Otherwise it lasts until Revoke or Close.
+	Export(b []byte) (Place, Pin, error)
+
+	// Revoke ends all exports without a pin: no transfer that reads anything of them afterwards succeeds.
+	Revoke()
+
+	// Start begins t. Transfers take effect and end in the order started, and are in no
+	// order with the stream. One that the processor makes is done when Start returns.
+	// If it declines, Local may have changed, but has nothing that was read after a Revoke.
+	Start(t *Transfer) bool
+}
+
+// A Place is how the peer names exported memory.
+type Place struct {
+	Addr, Key uint64
+	Block     uint64 // the allocation that holds it, if the peer can map that
+}
+
+// A Device is a Direct connection whose hardware also writes and updates memory. Its transfers
+// may be held until the next Poll or Arm. A fault ends the connection, so the engine checks
+// key, range and rights first.
+type Device interface {
+	Direct
+
+	// Admit lets the peer reach what is pinned in this domain. Until then it can only use
+	// the stream, unless the realm is empty. A failure closes the connection.
+	Admit()
+
+	// Domain names the device and the realm, once the connection is made. A Pin is good
+	// for all of this process's connections with the same domain, and for no other.
+	Domain() string
+
+	// Pin keeps b, which is not empty, where the device can reach it. Peers in this
+	// domain get the given rights. The error names the limit that was met.
+	Pin(b []byte, rights Rights) (Pin, error)
+
+	// Repin takes p from its domain and pins its memory in this one, on the same share of
+	// locked memory, or declines. If it has taken p and fails, p is unpinned.
+	Repin(p Pin) (taken bool, err error)
+
+	// Settle returns once the device has let go of all that has been started, and
+	// has done so also when Close returns. It calls no handler. If the peer's device
+	// does not answer in time, it breaks the connection.
+	Settle()
+
+	// Atomics reports whether the atomic operations of this end's device are atomic
+	// also with respect to this host's processors.
+	Atomics() bool
+}
+
+// Rights are what peers may do with pinned memory.
+type Rights uint8
+
+// The rights.
+const (
+	MayRead Rights = 1 << iota
+	MayWrite
+	MayUpdate // by FetchAdd and CompareSwap
+)
+
+// A Pin is memory that a device can reach. It may outlive its connection and
+// its transport, and is then unpinned from any goroutine.
+type Pin interface {
+	// Place returns how the peer names the first byte.
+	Place() Place
+	// Unpin returns once no device can reach the memory any more.
+	Unpin()
+}
+
+// A Verb is what a transfer does.
+type Verb uint8
+
+// The verbs. The atomic ones act on 8 aligned bytes, and put the old value in Local.
+const (
+	Read Verb = iota
+	Write
+	FetchAdd    // adds Operand
+	CompareSwap // stores Operand if the value is Compare
+)
+
+// A Transfer is one direct access. The connection has it from Start until it
+// calls Done or is closed.
+type Transfer struct {
+	Verb Verb
+	// Local is any slice. A device pins it for the duration or, if it is short, copies it.
+	Local []byte
+	Place
+	Operand, Compare uint64
+	// Done is called from Start or like a handler, on success only: a later failure closes the connection.
+	Done func()
+}
