@@ -74,7 +74,7 @@ func (e *Endpoint) eachOp(do func(*op)) {
 // cancelable reports false for what has been promised to go out, and for what
 // ends with other ops.
 func (o *op) cancelable() bool {
-	return o.stage != loose && o.stage != staged && o.stage != confirming && o.stage != spent && o.flags&Inject == 0 && !o.recalling()
+	return o.stage != loose && o.stage != staged && o.stage != spent && o.flags&Inject == 0 && !o.recalling()
 }
 
 // abort ends o at once, whatever its stage and whatever the peer does. Only a send

@@ -7,6 +7,7 @@ import (
 	"github.com/weft-fabric/weft/internal/engine/session"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/link"
+	"github.com/weft-fabric/weft/internal/list"
 	"github.com/weft-fabric/weft/internal/loop"
 	"github.com/weft-fabric/weft/internal/wire"
 )
@@ -59,7 +60,11 @@ func (c *conn) check() {
 	c.logStall()
 	switch {
 	case !c.waitedOn():
-		c.silent = 0
+		if c.silent = 0; c.staged.Len() == 0 && !heard {
+			c.staged, c.confirming = list.FIFO[sendRecord]{}, list.FIFO[sendRecord]{} // an idle peer keeps nothing of a burst
+		} else if heard {
+			c.startTimer()
+		}
 		return
 	case timeout == 0: // it is only for the log
 	case c.state == open && heard:

@@ -17,16 +17,15 @@ const (
 	deferred              // until a counter reaches its threshold
 	outgoing              // a datagram in its endpoint's outbox
 
-	// Sends. All but writing are named for the connection's list that they are in.
-	queued     // a message of which nothing has been sent
-	accessing  // likewise an access
-	answering  // likewise the answer to one
-	writing    // a frame is being written from its buffer
-	staged     // the last of it has been copied, and waits to be written
-	confirming // it has been written, and waits to be safe from this process's end
-	waiting    // for the receiver's Clear or Done
-	bulk       // cleared, and waits for its next turn
-	moving     // an access that the device has
+	// Sends. All but writing and staged are named for the connection's list that they are in.
+	queued    // a message of which nothing has been sent
+	accessing // likewise an access
+	answering // likewise the answer to one
+	writing   // a frame is being written from its buffer
+	staged    // the link has all of it, and it has a record in staged or confirming
+	waiting   // for the receiver's Clear or Done
+	bulk      // cleared, and waits for its next turn
+	moving    // an access that the device has
 
 	// Receives.
 	posted  // in the matcher
@@ -79,7 +78,7 @@ type opState struct {
 	data                uint64
 	framed, limit       int    // bytes given to frames so far, and bytes to be sent
 	reply               uint64 // the receiver's name for the message
-	end                 uint64 // where in the stream a staged or confirming op ends
+	end                 uint64 // where in the stream its latest frame ends
 
 	// Multi-receive buffers, of which framed bytes are used, and their parts.
 	whole   *op

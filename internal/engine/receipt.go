@@ -50,21 +50,12 @@ func (c *conn) asksReceipt(flags Flags) bool {
 
 // isUnconfirmed reports whether a send may yet have to wait for a receipt.
 func (c *conn) isUnconfirmed() bool {
-	return !c.confirming.Empty() || c.link.Traits.Volatile && !c.staged.Empty()
-}
-
-// wrote takes the loose send o, all of which has been written.
-func (c *conn) wrote(o *op) {
-	if c.needsReceipt(o.flags) {
-		c.place(o, confirming)
-	} else {
-		o.sent()
-	}
+	return c.confirming.Len() > 0 || c.link.Traits.Volatile && c.staged.Len() > 0
 }
 
 // askLink ends the sends that the link vouches for, and has a receipt asked for the rest.
 func (c *conn) askLink() {
-	if c.confirming.Empty() {
+	if c.confirming.Len() == 0 {
 		return
 	}
 	tells := false
@@ -76,10 +67,10 @@ func (c *conn) askLink() {
 			c.askLater()
 		}
 	}
-	if o := c.confirming.Last(); tells {
+	if n := c.confirming.Len(); tells {
 		c.w.Rearm()
-	} else if o != nil {
-		c.wanted = max(c.wanted, o.end)
+	} else if n > 0 {
+		c.wanted = max(c.wanted, c.confirming.At(n-1).end)
 	}
 }
 
@@ -93,21 +84,11 @@ func (c *conn) askLater() {
 
 // isSafe reports whether all that has been written would outlive this process, and has been confirmed.
 func (c *conn) isSafe() bool {
-	if !c.confirming.Empty() {
+	if c.confirming.Len() > 0 {
 		return false
 	}
 	atRisk, _ := c.link.Keeper.AtRisk()
 	return atRisk == 0
-}
-
-// confirm ends the sends within the first n bytes of the stream.
-func (c *conn) confirm(n uint64) {
-	for o := c.confirming.First(); o != nil && o.end <= n; o = c.confirming.First() {
-		c.confirming.Pop()
-		if o.sent(); c.fences > 0 {
-			c.Schedule()
-		}
-	}
 }
 
 // appendReceipts adds the Pong and the Ping that are due to what is about to be written.

@@ -43,7 +43,7 @@ const (
 	Claim            Flags = 1 << 59
 	Silent           Flags = 1 << 62
 
-	// hasOp marks a posted receive whose context is the id of an op.
+	// hasOp marks a posted receive or a sendRecord whose context is the id of an op.
 	hasOp Flags = 1 << 61
 
 	kindFlags = Msg | Tagged

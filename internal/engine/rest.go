@@ -57,7 +57,7 @@ func (c *conn) isKept() bool { return c.rest.keptTo != 0 && c.w.Loop.Clock() < c
 
 // isQuiet reports whether c could rest at once.
 func (c *conn) isQuiet() bool {
-	return c.state == open && c.mayRest(false) && c.idle() && c.staged.Empty() && c.arriving.Empty() && c.serving == 0
+	return c.state == open && c.mayRest(false) && c.idle() && c.staged.Len() == 0 && c.arriving.Empty() && c.serving == 0
 }
 
 func (c *conn) isChoice(now time.Duration, short bool) bool {

@@ -34,7 +34,7 @@ func (e *Endpoint) send(r *Request, blocking bool) (*op, error) {
 	s, size, c := &e.tx, len(r.Buf), e.recentConn(r.Peer)
 	flags, how := s.usual.flags, s.usual.how
 	if c == nil || !s.isUsual(r) || size > e.cfg.InjectSize ||
-		flags&c.unqueued == 0 || !c.credit.CanPay(size) || !c.link.IsEmpty() || c.link.IsAbandoned() {
+		flags&c.unqueued == 0 || !c.credit.CanPay(size) || !c.link.Takes(size) || c.link.IsAbandoned() {
 		var (
 			o   *op
 			err error
@@ -55,8 +55,8 @@ func (e *Endpoint) send(r *Request, blocking bool) (*op, error) {
 			e.w.Hold(&c.task)
 		}
 		c.pay(size)
-	} else if o := c.write(r, flags, blocking); o != nil {
-		return o, nil
+	} else if !c.write(r, flags, blocking) {
+		return c.sendPending(r, flags, blocking), nil
 	}
 	if flags&Report != 0 && !blocking {
 		s.sink.Prepare()
@@ -101,29 +101,36 @@ func (e *Endpoint) connFor(r *Request, blocking bool) (c *conn, flags Flags, o *
 	return c, flags, nil, nil
 }
 
-// write hands the link a message. It returns an op unless the send is over.
-func (c *conn) write(r *Request, flags Flags, blocking bool) *op {
+// write hands the link a message, and reports whether the send is over.
+func (c *conn) write(r *Request, flags Flags, blocking bool) bool {
 	c.pay(len(r.Buf))
 	traits := &c.link.Traits
 	hold := traits.Costly && (blocking && c.w.HasCompany() || !blocking && c.mayHold(flags))
 	shares := traits.Volatile && (c.owesPong || c.asksReceipt(flags)) // its write with a Pong or a Ping
 	written := c.link.Send(wireFlags(flags), r.Tag, r.Data, r.Buf, hold || shares)
 	if written && (!c.needsReceipt(flags) || c.isSafe()) {
-		return nil
+		return true
+	}
+	if c.link.Blocked && c.staged.Len() == 0 {
+		c.blocked()
 	}
 	if hold && c.link.Takes(len(r.Buf)) {
 		c.w.Hold(&c.task)
 	} else {
 		c.Schedule()
 	}
-	o := c.ep.accept(&c.ep.tx, r, flags, blocking)
-	if o.buf.Len, o.end = len(r.Buf), c.link.End(); written {
-		c.place(o, confirming)
-		return o
+	return false
+}
+
+// sendPending follows a message that write has not seen to its end. It returns an op if the send is blocking.
+func (c *conn) sendPending(r *Request, flags Flags, blocking bool) *op {
+	if !blocking {
+		c.ep.tx.take()
+		c.follow(sendRecord{c.link.End(), flags, r.Context, r.Tag, len(r.Buf)})
+		return nil
 	}
-	if c.link.Blocked && c.staged.Empty() {
-		c.blocked()
-	}
+	o := c.ep.accept(&c.ep.tx, r, flags, true)
+	o.buf.Len, o.end = len(r.Buf), c.link.End()
 	c.stage(o)
 	return o
 }

@@ -7,17 +7,20 @@ type sender struct {
 	current  *op // the link is writing a frame from its buffer
 	bulkTurn bool
 
-	staged, confirming, waiting, bulk, moving list.List[op]
+	waiting, bulk, moving list.List[op]
+	staged, confirming    list.FIFO[sendRecord] // in the order of the stream
 }
 
 // failSends ends the sending half of c.
 func (c *conn) failSends(err error) {
 	c.link.Discard()
 	c.unqueued = 0
+	c.failRecords(&c.confirming, err)
+	c.failRecords(&c.staged, err)
 	if o := c.current; o != nil {
 		c.failSend(o, err)
 	}
-	for _, l := range []*list.List[op]{&c.waiting, &c.moving, &c.confirming, &c.staged, &c.bulk, &c.answers, &c.accesses, &c.queued} {
+	for _, l := range []*list.List[op]{&c.waiting, &c.moving, &c.bulk, &c.answers, &c.accesses, &c.queued} {
 		for o := range l.All {
 			c.failSend(o, err)
 		}
@@ -67,10 +70,6 @@ func (c *conn) listOf(s stage) *list.List[op] {
 		return &c.accesses
 	case answering:
 		return &c.answers
-	case staged:
-		return &c.staged
-	case confirming:
-		return &c.confirming
 	case waiting:
 		return &c.waiting
 	case bulk:

@@ -72,9 +72,9 @@ func (c *conn) pump() {
 
 // advance moves on the sends that have been written.
 func (c *conn) advance() {
-	for o := c.staged.First(); o != nil && o.end <= c.link.Written; o = c.staged.First() {
-		c.staged.Pop()
-		c.wrote(o)
+	for c.staged.Len() > 0 && c.staged.At(0).end <= c.link.Written {
+		r := c.staged.Pop()
+		c.wrote(&r)
 	}
 	if o := c.current; o != nil && !c.link.HasBody() {
 		o.stage, c.current = loose, nil
@@ -176,19 +176,9 @@ func (c *conn) settle(o *op) {
 		c.place(o, bulk)
 	case o.wantClear || o.wantDone || o.wantAnswer:
 		c.place(o, waiting)
-	case o.end > c.link.Written:
-		c.stage(o)
 	default:
-		c.wrote(o)
+		c.stage(o)
 	}
-}
-
-// stage has o succeed once the link has written up to its end.
-func (c *conn) stage(o *op) {
-	if c.asksReceipt(o.flags) {
-		c.wanted = o.end
-	}
-	c.place(o, staged)
 }
 
 // sent ends the send or access o, in success unless it has been refused.

@@ -47,9 +47,6 @@ func (w *writer) End() uint64 { return w.Written + uint64(w.Queued()) }
 // HasBody reports whether a payload that was given by reference is still in use.
 func (w *writer) HasBody() bool { return w.body != nil }
 
-// IsEmpty reports whether all has been written.
-func (w *writer) IsEmpty() bool { return w.batch.Len()|w.end == 0 }
-
 // IsFull reports whether there is enough for a write. Otherwise Add may be called.
 func (w *writer) IsFull() bool { return w.body != nil || w.batch.Len() >= batchLimit }
 
@@ -60,7 +57,9 @@ func (l *Link) Takes(size int) bool {
 }
 
 // Fits reports whether a frame of n bytes can be built right in shared memory.
-func (l *Link) Fits(n int) bool { return l.ring != nil && n <= inRing && l.IsEmpty() && l.ring.Fits(n) }
+func (l *Link) Fits(n int) bool {
+	return l.ring != nil && n <= inRing && l.batch.Len()|l.end == 0 && l.ring.Fits(n)
+}
 
 // Reserve returns the place of a frame that fits. It counts as written, and leaves with the next Publish.
 func (l *Link) Reserve(n int) []byte {

@@ -30,14 +30,6 @@ func (l *List[T]) First() *T {
 	return l.head.Value
 }
 
-// Last returns the value of the last node, or nil.
-func (l *List[T]) Last() *T {
-	if l.tail == nil {
-		return nil
-	}
-	return l.tail.Value
-}
-
 // Has reports whether n is linked. It must be in l or in no list.
 func (l *List[T]) Has(n *Node[T]) bool { return n.prev != nil || l.head == n }
 
