@@ -23,7 +23,7 @@ type pipe struct {
 	paused, closed bool
 }
 
-func (*pipe) Traits() transport.Traits     { return transport.Traits{Costly: true} }
+func (*pipe) Traits() transport.Traits     { return transport.Traits{Costly: true, Batch: 100 << 10} }
 func (p *pipe) Pause(paused bool)          { p.paused = paused }
 func (p *pipe) CloseWrite()                { p.closed = true }
 func (*pipe) Answering(time.Duration) bool { return true }

@@ -8,10 +8,10 @@ import (
 const (
 	// CopyLimit is the longest payload that is copied so as to share a write.
 	CopyLimit = 8 << 10
+	// costlyCopy takes its place for sends that are made back to back, where a write is a system call.
+	costlyCopy = 48 << 10
 	// batchLimit is how much is gathered for one write.
 	batchLimit = 32 << 10
-	// Where a write is a system call, sends that are made back to back go by these two.
-	costlyCopy, costlyBatch = 48 << 10, 120 << 10
 	// padLimit is the longest payload whose header is not padded. AMD's Zen 3 copies ten
 	// times slower to a place 1 to 31 bytes further into its page than the source, which
 	// is where a bare header puts an aligned payload in the kernel's fresh buffer.
@@ -53,7 +53,7 @@ func (w *writer) IsFull() bool { return w.body != nil || w.batch.Len() >= batchL
 // Takes reports whether Send may be called with so many bytes.
 func (l *Link) Takes(size int) bool {
 	queued := l.batch.Len()
-	return l.body == nil && (size <= CopyLimit && queued < batchLimit || l.Traits.Costly && size <= costlyCopy && queued < costlyBatch)
+	return l.body == nil && (size <= CopyLimit && queued < batchLimit || size <= costlyCopy && queued < l.Traits.Batch)
 }
 
 // Fits reports whether a frame of n bytes can be built right in shared memory.

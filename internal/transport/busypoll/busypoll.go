@@ -76,7 +76,7 @@ func (p *Poller) Heat(r Reader) {
 	p.hot = r
 }
 
-// Forget keeps r, which is then in the loop, from being read busypoll.
+// Forget keeps r, which is then in the loop, from being read unasked.
 func (p *Poller) Forget(r Reader) {
 	if p.hot == r {
 		p.rejoin()

@@ -4,12 +4,10 @@
 // and under the build tag "portable", it goes through package net.
 package tcp
 
-import (
-	"github.com/weft-fabric/weft/internal/transport"
-)
+import "github.com/weft-fabric/weft/internal/transport"
 
 func (*conn) Traits() transport.Traits {
-	return transport.Traits{Name: "tcp", Eager: 256 << 10, Chunk: 1 << 20, Costly: true, Volatile: true, Descriptor: true}
+	return transport.Traits{Name: "tcp", Eager: 256 << 10, Chunk: 1 << 20, Batch: 120 << 10, Costly: true, Volatile: true, Descriptor: true}
 }
 
 // Close implements [transport.Transport].

@@ -62,7 +62,8 @@ type conn struct {
 func (t *Transport) now() reliable.Time { return t.loop.Clock() + 1 }
 
 func (*conn) Traits() transport.Traits {
-	return transport.Traits{Name: "udp", Eager: 256 << 10, Chunk: 1 << 20, Costly: true, Volatile: true}
+	// A batch is one burst for the kernel. The receiver works on it, and confirms it, while the next is made.
+	return transport.Traits{Name: "udp", Eager: 256 << 10, Chunk: 1 << 20, Batch: 56 << 10, Costly: true, Volatile: true}
 }
 
 func (c *conn) Names() (local, remote string) {
