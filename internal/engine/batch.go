@@ -16,7 +16,7 @@ func (e *Endpoint) Post() (Poster, error) {
 // Send is PostSend. It may change r.
 func (p Poster) Send(r *Request) error {
 	r.Flags |= More
-	_, err := p.e.send(r, false)
+	_, err := p.e.send(r, postedCall)
 	return err
 }
 

@@ -13,7 +13,7 @@ func (e *Endpoint) Send(ctx context.Context, r *Request) (failure *Failure) {
 	if err := e.enter(ctx); err != nil {
 		return &Failure{Err: err}
 	}
-	if o, err := e.send(r, true); err != nil {
+	if o, err := e.send(r, blockingCall); err != nil {
 		failure = &Failure{Err: err}
 	} else if o != nil {
 		failure = e.await(ctx, o).Failure
@@ -109,7 +109,7 @@ func (e *Endpoint) SendRecv(ctx context.Context, s, r *Request, result *Entry) *
 		return &Failure{Err: err}
 	}
 	defer e.w.Unlock()
-	out, err := e.send(s, true)
+	out, err := e.send(s, blockingCall)
 	if err != nil {
 		return &Failure{Err: err}
 	}

@@ -21,7 +21,7 @@ func (e *Endpoint) admitRequest(s *side, r *Request) (Flags, error) {
 	}
 	flags = s.reporting(flags) | s.events&(Send|Recv)
 	if flags&(specialFlags|ackFlags|Fence) == 0 && s.shared == nil {
-		s.usual = usual{asked: r.flags(), flags: flags, noTag: noTag, how: wireFlags(flags), size: s.Size}
+		s.usual = usual{asked: r.flags(), flags: flags, noTag: noTag, size: s.Size}
 	}
 	return flags, nil
 }

@@ -10,48 +10,38 @@ var errNotInAV = errno.AddrNotAvail.With("the sender is not in the address vecto
 
 // PostRecv starts a receive whose outcome goes to the completion queue.
 func (e *Endpoint) PostRecv(r *Request) error {
-	if !e.enabled.Load() {
-		return errNotEnabled
-	}
-	w := e.w
-	if !w.Enter(sys.Goroutine()) {
-		w.Lock()
-	}
-	_, err := e.recv(r, postedCall)
-	if !w.Leave() {
-		w.Unlock()
-	}
+	_, err := e.recv(r, lockingCall)
 	return err
 }
 
-type call uint8
-
-const (
-	postedCall call = iota
-	blockingCall
-	probeCall
-)
-
 // recv accepts r. The op that it returns is of use only if it is blocking.
-func (e *Endpoint) recv(r *Request, how call) (*op, error) {
+func (e *Endpoint) recv(r *Request, how call) (o *op, err error) {
+	if how == lockingCall {
+		if !e.enabled.Load() {
+			return nil, errNotEnabled
+		}
+		if self := sys.Goroutine(); !e.w.Enter(self) {
+			e.w.Lock()
+		}
+	}
 	s, c := &e.rx, e.recentConn(r.Peer)
-	flags, q := s.usual.flags, e.queuesOf(s.usual.flags)
 	var from *match.Source
 	if c != nil && c.timer.Running() && e.cfg.Directed {
 		from = &c.peer.source
-	} else if r.Peer != 0 || e.only != nil {
-		return e.checkedRecv(r, how)
 	}
-	if !s.isUsual(r) || !q.waiting.Empty() || !q.posted.HasRoom() || how == probeCall || !e.pausedPorts.Empty() {
-		return e.checkedRecv(r, how)
+	if q := e.queuesOf(s.usual.flags); from == nil && (r.Peer != 0 || e.only != nil) ||
+		!s.isUsual(r) || !q.waiting.Empty() || !q.posted.HasRoom() || how == probeCall || !e.pausedPorts.Empty() {
+		o, err = e.checkedRecv(r, max(how, postedCall))
+	} else if posted := q.posted.Next(r.Tag, r.Ignore, from); how == blockingCall {
+		o = e.blockingRecv(r, posted)
+	} else {
+		posted.Buf, posted.Context, posted.Flags = r.Buf, r.Context, uint64(s.usual.flags)
+		s.used++
 	}
-	posted := q.posted.Next(r.Tag, r.Ignore, from)
-	if posted.Buf = r.Buf; how == blockingCall {
-		return e.blockingRecv(r, posted), nil
+	if how == lockingCall && !e.w.Leave() {
+		e.w.Unlock()
 	}
-	posted.Context, posted.Flags = r.Context, uint64(flags)
-	s.used++
-	return nil, nil
+	return o, err
 }
 
 // checkedRecv is recv for a receive that is not usual, or whose message may be waiting.

@@ -90,3 +90,15 @@ func sizeOf(buf []byte, bufs [][]byte) int {
 	}
 	return n
 }
+
+// A call is how a request is made.
+type call uint8
+
+const (
+	// lockingCall is postedCall without the lock held. A function around the one that does
+	// the work would add a tenth to the time of a short message.
+	lockingCall call = iota
+	postedCall
+	blockingCall
+	probeCall
+)

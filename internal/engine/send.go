@@ -8,65 +8,70 @@ import (
 
 // PostSend starts a send whose outcome goes to the completion queue.
 func (e *Endpoint) PostSend(r *Request) error {
-	if !e.enabled.Load() {
-		return errNotEnabled
-	}
-	w := e.w
-	if !w.Enter(sys.Goroutine()) {
-		w.Lock()
-	}
-	_, err := e.send(r, false)
-	if err != nil {
-		w.ReleaseHeld() // sends flagged More counted on this one to flush them
-	}
-	if !w.Leave() {
-		w.Unlock()
-	}
+	_, err := e.send(r, lockingCall)
 	return err
 }
 
 // send accepts r. It returns no op if the send is over already; one that is not
 // blocking may be, even so.
 //
-// A short message to a peer on this host takes few enough instructions for each jump to
-// show. So the common case runs straight through, and the others are calls.
-func (e *Endpoint) send(r *Request, blocking bool) (*op, error) {
-	s, size, c := &e.tx, len(r.Buf), e.recentConn(r.Peer)
-	flags, how := s.usual.flags, s.usual.how
-	if c == nil || !s.isUsual(r) || size > e.cfg.InjectSize ||
-		flags&c.unqueued == 0 || !c.credit.CanPay(size) || !c.link.Takes(size) || c.link.IsAbandoned() {
-		var (
-			o   *op
-			err error
-		)
-		if c, flags, o, err = e.connFor(r, blocking); c == nil {
-			return o, err
+// A short message to a peer on this host takes few enough instructions for each to
+// show. So the usual case runs straight through, and the others are calls.
+func (e *Endpoint) send(r *Request, how call) (o *op, err error) {
+	if how == lockingCall {
+		if !e.enabled.Load() {
+			return nil, errNotEnabled
 		}
-		how = wireFlags(flags)
+		if self := sys.Goroutine(); !e.w.Enter(self) {
+			e.w.Lock()
+		}
 	}
-	if header := wire.PlainSize(how); c.link.Fits(header + size) {
-		frame := c.link.Reserve(header + size)
-		wire.PutPlain(frame, how, size, r.Tag, r.Data)
-		copy(frame[header:], r.Buf)
+	s, c := &e.tx, e.recentConn(r.Peer)
+	flags := s.usual.flags
+	if size := len(r.Buf); c == nil || !s.isUsual(r) || size > e.cfg.InjectSize ||
+		flags&c.unqueued == 0 || !c.credit.CanPay(size) || !c.link.Takes(size) || c.link.IsAbandoned() {
+		if c, flags, o, err = e.connFor(r, how == blockingCall); c == nil {
+			return o, e.endSend(how, err)
+		}
+	}
+	if kind, size := wireFlags(flags), len(r.Buf); c.link.Fits(wire.PlainSize(kind) + size) {
+		frame := c.link.Reserve(wire.PlainSize(kind) + size)
+		wire.PutPlain(frame, kind, size, r.Tag, r.Data)
+		copy(frame[wire.PlainSize(kind):], r.Buf)
 		// A completion is seen only after a pass, which releases what is held. A count is seen at once.
-		if flags&More == 0 || blocking || e.counted&Send != 0 || !c.link.HasRoom() {
+		if flags&More == 0 || how == blockingCall || e.counted&Send != 0 || !c.link.HasRoom() {
 			c.link.Publish()
 		} else {
 			e.w.Hold(&c.task)
 		}
-		c.pay(size)
-	} else if !c.write(r, flags, blocking) {
-		return c.sendPending(r, flags, blocking), nil
+		c.pay(len(r.Buf))
+	} else if !c.write(r, flags, how == blockingCall) {
+		o = c.sendPending(r, flags, how == blockingCall)
+		return o, e.endSend(how, nil)
 	}
-	if flags&Report != 0 && !blocking {
-		s.sink.Prepare()
-		entry := s.sink.Next()
+	if flags&Report != 0 && how != blockingCall {
+		e.tx.sink.Prepare()
+		entry := e.tx.sink.Next()
 		entry.Context, entry.Flags, entry.Len, entry.Tag = r.Context, flags&(kindFlags|Send), len(r.Buf), r.Tag
 	}
 	if e.counted&Send != 0 {
 		e.count(Send, false)
 	}
+	if how == lockingCall && !e.w.Leave() {
+		e.w.Unlock()
+	}
 	return nil, nil
+}
+
+// endSend releases the lock if send has taken it, and returns err.
+func (e *Endpoint) endSend(how call, err error) error {
+	if how == lockingCall {
+		if err != nil {
+			e.w.ReleaseHeld() // sends flagged More counted on this one to flush them
+		}
+		e.w.Unlock()
+	}
+	return err
 }
 
 // connFor checks all of the send r. It returns its connection and flags if it can skip the

@@ -1,9 +1,6 @@
 package engine
 
-import (
-	"github.com/weft-fabric/weft/internal/engine/complete"
-	"github.com/weft-fabric/weft/internal/wire"
-)
+import "github.com/weft-fabric/weft/internal/engine/complete"
 
 // Limits describe one direction.
 type Limits struct {
@@ -31,8 +28,7 @@ type side struct {
 type usual struct {
 	asked, flags Flags  // as given, and as in effect
 	noTag        uint64 // the bits that a tag must not have
-	how          wire.Flags
-	size         int // of the queue
+	size         int    // of the queue
 }
 
 // isUsual reports whether r is like the last request, has one buffer, and has room.

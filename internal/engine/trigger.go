@@ -93,7 +93,7 @@ func (o *op) start() {
 	case d.Recv:
 		_, err = e.recv(&d.Request, postedCall)
 	default:
-		_, err = e.send(&d.Request, false)
+		_, err = e.send(&d.Request, postedCall)
 	}
 	if err != nil {
 		e.accept(s, &d.Request, flags, false).fail(&Failure{Err: err})

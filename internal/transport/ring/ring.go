@@ -18,8 +18,8 @@ const (
 	Line       = 64
 	headerSize = 8
 	maxRecord  = 33 * Line
-	// MaxLen is the most that one record holds.
-	MaxLen = maxRecord - headerSize
+	// MaxLen is the most that one record holds, and OneLine the most that takes a single line.
+	MaxLen, OneLine = maxRecord - headerSize, Line - headerSize
 	// Lap is where the next record starts at the beginning again.
 	Lap  = 217 * Line
 	Size = Lap + maxRecord - Line
@@ -84,20 +84,18 @@ func (r *Reader) Await(limit int, n uint32) (label uint32, ready bool) {
 // Bytes returns the first n bytes of the next record, where n is at most MaxLen.
 func (r *Reader) Bytes(n uint32) []byte { return r.mem[r.at+headerSize:][:n] }
 
-// Release moves past the next record, which holds n bytes and has been scrubbed if it is long.
-func (r *Reader) Release(n uint32) { r.skip(n) }
+// ReleaseLine is Release for a record of at most OneLine bytes.
+func (r *Reader) ReleaseLine() { r.skip(0) }
 
-// OneLine is the most that a record holds without being long.
-const OneLine = Line - headerSize
-
-// Scrub is for a long record that has been read. On the next lap a header may be
+// Release moves past the next record, which holds n bytes. On the next lap a header may be
 // due on any of its lines, and what they hold now must not pass for that.
-func (r *Reader) Scrub(n uint32) {
+func (r *Reader) Release(n uint32) {
 	for at := r.at + Line; at < r.at+headerSize+n; at += Line {
 		if uint32(binary.NativeEndian.Uint64(r.mem[at:])>>32) == r.stamp+2 {
 			r.word(at).Store(0)
 		}
 	}
+	r.skip(n)
 }
 
 // What a reader says of itself.

@@ -32,23 +32,15 @@ func (r *reader) owes() bool {
 func (c *conn) take(limit int) {
 	r := &c.r
 	for label, ready := r.Peek(); ready; label, ready = r.Peek() {
-		var piece []byte
-		switch {
-		case label <= ring.MaxLen:
-			piece = r.Bytes(label)
-		case label-inBulk <= bulkPiece:
-			piece, label = r.bulk.next(int(label-inBulk)), 0
-		default:
-			c.h.Closed(errno.Protocol.With("the peer corrupted its ring"))
+		// Where a short record ends does not depend on its label, so the processor can fetch those that follow.
+		if label <= ring.OneLine {
+			if c.h.Receive(r.Bytes(label)); c.mem == nil {
+				return
+			}
+			r.ReleaseLine()
+		} else if !c.takeLong(label) {
 			return
 		}
-		if c.h.Receive(piece); c.mem == nil {
-			return
-		}
-		if label > ring.OneLine {
-			r.Scrub(label)
-		}
-		r.Release(label)
 		if limit--; limit == 0 || c.t == nil {
 			return
 		}
@@ -56,6 +48,25 @@ func (c *conn) take(limit int) {
 			c.report()
 		}
 	}
+}
+
+// takeLong reports false if c has been closed.
+func (c *conn) takeLong(label uint32) bool {
+	r := &c.r
+	var piece []byte
+	switch {
+	case label <= ring.MaxLen:
+		piece = r.Bytes(label)
+	case label-inBulk <= bulkPiece:
+		piece, label = r.bulk.next(int(label-inBulk)), 0
+	default:
+		c.h.Closed(errno.Protocol.With("the peer corrupted its ring"))
+		return false
+	}
+	if c.h.Receive(piece); c.mem != nil {
+		r.Release(label)
+	}
+	return c.mem != nil
 }
 
 // report tells the writer how much has been taken.
