@@ -83,8 +83,13 @@ type Config struct {
 	// it the oldest is dropped. The default is 1,024; negative means no limit.
 	MaxHandshakes int
 
+	// Worker, if not nil, is shared with the other endpoints of this provider that name it. An
+	// endpoint that is bound to a queue in use goes with the endpoints of that queue instead.
+	Worker *Worker
+
 	// Logger is told of connections that open, end, stall or are refused. It is called
-	// with the endpoint locked, so its handler must not use the endpoint.
+	// with the endpoint locked, so its handler must not use the endpoint, nor one that
+	// shares a queue or a Worker with it.
 	Logger *slog.Logger
 }
 
@@ -110,6 +115,7 @@ func (c *Config) engineConfig(info *Info) (*engine.Config, error) {
 	p := lookupProvider(info.Provider)
 	cfg := &engine.Config{
 		Open:          p.open,
+		Group:         c.Worker.groupOf(p),
 		Connected:     info.Endpoint.Type == MSG,
 		Caps:          engineCaps(info.Caps),
 		Ordered:       info.Tx.MsgOrder&^freeOrder != 0,

@@ -40,7 +40,6 @@ func (c *Conn) Read(p []byte) (int, error) {
 // counts are sent, also if a deadline ends it, and they are not mixed with those
 // of other calls. Once it has returned without an error they arrive, even if this process exits.
 func (c *Conn) Write(p []byte) (int, error) {
-	c.r.answered.Store(true)
 	n, err := c.w.write(p)
 	return n, c.opError("write", err)
 }

@@ -13,7 +13,8 @@ import (
 type Config struct {
 	// Endpoint holds the settings of each connection's endpoint.
 	// An idle connection exchanges heartbeats, so PeerTimeout ends one whose peer
-	// has been silent for that long, whether or not a call is waiting.
+	// has been silent for that long, whether or not a call is waiting. Without a Worker,
+	// the connections of a process take turns at one for every two threads of GOMAXPROCS.
 	Endpoint weft.Config
 }
 
@@ -30,8 +31,8 @@ func streamInfo(provider string) weft.Info {
 	}
 }
 
-// An endpoint is a MSG endpoint with all that it needs. Connections share
-// no queue, so that their transfers take no common lock.
+// An endpoint is a MSG endpoint with all that it needs. It has
+// queues of its own, so that a reader is woken only for its connection.
 type endpoint struct {
 	ep     *weft.Endpoint
 	events *weft.EventQueue
@@ -52,7 +53,11 @@ func (cfg *Config) newConn(provider string) (*Conn, error) {
 		cfg = new(Config)
 	}
 	c := &Conn{linger: cmp.Or(cfg.Endpoint.Linger, weft.DefaultLinger)}
-	if err := c.open(streamInfo(provider), &cfg.Endpoint); err != nil {
+	settings := cfg.Endpoint
+	if settings.Worker == nil {
+		settings.Worker = nextWorker(settings.Logger != nil)
+	}
+	if err := c.open(streamInfo(provider), &settings); err != nil {
 		_ = c.close()
 		return nil, err
 	}
@@ -60,10 +65,6 @@ func (cfg *Config) newConn(provider string) (*Conn, error) {
 }
 
 func (c *Conn) open(info weft.Info, cfg *weft.Config) error {
-	if err := turnstile.open(); err != nil {
-		return err
-	}
-	c.parts = append(c.parts, &turnstile)
 	domain, err := weft.OpenDomain(info)
 	if err != nil {
 		return err

@@ -1,7 +1,7 @@
 package netconn
 
-// A stream is a MSG endpoint's tagged messages. The reader keeps a few
-// multi-receive buffers posted, its segments, and the writer sends only what they
+// A stream is a MSG endpoint's tagged messages. The reader has a few
+// multi-receive buffers, its segments, and the writer sends only what they
 // have room for, never across the end of one. So no message waits for the reading
 // application: whatever Write has taken can be flushed by Close, and a deadline
 // ends only waits, never a transfer that would leave its bytes in doubt.

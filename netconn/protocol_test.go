@@ -90,7 +90,7 @@ func TestPeerMessages(t *testing.T) {
 		"beyond the window": {[]message{{1 << 40, "z"}}, "abc", weft.ErrProtocol},
 		"beyond the end":    {[]message{{tagEnd | 4, ""}, {3, "de"}}, "abc", weft.ErrProtocol},
 		"end in the past":   {[]message{{tagEnd | 2, ""}}, "abc", weft.ErrProtocol},
-		"end with payload":  {[]message{{tagEnd | 3, "z"}}, "abc", weft.ErrTruncated},
+		"end with payload":  {[]message{{tagEnd | 3, "z"}}, "abc", weft.ErrProtocol},
 		"end never reached": {[]message{{tagEnd | 9, ""}}, "abc", weft.ErrShutdown},
 		"no end":            {nil, "abc", weft.ErrShutdown},
 	} {

@@ -5,7 +5,6 @@ import (
 	"io"
 	"math"
 	"sync"
-	"sync/atomic"
 
 	"github.com/weft-fabric/weft"
 )
@@ -30,15 +29,12 @@ func (s *segment) end() uint64 { return s.start + uint64(len(s.buf)) }
 // A reader is the receiving half of a connection.
 type reader struct {
 	deadline
-	ep       *weft.Endpoint
-	queue    *weft.CompletionQueue
-	answered atomic.Bool // there has been a Write since the last Read returned
+	ep    *weft.Endpoint
+	queue *weft.CompletionQueue
 
-	mu      sync.Mutex // held throughout a Read; guards the rest
-	spinner spinner
-	streak  streak
-	ring    [segments]segment
-	head    int // the segment that is being read
+	mu   sync.Mutex // held throughout a Read; guards the rest
+	ring [segments]segment
+	head int // the segment that is being read
 
 	// Offsets in the stream, in rising order.
 	consumed, arrived, posted uint64
@@ -49,24 +45,22 @@ type reader struct {
 	err    error             // why nothing more will arrive
 }
 
-// start posts the receives that the peer counts on from the outset.
+// start posts the first segment. What is sent for the others waits in the endpoint until
+// that has been read, so that a connection that says little takes little memory.
 func (r *reader) start() error {
-	r.length, r.spinner = math.MaxUint64, newSpinner()
-	for i := range r.ring {
-		r.ring[i].buf = make([]byte, firstSegment)
-		if err := r.post(i); err != nil {
-			return err
-		}
-	}
-	return r.ep.PostRecv(&weft.Op{Tag: tagEnd, Ignore: numberMask, Flags: weft.Tagged})
+	r.length = math.MaxUint64
+	return r.post(0, firstSegment)
 }
 
-func (r *reader) post(i int) error {
+func (r *reader) post(i, size int) error {
 	s := &r.ring[i]
+	if len(s.buf) != size {
+		s.buf = make([]byte, size)
+	}
 	s.start, s.messages = r.posted, 0
 	r.posted = s.end()
 	return r.ep.PostRecv(&weft.Op{
-		Buf: s.buf, Tag: tagData, Ignore: numberMask, Context: uint64(i), Flags: weft.Tagged | weft.MultiRecv,
+		Buf: s.buf, Tag: tagData, Ignore: tagEnd | numberMask, Context: uint64(i), Flags: weft.Tagged | weft.MultiRecv,
 	})
 }
 
@@ -88,7 +82,6 @@ func (r *reader) read(p []byte) (n int, err error) {
 			r.recycle()
 		}
 	}
-	r.answered.Store(false)
 	return n, nil
 }
 
@@ -101,12 +94,8 @@ func (r *reader) await(ctx context.Context) error {
 		case r.err != nil:
 			return waitError(ctx, r.err) // Close fails the receives too
 		}
-		r.streak.extend()
-		// A caller that writes between its reads has nobody to make way for.
-		if r.answered.Load() || !r.spinner.spin(ctx, r.poll) {
-			if _, err := r.queue.WaitFunc(ctx, reapLimit, r.take); err != nil {
-				return waitError(ctx, err)
-			}
+		if _, err := r.queue.WaitFunc(ctx, reapLimit, r.take); err != nil {
+			return waitError(ctx, err)
 		}
 		if r.reaped >= maxMessages/4 {
 			r.grant(tagMessages | r.reaped)
@@ -116,8 +105,6 @@ func (r *reader) await(ctx context.Context) error {
 	return nil
 }
 
-func (r *reader) poll() bool { return r.queue.PollFunc(reapLimit, r.take) > 0 }
-
 // take accounts for a completion. Failures come after all that has arrived whole.
 func (r *reader) take(c *weft.Completion) bool {
 	switch {
@@ -126,7 +113,7 @@ func (r *reader) take(c *weft.Completion) bool {
 		r.err = c.Err
 	case c.Tag&^numberMask == tagData:
 		r.err = r.place(&r.ring[c.Context], c.Tag, c.Tag+uint64(c.Len))
-	case c.Tag&numberMask < r.arrived:
+	case c.Tag&numberMask < r.arrived, c.Len > 0:
 		r.err = errGarbled
 	default:
 		r.length = c.Tag & numberMask
@@ -157,15 +144,19 @@ func (r *reader) place(s *segment, from, to uint64) error {
 
 // recycle gives the segment that has been read back to the writer.
 func (r *reader) recycle() {
-	i, s := r.head, &r.ring[r.head]
-	if r.head = (i + 1) % segments; r.err != nil {
+	i, size := r.head, len(r.ring[r.head].buf)
+	r.head = (i + 1) % segments
+	for j := r.head; r.ring[j].buf == nil && r.err == nil; j = (j + 1) % segments {
+		r.err = r.post(j, firstSegment)
+	}
+	if r.err != nil {
 		return
 	}
-	if size := len(s.buf); size < maxSegment && s.messages*bulkMessage <= size {
-		s.buf = make([]byte, 2*size)
+	if size < maxSegment && r.ring[i].messages*bulkMessage <= size {
+		size *= 2
 	}
-	if r.err = r.post(i); r.err == nil {
-		r.grant(tagSegment | uint64(len(s.buf)))
+	if r.err = r.post(i, size); r.err == nil {
+		r.grant(tagSegment | uint64(size))
 	}
 }
 

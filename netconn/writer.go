@@ -29,7 +29,6 @@ type writer struct {
 	unused   int    // of the segments that the peer starts with
 	stage    [stages][]byte
 	busy     uint64 // has a bit for each stage, which is also the context of its send
-	streak   streak
 	ended    bool
 	err      error // why nothing more can be sent
 }
@@ -84,7 +83,6 @@ func (w *writer) awaitRoom(ctx context.Context) (err error) {
 // awaitGrant returns the next grant of a kind. Those wait in the endpoint until
 // they are needed. Having no payload, one cannot be lost to a cancel.
 func (w *writer) awaitGrant(ctx context.Context, kind uint64) (uint64, error) {
-	w.streak.extend()
 	msg, err := w.ep.RecvOp(ctx, &weft.Op{Tag: kind, Ignore: numberMask, Flags: weft.Tagged})
 	if err != nil {
 		return 0, waitError(ctx, err)

@@ -55,7 +55,7 @@ func (s *Sink) prepare() {
 	case s.head > len(s.entries)/2:
 		s.entries, s.head = slices.Delete(s.entries, 0, s.head), 0
 	default:
-		s.entries = slices.Grow(s.entries, 64)
+		s.entries = slices.Grow(s.entries, 4)
 	}
 	if s.limit = cap(s.entries); s.armed {
 		s.armed = false

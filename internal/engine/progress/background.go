@@ -58,7 +58,7 @@ func (w *Worker) step() {
 		if busy = w.Pass() || busy; w.expecting {
 			w.expecting, busy = false, true
 			w.spinOn(context.Background(), func() bool { return w.expecting || w.woke || w.mu.Wanted() })
-			if w.sleepers > 0 {
+			if w.justParked {
 				w.LeavePolling() // a caller that has parked meanwhile has left that to the spinner
 			}
 		}
@@ -80,13 +80,14 @@ func (w *Worker) Expect() { w.expecting = true }
 
 // attend notes that a caller has come to make progress.
 func (w *Worker) attend() {
-	if w.polled.Load() || w.sleepers > 0 {
+	if w.polled.Load() {
 		return
 	}
 	if w.streak++; w.streak < pollStreak {
 		return
 	}
 	w.polled.Store(true)
+	w.justParked = false
 	w.tickedAt, w.oneThread = w.Loop.Clock(), w.Loop.HasOneThread()
 	w.Loop.SetGate(false)
 	w.disarm()
@@ -118,7 +119,7 @@ func (w *Worker) handOver() {
 		return
 	}
 	w.flush()
-	if w.spinning || w.polled.Load() && w.sleepers == 0 {
+	if w.spinning || w.polled.Load() && !w.justParked {
 		return
 	}
 	if w.polled.Load() {

@@ -26,7 +26,7 @@ func (w *Worker) starvesOthers() bool {
 	if w.polled.Load() {
 		return w.oneThread && since > turnEvery || !w.tick.Load() && since > 3*tickEvery
 	}
-	// A sleeper keeps the worker out of polled mode, but not other callers from spinning.
+	// Callers that keep parking keep the worker out of polled mode, but not others from spinning.
 	if w.sleepers == 0 || since <= turnEvery {
 		return false
 	}

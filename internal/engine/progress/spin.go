@@ -30,7 +30,7 @@ const (
 	slice = time.Millisecond
 	// clockEvery spaces out a spinner's looks at the clock and its context, in passes.
 	clockEvery = 32
-	// shareFor is how many spins start with a yield after one has let a goroutine use the worker.
+	// shareFor is how many spins yield between their passes after a yield has let a goroutine use the worker.
 	shareFor   = 8
 	maxBackoff = 63
 )
@@ -60,7 +60,7 @@ type spinner struct {
 	woke     bool // a goroutine has been made runnable, and may need this thread
 	away     int  // callers that have been woken or have yielded, and are not back yet
 	crowded  bool // the last yield let another process run
-	sharing  int  // spins that are still to start with a yield
+	sharing  int  // spins that are still to yield between their passes
 	waits    backoff
 	trials   backoff // of yields to goroutines
 
@@ -110,10 +110,9 @@ func (w *Worker) spinUntil(ctx context.Context, done func() bool) bool {
 	moved, tried := true, w.sharing > 0
 	if tried {
 		w.sharing--
-		w.woke = true
 	}
 	for pass := 1; !done() && !w.stopped; pass++ {
-		if w.woke || w.mu.Wanted() {
+		if w.woke || w.sharing > 0 || w.mu.Wanted() {
 			if w.share(); done() || w.stopped {
 				return true
 			}
@@ -127,21 +126,27 @@ func (w *Worker) spinUntil(ctx context.Context, done func() bool) bool {
 			idleSince, moved = t, false
 		}
 		idle := t - idleSince
-		switch w.woke = w.woke || w.sharing > 0; {
+		switch {
 		case idle > spinFor || ctx.Err() != nil:
 			return done()
 		case busy || !w.crowded && idle <= yieldAfter:
+		case w.sharing > 0 && t-w.yieldedAt <= yieldAfter:
+			// What would get the core is most often a thread of Go's that looks for work.
 		case !tried && idle > yieldAfter:
 			if tried = true; !w.trials.skips() {
 				w.trials.judge(w.share())
 			}
 		default:
+			w.mu.Unlock() // the thread that gets the core may be one of ours
 			sys.Yield()
+			w.Lock()
 			// A process that computes keeps the core for its whole slice. A sleeper
 			// would have been woken ahead of it.
-			away := w.Loop.Clock() - t
-			if w.crowded = away > yieldAlone && away < slice; away >= slice {
-				w.Pass()
+			w.yieldedAt = w.Loop.Clock()
+			away := w.yieldedAt - t
+			if w.crowded = away > yieldAlone && away < slice && w.sharing == 0; away >= slice {
+				w.tick.Store(true)
+				w.CatchUp()
 				return false
 			} else if w.crowded {
 				idleSince += max(away-yieldCost, 0) // others have used that time

@@ -68,12 +68,15 @@ func (w *Worker) park(ctx context.Context, x *Wait) bool {
 // AddSleeper notes that someone sleeps until progress is made.
 func (w *Worker) AddSleeper() {
 	w.sleepers++
-	w.streak = 0
+	w.streak, w.justParked = 0, true
 	w.ReleaseHeld()
 }
 
 // RemoveSleeper undoes AddSleeper.
-func (w *Worker) RemoveSleeper() { w.sleepers-- }
+func (w *Worker) RemoveSleeper() {
+	w.sleepers--
+	w.justParked = w.justParked && w.sleepers > 0
+}
 
 // Woke notes that a goroutine has been made runnable.
 func (w *Worker) Woke() { w.woke = true }

@@ -23,7 +23,8 @@ import (
 //
 // Polled: callers poll so often that arming would only cost system calls. The
 // goroutine merely checks every tickEvery that they still do. A caller that
-// parks ends this mode at once.
+// parks ends this mode at once. Only callers that wait, and so would park in their
+// turn, bring it back while it sleeps.
 type Worker struct {
 	mu     biased.Mutex // a spinner gives way to whoever wants it
 	polled atomic.Bool  // changes under mu
@@ -47,11 +48,12 @@ type Worker struct {
 	delayUntil uint64          // a pass
 	bursts     bursts
 
-	armed     bool
-	alarmAt   time.Time // no earlier than the alarm that is set; zero for none
-	sleepers  int       // parked callers and armed queues
-	streak    int       // calls that made progress since one last parked
-	expecting bool      // the background goroutine is to spin before it sleeps
+	armed      bool
+	alarmAt    time.Time // no earlier than the alarm that is set; zero for none
+	sleepers   int       // parked callers and armed queues
+	justParked bool      // one of those has since polled mode began
+	streak     int       // calls that made progress since one last parked
+	expecting  bool      // the background goroutine is to spin before it sleeps
 	fairness
 	spinner
 }
@@ -108,7 +110,7 @@ func (w *Worker) Lock() { w.mu.Lock() }
 
 // Unlock releases the lock, once someone is sure to see to what is left to do.
 func (w *Worker) Unlock() {
-	if !w.dirty.Empty() || w.sleepers > 0 || !w.polled.Load() {
+	if !w.dirty.Empty() || w.justParked || !w.polled.Load() {
 		w.handOver()
 	}
 	w.mu.Unlock()
@@ -119,7 +121,7 @@ func (w *Worker) Enter(self uintptr) bool { return w.mu.Enter(self) }
 
 // Leave likewise tries Unlock.
 func (w *Worker) Leave() bool {
-	return w.dirty.Empty() && w.sleepers == 0 && w.polled.Load() && w.mu.Leave()
+	return w.dirty.Empty() && !w.justParked && w.polled.Load() && w.mu.Leave()
 }
 
 // Anticipate is for a caller that is about to get its results. It starts fetching what its next send is likely to write.
@@ -150,7 +152,9 @@ func (w *Worker) Attend(skip bool) bool {
 		w.passes++
 		return false
 	}
-	w.attend()
+	if w.sleepers == 0 {
+		w.attend() // one that polls now and then must not keep a sleeper waiting
+	}
 	return true
 }
 

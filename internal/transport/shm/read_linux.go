@@ -11,8 +11,9 @@ const (
 	// reportEvery is how much of its ring the reader takes before it owes the writer a report.
 	// That leaves room for a record, so the writer cannot starve.
 	reportEvery = ring.Capacity / 3
-	// maxBatch is how many records one connection has read before others get a turn.
-	maxBatch = 128
+	// maxBatch is how many records one connection has read before others get a turn. The
+	// completions of more would not stay in the first-level cache until they are reaped.
+	maxBatch = 32
 )
 
 // A reader is our view of the channel that the peer fills.
