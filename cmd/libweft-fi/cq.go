@@ -43,6 +43,9 @@ func weftOpenCQ(self *C.struct_object, parent C.uint32_t, attr *C.struct_fi_cq_a
 			attr.format = C.FI_CQ_FORMAT_CONTEXT
 		}
 		q := &completionQueue{stride: strides[attr.format], wait: attr.wait_obj, ticketed: d.ticketed, failures: failures{api: d.fabric.api}}
+		if q.wait == C.FI_WAIT_NONE {
+			self.stride = C.uint32_t(q.stride) // a descriptor would not show what has been read ahead
+		}
 		err := checkWait(attr.wait_obj)
 		if err == nil {
 			q.CompletionQueue, err = d.NewCompletionQueue()

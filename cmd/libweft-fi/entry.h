@@ -30,6 +30,10 @@ extern bool weft_forked;
 ssize_t weft_absent(void);
 #define ABSENT ((void *)weft_absent)
 
+// A completion queue's object is this long.
+extern const size_t weft_cq_size;
+ssize_t weft_read_cq(struct object *self, void *buf, size_t count, fi_addr_t *from, int timeout);
+
 void weft_mend_signals(void);
 
 // Go's runtime has taken static thread-local storage already, and that needs no call.

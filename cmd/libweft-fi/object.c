@@ -34,7 +34,7 @@ static struct fi_ops ops = {
 // weft_new returns an object that has the tables of its class, or NULL.
 struct object *weft_new(size_t fclass, uintptr_t context)
 {
-	struct object *self = calloc(1, sizeof *self);
+	struct object *self = calloc(1, fclass == FI_CLASS_CQ ? weft_cq_size : sizeof *self);
 	if (!self)
 		return NULL;
 	struct fid fid = {fclass, (void *)context, &ops};

@@ -37,6 +37,7 @@ struct object {
 	uint32_t handle;
 	uint32_t api;                // a domain's
 	uint64_t tx_flags, rx_flags; // an endpoint's defaults
+	uint32_t stride;             // of a completion queue's entries, if it reads ahead
 };
 
 enum verb { VERB_SEND, VERB_RECV, VERB_WRITE, VERB_READ, VERB_ATOMIC, VERB_FETCH, VERB_COMPARE };

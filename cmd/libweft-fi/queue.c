@@ -21,7 +21,7 @@ static const char *error_text(struct fid *queue, int code, char *buf, size_t len
 static ssize_t cq_sreadfrom(struct fid_cq *cq, void *buf, size_t count, fi_addr_t *from, const void *cond, int timeout)
 {
 	take_turns();
-	return GO(weftReadCQ(HANDLE(cq), buf, count, from, timeout));
+	return GO(weft_read_cq(SELF(cq), buf, count, from, timeout));
 }
 
 static ssize_t cq_sread(struct fid_cq *cq, void *buf, size_t count, const void *cond, int timeout)

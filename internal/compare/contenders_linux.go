@@ -13,6 +13,7 @@ type work struct {
 	sizes           []int
 	count           int           // at each size, or 0 to go by time
 	time            time.Duration // at each size
+	senders         int           // endpoints of one process that take turns, if not one
 	workingSet      int           // bytes that each side's buffers take turns in, or 0 for one buffer
 	loss            bool          // one packet in a hundred is dropped
 	roam            bool          // each process may use both CPUs
@@ -44,9 +45,13 @@ var (
 	provider   = contender{weft, func(w work) string {
 		return `FI_PROVIDER_PATH="$dir" FI_WEFT_TRANSPORT=` + w.transport + " " + drive("weft", "safe", w)
 	}}
-	perftest  = contender{ucx, ucxPerftest}
-	weftLoop  = contender{weft, func(w work) string { return loops(w.transport, w) }}
-	oneCaller = contender{baseline, func(w work) string {
+	mpiOnWeft = contender{weft, func(w work) string {
+		return `FI_PROVIDER_PATH="$dir" FI_WEFT_TRANSPORT=` + w.transport + " " + mpich("weft", w)
+	}}
+	mpiOnFabric = contender{libfabric, func(w work) string { return mpich(ownProvider(w), w) }}
+	perftest    = contender{ucx, ucxPerftest}
+	weftLoop    = contender{weft, func(w work) string { return loops(w.transport, w) }}
+	oneCaller   = contender{baseline, func(w work) string {
 		w.callers, w.count = 1, w.count/8
 		return loops(w.transport, w)
 	}}
@@ -70,14 +75,20 @@ func weftBench(w work) string {
 	return key + fmt.Sprintf(`"$dir/weft" bench %s -p %s -S %s --mtu 1500 --cpus 0,1 --json`, w.test, w.transport, list(w.sizes)) +
 		option("--iterations", w.count) + option("--time", w.time) + option("--working-set", w.workingSet) +
 		option("--alloc", w.alloc) + option("--blocking", w.blocking) +
-		option("--idle-peers", w.idlePeers) + option("--unmatched", w.unmatched)
+		option("--idle-peers", w.idlePeers) + option("--unmatched", w.unmatched) + option("--peers", w.senders)
 }
 
 func ownProvider(w work) string { return strings.Replace(w.transport, "udp", "udp;ofi_rxd", 1) }
 
 func drive(provider, threading string, w work) string {
-	return fmt.Sprintf(`LD_LIBRARY_PATH="$peers/lib" "$dir/fabric" '%s' %s %s %s %d %g %d`,
-		provider, threading, w.test, list(w.sizes), w.count, w.time.Seconds(), w.workingSet)
+	return fmt.Sprintf(`LD_LIBRARY_PATH="$peers/lib" "$dir/fabric" '%s' %s %s %s %d %g %d %d`,
+		provider, threading, w.test, list(w.sizes), w.count, w.time.Seconds(), w.workingSet, max(w.senders, 1))
+}
+
+// mpich keeps MPICH from going around libfabric, by shared memory of its own.
+func mpich(provider string, w work) string {
+	return fmt.Sprintf(`MPIR_CVAR_CH4_NETMOD=ofi MPIR_CVAR_NOLOCAL=1 FI_PROVIDER=%s "$peers/bin/mpiexec.hydra" `+
+		`-launcher fork -hosts 127.0.0.1 -localhost 127.0.0.1 -bind-to user:0,1 -n 2 "$dir/mpi" %d %d`, provider, w.sizes[0], w.count)
 }
 
 func ucxPerftest(w work) string {

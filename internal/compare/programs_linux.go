@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	_ "embed"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -16,13 +17,17 @@ const (
 	timeLimit = 2 * time.Minute // of one turn
 )
 
-//go:embed testdata/fabric.c
-var fabricSource []byte
+var (
+	//go:embed testdata/fabric.c
+	fabricSource []byte
+	//go:embed testdata/mpi.c
+	mpiSource []byte
+)
 
 // programs says where the contenders' executables are.
 type programs struct {
-	dir   string // weft, loops, fabric and libweft-fi.so
-	peers string // the prefix of libfabric and UCX
+	dir   string // weft, loops, fabric, mpi and libweft-fi.so
+	peers string // the prefix of libfabric, UCX and MPICH
 }
 
 func (p programs) build(ctx context.Context) error {
@@ -30,13 +35,17 @@ func (p programs) build(ctx context.Context) error {
 	if _, err := os.Stat(p.peers + "/lib/libfabric.so.1"); err != nil {
 		return fmt.Errorf("no libfabric among the peers: %w", err)
 	}
+	err := errors.Join(os.WriteFile(p.dir+"/fabric.c", fabricSource, 0o666), os.WriteFile(p.dir+"/mpi.c", mpiSource, 0o666))
+	if err != nil {
+		return err
+	}
 	for _, args := range [][]string{
-		{"gcc", "-O2", "-Wall", "-Wextra", "-o", p.dir + "/fabric", "-x", "c", "-", "-lfabric"},
+		{"gcc", "-O2", "-Wall", "-Wextra", "-o", p.dir + "/mpi", p.dir + "/mpi.c", "-I" + p.peers + "/include", "-L" + p.peers + "/lib", "-Wl,-rpath," + p.peers + "/lib", "-lmpi"},
+		{"gcc", "-O2", "-Wall", "-Wextra", "-o", p.dir + "/fabric", p.dir + "/fabric.c", "-lfabric"},
 		{"go", "build", "-buildvcs=false", "-o", p.dir, module + "/cmd/weft", module + "/internal/compare/loops"},
 		{"go", "build", "-buildvcs=false", "-buildmode=c-shared", "-tags", "libfabric", "-o", p.dir + "/libweft-fi.so", module + "/cmd/libweft-fi"},
 	} {
 		cmd := exec.CommandContext(ctx, args[0], args[1:]...)
-		cmd.Stdin = bytes.NewReader(fabricSource) // for gcc
 		if out, err := cmd.CombinedOutput(); err != nil {
 			return fmt.Errorf("%s: %w\n%s", cmd, err, out)
 		}

@@ -1,9 +1,10 @@
 // Does the work of "weft bench" through libfabric, and prints the same JSON.
 //
-//	fabric PROVIDER safe|domain lat|rate|bw SIZE,... COUNT SECONDS WORKING_SET
+//	fabric PROVIDER safe|domain lat|rate|bw SIZE,... COUNT SECONDS WORKING_SET SENDERS
 //
 // The second argument is the threading model. With a COUNT of 0, each size takes about SECONDS.
 // Messages take turns in WORKING_SET bytes, or with 0 share a buffer.
+// The leader sends from SENDERS endpoints in turn, which share its queue.
 // It forks its own peer, and pins the two to CPUs 0 and 1.
 
 #define _GNU_SOURCE
@@ -29,11 +30,11 @@ struct pool {
 	size_t size, length, at;
 };
 
-static struct fid_ep *ep;
+static struct fid_ep *ep, *senders[WINDOW];
 static struct fid_cq *cq;
 static fi_addr_t peer;
 static struct pool out, in;
-static long window, pending;
+static long window, pending, sender_count, turn;
 static int leader, control;
 
 #define OK(call) check(call, #call)
@@ -90,7 +91,9 @@ static void post_sends(long n)
 {
 	for (; n > 0; n--) {
 		char *buffer = next(&out);
-		POST(fi_tsend(ep, buffer, out.size, NULL, peer, TAG, NULL));
+		POST(fi_tsend(senders[turn], buffer, out.size, NULL, peer, TAG, NULL));
+		if (++turn == sender_count)
+			turn = 0;
 	}
 }
 
@@ -207,10 +210,13 @@ static void open_endpoint(const char *provider, enum fi_threading threading)
 	OK(fi_domain(fabric, info, &domain, NULL));
 	OK(fi_av_open(domain, &(struct fi_av_attr){.type = FI_AV_TABLE}, &av, NULL));
 	OK(fi_cq_open(domain, &(struct fi_cq_attr){.format = FI_CQ_FORMAT_TAGGED}, &cq, NULL));
-	OK(fi_endpoint(domain, info, &ep, NULL));
-	OK(fi_ep_bind(ep, &av->fid, 0));
-	OK(fi_ep_bind(ep, &cq->fid, FI_TRANSMIT | FI_RECV));
-	OK(fi_enable(ep));
+	for (long i = 0; i < sender_count; i++) {
+		OK(fi_endpoint(domain, info, &senders[i], NULL));
+		OK(fi_ep_bind(senders[i], &av->fid, 0));
+		OK(fi_ep_bind(senders[i], &cq->fid, FI_TRANSMIT | FI_RECV));
+		OK(fi_enable(senders[i]));
+	}
+	ep = senders[0];
 
 	char name[256] = "";
 	OK(fi_getname(&ep->fid, name, &(size_t){sizeof name}));
@@ -221,12 +227,13 @@ static void open_endpoint(const char *provider, enum fi_threading threading)
 int main(int argc, char **argv)
 {
 	int ends[2], status = 0;
-	if (argc != 8 || socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends)) {
-		fprintf(stderr, "usage: %s PROVIDER safe|domain lat|rate|bw SIZE,... COUNT SECONDS WORKING_SET\n", argv[0]);
+	if (argc != 9 || atol(argv[8]) < 1 || atol(argv[8]) > WINDOW || socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends)) {
+		fprintf(stderr, "usage: %s PROVIDER safe|domain lat|rate|bw SIZE,... COUNT SECONDS WORKING_SET SENDERS\n", argv[0]);
 		return 2;
 	}
 	window = strcmp(argv[3], "lat") ? WINDOW : 1;
 	leader = OK(fork()) != 0;
+	sender_count = leader ? atol(argv[8]) : 1;
 	control = ends[leader];
 	close(ends[!leader]);
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -241,6 +248,7 @@ int main(int argc, char **argv)
 		OK(atol(size) > 0 ? 0 : -FI_EINVAL);
 		measure(atol(size), atol(argv[5]), atof(argv[6]), atol(argv[7]));
 	}
-	OK(fi_close(&ep->fid));
+	for (long i = 0; i < sender_count; i++)
+		OK(fi_close(&senders[i]->fid));
 	return leader && (wait(&status) < 0 || status != 0);
 }
