@@ -5,12 +5,12 @@ import (
 	"crypto/tls"
 	"fmt"
 	"log/slog"
-	"os"
 	"slices"
 	"time"
 
 	"github.com/weft-fabric/weft/internal/engine"
 	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/fabric"
 	"github.com/weft-fabric/weft/internal/transport"
 	"github.com/weft-fabric/weft/internal/transport/secure"
 	"github.com/weft-fabric/weft/internal/wire"
@@ -100,7 +100,6 @@ const (
 	defaultPeerTimeout   = 30 * time.Second
 	defaultMaxPeers      = 1 << 14
 	defaultMaxHandshakes = 1 << 10
-	minMTU               = 576
 )
 
 // engineConfig describes the endpoint that a complete info and c ask for.
@@ -108,7 +107,7 @@ func (c *Config) engineConfig(info *Info) (*engine.Config, error) {
 	if c == nil {
 		c = new(Config)
 	}
-	env, err := readEnv()
+	env, err := fabric.ReadEnv()
 	if err != nil {
 		return nil, err
 	}
@@ -119,7 +118,7 @@ func (c *Config) engineConfig(info *Info) (*engine.Config, error) {
 		Connected:     info.Endpoint.Type == MSG,
 		Caps:          engineCaps(info.Caps),
 		Ordered:       info.Tx.MsgOrder&^freeOrder != 0,
-		MaxPeers:      max(cmp.Or(c.MaxPeers, env.maxPeers, defaultMaxPeers), 0),
+		MaxPeers:      max(cmp.Or(c.MaxPeers, env.MaxPeers, defaultMaxPeers), 0),
 		MaxHandshakes: max(cmp.Or(c.MaxHandshakes, defaultMaxHandshakes), 0),
 		Directed:      info.Caps&CapDirectedRecv != 0,
 		SourceErr:     info.Caps&CapSourceErr != 0,
@@ -127,21 +126,21 @@ func (c *Config) engineConfig(info *Info) (*engine.Config, error) {
 		Rx:            engine.Limits{Size: info.Rx.Size, IOVLimit: info.Rx.IOVLimit},
 		InjectSize:    info.Tx.InjectSize,
 		Budget:        info.Rx.TotalBufferedRecv,
-		PeerTimeout:   max(cmp.Or(c.PeerTimeout, env.peerTimeout, defaultPeerTimeout), 0),
+		PeerTimeout:   max(cmp.Or(c.PeerTimeout, env.PeerTimeout, defaultPeerTimeout), 0),
 		Linger:        max(cmp.Or(c.Linger, DefaultLinger), 0),
 		DialOnly:      c.DialOnly,
-		Log:           cmp.Or(c.Logger, env.logger()),
+		Log:           cmp.Or(c.Logger, env.Logger()),
 		Transport: transport.Config{
-			PortLow: env.portLow, PortHigh: env.portHigh,
-			Interface: cmp.Or(info.Domain.Name, env.iface),
-			Dir:       cmp.Or(c.SHMDir, env.shmDir),
+			PortLow: env.PortLow, PortHigh: env.PortHigh,
+			Interface: cmp.Or(info.Domain.Name, env.Iface),
+			Dir:       cmp.Or(c.SHMDir, env.SHMDir),
 			Users:     slices.Clone(c.SHMUsers),
-			MTU:       cmp.Or(c.MTU, env.mtu),
-			XRC:       c.PreferXRC || env.xrc,
+			MTU:       cmp.Or(c.MTU, env.MTU),
+			XRC:       c.PreferXRC || env.XRC,
 		},
 	}
 	if c.SHMUsers == nil {
-		cfg.Transport.Users = env.shmUsers
+		cfg.Transport.Users = env.SHMUsers
 	}
 	key, err := c.authKey()
 	if err == nil {
@@ -156,8 +155,8 @@ func (c *Config) engineConfig(info *Info) (*engine.Config, error) {
 		return nil, errno.Invalid.With("an endpoint that only dials has no address to advertise")
 	case c.TLS != nil && p.unencrypted != "":
 		return nil, errno.NoSys.With("provider " + p.name + " has no TLS, since " + p.unencrypted + "; tcp and udp have")
-	case c.MTU != 0 && c.MTU < minMTU:
-		return nil, errno.Invalid.With(fmt.Sprintf("an MTU of %d, and the least is %d", c.MTU, minMTU))
+	case c.MTU != 0 && c.MTU < fabric.MinMTU:
+		return nil, errno.Invalid.With(fmt.Sprintf("an MTU of %d, and the least is %d", c.MTU, fabric.MinMTU))
 	case info.Endpoint.Type != DGRAM:
 	case cfg.Guard != nil:
 		return nil, errno.NoSys.With("a DGRAM endpoint sends bare datagrams, which neither a key nor TLS can guard")
@@ -169,7 +168,7 @@ func (c *Config) engineConfig(info *Info) (*engine.Config, error) {
 	}
 	cfg.KeyID = keyID(key)
 	cfg.SetTicket(wire.Ticket(c.Ticket))
-	if low, high := portRange(c.PortLow, c.PortHigh); low > high {
+	if low, high := fabric.PortRange(c.PortLow, c.PortHigh); low > high {
 		return nil, errno.Invalid.With(fmt.Sprintf("the port range %d to %d is empty", low, high))
 	} else if c.PortLow|c.PortHigh != 0 {
 		cfg.Transport.PortLow, cfg.Transport.PortHigh = low, high
@@ -189,24 +188,17 @@ func (c *Config) engineConfig(info *Info) (*engine.Config, error) {
 
 // authKey returns nil only if no key was meant, so that a mistake opens nothing.
 func (c *Config) authKey() ([]byte, error) {
-	switch path := envAuthKeyFile.value(); {
+	switch path := fabric.EnvAuthKeyFile.Value(); {
 	case len(c.AuthKey) > 0:
 		return slices.Clone(c.AuthKey), nil
 	case c.AuthKey != nil:
 		return nil, errno.Invalid.With("the authorization key is empty")
 	case path != "":
-		return readKeyFile(path)
+		return fabric.ReadKeyFile(path)
 	}
 	return nil, nil
 }
 
 func engineCaps(caps Caps) engine.Flags {
 	return engine.Flags(caps & (CapMsg | CapTagged | messageModifiers | memoryCaps | memoryModifiers | CapMultiRecv))
-}
-
-func (env *environment) logger() *slog.Logger {
-	if env.logLevel == nil {
-		return slog.New(slog.DiscardHandler)
-	}
-	return slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: *env.logLevel})).With("lib", "weft")
 }

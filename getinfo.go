@@ -7,6 +7,7 @@ import (
 	"unicode"
 
 	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/fabric"
 	"github.com/weft-fabric/weft/internal/transport/udp"
 )
 
@@ -26,7 +27,7 @@ import (
 // FI_PROVIDER and FI_TCP_IFACE are read on each call, and apply where the
 // hints name no provider or interface.
 func GetInfo(hints Info) ([]Info, error) {
-	env, err := readEnv()
+	env, err := fabric.ReadEnv()
 	if err != nil {
 		return nil, opError("get info", Address{}, err)
 	}
@@ -46,7 +47,7 @@ func GetInfo(hints Info) ([]Info, error) {
 }
 
 // discover returns p's matches for the hints, or why it has none.
-func (p *provider) discover(hints Info, env environment) ([]Info, []Mismatch, error) {
+func (p *provider) discover(hints Info, env fabric.Env) ([]Info, []Mismatch, error) {
 	grants, why := p.negotiate(hints)
 	if len(grants) == 0 {
 		return nil, why, nil
@@ -61,7 +62,7 @@ func (p *provider) discover(hints Info, env environment) ([]Info, []Mismatch, er
 		for _, at := range places {
 			info.Fabric, info.Domain.Name, info.Src, info.Dest = at.fabric, at.domain, at.src, at.dest
 			info.AddrFormat = cmp.Or(hints.AddrFormat, p.formatFor(info))
-			if info.Endpoint.Type != DGRAM || n.datagrams(&info, hints, at, env.mtu) {
+			if info.Endpoint.Type != DGRAM || n.datagrams(&info, hints, at, env.MTU) {
 				infos = append(infos, info)
 			}
 		}
@@ -84,7 +85,7 @@ func (n *negotiation) datagrams(info *Info, hints Info, at placement, mtu int) b
 }
 
 // sizeDatagrams gives a complete info the sizes of the interface that it will be on.
-func (p *provider) sizeDatagrams(info *Info, mtu int, env environment) error {
+func (p *provider) sizeDatagrams(info *Info, mtu int, env fabric.Env) error {
 	n, where := negotiation{provider: p.name}, *info
 	where.Dest = Address{}
 	places, err := p.locate(&n, where, env)
@@ -124,7 +125,7 @@ func selectProviders(hints Info) (chosen []*provider, why []Mismatch) {
 	field, list := "provider", cmp.Or(strings.TrimSpace(hints.Provider), hints.Src.provider, hints.Dest.provider)
 	fromEnv := list == ""
 	if fromEnv {
-		field, list = envProvider.Name, envProvider.value()
+		field, list = fabric.EnvProvider.Name, fabric.EnvProvider.Value()
 	}
 	words := strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == '^' || unicode.IsSpace(r) })
 	exclude := strings.HasPrefix(list, "^") || len(words) == 0

@@ -7,18 +7,19 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/weft-fabric/weft/internal/fabric"
 	"github.com/weft-fabric/weft/internal/netif"
 	"github.com/weft-fabric/weft/internal/transport/inet"
 	"github.com/weft-fabric/weft/internal/transport/udp"
 )
 
 // locateSHM returns the one place that shared memory has.
-func locateSHM(_ *negotiation, hints Info, _ environment) ([]placement, error) {
+func locateSHM(_ *negotiation, hints Info, _ fabric.Env) ([]placement, error) {
 	return []placement{{fabric: "shm", domain: "shm", src: hints.Src, dest: hints.Dest}}, nil
 }
 
 // locateIP returns a place for each interface address that suits the hints.
-func locateIP(n *negotiation, hints Info, env environment) ([]placement, error) {
+func locateIP(n *negotiation, hints Info, env fabric.Env) ([]placement, error) {
 	locals, err := netif.List()
 	if err != nil {
 		return nil, err
@@ -27,13 +28,13 @@ func locateIP(n *negotiation, hints Info, env environment) ([]placement, error) 
 }
 
 // place returns a place for each of locals that suits the hints.
-func (n *negotiation) place(locals []netif.Addr, hints Info, env environment, datagram func(netif.Addr) int) []placement {
+func (n *negotiation) place(locals []netif.Addr, hints Info, env fabric.Env, datagram func(netif.Addr) int) []placement {
 	srcIPs, srcPort := n.resolve("src", hints.Src)
 	destIPs, destPort := n.resolve("dest", hints.Dest)
 	if n.refusals != nil {
 		return nil
 	}
-	if locals = n.narrowInterfaces(locals, hints, srcIPs, env.iface); locals == nil {
+	if locals = n.narrowInterfaces(locals, hints, srcIPs, env.Iface); locals == nil {
 		return nil
 	}
 
@@ -67,7 +68,7 @@ func (n *negotiation) resolve(field string, a Address) ([]netip.Addr, uint16) {
 	if ap, ok := a.AddrPort(); ok {
 		return []netip.Addr{ap.Addr()}, ap.Port()
 	}
-	host, port, _ := parseHostPort(a.name) // parsed once already
+	host, port, _ := fabric.ParseHostPort(a.name) // parsed once already
 	if host == "" {
 		return []netip.Addr{netip.IPv4Unspecified(), netip.IPv6Unspecified()}, port
 	}
@@ -102,7 +103,7 @@ func (n *negotiation) narrowInterfaces(locals []netif.Addr, hints Info, srcIPs [
 
 	wildcard := slices.ContainsFunc(srcIPs, netip.Addr.IsUnspecified)
 	if wildcard && strings.TrimSpace(hints.Domain.Name+hints.Fabric) == "" {
-		byName(envIface.Name, defaultIface, interfaceOf)
+		byName(fabric.EnvIface.Name, defaultIface, interfaceOf)
 	}
 	byName("domain.name", hints.Domain.Name, interfaceOf)
 	byName("fabric", hints.Fabric, subnetOf)

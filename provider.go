@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/weft-fabric/weft/internal/engine/rma"
+	"github.com/weft-fabric/weft/internal/fabric"
 	"github.com/weft-fabric/weft/internal/transport"
 	"github.com/weft-fabric/weft/internal/transport/auto"
 	"github.com/weft-fabric/weft/internal/transport/shm"
@@ -34,7 +35,7 @@ type provider struct {
 
 	// locate returns the places on this host that suit the hints, best first,
 	// or else records in n why there are none.
-	locate func(n *negotiation, hints Info, env environment) ([]placement, error)
+	locate func(n *negotiation, hints Info, env fabric.Env) ([]placement, error)
 }
 
 // A placement is a provider's place on this host, with its route to a peer.
@@ -49,22 +50,22 @@ var providers = []*provider{
 	{
 		name: "auto", kin: []string{"tcp", "udp"}, open: auto.Open,
 		offers:  append(networkOffers(ProtoXNet, ProtoSockTCP), datagramOffer(ProtoUDP, CapMulticast)),
-		formats: ipFormats, parseName: parseIPName, locate: locateIP,
+		formats: ipFormats, parseName: fabric.ParseIPName, locate: locateIP,
 	},
 	{
 		name: "tcp", kin: []string{"auto"}, open: tcp.Open,
 		offers:  networkOffers(ProtoXNet, ProtoSockTCP),
-		formats: ipFormats, parseName: parseIPName, locate: locateIP,
+		formats: ipFormats, parseName: fabric.ParseIPName, locate: locateIP,
 	},
 	{
 		name: "shm", open: shm.Opener(), missing: missingSHM, unencrypted: "its bytes never leave this host",
 		offers:  []Info{engineOffer(RDM, ProtoWeftSHM, CapLocalComm, "shm"), engineOffer(MSG, ProtoWeftSHM, CapLocalComm, "shm")},
-		formats: []AddrFormat{FormatStr}, parseName: parseSHMName, locate: locateSHM,
+		formats: []AddrFormat{FormatStr}, parseName: fabric.ParseSHMName, locate: locateSHM,
 	},
 	{
 		name: "udp", kin: []string{"auto"}, open: udp.Open,
 		offers:  append(networkOffers(ProtoWeftUDP, ProtoWeftUDP), datagramOffer(ProtoUDP, CapMulticast)),
-		formats: ipFormats, parseName: parseIPName, locate: locateIP,
+		formats: ipFormats, parseName: fabric.ParseIPName, locate: locateIP,
 	},
 	verbsProvider,
 }

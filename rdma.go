@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/weft-fabric/weft/internal/engine/rma"
+	"github.com/weft-fabric/weft/internal/fabric"
 	"github.com/weft-fabric/weft/internal/loop"
 	"github.com/weft-fabric/weft/internal/netif"
 	"github.com/weft-fabric/weft/internal/transport"
@@ -27,7 +28,7 @@ var verbsProvider = &provider{
 		return p.Reserve(r.Mem, r.Rights)
 	},
 	offers:  append(networkOffers(ProtoWeftRC, ProtoWeftRC), datagramOffer(ProtoWeftUD, 0)),
-	formats: ipFormats, parseName: parseIPName, locate: locateDevices,
+	formats: ipFormats, parseName: fabric.ParseIPName, locate: locateDevices,
 }
 
 // keyID stands for a key, which it does not reveal.
@@ -40,7 +41,7 @@ func keyID(key []byte) string {
 }
 
 // locateDevices is locateIP among the addresses that a device has.
-func locateDevices(n *negotiation, hints Info, env environment) ([]placement, error) {
+func locateDevices(n *negotiation, hints Info, env fabric.Env) ([]placement, error) {
 	p, _ := verbs.Installed()
 	devices, err := p.Devices()
 	if err != nil {

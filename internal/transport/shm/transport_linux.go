@@ -5,6 +5,7 @@ package shm
 import (
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/loop"
@@ -16,6 +17,8 @@ const (
 	epollEvery = 2048
 	// keepHot is how many idle rings stay in the poll set. The rest ring the doorbell.
 	keepHot = 8
+	// coolEvery is how long a ring must be idle for that. A doorbell is heard some tens of microseconds late.
+	coolEvery = time.Millisecond
 )
 
 // A Transport is the set of rings on one loop.
@@ -23,6 +26,7 @@ type Transport struct {
 	loop      *loop.Loop
 	hot       []*conn // the poll set
 	passes    uint
+	cooledAt  time.Duration
 	bulkUsers int
 	spare     spare
 
@@ -65,8 +69,9 @@ func (t *Transport) Poll() bool {
 		}
 	}
 	if t.passes += uint(len(t.hot)/keepHot) + 1; t.passes >= epollEvery || len(t.hot) == 0 {
-		t.passes = 0
-		t.cool()
+		if t.passes = 0; len(t.hot) > 0 && t.loop.Clock()-t.cooledAt > coolEvery {
+			t.cool()
+		}
 		busy = t.loop.Poll() || busy
 	}
 	return asked != nil && asked.t != nil && asked.takeAnswer(!busy) || busy
@@ -101,6 +106,7 @@ func (t *Transport) chill(c *conn) {
 
 // cool drops the oldest rings that have been idle since the last time.
 func (t *Transport) cool() {
+	t.cooledAt = t.loop.Clock()
 	surplus := len(t.hot) - keepHot
 	t.hot = slices.DeleteFunc(t.hot, func(c *conn) bool {
 		if !c.active {

@@ -1,4 +1,4 @@
-package weft
+package fabric
 
 import (
 	"bytes"
@@ -14,20 +14,23 @@ import (
 	"unicode"
 )
 
-// An environment holds the settings at one moment. A zero field is unset.
-type environment struct {
-	iface, shmDir     string
-	portLow, portHigh uint16        // both zero, or a range that is not empty
-	peerTimeout       time.Duration // negative for no limit
-	logLevel          *slog.Level
-	shmUsers          []int
-	mtu               int
-	xrc               bool
-	maxPeers          int // negative for no limit
+// MinMTU is the least that an IP packet may be limited to.
+const MinMTU = 576
+
+// An Env holds the settings at one moment. A zero field is unset.
+type Env struct {
+	Iface, SHMDir     string
+	PortLow, PortHigh uint16        // both zero, or a range that is not empty
+	PeerTimeout       time.Duration // negative for no limit
+	LogLevel          *slog.Level
+	SHMUsers          []int
+	MTU               int
+	XRC               bool
+	MaxPeers          int // negative for no limit
 }
 
-// readEnv reads the settings afresh, and fails on the first that is invalid.
-func readEnv() (environment, error) {
+// ReadEnv reads the settings afresh, and fails on the first that is invalid.
+func ReadEnv() (Env, error) {
 	low, high, portErr := readPortRange()
 	timeout, timeoutErr := readPeerTimeout()
 	mtu, mtuErr := readMTU()
@@ -35,19 +38,19 @@ func readEnv() (environment, error) {
 	users, usersErr := readUsers()
 	peers, peersErr := readMaxPeers()
 	if err := cmp.Or(portErr, timeoutErr, mtuErr, xrcErr, usersErr, peersErr); err != nil {
-		return environment{}, err
+		return Env{}, err
 	}
-	return environment{
-		iface:       envIface.value(),
-		shmDir:      envSHMDir.value(),
-		portLow:     low,
-		portHigh:    high,
-		peerTimeout: timeout,
-		logLevel:    readLogLevel(),
-		mtu:         mtu,
-		xrc:         xrc,
-		shmUsers:    users,
-		maxPeers:    peers,
+	return Env{
+		Iface:       EnvIface.Value(),
+		SHMDir:      envSHMDir.Value(),
+		PortLow:     low,
+		PortHigh:    high,
+		PeerTimeout: timeout,
+		LogLevel:    readLogLevel(),
+		MTU:         mtu,
+		XRC:         xrc,
+		SHMUsers:    users,
+		MaxPeers:    peers,
 	}, nil
 }
 
@@ -57,21 +60,21 @@ func readPortRange() (low, high uint16, err error) {
 	if err := cmp.Or(lowErr, highErr); err != nil || low == 0 && high == 0 {
 		return 0, 0, err
 	}
-	if low, high = portRange(low, high); low > high {
+	if low, high = PortRange(low, high); low > high {
 		return 0, 0, envPortLow.invalid(fmt.Sprintf("no more than %s=%d", envPortHigh.Name, high))
 	}
 	return low, high, nil
 }
 
-// portRange fills in the end that is missing.
-func portRange(low, high uint16) (uint16, uint16) {
+// PortRange fills in the end that is missing.
+func PortRange(low, high uint16) (uint16, uint16) {
 	const firstUnprivileged = 1024
 	high = cmp.Or(high, math.MaxUint16)
 	return cmp.Or(low, min(firstUnprivileged, high)), high
 }
 
 func (s Setting) port() (uint16, error) {
-	n, err := strconv.ParseUint(cmp.Or(s.value(), "0"), 10, 16)
+	n, err := strconv.ParseUint(cmp.Or(s.Value(), "0"), 10, 16)
 	if err != nil {
 		return 0, s.invalid("a port from 0 to 65535")
 	}
@@ -80,7 +83,7 @@ func (s Setting) port() (uint16, error) {
 
 // yesOrNo takes the words that libfabric does.
 func (s Setting) yesOrNo() (bool, error) {
-	switch strings.ToLower(s.value()) {
+	switch strings.ToLower(s.Value()) {
 	case "", "0", "no", "off", "false":
 		return false, nil
 	case "1", "yes", "on", "true":
@@ -90,7 +93,7 @@ func (s Setting) yesOrNo() (bool, error) {
 }
 
 func readPeerTimeout() (time.Duration, error) {
-	text := strings.ToLower(strings.ReplaceAll(envPeerTimeout.value(), " ", ""))
+	text := strings.ToLower(strings.ReplaceAll(envPeerTimeout.Value(), " ", ""))
 	d, err := time.ParseDuration(text)
 	switch {
 	case text == "":
@@ -104,7 +107,7 @@ func readPeerTimeout() (time.Duration, error) {
 }
 
 func readLogLevel() (level *slog.Level) {
-	switch strings.ToLower(envLogLevel.value()) {
+	switch strings.ToLower(envLogLevel.Value()) {
 	case "":
 	case "trace", "info": // libfabric's trace lies between its warn and info
 		level = new(slog.LevelInfo)
@@ -117,7 +120,7 @@ func readLogLevel() (level *slog.Level) {
 }
 
 func readUsers() (users []int, err error) {
-	for word := range strings.FieldsFuncSeq(envSHMUsers.value(), func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
+	for word := range strings.FieldsFuncSeq(envSHMUsers.Value(), func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
 		uid, err := strconv.ParseUint(word, 10, 32)
 		if err != nil {
 			return nil, envSHMUsers.invalid("numeric user ids, such as 1000,1001")
@@ -128,7 +131,7 @@ func readUsers() (users []int, err error) {
 }
 
 func readMaxPeers() (int, error) {
-	text := strings.ToLower(envMaxPeers.value())
+	text := strings.ToLower(envMaxPeers.Value())
 	n, err := strconv.ParseUint(text, 10, 31)
 	switch {
 	case text == "":
@@ -142,28 +145,36 @@ func readMaxPeers() (int, error) {
 }
 
 func readMTU() (int, error) {
-	n, err := strconv.ParseUint(cmp.Or(envMTU.value(), "0"), 10, 31)
-	if err != nil || n != 0 && n < minMTU {
-		return 0, envMTU.invalid(fmt.Sprintf("a number of bytes, at least %d", minMTU))
+	n, err := strconv.ParseUint(cmp.Or(envMTU.Value(), "0"), 10, 31)
+	if err != nil || n != 0 && n < MinMTU {
+		return 0, envMTU.invalid(fmt.Sprintf("a number of bytes, at least %d", MinMTU))
 	}
 	return int(n), nil
 }
 
-// readKeyFile returns the file's bytes, less what editors add around a line of text.
-func readKeyFile(path string) ([]byte, error) {
+// ReadKeyFile returns the file's bytes, less what editors add around a line of text.
+func ReadKeyFile(path string) ([]byte, error) {
 	const longest = 64 << 10
 	file, err := os.Open(path)
 	if err != nil {
-		return nil, envAuthKeyFile.invalid("a file that can be read (" + err.Error() + ")")
+		return nil, EnvAuthKeyFile.invalid("a file that can be read (" + err.Error() + ")")
 	}
 	defer file.Close() //nolint:errcheck // it was only read
 	key, err := io.ReadAll(io.LimitReader(file, longest+1))
 	if err != nil {
-		return nil, envAuthKeyFile.invalid("a file that can be read (" + err.Error() + ")")
+		return nil, EnvAuthKeyFile.invalid("a file that can be read (" + err.Error() + ")")
 	}
 	tooLong := len(key) > longest
 	if key = bytes.TrimRight(bytes.TrimPrefix(key, []byte("\ufeff")), "\r\n"); len(key) == 0 || tooLong {
-		return nil, envAuthKeyFile.invalid("a file with a key of 1 to 65,536 bytes")
+		return nil, EnvAuthKeyFile.invalid("a file with a key of 1 to 65,536 bytes")
 	}
 	return key, nil
+}
+
+// Logger returns the one that the settings ask for.
+func (env *Env) Logger() *slog.Logger {
+	if env.LogLevel == nil {
+		return slog.New(slog.DiscardHandler)
+	}
+	return slog.New(slog.NewTextHandler(os.Stderr, &slog.HandlerOptions{Level: *env.LogLevel})).With("lib", "weft")
 }
