@@ -13,7 +13,6 @@ type work struct {
 	sizes           []int
 	count           int           // at each size, or 0 to go by time
 	time            time.Duration // at each size
-	senders         int           // endpoints of one process that take turns, if not one
 	workingSet      int           // bytes that each side's buffers take turns in, or 0 for one buffer
 	loss            bool          // one packet in a hundred is dropped
 	roam            bool          // each process may use both CPUs
@@ -75,14 +74,14 @@ func weftBench(w work) string {
 	return key + fmt.Sprintf(`"$dir/weft" bench %s -p %s -S %s --mtu 1500 --cpus 0,1 --json`, w.test, w.transport, list(w.sizes)) +
 		option("--iterations", w.count) + option("--time", w.time) + option("--working-set", w.workingSet) +
 		option("--alloc", w.alloc) + option("--blocking", w.blocking) +
-		option("--idle-peers", w.idlePeers) + option("--unmatched", w.unmatched) + option("--peers", w.senders)
+		option("--idle-peers", w.idlePeers) + option("--unmatched", w.unmatched)
 }
 
 func ownProvider(w work) string { return strings.Replace(w.transport, "udp", "udp;ofi_rxd", 1) }
 
 func drive(provider, threading string, w work) string {
 	return fmt.Sprintf(`LD_LIBRARY_PATH="$peers/lib" "$dir/fabric" '%s' %s %s %s %d %g %d %d`,
-		provider, threading, w.test, list(w.sizes), w.count, w.time.Seconds(), w.workingSet, max(w.senders, 1))
+		provider, threading, w.test, list(w.sizes), w.count, w.time.Seconds(), w.workingSet, max(w.callers, 1))
 }
 
 // mpich keeps MPICH from going around libfabric, by shared memory of its own.

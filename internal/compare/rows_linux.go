@@ -60,8 +60,8 @@ func againstPeers() []row {
 	shmBulk, tcpBulk := counted("shm", "bw", mib, 1280), counted("tcp", "bw", mib, 320)
 	allocated, shmCold, tcpCold, dropping := shmBulk, shmBulk, tcpBulk, counted("udp", "bw", mib, 16)
 	allocated.alloc, shmCold.workingSet, tcpCold.workingSet, dropping.loss = true, 256*mib, 256*mib, true
-	crowd := counted("shm", "rate", 8, 640_000)
-	crowd.senders = 32
+	crowd := counted("shm", "senders", 8, 640_000)
+	crowd.callers = 32
 	conn, socket := loop(netConn, "conn"), loop(bare, "socket")
 	informs := target{atLeast: true, rivals: []column{libfabric}, open: true}
 	return []row{
@@ -69,7 +69,7 @@ func againstPeers() []row {
 		newRow("plain", "8 B latency of a plain program's blocking calls", pingPong("shm"), microseconds, atMost(1, ucx), weftLoop, perftest),
 		newRow("rate", "8 B rate", counted("shm", "rate", 8, 640_000), rate, atLeast(1, ucx), bench, fabric, perftest),
 		newRow("batches", "8 B rate, posted in slices", counted("shm", "batches", 8, 1_280_000), rate, atLeast(2, ucx), weftLoop, perftest),
-		newRow("senders", "8 B rate from 32 senders", crowd, rate, atLeast(1, libfabric), bench, fabric),
+		newRow("senders", "8 B rate from 32 senders", crowd, rate, atLeast(1, libfabric), weftLoop, fabric),
 		newRow("bw", "1 MiB", shmBulk, bandwidth, atLeast(1.3, libfabric, ucx), bench, fabric, perftest, loop(bare, "ring")),
 		newRow("alloc", "1 MiB from `weft.Alloc`", allocated, bandwidth, atLeast(2, libfabric, ucx), bench, fabric, perftest),
 		newRow("cold", "1 MiB in a working set of 256 MiB", shmCold, bandwidth, informs, bench, fabric),

@@ -13,8 +13,8 @@ import (
 type directory struct {
 	routes
 	strangers  map[Addr]*peer
-	unlisted   map[string][]*peer // strangers by the names under which they may be inserted
-	recent     *peer              // the last of them to be looked up
+	unlisted   map[string][]*peer      // strangers by the names under which they may be inserted
+	recent     *[recentStrangers]*peer // some of them, by the last bits of their handles
 	lastAlias  Addr
 	byIdentity map[identity]*conn // the open connections
 
@@ -22,6 +22,8 @@ type directory struct {
 	restingStrangers list.List[peer] // oldest first
 	restingCount     int             // of those
 }
+
+const recentStrangers = 256
 
 var errLeft = errno.NotConnected.With("the peer has left")
 
@@ -33,7 +35,7 @@ func (e *Endpoint) peerAt(addr Addr) (*peer, error) {
 	switch {
 	case addr&av.Stranger != 0:
 		if p := e.strangers[addr]; p != nil {
-			e.recent = p
+			e.recent[addr%recentStrangers] = p
 			return p, nil
 		}
 		return nil, errLeft
@@ -56,8 +58,10 @@ func (e *Endpoint) recentConn(addr Addr) *conn {
 	p := e.only
 	if addr-1 < Addr(len(e.byEntry)) {
 		p = e.byEntry[addr-1]
-	} else if e.recent != nil && e.recent.alias == addr && addr != 0 {
-		p = e.recent
+	} else if e.recent != nil {
+		if p = e.recent[addr%recentStrangers]; p != nil && p.alias != addr || addr == 0 {
+			return nil
+		}
 	}
 	if p == nil {
 		return nil
@@ -125,6 +129,7 @@ func (e *Endpoint) listedAt(w *session.Location, context uint16) *peer {
 func (e *Endpoint) estrange(p *peer) {
 	if e.strangers == nil {
 		e.strangers, e.unlisted = map[Addr]*peer{}, map[string][]*peer{}
+		e.recent = new([recentStrangers]*peer)
 	}
 	if p.addr = 0; p.alias == 0 {
 		e.lastAlias++

@@ -2,7 +2,7 @@
 // of net.Conn and of bare Go, and that of more than two processes or libraries.
 // It starts its own ranks on CPUs 0 and 1, and prints a line of JSON.
 //
-//	loops [flags] lat|rate|bw|batches|calls|alltoall|neighbor|peers|addresses
+//	loops [flags] lat|rate|bw|batches|senders|calls|alltoall|neighbor|peers|addresses
 package main
 
 import (
@@ -35,6 +35,7 @@ var jobs = map[string]job{
 	"rate":      {2, "msgs_per_sec", throughput},
 	"bw":        {2, "msgs_per_sec", throughput},
 	"batches":   {2, "msgs_per_sec", batches},
+	"senders":   {2, "msgs_per_sec", senders},
 	"calls":     {2, "msgs_per_sec", calls},
 	"alltoall":  {8, "usec", allToAll},
 	"neighbor":  {2, "p99_usec", neighbor},
@@ -55,7 +56,7 @@ func run() error {
 	flag.StringVar(&o.over, "over", "conn", "`way` between the ranks: conn, tls, socket, mailbox, ring, or Weft's shm, tcp or udp; for neighbor also none")
 	flag.IntVar(&o.size, "size", 8, "`bytes` in a message")
 	flag.IntVar(&o.count, "count", 1000, "`number` of round trips, messages, exchanges, peers or addresses")
-	flag.IntVar(&o.callers, "callers", 1, "`number` of goroutines that make calls")
+	flag.IntVar(&o.callers, "callers", 1, "`number` of goroutines that make calls, or of endpoints that send")
 	flag.DurationVar(&o.time, "time", time.Second, "how long neighbor measures")
 	flag.BoolVar(&o.pin, "pin", true, "give each rank one of the two CPUs, rather than both")
 	id := flag.Int("rank", -1, "be this rank of the parent process")
