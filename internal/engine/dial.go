@@ -73,7 +73,10 @@ func (c *conn) unanswered(err error) {
 		return
 	}
 	if errors.Is(err, io.EOF) || errno.Of(err) == errno.ConnReset {
-		if err = errno.ConnRefused.With("the listener hung up"); c.ep.cfg.Guard != nil && !c.hasAsked {
+		switch err = errno.ConnRefused.With("the listener hung up"); {
+		case c.link.IsShared():
+			err = fmt.Errorf("%w, as one with version 1 of Weft's protocol does; this endpoint has version %d", err, wire.Version)
+		case c.ep.cfg.Guard != nil && !c.hasAsked:
 			err = fmt.Errorf("%w on TLS, as C libfabric and version 1 of Weft's protocol do; this endpoint has version %d", err, wire.Version)
 		}
 		if !c.ep.cfg.Connected {
