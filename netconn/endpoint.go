@@ -13,7 +13,7 @@ import (
 type Config struct {
 	// Endpoint holds the settings of each connection's endpoint.
 	// An idle connection exchanges heartbeats, so PeerTimeout ends one whose peer
-	// has been silent for that long, whether or not a call is waiting. Without a Worker,
+	// has been silent for that long, whether or not a call is waiting. Without a Worker or a Logger,
 	// the connections of a process take turns at one for every two threads of GOMAXPROCS.
 	Endpoint weft.Config
 }
@@ -54,8 +54,9 @@ func (cfg *Config) newConn(provider string) (*Conn, error) {
 	}
 	c := &Conn{linger: cmp.Or(cfg.Endpoint.Linger, weft.DefaultLinger)}
 	settings := cfg.Endpoint
-	if settings.Worker == nil {
-		settings.Worker = nextWorker(settings.Logger != nil)
+	// A logger is called with the worker locked, and may write to another connection.
+	if settings.Worker == nil && settings.Logger == nil {
+		settings.Worker = nextWorker()
 	}
 	if err := c.open(streamInfo(provider), &settings); err != nil {
 		_ = c.close()

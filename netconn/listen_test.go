@@ -1,11 +1,13 @@
 package netconn_test
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"net"
 	"net/http"
 	"strings"
@@ -164,4 +166,17 @@ func post(client *http.Client, major int, data []byte) error {
 		err = fmt.Errorf("got %d other bytes by %s", len(body), response.Proto)
 	}
 	return errors.Join(err, response.Body.Close())
+}
+
+func TestLogMayGoOverAnotherConnection(t *testing.T) {
+	l := listen(t, nil, "shm://")
+	logging := func(w io.Writer) *netconn.Config {
+		return &netconn.Config{Endpoint: weft.Config{Logger: slog.New(slog.NewTextHandler(w, nil))}}
+	}
+	carrier := dial(t, logging(io.Discard), l.Addr().String())
+	log := keep(t, expect.Value(l.Accept())(t))
+	dial(t, logging(carrier), l.Addr().String())
+	if line := expect.Value(bufio.NewReader(log).ReadString('\n'))(t); !strings.Contains(line, "connected") {
+		t.Errorf("the log begins %q", line)
+	}
 }

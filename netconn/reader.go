@@ -1,6 +1,7 @@
 package netconn
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"math"
@@ -49,7 +50,8 @@ type reader struct {
 // that has been read, so that a connection that says little takes little memory.
 func (r *reader) start() error {
 	r.length = math.MaxUint64
-	return r.post(0, firstSegment)
+	// This one matches nothing. It keeps the heartbeats going while the segments are full.
+	return cmp.Or(r.post(0, firstSegment), r.ep.PostRecv(&weft.Op{Tag: tagMessages, Context: segments, Flags: weft.Tagged}))
 }
 
 func (r *reader) post(i, size int) error {
@@ -108,7 +110,7 @@ func (r *reader) await(ctx context.Context) error {
 // take accounts for a completion. Failures come after all that has arrived whole.
 func (r *reader) take(c *weft.Completion) bool {
 	switch {
-	case r.err != nil, c.Err == nil && c.Flags == weft.MultiRecv:
+	case r.err != nil, c.Context == segments, c.Err == nil && c.Flags == weft.MultiRecv:
 	case c.Err != nil:
 		r.err = c.Err
 	case c.Tag&^numberMask == tagData:

@@ -38,6 +38,7 @@ type Link struct {
 	Device transport.Device
 
 	libfabric *libfabric // nil for a Weft peer
+	lacks     Feature
 }
 
 // Attach gives l its connection.
@@ -95,7 +96,7 @@ type Feature uint8
 // The features.
 const (
 	// Credit slows a sender. Without it the link is paused, and the peer's accesses have no limit.
-	Credit Feature = iota
+	Credit Feature = 1 << iota
 	// Pings show that the peer's engine runs, and how much it has read. Without them only its kernel answers.
 	Pings
 	// Refusals fail one access. Without them the connection has to end.
@@ -107,7 +108,7 @@ const (
 )
 
 // Lacks reports whether the peer's protocol is without f.
-func (l *Link) Lacks(Feature) bool { return l.libfabric != nil }
+func (l *Link) Lacks(f Feature) bool { return l.lacks&f != 0 }
 
 // SpeakLibfabric has l use C libfabric's protocol from here on.
 func (l *Link) SpeakLibfabric(bigEndian bool) error {
@@ -116,6 +117,7 @@ func (l *Link) SpeakLibfabric(bigEndian bool) error {
 		return errno.Protocol.With("the peer is not Weft")
 	}
 	l.libfabric = &libfabric{codec: wire.NewCompat(bigEndian), socket: socket, offers: map[uint8]*offer{}}
+	l.lacks = Credit | Pings | Refusals | Snapshots | Rests
 	// C is never offered a message, and gives no receipts.
 	l.Traits.Eager, l.Traits.Volatile = math.MaxInt, false
 	return nil

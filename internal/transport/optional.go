@@ -69,7 +69,7 @@ type Ringed interface {
 	Conn
 
 	// Ring returns the same writer every time. It is of use once bytes have arrived. What
-	// is reserved there must be published before any other call.
+	// is reserved there must be published before the next Write.
 	Ring() *ring.Writer
 	// Published follows each record, of n bytes, unless the writer is quiet.
 	Published(n int)

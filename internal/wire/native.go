@@ -35,8 +35,8 @@ func ParsePlain(b []byte) (flags Flags, tag uint64, start, end int) {
 	if len(b) >= baseSize {
 		head := le.Uint64(b)
 		start = baseSize + int(head>>8&uint64(HasData))*(8/int(HasData))
-		if end = start + int(head>>32); uint32(head)&^(uint32(Tagged|HasData)<<8) == uint32(Message) && uint(end) <= uint(len(b)) {
-			return Flags(head >> 8), le.Uint64(b[8:baseSize]), start, end
+		if end := uint64(start) + head>>32; uint32(head)&^(uint32(Tagged|HasData)<<8) == uint32(Message) && end <= uint64(len(b)) {
+			return Flags(head >> 8), le.Uint64(b[8:baseSize]), start, int(end)
 		}
 	}
 	return 0, 0, 0, 0

@@ -118,7 +118,11 @@ func (s *Sink) poll(q *Queue, limit int) Batch {
 
 // arm asks for a signal, and reports false if there are entries already.
 func (s *Sink) arm() bool {
-	if s.w.ReleaseHeld(); !s.ready() && !s.armed && !s.wait.Closed() {
+	switch s.w.ReleaseHeld(); {
+	case s.ready() || s.wait.Closed():
+	case s.armed:
+		s.w.SleepAgain()
+	default:
 		s.armed, s.limit = true, 0
 		s.w.AddSleeper()
 	}

@@ -135,6 +135,8 @@ func (a *Account) Starve() bool {
 
 // Pay spends our credit on a message that brings size bytes unasked.
 func (a *Account) Pay(size int) {
-	a.credit.Headers--
-	a.credit.Bytes -= wire.Cost(size)
+	if a.metered {
+		a.credit.Headers--
+		a.credit.Bytes -= wire.Cost(size)
+	}
 }

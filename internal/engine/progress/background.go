@@ -11,6 +11,9 @@ const (
 	tickEvery = time.Millisecond
 	// pollStreak is how many calls in a row must make progress before polled mode pays.
 	pollStreak = 16
+	// Beside a sleeper it takes this many, and twice as many after each time that the callers
+	// have gone off without parking, which has kept the sleeper waiting for a tick or two.
+	sleeperStreak, maxLapses = 256, 12
 	// yieldEvery spaces out the turns that a busy goroutine gives to others.
 	yieldEvery = 32
 )
@@ -29,6 +32,9 @@ func (w *Worker) serve() {
 		if w.stopped {
 			w.mu.Unlock()
 			return
+		}
+		if w.polled.Load() && w.sleepers > 0 {
+			w.lapses = min(w.lapses+1, maxLapses)
 		}
 		w.LeavePolling()
 		w.alarmAt = time.Time{}
@@ -83,7 +89,7 @@ func (w *Worker) attend() {
 	if w.polled.Load() {
 		return
 	}
-	if w.streak++; w.streak < pollStreak {
+	if w.streak++; w.streak < pollStreak || w.sleepers > 0 && w.streak < sleeperStreak<<w.lapses {
 		return
 	}
 	w.polled.Store(true)

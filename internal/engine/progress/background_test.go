@@ -68,3 +68,50 @@ func TestStoppedWorkerTakesNoUser(t *testing.T) {
 		t.Error("a worker that has stopped was retained")
 	}
 }
+
+// waitsUntilPolled returns how many waits that end at once it takes.
+func waitsUntilPolled(w *Worker) (n int) {
+	for ; !w.IsPolled(); n++ {
+		w.attend()
+	}
+	return n
+}
+
+func TestPolledModeTakesLongerBesideASleeperAndEndsWhenThatSleepsAgain(t *testing.T) {
+	w := started(t)
+	w.Lock()
+	defer w.Unlock()
+	w.AddSleeper()
+	defer w.RemoveSleeper()
+	for lapses := range 3 {
+		if got, want := waitsUntilPolled(w), sleeperStreak<<lapses; got != want {
+			t.Errorf("after %d lapses it took %d waits, want %d", lapses, got, want)
+		}
+		w.SleepAgain()
+		if w.handOver(); w.IsPolled() {
+			t.Fatal("the worker counts on polls beside one who has just gone to sleep")
+		}
+		w.lapses++
+	}
+}
+
+// A server counts the times that it is served.
+type server struct{ served int }
+
+func (s *server) Serve() { s.served++ }
+
+// Another caller may hold a send, and report it, while a spinner has let go of the lock.
+func TestSpinThatIsDoneLeavesNothingHeld(t *testing.T) {
+	w, s, looks := started(t), new(server), 0
+	w.Lock()
+	defer w.Unlock()
+	w.Spin(t.Context(), func() bool {
+		if looks++; looks == 1 {
+			w.Hold(&Task{Server: s})
+		}
+		return true
+	})
+	if s.served != 1 {
+		t.Errorf("the held task was served %d times", s.served)
+	}
+}

@@ -69,12 +69,16 @@ type spinner struct {
 	yieldedAt time.Duration
 }
 
-// Spin makes progress until done, or for as long as that seems worthwhile. It may release the lock meanwhile.
+// Spin makes progress until done, or for as long as that seems worthwhile. It may release the lock
+// meanwhile. Once done it leaves no send held, since another caller's may have been reported by then.
 func (w *Worker) Spin(ctx context.Context, done func() bool) {
 	if w.maySpin() {
 		if w.Pass(); !done() {
 			w.spinOn(ctx, done)
 		}
+	}
+	if !w.held.Empty() && done() {
+		w.ReleaseHeld()
 	}
 }
 

@@ -68,6 +68,11 @@ func (w *Worker) park(ctx context.Context, x *Wait) bool {
 // AddSleeper notes that someone sleeps until progress is made.
 func (w *Worker) AddSleeper() {
 	w.sleepers++
+	w.SleepAgain()
+}
+
+// SleepAgain is AddSleeper for one that counts already.
+func (w *Worker) SleepAgain() {
 	w.streak, w.justParked = 0, true
 	w.ReleaseHeld()
 }

@@ -53,6 +53,7 @@ type Worker struct {
 	sleepers   int       // parked callers and armed queues
 	justParked bool      // one of those has since polled mode began
 	streak     int       // calls that made progress since one last parked
+	lapses     int       // times that polled mode has run out beside a sleeper
 	expecting  bool      // the background goroutine is to spin before it sleeps
 	fairness
 	spinner
