@@ -120,7 +120,10 @@ func (s *Slab[T]) List(id uint64, h index.Hash) {
 // Listed yields, oldest first, the objects that were listed under h, and perhaps others.
 func (s *Slab[T]) Listed(h index.Hash) iter.Seq[*T] {
 	return func(yield func(*T) bool) {
-		for at := s.byKey.First(h); at != 0 && yield(s.slots[at-1].object); at = s.byKey.Next(at) {
+		for at := s.byKey.First(h); at != 0; at = s.byKey.Next(at) {
+			if !yield(s.slots[at-1].object) {
+				return
+			}
 		}
 	}
 }

@@ -143,7 +143,7 @@ func TestCompletionLevels(t *testing.T) {
 				a.send(t, weft.Op{Buf: data, Context: 1, Flags: weft.Tagged | level})
 				a.send(t, weft.Op{Context: 2})
 				switch {
-				case k.path == "udp": // only the peer can keep a message beyond its sender's exit
+				case k.needsReceipts():
 					a.wantQuiet(t)
 					thaw()
 					a.succeed(t, 2)

@@ -38,6 +38,12 @@ var fabrics = []fabric{
 	{name: "auto", address: "auto://127.0.0.1:0", path: nearestPath(), bare: auto.Open, eager: 64 << 10, socket: "tcp", ip: true, tls: true, repeats: true},
 }
 
+// needsReceipts reports whether only the peer's endpoint can tell that a message would outlive its
+// sender. On TCP only Linux's kernel is asked, and that is the system with shared memory.
+func (f fabric) needsReceipts() bool {
+	return f.path == "udp" || f.path == "tcp" && nearestPath() != "shm"
+}
+
 // nearestPath returns the best path that this system has within one host.
 func nearestPath() string {
 	if slices.Contains(weft.Providers(), "shm") {

@@ -40,7 +40,7 @@ func TestFaultCloseAgainstStoppedPeerReportsPossibleLoss(t *testing.T) {
 		})
 		n := c.link(k, faultBrief)
 		c.stop()
-		if k.path == "udp" { // where nothing else succeeds without the peer
+		if k.needsReceipts() { // where nothing else succeeds without the peer
 			n.send(t, weft.Op{Buf: want, Flags: weft.Tagged | weft.Inject | weft.Silent})
 		} else {
 			check(t, n.Send(bounded(t), n.peer, 0, want))

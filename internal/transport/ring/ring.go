@@ -18,8 +18,10 @@ const (
 	Line       = 64
 	headerSize = 8
 	maxRecord  = 33 * Line
-	// MaxLen is the most that one record holds, and OneLine the most that takes a single line.
-	MaxLen, OneLine = maxRecord - headerSize, Line - headerSize
+	// MaxLen is the most that one record holds.
+	MaxLen = maxRecord - headerSize
+	// OneLine is the most that takes a single line.
+	OneLine = Line - headerSize
 	// Lap is where the next record starts at the beginning again.
 	Lap  = 217 * Line
 	Size = Lap + maxRecord - Line

@@ -9,10 +9,10 @@ import "github.com/weft-fabric/weft/internal/rdma"
 type realm struct {
 	*adapter
 	rdma.PD
-	key    realmKey
-	holds  int // guarded by the adapter's lock
-	pool   pool
-	xrcQPs xrcQPs
+	key     realmKey
+	holds   int // guarded by the adapter's lock
+	pool    pool
+	sending xrcQPList
 }
 
 type realmKey struct {

@@ -21,7 +21,7 @@ const xrcQPDepth = 256
 type hosts struct{ local, remote netip.Addr }
 
 // shared queue pairs lists those that take new members. Its lock comes before a shared queue pair's.
-type xrcQPs struct {
+type xrcQPList struct {
 	mu   sync.Mutex
 	open map[hosts]*xrcQP
 }
@@ -29,7 +29,7 @@ type xrcQPs struct {
 // An xrcQP is the one XRC queue pair by which a process sends to a host. Its members are
 // on any loops, so it has a lock, and a goroutine that tells them of completions.
 type xrcQP struct {
-	list    *xrcQPs
+	list    *xrcQPList
 	hosts   hosts
 	channel *os.File
 	stopped chan struct{}
@@ -68,7 +68,7 @@ type cargo struct {
 
 // joinXRCQP makes m a member of a shared queue pair, and reports whether that is new.
 func (r *realm) joinXRCQP(h hosts, m *member) (t *xrcQP, founded bool, err error) {
-	all := &r.xrcQPs
+	all := &r.sending
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	if t = all.open[h]; t != nil {
