@@ -34,6 +34,7 @@ type conn struct {
 	in            []byte // read and not yet handled
 	ended         error  // why reading stopped
 	out           buffer.Queue
+	writing       bool // the goroutine has bytes that come before those
 	blocked       bool // the last Write was short
 	paused        bool
 	lastWrite     bool // CloseWrite was called
@@ -125,12 +126,12 @@ func (c *conn) read() {
 func (c *conn) write() {
 	for {
 		c.mu.Lock()
-		for c.out.Len() == 0 && !c.lastWrite && c.ctx.Err() == nil {
+		for c.writing = false; c.out.Len() == 0 && !c.lastWrite && c.ctx.Err() == nil; {
 			c.changed.Wait()
 		}
 		c.mu.Unlock()
 		var out buffer.Queue
-		c.update(func() { out, c.out = c.out, out })
+		c.update(func() { out, c.out, c.writing = c.out, out, true })
 		if out.Len() == 0 {
 			_ = c.sock.CloseWrite()
 			<-c.ctx.Done()
@@ -144,12 +145,17 @@ func (c *conn) write() {
 }
 
 func (c *conn) Write(head, body []byte) (n int) {
+	defer letWrite()
 	c.update(func() {
 		if c.sock != nil && !c.broken {
+			idle := c.out.Len() == 0 && !c.writing
 			for _, b := range [...][]byte{head, body} {
 				b = b[:min(len(b), maxBuffered-c.out.Len())]
 				c.out.Append(b)
 				n += len(b)
+			}
+			if idle && n > 0 {
+				c.out.Discard(writeNow(c.sock, c.out.Bytes()))
 			}
 		}
 		c.blocked = n < len(head)+len(body)
