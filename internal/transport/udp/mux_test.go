@@ -10,7 +10,7 @@ import (
 )
 
 func TestCallerGetsNothingUntilItShowsItsToken(t *testing.T) {
-	r := newRig(t, "127.0.0.1:0", 0)
+	r := newRig(t)
 	p, other := r.puppet(), r.puppet()
 	token := p.ask(callPacket(2, 0), wire.PacketRetry).Token
 	for i := range uint64(20) {
@@ -29,7 +29,7 @@ func TestCallerGetsNothingUntilItShowsItsToken(t *testing.T) {
 }
 
 func TestStraysAreCountedAndDisturbNothing(t *testing.T) {
-	r := newRig(t, "127.0.0.1:0", 0)
+	r := newRig(t)
 	dialer, accepted := r.connect("127.0.0.1")
 	p, before := r.puppet(), r.strays()
 	strays := [][]byte{
@@ -50,7 +50,7 @@ func TestStraysAreCountedAndDisturbNothing(t *testing.T) {
 	if got := r.strays() - before; got != uint64(len(strays)) || len(accepted.got) > 0 {
 		t.Errorf("%d strays of %d, and %q received", got, len(strays), accepted.got)
 	}
-	r.transfer(dialer, accepted, 100_000, nil)
+	r.transfer(dialer, accepted, 100_000)
 }
 
 // FuzzMux gives a mux packets from the peer of a connection that has bytes
@@ -71,7 +71,7 @@ func FuzzMux(f *testing.F) {
 	f.Add(script(wire.Packet{Kind: wire.PacketAck, Acked: 10, Latest: 4, Ranges: []wire.Range{{Start: 2000, End: 3000}}}, wire.Packet{Kind: wire.PacketAck, Acked: 1 << 30}))
 	f.Add(script(callPacket(2, 0), callPacket(6, 1), wire.Packet{Kind: wire.PacketWelcome, Token: 1, Terms: callPacket(0, 0).Terms}))
 	f.Fuzz(func(t *testing.T, b []byte) {
-		r := newRig(t, "127.0.0.1:0", 0)
+		r := newRig(t)
 		l, from := r.listener, path{peer: r.puppet().LocalAddr().(*net.UDPAddr).AddrPort()}
 		hello := callPacket(2, l.token(call{from.peer, 2}, r.now()/tokenLife))
 		l.called(&hello, from)

@@ -23,7 +23,12 @@ type rig struct {
 	accepted []*end
 }
 
-func newRig(tb testing.TB, name string, without feature) *rig {
+func newRig(tb testing.TB) *rig {
+	tb.Helper()
+	return newRigAt(tb, "127.0.0.1:0", 0)
+}
+
+func newRigAt(tb testing.TB, name string, without feature) *rig {
 	tb.Helper()
 	l := expect.Value(loop.New(nil))(tb)
 	r := &rig{Transport: Open(l).(*Transport), tb: tb, cfg: transport.Config{Counts: new(transport.Counts), Shared: true}}
@@ -72,17 +77,22 @@ func (r *rig) connect(host string) (dialer, accepted *end) {
 	return dialer, r.accepted[len(r.accepted)-1]
 }
 
-// transfer sends size bytes, and calls midway, unless it is nil, once half have arrived.
-func (r *rig) transfer(from, to *end, size int, midway func()) {
+func (r *rig) transfer(from, to *end, size int) {
+	r.tb.Helper()
+	r.transferWith(from, to, size, func() {})
+}
+
+// transferWith sends size bytes, and calls midway once half have arrived.
+func (r *rig) transferWith(from, to *end, size int, midway func()) {
 	r.tb.Helper()
 	data := make([]byte, size)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
 	rest := data
 	to.got = nil
 	r.until("the bytes", func() bool {
-		if rest = rest[from.Write(nil, rest):]; midway != nil && len(to.got) >= size/2 {
+		if rest = rest[from.Write(nil, rest):]; len(to.got) >= size/2 {
 			midway()
-			midway = nil
+			midway = func() {}
 		}
 		return len(to.got) >= size || from.err != nil || to.err != nil
 	})

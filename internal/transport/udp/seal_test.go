@@ -34,7 +34,7 @@ type sealedPuppet struct {
 }
 
 func newSealedPuppet(t *testing.T) sealedPuppet {
-	r := newRig(t, "127.0.0.1:0", 0)
+	r := newRig(t)
 	p := r.puppet()
 	p.ask(callPacket(2, p.ask(callPacket(2, 0), wire.PacketRetry).Token), wire.PacketWelcome)
 	r.accepted[0].Seal(sealSecret)
@@ -57,16 +57,16 @@ func (p sealedPuppet) wantStream(want string, strays uint64) {
 }
 
 func TestSealedStreamGoesOnAcrossEpochs(t *testing.T) {
-	r := newRig(t, "127.0.0.1:0", 0)
+	r := newRig(t)
 	dialer, accepted := r.connect("127.0.0.1")
-	r.transfer(dialer, accepted, 100, nil)
-	r.transfer(accepted, dialer, 200, nil)
+	r.transfer(dialer, accepted, 100)
+	r.transfer(accepted, dialer, 200)
 	accepted.Seal(sealSecret)
 	dialer.Seal(sealSecret)
 	for epoch := uint64(1); epoch <= 5; epoch++ { // more than there are keys kept
 		dialer.seal.sent, accepted.seal.sent = epoch*epochPackets-3, epoch*epochPackets-3
-		r.transfer(dialer, accepted, 500_000, nil)
-		r.transfer(accepted, dialer, 500_000, nil)
+		r.transfer(dialer, accepted, 500_000)
+		r.transfer(accepted, dialer, 500_000)
 		if got := min(dialer.seal.latest, accepted.seal.latest) / epochPackets; got != epoch {
 			t.Fatalf("in epoch %d, want %d", got, epoch)
 		}
@@ -129,7 +129,7 @@ func TestReplayedPacketsDeliverNothingTwice(t *testing.T) {
 }
 
 func TestOnlyTheNewestSealedPacketMovesADialer(t *testing.T) {
-	r := newRig(t, "127.0.0.1:0", 0)
+	r := newRig(t)
 	dialer, _ := r.connect("127.0.0.1")
 	dialer.Seal(sealSecret)
 	mover, replayer := sealedPuppet{r.puppet(), dialer}, sealedPuppet{r.puppet(), dialer}
