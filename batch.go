@@ -1,6 +1,9 @@
 package weft
 
-import "github.com/weft-fabric/weft/internal/engine"
+import (
+	"github.com/weft-fabric/weft/internal/engine"
+	"github.com/weft-fabric/weft/internal/sys"
+)
 
 // PostSends is [Endpoint.PostSend] for each of ops in turn, at a fraction of the cost: they share
 // one lock, and those for one peer a system call or a few lines of shared memory. None is held afterwards.
@@ -13,45 +16,25 @@ func (ep *Endpoint) PostSends(ops []Op) (n int, err error) { return ep.postAll(o
 // PostRecvs is [Endpoint.PostRecv] for each of ops, as [Endpoint.PostSends] is for sends.
 func (ep *Endpoint) PostRecvs(ops []Op) (n int, err error) { return ep.postAll(ops, false) }
 
-func (ep *Endpoint) postAll(ops []Op, send bool) (n int, err error) {
-	name, post := "receive", ep.PostRecv
-	if send {
-		name, post = "send", ep.PostSend
+func (ep *Endpoint) postAll(ops []Op, sends bool) (done int, err error) {
+	name, defaults := "receive", ep.rxFlags
+	if sends {
+		name, defaults = "send", ep.txFlags
 	}
-	for n < len(ops) {
-		if ops[n].Trigger == nil {
-			more, err := ep.postRun(ops[n:], send)
-			if n += more; err != nil {
-				return n, opError(name, Address{}, err)
+	for n := 0; done < len(ops) && err == nil; done += n {
+		switch rest := sys.AliasAll[engine.Request](ops[done:]); {
+		case ops[done].Trigger != nil:
+			if n, err = 1, ep.later(name, &ops[done], defaults, nil); err != nil {
+				return done, err
 			}
-		} else if err = post(&ops[n]); err != nil {
-			return n, err
-		} else {
-			n++
+		case sends:
+			n, err = ep.engine.PostSends(rest, engine.Flags(defaults))
+		default:
+			n, err = ep.engine.PostRecvs(rest, engine.Flags(defaults))
 		}
 	}
-	return n, nil
-}
-
-// postRun posts ops up to the first that has a trigger.
-func (ep *Endpoint) postRun(ops []Op, send bool) (n int, err error) {
-	poster, err := ep.engine.Post()
 	if err != nil {
-		return 0, err
+		return done, opError(name, Address{}, err)
 	}
-	var r engine.Request
-	for ; n < len(ops) && ops[n].Trigger == nil; n++ {
-		if send {
-			ops[n].describe(&r, ep.txFlags)
-			err = poster.Send(&r)
-		} else {
-			ops[n].describe(&r, ep.rxFlags)
-			err = poster.Recv(&r)
-		}
-		if err != nil {
-			break
-		}
-	}
-	poster.End()
-	return n, err
+	return done, nil
 }

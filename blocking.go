@@ -15,7 +15,7 @@ import (
 // message may arrive all the same. Either way buf is free when Send returns.
 func (ep *Endpoint) Send(ctx context.Context, to Peer, tag uint64, buf []byte) error {
 	var r engine.Request
-	r.Buf, r.Peer, r.Tag, r.Flags, r.Defaults = buf, engine.Addr(to), tag, ep.plain, engine.Flags(ep.txFlags)
+	r.Buf, r.Peer, r.Tag, r.Flags = buf, engine.Addr(to), tag, ep.plain
 	return ep.send(ctx, &r)
 }
 
@@ -25,13 +25,11 @@ func (ep *Endpoint) SendOp(ctx context.Context, op *Op) error {
 	if err := op.immediate(); err != nil {
 		return opError("send", Address{}, err)
 	}
-	var r engine.Request
-	op.describe(&r, ep.txFlags)
-	return ep.send(ctx, &r)
+	return ep.send(ctx, op.request())
 }
 
 func (ep *Endpoint) send(ctx context.Context, r *engine.Request) error {
-	if failure := ep.engine.Send(ctx, r); failure != nil {
+	if failure := ep.engine.Send(ctx, r, engine.Flags(ep.txFlags)); failure != nil {
 		return ep.provider.failure("send", failure)
 	}
 	return nil
@@ -63,9 +61,7 @@ func (ep *Endpoint) RecvOp(ctx context.Context, op *Op) (msg Message, err error)
 	if err := op.immediate(); err != nil {
 		return Message{}, opError("receive", Address{}, err)
 	}
-	var r engine.Request
-	op.describe(&r, 0)
-	err = ep.recv(ctx, &r, &msg)
+	err = ep.recv(ctx, op.request(), &msg)
 	return msg, err
 }
 
@@ -73,11 +69,10 @@ func (ep *Endpoint) recv(ctx context.Context, r *engine.Request, msg *Message) e
 	var entry engine.Entry
 	ep.engine.Recv(ctx, r, &entry)
 	msg.set(&entry)
-	if entry.Failure == nil {
+	if entry.Err == nil {
 		return nil
 	}
-	msg.Overflow = entry.Failure.Overflow
-	return ep.provider.failure("receive", entry.Failure)
+	return ep.provider.failure("receive", entry.Failure())
 }
 
 // A Pending is a message that [Endpoint.Probe] has set aside. It takes up room
@@ -94,8 +89,8 @@ type Pending struct {
 func (ep *Endpoint) Probe(ctx context.Context, from Peer, tag, ignore uint64) (Pending, error) {
 	var entry engine.Entry
 	ep.engine.Probe(ctx, &engine.Request{Peer: engine.Addr(from), Tag: tag, Ignore: ignore, Flags: engine.Tagged}, &entry)
-	if entry.Failure != nil {
-		return Pending{}, ep.provider.failure("receive", entry.Failure)
+	if entry.Err != nil {
+		return Pending{}, ep.provider.failure("receive", entry.Failure())
 	}
 	p := Pending{ep: ep, claim: entry.Context}
 	p.set(&entry)

@@ -2,11 +2,11 @@ package weft
 
 import (
 	"context"
-	"sync"
 
 	"github.com/weft-fabric/weft/internal/engine"
 	"github.com/weft-fabric/weft/internal/engine/complete"
 	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/sys"
 )
 
 // A Message describes what a receive took, or what a peek or probe found.
@@ -50,10 +50,6 @@ type Completion struct {
 type CompletionQueue struct {
 	domain *Domain
 	queue  *complete.Queue
-
-	// shown is what offer points to, under the lock of the queue's first worker. One on
-	// the stack would escape, and passing one by value stalls on the stores that filled it.
-	shown Completion
 }
 
 // NewCompletionQueue returns an empty queue.
@@ -67,10 +63,11 @@ func (d *Domain) NewCompletionQueue() (*CompletionQueue, error) {
 // Poll makes progress on the bound endpoints, moves completions into dst, and
 // returns their number, which is zero only if there are none. It does not block.
 func (q *CompletionQueue) Poll(dst []Completion) int {
-	if b := q.queue.Poll(len(dst)); len(b.Entries) > 0 {
-		return q.fill(dst, b)
+	b := q.queue.Poll(len(dst))
+	if len(b.Entries) > 0 && b.Move(sys.AliasAll[engine.Entry](dst)) {
+		q.explainAll(dst[:len(b.Entries)])
 	}
-	return 0
+	return len(b.Entries)
 }
 
 // Wait is Poll that blocks until there is a completion or ctx ends. It spins
@@ -83,13 +80,16 @@ func (q *CompletionQueue) Wait(ctx context.Context, dst []Completion) (int, erro
 	if err != nil {
 		return 0, opError("wait", Address{}, err)
 	}
-	return q.fill(dst, b), nil
+	if b.Move(sys.AliasAll[engine.Entry](dst)) {
+		q.explainAll(dst[:len(b.Entries)])
+	}
+	return len(b.Entries), nil
 }
 
 // PollFunc is Poll that hands at most limit completions to take instead. One that
 // take declines stays in the queue, as do the later ones of its endpoint. Take is
 // called with endpoints locked, so it must be quick and call nothing of this package.
-// It may copy the completion, but must not keep the pointer.
+// It may copy the completion, but must not change it or keep the pointer.
 func (q *CompletionQueue) PollFunc(limit int, take func(*Completion) bool) int {
 	return q.offer(take, q.queue.Poll(limit))
 }
@@ -109,53 +109,40 @@ var errNoRoom = errno.Invalid.With("no room for a completion")
 // descriptor readable. If nobody waits, it ends the next wait that would sleep.
 func (q *CompletionQueue) Signal() { q.queue.Signal() }
 
-// fill takes all of b into dst.
-func (q *CompletionQueue) fill(dst []Completion, b complete.Batch) int {
-	for i := range b.Entries {
-		c, entry := &dst[i], &b.Entries[i]
-		c.Context, c.Err = entry.Context, nil
-		if c.set(entry); entry.Failure != nil {
-			q.fail(c, entry)
-		}
+func (q *CompletionQueue) explainAll(cs []Completion) {
+	for i := range cs {
+		q.explain(&cs[i])
 	}
-	b.Take(len(b.Entries))
-	return len(b.Entries)
 }
 
 func (q *CompletionQueue) offer(take func(*Completion) bool, b complete.Batch) (n int) {
 	if len(b.Entries) == 0 {
 		return 0
 	}
-	c := &q.shown
-	if !b.IsOfFirstWorker() {
-		c, _ = spareCompletions.Get().(*Completion)
-		defer spareCompletions.Put(c)
-	}
 	for ; n < len(b.Entries); n++ {
-		entry := &b.Entries[n]
-		c.Context, c.Err = entry.Context, nil
-		if c.set(entry); entry.Failure != nil {
-			q.fail(c, entry)
+		c := sys.Alias[Completion](&b.Entries[n])
+		if c.Err != nil {
+			q.explain(c)
 		}
 		if !take(c) {
 			break
 		}
 	}
-	c.Buf = nil // or the queue would keep it alive
 	b.Take(n)
 	return n
 }
 
-var spareCompletions = sync.Pool{New: func() any { return new(Completion) }}
-
-func (q *CompletionQueue) fail(c *Completion, entry *engine.Entry) {
-	c.Overflow, c.Err = entry.Failure.Overflow, q.domain.provider.failure(Flags(entry.Flags).operation(), entry.Failure)
+// explain puts the API's error in the place of the engine's, unless that has been done.
+func (q *CompletionQueue) explain(c *Completion) {
+	if failure := sys.Alias[engine.Entry](c).Failure(); failure != nil {
+		c.Err = q.domain.provider.failure(c.Flags.operation(), failure)
+	}
 }
 
 // set describes an entry but for its failure.
 func (m *Message) set(entry *engine.Entry) {
 	m.From, m.Tag, m.Data = Peer(entry.From), entry.Tag, entry.Data
-	m.Len, m.Overflow, m.Buf, m.Flags = entry.Len, 0, entry.Buf, Flags(entry.Flags)
+	m.Len, m.Overflow, m.Buf, m.Flags = entry.Len, entry.Overflow, entry.Buf, Flags(entry.Flags)
 }
 
 // WaitFD returns a descriptor for an event loop of the caller's to watch. It

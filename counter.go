@@ -93,10 +93,13 @@ func (c *Counter) TryWait() error { return opError("try wait", Address{}, c.coun
 func (c *Counter) Close() error { return c.domain.release("counter", c.counter.Close()) }
 
 // later accepts the operation of the given name, to start on op's trigger.
-func (ep *Endpoint) later(name string, op *Op, r *engine.Request, a *engine.Access) error {
+func (ep *Endpoint) later(name string, op *Op, defaults Flags, a *engine.Access) error {
 	if op.Trigger.domain != ep.domain {
 		return opError(name, Address{}, errOtherDomain)
 	}
-	d := &engine.Deferred{Request: *r, Access: a, Recv: name == "receive", Counter: &op.Trigger.counter, Threshold: op.Threshold}
+	d := &engine.Deferred{
+		Request: *op.request(), Defaults: engine.Flags(defaults), Access: a,
+		Recv: name == "receive", Counter: &op.Trigger.counter, Threshold: op.Threshold,
+	}
 	return opError(name, Address{}, ep.engine.Defer(d))
 }

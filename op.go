@@ -5,6 +5,7 @@ import (
 
 	"github.com/weft-fabric/weft/internal/engine"
 	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/sys"
 )
 
 // An Op describes an operation. The Op and its Bufs slice can be reused
@@ -37,12 +38,7 @@ type Op struct {
 	Threshold uint64
 }
 
-// describe fills in r, field by field since copying a whole one costs twice as much.
-func (op *Op) describe(r *engine.Request, defaults Flags) {
-	r.Buf, r.Bufs, r.Peer = op.Buf, op.Bufs, engine.Addr(op.Peer)
-	r.Tag, r.Ignore, r.Data, r.Context = op.Tag, op.Ignore, op.Data, op.Context
-	r.Flags, r.Defaults = engine.Flags(op.Flags), engine.Flags(defaults)
-}
+func (op *Op) request() *engine.Request { return sys.Alias[engine.Request](op) }
 
 // PostSend starts a send. If it returns nil, the send will end in exactly one
 // completion, unless it succeeds with its completion suppressed. It returns
@@ -56,12 +52,10 @@ func (op *Op) describe(r *engine.Request, defaults Flags) {
 // For a caller that has been polling right after it posts, sends posted back to back
 // are held until the next poll, to share a system call. So is any send flagged [More].
 func (ep *Endpoint) PostSend(op *Op) error {
-	var r engine.Request
-	op.describe(&r, ep.txFlags)
 	if op.Trigger != nil {
-		return ep.later("send", op, &r, nil)
+		return ep.later("send", op, ep.txFlags, nil)
 	}
-	if err := ep.engine.PostSend(&r); err != nil {
+	if err := ep.engine.PostSend(op.request(), engine.Flags(ep.txFlags)); err != nil {
 		return opError("send", Address{}, err)
 	}
 	return nil
@@ -83,12 +77,10 @@ func (ep *Endpoint) PostSend(op *Op) error {
 // is received, but completes with [ErrAddrNotAvail] and the address to insert in
 // [Error.Addr]. The blocking calls give such a sender a handle instead.
 func (ep *Endpoint) PostRecv(op *Op) error {
-	var r engine.Request
-	op.describe(&r, ep.rxFlags)
 	if op.Trigger != nil {
-		return ep.later("receive", op, &r, nil)
+		return ep.later("receive", op, ep.rxFlags, nil)
 	}
-	if err := ep.engine.PostRecv(&r); err != nil {
+	if err := ep.engine.PostRecv(op.request(), engine.Flags(ep.rxFlags)); err != nil {
 		return opError("receive", Address{}, err)
 	}
 	return nil

@@ -111,15 +111,14 @@ func setSegments(a *engine.Access, segments []RemoteRegion) error {
 }
 
 func (ep *Endpoint) postAccess(op *Op, a *engine.Access, segments []RemoteRegion) error {
-	var r engine.Request
-	op.describe(&r, ep.txFlags)
+	a.Defaults = engine.Flags(ep.txFlags)
 	err := setSegments(a, segments)
 	switch {
 	case err != nil:
 	case op.Trigger != nil:
-		return ep.later(verbNames[a.Verb], op, &r, new(*a))
+		return ep.later(verbNames[a.Verb], op, ep.txFlags, new(*a))
 	default:
-		err = ep.engine.PostAccess(&r, a)
+		err = ep.engine.PostAccess(op.request(), a)
 	}
 	if err != nil {
 		return opError(verbNames[a.Verb], Address{}, err)
@@ -128,14 +127,13 @@ func (ep *Endpoint) postAccess(op *Op, a *engine.Access, segments []RemoteRegion
 }
 
 func (ep *Endpoint) access(ctx context.Context, op *Op, verb wire.Verb, segments []RemoteRegion) error {
-	a := engine.Access{Access: wire.Access{Verb: verb}}
+	a := engine.Access{Access: wire.Access{Verb: verb}, Defaults: engine.Flags(ep.txFlags)}
 	if err := cmp.Or(op.immediate(), setSegments(&a, segments)); err != nil {
 		return opError(verbNames[verb], Address{}, err)
 	}
 	first := true
 	return ep.transfer(ctx, verb, func(step *engine.Step) (more bool) {
-		op.describe(&step.Request, ep.txFlags)
-		step.Access = a
+		step.Request, step.Access = *op.request(), a
 		more, first = first, false
 		return more
 	})

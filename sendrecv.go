@@ -21,19 +21,14 @@ func (ep *Endpoint) SendRecv(ctx context.Context, send, recv *Op) (msg Message, 
 	if err := cmp.Or(send.immediate(), recv.immediate()); err != nil {
 		return msg, opError("send", Address{}, err)
 	}
-	var s, r engine.Request
 	var entry engine.Entry
-	send.describe(&s, ep.txFlags)
-	recv.describe(&r, 0)
-	failure := ep.engine.SendRecv(ctx, &s, &r, &entry)
-	if msg.set(&entry); entry.Failure != nil {
-		msg.Overflow = entry.Failure.Overflow
-	}
-	err = ep.provider.failure("receive", entry.Failure)
+	failure := ep.engine.SendRecv(ctx, send.request(), recv.request(), engine.Flags(ep.txFlags), &entry)
+	msg.set(&entry)
+	err = ep.provider.failure("receive", entry.Failure())
 	switch {
 	case failure == nil:
 		return msg, err
-	case err == nil, !entry.Failure.Committed && (errors.Is(err, ErrCanceled) || errors.Is(err, failure.Err)):
+	case err == nil, !entry.Failure().Committed && (errors.Is(err, ErrCanceled) || errors.Is(err, failure.Err)):
 		return msg, ep.provider.failure("send", failure)
 	}
 	return msg, errors.Join(err, ep.provider.failure("send", failure))

@@ -80,11 +80,9 @@ func (d *Domain) newSharedRx(info Info, q *CompletionQueue) (*SharedRx, error) {
 // endpoints have different queues, a multi-receive buffer's release comes on one
 // of them, while others may still hold completions that point into it.
 func (r *SharedRx) PostRecv(op *Op) error {
-	var request engine.Request
-	op.describe(&request, r.flags)
 	err := op.immediate()
 	if err == nil {
-		err = r.engine.PostRecv(&request)
+		err = r.engine.PostRecv(op.request(), engine.Flags(r.flags))
 	}
 	return opError("receive", Address{}, err)
 }

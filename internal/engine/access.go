@@ -25,6 +25,7 @@ const maxAccessing = 256
 type Access struct {
 	wire.Access
 	Operand, Compare Input // of an atomic; copied when it is accepted
+	Defaults         Flags // the endpoint's
 }
 
 // An Input is bytes in one buffer or in several.
@@ -126,12 +127,12 @@ func (e *Endpoint) Transfer(ctx context.Context, next func(*Step) bool) *Failure
 			continue
 		}
 		o := window[done%len(window)]
-		result := *e.await(ctx, o)
+		failed := e.await(ctx, o).Failure()
 		o.free()
 		done++
-		committed = committed || result.Failure == nil || result.Failure.Committed
-		if failure == nil && result.Failure != nil {
-			failure, more = result.Failure, false
+		committed = committed || failed == nil || failed.Committed
+		if failure == nil && failed != nil {
+			failure, more = failed, false
 		}
 	}
 	if failure != nil {
@@ -178,7 +179,7 @@ func (e *Endpoint) checkAccess(r *Request, a *Access) (Flags, error) {
 	if a.Verb == wire.Read {
 		known &^= RemoteData | Inject
 	}
-	flags := e.tx.reporting(r.flags()&known) | need
+	flags := e.tx.reporting(r.flags(a.Defaults)&known) | need
 	size, total := r.size(), 0
 	for _, s := range a.Segments[:a.Count] {
 		if total += s.Len; s.Len < 0 || total < 0 {

@@ -180,3 +180,10 @@ func (e *Endpoint) unbind(s *side) {
 		_ = q.Bind(-1)
 	}
 }
+
+// countAll counts n successes.
+func (e *Endpoint) countAll(event Flags, n int) {
+	for ; e.counted&event != 0 && n > 0; n-- {
+		e.count(event, false)
+	}
+}

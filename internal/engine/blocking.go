@@ -9,14 +9,14 @@ import (
 )
 
 // Send sends and waits for the outcome, which it returns unless it is success.
-func (e *Endpoint) Send(ctx context.Context, r *Request) (failure *Failure) {
+func (e *Endpoint) Send(ctx context.Context, r *Request, defaults Flags) (failure *Failure) {
 	if err := e.enter(ctx); err != nil {
 		return &Failure{Err: err}
 	}
-	if o, err := e.send(r, blockingCall); err != nil {
+	if o, err := e.send(r, defaults, blockingCall); err != nil {
 		failure = &Failure{Err: err}
 	} else if o != nil {
-		failure = e.await(ctx, o).Failure
+		failure = e.await(ctx, o).Failure()
 		o.free()
 	}
 	if w := e.w; !w.Leave() {
@@ -37,17 +37,16 @@ func (e *Endpoint) Probe(ctx context.Context, r *Request, result *Entry) {
 
 func (e *Endpoint) recvBlocking(ctx context.Context, r *Request, how call, result *Entry) {
 	if err := e.enter(ctx); err != nil {
-		result.Failure = &Failure{Err: err}
+		result.Err = &Failure{Err: err}
 		return
 	}
-	if o, err := e.recv(r, how); err != nil {
-		result.Failure = &Failure{Err: err}
+	if o, err := e.recv(r, 0, how); err != nil {
+		result.Err = &Failure{Err: err}
 	} else {
 		got := e.await(ctx, o)
-		e.w.Anticipate()
 		// Field by field: reading it whole just after writing its fields stalls the processor.
 		result.Context, result.Flags, result.Len, result.Tag, result.Data = got.Context, got.Flags, got.Len, got.Tag, got.Data
-		result.Buf, result.From, result.Failure = got.Buf, got.From, got.Failure
+		result.Buf, result.From, result.Overflow, result.Err = got.Buf, got.From, got.Overflow, got.Err
 		if e.spentRecv == nil && e.phase == running && o.buf.IsContiguous() {
 			e.spentRecv, got.Buf, o.buf.First = o, nil, nil
 		} else {
@@ -104,25 +103,25 @@ func (e *Endpoint) await(ctx context.Context, o *op) *Entry {
 }
 
 // SendRecv is Send and Recv, both started before either is waited for.
-func (e *Endpoint) SendRecv(ctx context.Context, s, r *Request, result *Entry) *Failure {
+func (e *Endpoint) SendRecv(ctx context.Context, s, r *Request, defaults Flags, result *Entry) *Failure {
 	if err := e.enter(ctx); err != nil {
 		return &Failure{Err: err}
 	}
 	defer e.w.Unlock()
-	out, err := e.send(s, blockingCall)
+	out, err := e.send(s, defaults, blockingCall)
 	if err != nil {
 		return &Failure{Err: err}
 	}
-	in, err := e.recv(r, blockingCall)
+	in, err := e.recv(r, 0, blockingCall)
 	if err != nil {
 		// A peer with the same fault would never take the message.
-		if result.Failure = (&Failure{Err: err}); out != nil && !out.wait.Done {
+		if result.Err = (&Failure{Err: err}); out != nil && !out.wait.Done {
 			out.abort(errno.Canceled)
 		}
 	}
 	var failure *Failure
 	if out != nil {
-		failure = e.await(ctx, out).Failure
+		failure = e.await(ctx, out).Failure()
 		out.free()
 	}
 	if in != nil {

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"fmt"
-	"math"
 
 	"github.com/weft-fabric/weft/internal/errno"
 )
@@ -10,21 +9,20 @@ import (
 var errNoQueue = errno.BadState.With("no completion queue is in use for that direction")
 
 // admitRequest returns the flags that r takes effect with on side s, or why it does not.
-func (e *Endpoint) admitRequest(s *side, r *Request) (Flags, error) {
-	flags, noTag := r.flags(), uint64(0)
+func (e *Endpoint) admitRequest(s *side, r *Request, defaults Flags) (Flags, error) {
+	flags := r.flags(defaults)
 	if flags&Tagged == 0 {
-		flags, noTag = flags|Msg, math.MaxUint64
+		flags |= Msg
 	}
-	if flags&^s.allowed != 0 || flags&kindFlags == kindFlags || (r.Tag|r.Ignore)&noTag != 0 ||
+	if flags&^s.allowed != 0 || flags&kindFlags == kindFlags || (r.Tag|r.Ignore)&noTag(flags) != 0 ||
 		len(r.Bufs) > 0 && (len(r.Bufs) > s.IOVLimit || r.Buf != nil) {
 		return 0, e.refusal(s, r, flags)
 	}
-	flags = s.reporting(flags) | s.events&(Send|Recv)
-	if flags&(specialFlags|ackFlags|Fence) == 0 && s.shared == nil {
-		s.usual = usual{asked: r.flags(), flags: flags, noTag: noTag, size: s.Size}
-	}
-	return flags, nil
+	return s.reporting(flags) | s.events&(Send|Recv), nil
 }
+
+// noTag returns the bits that the tag of a request with these flags must not have.
+func noTag(flags Flags) uint64 { return uint64(flags&Tagged/Tagged) - 1 }
 
 // refusal says why side s did not admit r, which would have had the given flags.
 func (e *Endpoint) refusal(s *side, r *Request, flags Flags) error {

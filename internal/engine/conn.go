@@ -24,12 +24,12 @@ const (
 
 // A conn is one connection. It is its link's handler, and its worker's task.
 type conn struct {
-	w     *worker
-	ep    *Endpoint
-	peer  *peer // nil while provisional
-	state connState
-	used  bool  // a message has been sent
-	takes Flags // the services that the peer offers
+	w        *worker
+	ep       *Endpoint
+	peer     *peer // nil while provisional
+	state    connState
+	accessed bool  // an access has begun
+	takes    Flags // the services that the peer offers
 	// unqueued has the kinds of message that may skip the queue. Whatever might make that
 	// wrong clears it, and the next send works it out again.
 	unqueued Flags
@@ -72,6 +72,8 @@ func (c *conn) attach(link transport.Conn) {
 		c.w.NoteCostly()
 	}
 }
+
+func (c *conn) hasSent() bool { return c.accessed || c.traffic.SentMessages > 0 }
 
 // Schedule has c served before the lock is released.
 func (c *conn) Schedule() {
@@ -135,7 +137,7 @@ func (c *conn) end(err error) {
 	if !errors.Is(err, errno.Shutdown) {
 		e.totals.Failures++
 		e.cfg.Log.Warn("connection failed", "peer", c.name, "error", err)
-		if c.used {
+		if c.hasSent() {
 			e.lose(c.name, err)
 		}
 	} else if was == open {

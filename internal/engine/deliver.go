@@ -2,6 +2,7 @@ package engine
 
 import (
 	"github.com/weft-fabric/weft/internal/engine/match"
+	"github.com/weft-fabric/weft/internal/sys"
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
@@ -33,7 +34,7 @@ func (c *conn) Receive(b []byte) {
 		}
 		c.traffic.ReceivedMessages++
 		c.stamp()
-		c.credit.Spend(size)
+		c.credit.Spend(1, wire.Cost(size))
 
 		var (
 			entry  *Entry
@@ -55,7 +56,7 @@ func (c *conn) Receive(b []byte) {
 			entry.Context = r.Context
 		}
 		if entry != nil {
-			entry.Flags, entry.Len, entry.Buf, entry.Tag, entry.From = flags, size, buf, tag, handle
+			entry.From, entry.Tag, entry.Data, entry.Len, entry.Overflow, entry.Buf, entry.Flags = handle, tag, 0, size, 0, buf, flags
 			if how&wire.HasData != 0 {
 				entry.Flags, entry.Data = flags|RemoteData, wire.PlainData(b)
 			}
@@ -65,7 +66,7 @@ func (c *conn) Receive(b []byte) {
 		} else {
 			posted.Remove(r, at)
 		}
-		if copy(buf, b[start:]); e.counted&Recv != 0 {
+		if sys.Copy(buf, b[start:end]); e.counted&Recv != 0 {
 			e.count(Recv, false)
 		}
 		if o != nil {
@@ -74,6 +75,55 @@ func (c *conn) Receive(b []byte) {
 		if end == len(b) {
 			return
 		}
-		b = b[end:]
+		if b = b[end:]; how&wire.HasData == 0 {
+			b = b[c.deliverRun(b, posted, flags):]
+		}
 	}
+}
+
+// deliverRun follows a message without data that has gone into one of posted. It does the same for
+// the like ones at the start of b, while they match the oldest receives in turn, and returns their length.
+func (c *conn) deliverRun(b []byte, posted *match.Receives, flags Flags) int {
+	e, rs, sink := c.ep, posted.Run(), c.ep.rx.sink
+	if len(rs) == 0 || sink == nil || rs[0].From != nil && rs[0].From != &c.peer.source ||
+		(Flags(rs[0].Flags)|e.rx.reports)&(Report|Silent|hasOp) != Report {
+		return 0
+	}
+	messages, bytes := c.credit.Spare()
+	entries := sink.Room()
+	n, end, left := copyRun(b, rs[:max(min(len(rs), len(entries), messages), 0)], entries, flags, c.peer.addr, bytes)
+	if n > 0 {
+		posted.RemoveRun(rs[:n])
+		c.traffic.ReceivedMessages += uint64(n)
+		c.credit.Spend(n, bytes-left)
+		e.owner.rx.used -= n
+		sink.Commit(n)
+		e.countAll(Recv, n)
+	}
+	return end
+}
+
+// copyRun returns the number of messages that it has copied, their end, and what is left of the credit for bytes.
+func copyRun(b []byte, rs []match.Receive, entries []Entry, flags Flags, from Addr, bytes int) (n, end, left int) {
+	kind, tags := wire.PlainKind(wireFlags(flags)), ^noTag(flags)
+	for entries = entries[:len(rs)]; n < len(rs) && end+wire.PlainSize(0) <= len(b); n++ {
+		r, entry, start := &rs[n], &entries[n], end+wire.PlainSize(0)
+		k, size, tag := wire.PlainAt(b, end)
+		if tag &= tags; k != kind || (r.Tag^tag)&^r.Ignore != 0 || r.Flags != rs[0].Flags || r.From != rs[0].From ||
+			size > uint(len(r.Buf)) || size > uint(len(b)-start) {
+			break
+		}
+		if size > wire.FreeBytes {
+			if int(size) > bytes {
+				break
+			}
+			bytes -= int(size)
+		}
+		buf := r.Buf[:size]
+		entry.Context, entry.From, entry.Tag, entry.Data = r.Context, from, tag, 0
+		entry.Len, entry.Overflow, entry.Buf, entry.Flags = len(buf), 0, buf, flags
+		end = start + len(buf)
+		sys.Copy(buf, b[start:end])
+	}
+	return n, end, bytes
 }

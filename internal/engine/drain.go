@@ -12,7 +12,7 @@ import (
 // closeLink closes the link of c, which ends with err. No kernel sees to the rest
 // of a Drainer's stream, so its endpoint does not close before it is through.
 func (c *conn) closeLink(err error) {
-	if !c.used || !errors.Is(err, errno.Shutdown) {
+	if !c.hasSent() || !errors.Is(err, errno.Shutdown) {
 		c.link.Conn.Close()
 	} else if c.link.Drain(c.drainEnded) {
 		c.ep.draining.Push(&c.inDraining, c)

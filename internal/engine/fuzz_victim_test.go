@@ -97,20 +97,20 @@ func (v *victim) do(poke func(), step func()) {
 	poke()
 }
 
-func (v *victim) post(start func(*engine.Request) error, r engine.Request, size int) {
+func (v *victim) post(start func(*engine.Request, engine.Flags) error, r engine.Request, size int) {
 	v.posts++
 	r.Buf, r.Context = v.buffer(size), uint64(v.posts)
-	if start(&r) == nil {
+	if start(&r, 0) == nil {
 		v.open[r.Context] = r.Buf
 	}
 }
 
 // postOperations starts those that the seeds answer, in the order of their ids. The first and the last need none.
 func (v *victim) postOperations() {
-	access := func(verb wire.Verb, size int, operand []byte) func(*engine.Request) error {
+	access := func(verb wire.Verb, size int, operand []byte) func(*engine.Request, engine.Flags) error {
 		a := &engine.Access{Access: wire.Access{Verb: verb, Count: 1}, Operand: engine.Input{Buf: operand}}
 		a.Segments[0].Len = size
-		return func(r *engine.Request) error { return v.ep.PostAccess(r, a) }
+		return func(r *engine.Request, _ engine.Flags) error { return v.ep.PostAccess(r, a) }
 	}
 	to := engine.Request{Peer: v.peer}
 	v.post(v.ep.PostRecv, engine.Request{Flags: engine.Tagged, Tag: 2}, 100)
@@ -144,7 +144,7 @@ func (v *victim) reap() {
 			v.t.Fatalf("an operation that is open (%t) with %d bytes ended with %+v", open, len(buf), e)
 		case e.Context != multiRecvContext || e.Flags&engine.MultiRecv != 0:
 			delete(v.open, e.Context)
-			if v.reclaim(buf); e.Failure == nil {
+			if v.reclaim(buf); e.Err == nil {
 				v.successes++
 			}
 		}

@@ -14,40 +14,45 @@ type sendRecord struct {
 // stage has the loose send o succeed once the link has written up to its end.
 func (c *conn) stage(o *op) {
 	o.stage, o.conn = staged, c
-	c.follow(sendRecord{end: o.end, flags: o.flags | hasOp, context: o.id})
+	c.follow(o.end, o.flags|hasOp, o.id, 0, 0)
 }
 
 // follow takes up a send, which may have been written already.
-func (c *conn) follow(r sendRecord) {
-	if c.watch(); r.end <= c.link.Written {
-		c.wrote(&r)
-		return
+func (c *conn) follow(end uint64, flags Flags, context, tag uint64, size int) {
+	c.watch()
+	r := c.staged.Add()
+	r.end, r.flags, r.context, r.tag, r.len = end, flags, context, tag, size
+	if end <= c.link.Written {
+		c.wrote()
+	} else if c.asksReceipt(flags) {
+		c.wanted = end
 	}
-	if c.asksReceipt(r.flags) {
-		c.wanted = r.end
-	}
-	c.staged.Push(r)
 }
 
-// wrote takes a send that has all been written.
-func (c *conn) wrote(r *sendRecord) {
-	if c.needsReceipt(r.flags) {
-		c.confirming.Push(*r)
-	} else {
-		c.succeed(r)
+// wrote moves on the staged sends that have all been written.
+func (c *conn) wrote() {
+	for c.staged.Len() > 0 && c.staged.At(0).end <= c.link.Written {
+		r := c.staged.At(0)
+		if c.staged.Skip(); c.needsReceipt(r.flags) {
+			*c.confirming.Add() = *r
+		} else {
+			c.succeed(r)
+		}
 	}
 }
 
 // confirm ends the sends within the first n bytes of the stream.
 func (c *conn) confirm(n uint64) {
 	for c.confirming.Len() > 0 && c.confirming.At(0).end <= n {
-		r := c.confirming.Pop()
-		if c.succeed(&r); c.fences > 0 {
+		r := c.confirming.At(0)
+		c.confirming.Skip()
+		if c.succeed(r); c.fences > 0 {
 			c.Schedule()
 		}
 	}
 }
 
+// succeed ends a send whose record has just been removed.
 func (c *conn) succeed(r *sendRecord) {
 	if r.flags&hasOp != 0 {
 		if o := c.opOf(r); o != nil {
@@ -57,11 +62,13 @@ func (c *conn) succeed(r *sendRecord) {
 	}
 	e := c.ep
 	if r.flags&Report != 0 && e.tx.sink != nil {
-		entry := e.tx.sink.Push()
-		entry.Context, entry.Flags, entry.Len, entry.Tag = r.context, r.flags&(kindFlags|Send), r.len, r.tag
+		e.tx.sink.Prepare()
+		describeSend(e.tx.sink.Next(), r.flags, r.context, r.tag, r.len)
 	}
 	e.tx.give()
-	e.count(r.flags, false)
+	if e.counted&Send != 0 {
+		e.count(Send, false)
+	}
 }
 
 // opOf returns the op of a record, and makes that if need be. It is nil if its caller has given up.

@@ -153,7 +153,7 @@ func (o *op) finish() {
 // fail ends o, which is in no list, without a message to tell of.
 func (o *op) fail(failure *Failure) {
 	if entry := o.entry(true); entry != nil {
-		entry.Tag, entry.Failure = o.tag, failure
+		entry.Tag, entry.Err = o.tag, failure
 		entry.Flags |= o.flags & MultiRecv
 	}
 	o.via.count(o.flags, true)

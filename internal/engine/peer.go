@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/weft-fabric/weft/internal/engine/av"
@@ -46,7 +45,12 @@ func (p *peer) root() *peer {
 }
 
 // handle returns what the application can call p by.
-func (p *peer) handle() Addr { return cmp.Or(p.addr, p.alias) }
+func (p *peer) handle() Addr {
+	if p.addr != 0 {
+		return p.addr
+	}
+	return p.alias
+}
 
 // provenName returns a name that stands for p when it is inserted.
 func (p *peer) provenName() string {

@@ -88,7 +88,7 @@ func (o *op) received(env *envelope, from *peer, err error) {
 			} else if overflow == 0 {
 				overflow = env.length
 			}
-			entry.Failure = &Failure{Err: err, Name: name, Committed: true, Overflow: overflow}
+			entry.Err, entry.Overflow = &Failure{Err: err, Name: name, Committed: true}, overflow
 		}
 	}
 	o.via.count(o.flags, err != nil)

@@ -9,13 +9,13 @@ import (
 var errNotInAV = errno.AddrNotAvail.With("the sender is not in the address vector")
 
 // PostRecv starts a receive whose outcome goes to the completion queue.
-func (e *Endpoint) PostRecv(r *Request) error {
-	_, err := e.recv(r, lockingCall)
+func (e *Endpoint) PostRecv(r *Request, defaults Flags) error {
+	_, err := e.recv(r, defaults, lockingCall)
 	return err
 }
 
 // recv accepts r. The op that it returns is of use only if it is blocking.
-func (e *Endpoint) recv(r *Request, how call) (o *op, err error) {
+func (e *Endpoint) recv(r *Request, defaults Flags, how call) (o *op, err error) {
 	if how == lockingCall {
 		if !e.enabled.Load() {
 			return nil, errNotEnabled
@@ -24,14 +24,9 @@ func (e *Endpoint) recv(r *Request, how call) (o *op, err error) {
 			e.w.Lock()
 		}
 	}
-	s, c := &e.rx, e.recentConn(r.Peer)
-	var from *match.Source
-	if c != nil && c.timer.Running() && e.cfg.Directed {
-		from = &c.peer.source
-	}
-	if q := e.queuesOf(s.usual.flags); from == nil && (r.Peer != 0 || e.only != nil) ||
-		!s.isUsual(r) || !q.waiting.Empty() || !q.posted.HasRoom() || how == probeCall || !e.pausedPorts.Empty() {
-		o, err = e.checkedRecv(r, max(how, postedCall))
+	s, q, from := &e.rx, e.queuesOf(e.rx.usual.flags), e.watchedSource(e.recentConn(r.Peer))
+	if !e.onlyPosts(r, q, from) || !s.isUsual(r, defaults) || !q.posted.HasRoom() || how == probeCall {
+		o, err = e.checkedRecv(r, defaults, max(how, postedCall))
 	} else if posted := q.posted.Next(r.Tag, r.Ignore, from); how == blockingCall {
 		o = e.blockingRecv(r, posted)
 	} else {
@@ -44,11 +39,26 @@ func (e *Endpoint) recv(r *Request, how call) (o *op, err error) {
 	return o, err
 }
 
+// watchedSource returns what a receive is directed at by the handle of c, if that takes nothing more.
+func (e *Endpoint) watchedSource(c *conn) *match.Source {
+	if c != nil && c.timer.Running() && e.cfg.Directed {
+		return &c.peer.source
+	}
+	return nil
+}
+
+// onlyPosts reports whether nothing is to be done for r, if it is usual, but to add it to q.
+func (e *Endpoint) onlyPosts(r *Request, q *queues, from *match.Source) bool {
+	return (from != nil || r.Peer == 0 && e.only == nil) && q.waiting.Empty() && e.pausedPorts.Empty()
+}
+
 // checkedRecv is recv for a receive that is not usual, or whose message may be waiting.
-func (e *Endpoint) checkedRecv(r *Request, how call) (*op, error) {
-	flags, err := e.admitRequest(&e.rx, r)
+func (e *Endpoint) checkedRecv(r *Request, defaults Flags, how call) (*op, error) {
+	flags, err := e.admitRequest(&e.rx, r, defaults)
 	if err == nil && flags&specialFlags != 0 {
 		err = e.checkSpecial(r, flags, how)
+	} else if err == nil {
+		e.rx.remember(r, defaults, flags)
 	}
 	switch {
 	case err != nil:

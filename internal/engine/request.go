@@ -58,24 +58,27 @@ const (
 	recvFlags    = kindFlags | More | Report | Silent | specialFlags
 )
 
-// A Request describes one operation. The engine keeps no reference to it or to
-// the slice Bufs.
+// A Request describes one operation. It is laid out as the API's Op, which is used where it lies. The
+// engine does not change it, and keeps no reference to it or to the slice Bufs.
 type Request struct {
-	Buf      []byte
-	Bufs     [][]byte
-	Peer     Addr
-	Tag      uint64
-	Ignore   uint64
-	Data     uint64
-	Context  uint64
-	Flags    Flags
-	Defaults Flags // join Flags that say only what the request is
+	Buf     []byte
+	Bufs    [][]byte
+	Peer    Addr
+	Tag     uint64
+	Ignore  uint64
+	Data    uint64
+	Context uint64
+	Flags   Flags
+
+	// A request with a trigger is the API's to make a [Deferred] of. It ends a batch.
+	Trigger   *struct{}
+	Threshold uint64
 }
 
 // flags returns those of r, with the defaults if they say only what it is.
-func (r *Request) flags() Flags {
+func (r *Request) flags(defaults Flags) Flags {
 	flags := r.Flags
-	if with := flags | r.Defaults; flags&^shapeFlags == 0 {
+	if with := flags | defaults; flags&^shapeFlags == 0 {
 		return with
 	}
 	return flags
@@ -98,6 +101,7 @@ const (
 	// lockingCall is postedCall without the lock held. A function around the one that does
 	// the work would add a tenth to the time of a short message.
 	lockingCall call = iota
+	batchCall        // is postedCall with More
 	postedCall
 	blockingCall
 	probeCall

@@ -51,8 +51,9 @@ type roomWaiter struct {
 
 // stamp notes that c has traffic.
 func (c *conn) stamp() {
-	c.ep.room.uses++
-	c.usedAt = c.ep.room.uses
+	r := &c.ep.room
+	r.uses++
+	c.usedAt = r.uses
 }
 
 func (e *Endpoint) linkCount() int { return e.connCount - e.room.waitingDials }

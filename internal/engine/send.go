@@ -1,14 +1,16 @@
 package engine
 
 import (
+	"math"
+
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/sys"
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
 // PostSend starts a send whose outcome goes to the completion queue.
-func (e *Endpoint) PostSend(r *Request) error {
-	_, err := e.send(r, lockingCall)
+func (e *Endpoint) PostSend(r *Request, defaults Flags) error {
+	_, err := e.send(r, defaults, lockingCall)
 	return err
 }
 
@@ -17,7 +19,7 @@ func (e *Endpoint) PostSend(r *Request) error {
 //
 // A short message to a peer on this host takes few enough instructions for each to
 // show. So the usual case runs straight through, and the others are calls.
-func (e *Endpoint) send(r *Request, how call) (o *op, err error) {
+func (e *Endpoint) send(r *Request, defaults Flags, how call) (o *op, err error) {
 	if how == lockingCall {
 		if !e.enabled.Load() {
 			return nil, errNotEnabled
@@ -26,33 +28,25 @@ func (e *Endpoint) send(r *Request, how call) (o *op, err error) {
 			e.w.Lock()
 		}
 	}
-	s, c := &e.tx, e.recentConn(r.Peer)
-	flags := s.usual.flags
-	if size := len(r.Buf); c == nil || !s.isUsual(r) || size > e.cfg.InjectSize ||
-		flags&c.unqueued == 0 || !c.credit.CanPay(size) || !c.link.Takes(size) || c.link.IsAbandoned() {
-		if c, flags, o, err = e.connFor(r, how == blockingCall); c == nil {
+	u, c := &e.tx.usual, e.recentConn(r.Peer)
+	if c == nil || !e.tx.isUsual(r, defaults) || u.flags&c.unqueued == 0 || len(r.Buf) > u.longest || !c.credit.CanPay(len(r.Buf)) || c.link.IsAbandoned() {
+		if c, o, err = e.connFor(r, defaults, how == blockingCall); c == nil {
 			return o, e.endSend(how, err)
 		}
 	}
-	if kind, size := wireFlags(flags), len(r.Buf); c.link.Fits(wire.PlainSize(kind) + size) {
-		frame := c.link.Reserve(wire.PlainSize(kind) + size)
-		wire.PutPlain(frame, kind, size, r.Tag, r.Data)
-		copy(frame[wire.PlainSize(kind):], r.Buf)
-		// A completion is seen only after a pass, which releases what is held. A count is seen at once.
-		if flags&More == 0 || how == blockingCall || e.counted&Send != 0 || !c.link.HasRoom() {
-			c.link.Publish()
-		} else {
-			e.w.Hold(&c.task)
+	if room, at := c.link.Room(); at+u.header+len(r.Buf) <= len(room) {
+		wire.PutPlain(room, at, u.kind, len(r.Buf), r.Tag, r.Data)
+		sys.Copy(room[at+u.header:at+u.header+len(r.Buf)], r.Buf)
+		if !c.link.Commit(u.header + len(r.Buf)) {
+			c.link.EndRecord()
 		}
-		c.pay(len(r.Buf))
-	} else if !c.write(r, flags, how == blockingCall) {
-		o = c.sendPending(r, flags, how == blockingCall)
+		c.pay(1, wire.Cost(len(r.Buf)))
+	} else if o, over := c.write(r, u.flags, how); !over {
 		return o, e.endSend(how, nil)
 	}
-	if flags&Report != 0 && how != blockingCall {
+	if u.flags&Report != 0 && how != blockingCall {
 		e.tx.sink.Prepare()
-		entry := e.tx.sink.Next()
-		entry.Context, entry.Flags, entry.Len, entry.Tag = r.Context, flags&(kindFlags|Send), len(r.Buf), r.Tag
+		describeSend(e.tx.sink.Next(), u.flags, r.Context, r.Tag, len(r.Buf))
 	}
 	if e.counted&Send != 0 {
 		e.count(Send, false)
@@ -61,6 +55,12 @@ func (e *Endpoint) send(r *Request, how call) (o *op, err error) {
 		e.w.Unlock()
 	}
 	return nil, nil
+}
+
+// describeSend fills in the entry, which has no pointers, of a send that has succeeded.
+func describeSend(entry *Entry, flags Flags, context, tag uint64, size int) {
+	entry.Context, entry.Flags, entry.Len, entry.Tag = context, flags&(kindFlags|Send), size, tag
+	entry.From, entry.Data, entry.Overflow = 0, 0, 0
 }
 
 // endSend releases the lock if send has taken it, and returns err.
@@ -74,20 +74,21 @@ func (e *Endpoint) endSend(how call, err error) error {
 	return err
 }
 
-// connFor checks all of the send r. It returns its connection and flags if it can skip the
-// queue, and otherwise what send does.
-func (e *Endpoint) connFor(r *Request, blocking bool) (c *conn, flags Flags, o *op, err error) {
-	if flags, err = e.admitRequest(&e.tx, r); err == nil {
+// connFor checks all of the send r. If that can skip the queue, it makes it the usual one and
+// returns its connection. Otherwise it returns what send does.
+func (e *Endpoint) connFor(r *Request, defaults Flags, blocking bool) (c *conn, o *op, err error) {
+	flags, err := e.admitRequest(&e.tx, r, defaults)
+	if err == nil {
 		flags, err = e.checkInject(r, flags)
 	}
 	switch {
 	case err != nil:
-		return nil, 0, nil, err
+		return nil, nil, err
 	case !blocking && e.tx.full():
-		return nil, 0, nil, errno.Again
+		return nil, nil, errno.Again
 	case e.dgram != nil:
 		o, err = e.dgram.send(r, flags, blocking)
-		return nil, 0, o, err
+		return nil, o, err
 	}
 	// The successor of a peer that has closed may be listening already.
 	if c, err = e.connTo(r.Peer); err == nil && c.link.IsAbandoned() {
@@ -95,26 +96,42 @@ func (e *Endpoint) connFor(r *Request, blocking bool) (c *conn, flags Flags, o *
 		c, err = e.connTo(r.Peer)
 	}
 	if err != nil {
-		return nil, 0, nil, err
+		return nil, nil, err
 	}
 	if c.unqueued = 0; c.isClear() && !c.credit.OffersOnly {
 		c.unqueued = c.takes & kindFlags
 	}
-	if flags&c.unqueued == 0 || flags&(ackFlags|Fence) != 0 || len(r.Bufs) > 0 || !c.credit.CanPay(len(r.Buf)) || !c.link.Takes(len(r.Buf)) {
-		return nil, 0, c.sendLater(r, flags, blocking), nil
+	if flags&c.unqueued == 0 || flags&(ackFlags|Fence) != 0 || len(r.Bufs) > 0 || !c.credit.CanPay(len(r.Buf)) {
+		return nil, c.sendLater(r, flags, blocking), nil
 	}
-	return c, flags, nil, nil
+	e.tx.remember(r, defaults, flags)
+	u := &e.tx.usual
+	u.kind, u.header, u.longest = wireFlags(flags), wire.PlainSize(wireFlags(flags)), math.MaxInt
+	if r.flags(defaults)&Inject != 0 {
+		// Whether that is in effect depends on the length.
+		if u.longest = e.cfg.InjectSize; flags&Inject == 0 {
+			u.size = 0
+		}
+	}
+	return c, nil, nil
 }
 
-// write hands the link a message, and reports whether the send is over.
-func (c *conn) write(r *Request, flags Flags, blocking bool) bool {
-	c.pay(len(r.Buf))
+// write hands the link a message, or queues it. It reports whether the send is over, and if not returns what send does.
+func (c *conn) write(r *Request, flags Flags, how call) (o *op, over bool) {
+	blocking := how == blockingCall
+	if how == batchCall {
+		flags |= More
+	}
+	if !c.link.Takes(len(r.Buf)) {
+		return c.sendLater(r, flags, blocking), false
+	}
+	c.pay(1, wire.Cost(len(r.Buf)))
 	traits := &c.link.Traits
 	hold := traits.Costly && (blocking && c.w.HasCompany() || !blocking && c.mayHold(flags))
 	shares := traits.Volatile && (c.owesPong || c.asksReceipt(flags)) // its write with a Pong or a Ping
 	written := c.link.Send(wireFlags(flags), r.Tag, r.Data, r.Buf, hold || shares)
 	if written && (!c.needsReceipt(flags) || c.isSafe()) {
-		return true
+		return nil, true
 	}
 	if c.link.Blocked && c.staged.Len() == 0 {
 		c.blocked()
@@ -124,14 +141,14 @@ func (c *conn) write(r *Request, flags Flags, blocking bool) bool {
 	} else {
 		c.Schedule()
 	}
-	return false
+	return c.sendPending(r, flags, blocking), false
 }
 
 // sendPending follows a message that write has not seen to its end. It returns an op if the send is blocking.
 func (c *conn) sendPending(r *Request, flags Flags, blocking bool) *op {
 	if !blocking {
 		c.ep.tx.take()
-		c.follow(sendRecord{c.link.End(), flags, r.Context, r.Tag, len(r.Buf)})
+		c.follow(c.link.End(), flags, r.Context, r.Tag, len(r.Buf))
 		return nil
 	}
 	o := c.ep.accept(&c.ep.tx, r, flags, true)
@@ -140,12 +157,11 @@ func (c *conn) sendPending(r *Request, flags Flags, blocking bool) *op {
 	return o
 }
 
-// pay accounts for a message that brings size bytes unasked.
-func (c *conn) pay(size int) {
-	c.traffic.SentMessages++
-	c.used = true
+// pay accounts for n messages, and for the cost of the bytes that they bring unasked.
+func (c *conn) pay(n, cost int) {
+	c.traffic.SentMessages += uint64(n)
 	c.stamp()
-	c.credit.Pay(size)
+	c.credit.Pay(n, cost)
 }
 
 // mayHold reports whether a posted send may wait for the next pass, to share a system call. One

@@ -90,7 +90,7 @@ func (o *op) reads() bool { return o.flags&(RMA|Read) == RMA|Read }
 
 // began counts in the message or access o, whose first frame has been decided.
 func (c *conn) began(o *op) {
-	o.begun, c.used = true, true
+	o.begun, c.accessed = true, true
 	c.stamp()
 	if c.ep.cfg.Ordered && o.flags&RMA != 0 {
 		o.barrier = o.offered || o.reads() && (o.remote.other.Len > link.CopyLimit || c.link.Lacks(link.Snapshots))

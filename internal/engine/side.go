@@ -1,6 +1,9 @@
 package engine
 
-import "github.com/weft-fabric/weft/internal/engine/complete"
+import (
+	"github.com/weft-fabric/weft/internal/engine/complete"
+	"github.com/weft-fabric/weft/internal/wire"
+)
 
 // Limits describe one direction.
 type Limits struct {
@@ -26,14 +29,31 @@ type side struct {
 // usual remembers the last request that a side has admitted, and that needed nothing special.
 // Most are like the one before, and need no more checks than that. The zero value is like none.
 type usual struct {
-	asked, flags Flags  // as given, and as in effect
-	noTag        uint64 // the bits that a tag must not have
-	size         int    // of the queue
+	asked, defaults Flags  // as given
+	flags           Flags  // as in effect
+	noTag           uint64 // the bits that a tag must not have
+	size            int    // of the queue
+
+	// Of a send.
+	kind            wire.Flags
+	header, longest int
+}
+
+// remember makes r the usual request. Room in a shared queue is never taken for granted.
+func (s *side) remember(r *Request, defaults, flags Flags) {
+	if s.usual = (usual{asked: r.Flags, defaults: defaults, flags: flags, noTag: noTag(flags)}); s.shared == nil {
+		s.usual.size = s.Size
+	}
 }
 
 // isUsual reports whether r is like the last request, has one buffer, and has room.
-func (s *side) isUsual(r *Request) bool {
-	return uint64(r.flags()^s.usual.asked)|(r.Tag|r.Ignore)&s.usual.noTag|uint64(len(r.Bufs)) == 0 && s.used < s.usual.size
+func (s *side) isUsual(r *Request, defaults Flags) bool {
+	return uint64(defaults^s.usual.defaults)|s.usual.differs(r) == 0 && s.used < s.usual.size
+}
+
+// differs returns zero if r, under the same defaults, is like u and has one buffer.
+func (u *usual) differs(r *Request) uint64 {
+	return uint64(r.Flags^u.asked) | (r.Tag|r.Ignore)&u.noTag | uint64(len(r.Bufs))
 }
 
 // allow sets the flags that requests may have.

@@ -46,7 +46,6 @@ func (c *conn) pump() {
 		return
 	}
 	c.w.Unhold(&c.task)
-	l.Publish()
 	c.askLink()
 	for start := l.Written; !l.Blocked; {
 		if c.current == nil && c.state == open && !l.Ended {
@@ -72,10 +71,7 @@ func (c *conn) pump() {
 
 // advance moves on the sends that have been written.
 func (c *conn) advance() {
-	for c.staged.Len() > 0 && c.staged.At(0).end <= c.link.Written {
-		r := c.staged.Pop()
-		c.wrote(&r)
-	}
+	c.wrote()
 	if o := c.current; o != nil && !c.link.HasBody() {
 		o.stage, c.current = loose, nil
 		c.settle(o)
@@ -147,7 +143,7 @@ func (c *conn) begin(o *op) {
 		c.offer(o, &f, allowance)
 	}
 	if o.stage == queued {
-		c.pay(f.Size)
+		c.pay(1, wire.Cost(f.Size))
 	}
 	if c.unlink(o); !o.serving {
 		c.began(o)

@@ -10,6 +10,7 @@ import (
 // A Deferred is a request that starts when a counter reaches a threshold.
 type Deferred struct {
 	Request   Request
+	Defaults  Flags
 	Access    *Access // if it is one
 	Recv      bool
 	Counter   *complete.Counter
@@ -61,7 +62,7 @@ func (e *Endpoint) checkDeferred(d *Deferred) (*side, Flags, error) {
 	if d.Recv {
 		s = &e.rx
 	}
-	flags, err := e.admitRequest(s, r)
+	flags, err := e.admitRequest(s, r, d.Defaults)
 	if err == nil {
 		flags, err = e.checkInject(r, flags)
 	}
@@ -91,9 +92,9 @@ func (o *op) start() {
 	case d.Access != nil:
 		_, err = e.access(&d.Request, d.Access, false)
 	case d.Recv:
-		_, err = e.recv(&d.Request, postedCall)
+		_, err = e.recv(&d.Request, d.Defaults, postedCall)
 	default:
-		_, err = e.send(&d.Request, postedCall)
+		_, err = e.send(&d.Request, d.Defaults, postedCall)
 	}
 	if err != nil {
 		e.accept(s, &d.Request, flags, false).fail(&Failure{Err: err})

@@ -2,6 +2,7 @@ package link
 
 import (
 	"github.com/weft-fabric/weft/internal/buffer"
+	"github.com/weft-fabric/weft/internal/sys"
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
@@ -18,8 +19,6 @@ const (
 	padLimit = 32 << 10
 	// inRing is the longest frame that is put right in a ring.
 	inRing = 1<<10 + 24
-	// sharedRecord is how much of a batch goes in one record, so that the reader can start on it.
-	sharedRecord = 480
 )
 
 // A writer is the sending half. What is yet to be written is batch, then body, then behind.
@@ -56,31 +55,46 @@ func (l *Link) Takes(size int) bool {
 	return l.body == nil && (size <= CopyLimit && queued < batchLimit || size <= costlyCopy && queued < l.Traits.Batch)
 }
 
-// Fits reports whether a frame of n bytes can be built right in shared memory.
-func (l *Link) Fits(n int) bool {
-	return l.ring != nil && n <= inRing && l.batch.Len()|l.end == 0 && l.ring.Fits(n)
+// Room returns shared memory in which frames can be built from an offset on. There may be none.
+func (l *Link) Room() (room []byte, at int) {
+	if l.ring == nil || l.batch.Len()|l.end != 0 {
+		return nil, 0
+	}
+	return l.ring.Room(inRing)
 }
 
-// Reserve returns the place of a frame that fits. It counts as written, and leaves with the next Publish.
-func (l *Link) Reserve(n int) []byte {
+// Commit hands the peer the first n bytes of that. If it reports false, EndRecord must
+// follow. They are apart so that Commit is inlined.
+func (l *Link) Commit(n int) bool {
 	l.Written += uint64(n)
-	return l.ring.Reserve(n)
+	return l.ring.Extend(n)
 }
 
-// HasRoom reports whether more frames should share the record of the last one reserved.
-func (l *Link) HasRoom() bool { return l.ring.Len() < sharedRecord }
+// EndRecord follows Commit.
+func (l *Link) EndRecord() {
+	n := l.ring.Len()
+	l.ring.Publish(0)
+	l.ring.Advance()
+	l.ringed.Published(n)
+}
 
 // Send adds a whole message with no flags but Tagged and HasData, and keeps nothing of payload.
 // It reports whether all has been written, which it does not try if more is to follow.
 func (l *Link) Send(flags wire.Flags, tag, data uint64, payload []byte, more bool) bool {
-	l.Publish()
-	head := l.head[:wire.PlainSize(flags)]
-	if l.libfabric == nil && len(payload) <= padLimit {
-		wire.PutPlain(head, flags, len(payload), tag, data)
-	} else {
+	head, later := l.head[:wire.PlainSize(flags)], more || l.batch.Len() > 0
+	switch plain := l.libfabric == nil && len(payload) <= padLimit; {
+	case plain && later:
+		room := l.batch.Reserve(len(head) + len(payload))[:len(head)+len(payload)]
+		wire.PutPlain(room, 0, flags, len(payload), tag, data)
+		sys.Copy(room[len(head):], payload)
+		l.batch.Commit(len(room))
+		return false
+	case plain:
+		wire.PutPlain(head, 0, flags, len(payload), tag, data)
+	default:
 		head = l.encode(head[:0], &wire.Frame{Kind: wire.Message, Flags: flags, Size: len(payload), Tag: tag, Data: data})
 	}
-	if !more && l.batch.Len() == 0 {
+	if !later {
 		n := l.Conn.Write(head, payload)
 		if l.Written += uint64(n); n == len(head)+len(payload) {
 			return true
@@ -91,19 +105,6 @@ func (l *Link) Send(flags wire.Flags, tag, data uint64, payload []byte, more boo
 	room := l.batch.Reserve(len(head) + len(payload))
 	l.batch.Commit(copy(room, head) + copy(room[len(head):], payload))
 	return false
-}
-
-// Publish hands the peer the frames that have been reserved, if there are any.
-func (l *Link) Publish() {
-	r := l.ring
-	if r == nil || r.Len() == 0 {
-		return
-	}
-	n := r.Len()
-	r.Publish(0)
-	if r.Advance(); !r.IsQuiet() {
-		l.ringed.Published(n)
-	}
 }
 
 func (l *Link) encode(b []byte, f *wire.Frame) []byte {

@@ -13,16 +13,26 @@ func (q *FIFO[T]) Len() int { return q.size }
 func (q *FIFO[T]) At(i int) *T { return &q.ring[(q.head+i)&(len(q.ring)-1)] }
 
 // Push appends v.
-func (q *FIFO[T]) Push(v T) {
+func (q *FIFO[T]) Push(v T) { *q.Add() = v }
+
+// Add appends a value for the caller to set.
+func (q *FIFO[T]) Add() *T {
 	if q.size == len(q.ring) {
-		ring := make([]T, max(2*q.size, 4))
-		n := copy(ring, q.ring[q.head:])
-		copy(ring[n:], q.ring[:q.head])
-		q.ring, q.head = ring, 0
+		q.grow()
 	}
-	*q.At(q.size) = v
 	q.size++
+	return q.At(q.size - 1)
 }
+
+func (q *FIFO[T]) grow() {
+	ring := make([]T, max(2*q.size, 4))
+	n := copy(ring, q.ring[q.head:])
+	copy(ring[n:], q.ring[:q.head])
+	q.ring, q.head = ring, 0
+}
+
+// Skip removes the first value, which must exist, and leaves its memory as it is.
+func (q *FIFO[T]) Skip() { q.head, q.size = (q.head+1)&(len(q.ring)-1), q.size-1 }
 
 // Pop removes and returns the first value, which must exist.
 func (q *FIFO[T]) Pop() (v T) {

@@ -13,8 +13,8 @@ import (
 
 // A Loop is a set of event sources.
 type Loop struct {
-	// NextWrite is shared memory that a transport expects to write to once the owner's caller has its results.
-	NextWrite []byte
+	// Hurry says that whoever polls has results to get back to, so that no poll may wait for more.
+	Hurry bool
 
 	poller
 	driver Driver // takes the poller's place, if not nil

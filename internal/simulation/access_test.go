@@ -34,17 +34,17 @@ func (s *schedule) access(e *endpoint) {
 		if o.Flags |= oneOf(s, 0, 0, 0, 0, engine.Fence, engine.More); verb == wire.Write && len(o.buf) <= injectSize {
 			o.Flags |= oneOf(s, 0, engine.Inject)
 		}
-		s.post(o, func(r *engine.Request) error { return e.PostAccess(r, o.access) })
+		s.post(o, func(r *engine.Request, _ engine.Flags) error { return e.PostAccess(r, o.access) })
 	}
 }
 
 func transfer(ctx context.Context, o *op) engine.Entry {
 	steps := 0
-	return engine.Entry{Failure: o.e.Transfer(ctx, func(step *engine.Step) bool {
+	return outcome(o.e.Transfer(ctx, func(step *engine.Step) bool {
 		step.Request, step.Access = o.Request, *o.access
 		steps++
 		return steps == 1
-	})}
+	}))
 }
 
 func (s *schedule) newAccess(e *endpoint, to *seat, verb wire.Verb) *op {

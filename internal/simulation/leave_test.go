@@ -18,7 +18,7 @@ func (s *schedule) shutdown(e *endpoint) {
 		return s.newOp(shuttingDown, e, nil, 0)
 	}, func(ctx context.Context, _ *op) (entry engine.Entry) {
 		if err := e.Shutdown(ctx); err != nil {
-			entry.Failure = &engine.Failure{Err: err}
+			entry.Err = &engine.Failure{Err: err}
 		}
 		return entry
 	})

@@ -79,13 +79,13 @@ func (s *schedule) use(o *op, buf []byte) {
 }
 
 // post reports whether o has been accepted by the given method of its endpoint.
-func (s *schedule) post(o *op, method func(*engine.Request) error) bool {
+func (s *schedule) post(o *op, method func(*engine.Request, engine.Flags) error) bool {
 	e := o.e
 	room, forReceives := e.Room()
 	if o.kind == receiving {
 		room = forReceives
 	}
-	err := method(&o.Request)
+	err := method(&o.Request, 0)
 	if s.note("post %v: %v", o, err); err == nil {
 		if o.is(engine.Inject) {
 			fill(o.buf, reclaimed)
@@ -148,7 +148,7 @@ func (s *schedule) reap(p *process, limit int) {
 
 func (s *schedule) completed(o *op, entry *engine.Entry) {
 	if s.trace != nil {
-		s.note("done %v: length %d, flags %#x, from %x, %+v", o, entry.Len, uint64(entry.Flags), entry.From, entry.Failure)
+		s.note("done %v: length %d, flags %#x, from %x, %+v", o, entry.Len, uint64(entry.Flags), entry.From, entry.Failure())
 	}
 	if o.ended {
 		fail("%v completed after it had ended: %+v", o, entry)
@@ -156,7 +156,7 @@ func (s *schedule) completed(o *op, entry *engine.Entry) {
 	if o.kind == receiving && !s.received(o, entry) {
 		return
 	}
-	o.ended, o.failure = true, entry.Failure
+	o.ended, o.failure = true, entry.Failure()
 	o.e.pending = slices.DeleteFunc(o.e.pending, func(other *op) bool { return other == o })
 	switch o.kind {
 	case sending:
@@ -167,4 +167,12 @@ func (s *schedule) completed(o *op, entry *engine.Entry) {
 		s.wasShutDown(o)
 	}
 	fill(o.buf, reclaimed)
+}
+
+// outcome returns the entry for a call that has ended with failure, which may be nil.
+func outcome(failure *engine.Failure) (entry engine.Entry) {
+	if failure != nil {
+		entry.Err = failure
+	}
+	return entry
 }

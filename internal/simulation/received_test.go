@@ -11,7 +11,7 @@ import (
 
 // received checks an entry of the receive o, and reports whether it is the last.
 func (s *schedule) received(o *op, entry *engine.Entry) bool {
-	switch failure := entry.Failure; {
+	switch failure := entry.Failure(); {
 	case failure != nil && !failure.Committed:
 		if o.claimed != nil {
 			fail("%v did not get the message that was claimed: %v", o, failure.Err)
@@ -36,8 +36,8 @@ func (s *schedule) received(o *op, entry *engine.Entry) bool {
 // identify returns the send that entry describes.
 func (o *op) identify(entry *engine.Entry) *op {
 	env := envelope{entry.Flags & (engine.Tagged | engine.RemoteData), entry.Tag, entry.Data, entry.Len}
-	if entry.Failure != nil {
-		env.length += entry.Failure.Overflow
+	if entry.Failure() != nil {
+		env.length += entry.Overflow
 	}
 	m := o.e.seat.messages[env]
 	if m == nil {
@@ -87,7 +87,7 @@ func (o *op) checkContents(m *op, entry *engine.Entry) {
 		got, rest = entry.Buf, nil
 		defer fill(got, reclaimed)
 	}
-	switch failure := entry.Failure; {
+	switch failure := entry.Failure(); {
 	case failure != nil && !errors.Is(failure.Err, errno.Truncated):
 		// A sender that gives up a message aborts its receive.
 		if !errors.Is(failure.Err, errno.ConnAborted) || !m.canceled && m.e.phase < closing {

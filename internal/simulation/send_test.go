@@ -53,7 +53,7 @@ func (s *schedule) send(e *endpoint) {
 		return
 	}
 	s.call(e, func() *op { return s.newSend(e, to, size, oneOf(s, 0, engine.DeliveryComplete)) },
-		func(ctx context.Context, o *op) engine.Entry { return engine.Entry{Failure: e.Send(ctx, &o.Request)} })
+		func(ctx context.Context, o *op) engine.Entry { return outcome(e.Send(ctx, &o.Request, 0)) })
 }
 
 func (s *schedule) postSend(e *endpoint, to *seat, size int, flags engine.Flags) bool {

@@ -36,3 +36,20 @@ func Bits[To, From Plain](v From) To { return Load[To](Bytes([]From{v})) }
 // Address returns where p is, for another process or for arithmetic. The caller
 // keeps p reachable from the heap, where the runtime does not move it.
 func Address[T any](p *T) uint64 { return uint64(uintptr(unsafe.Pointer(p))) }
+
+// Alias returns p as a pointer to a type that has the same layout.
+func Alias[To, From any](p *From) *To { return (*To)(unsafe.Pointer(p)) }
+
+// AliasAll is Alias for a slice.
+func AliasAll[To, From any](s []From) []To { return *(*[]To)(unsafe.Pointer(&s)) }
+
+// Copy is copy to a place of the same length that does not overlap. It makes no call for a word or two.
+func Copy(dst, src []byte) {
+	if past := uint(len(src) - 8); past > 8 || len(dst) != len(src) {
+		copy(dst, src)
+	} else {
+		to, from := unsafe.Pointer(unsafe.SliceData(dst)), unsafe.Pointer(unsafe.SliceData(src))
+		*(*[8]byte)(to) = *(*[8]byte)(from)
+		*(*[8]byte)(unsafe.Add(to, past)) = *(*[8]byte)(unsafe.Add(from, past))
+	}
+}

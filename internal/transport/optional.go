@@ -68,10 +68,9 @@ type Counting interface {
 type Ringed interface {
 	Conn
 
-	// Ring returns the same writer every time. It is of use once bytes have arrived. What
-	// is reserved there must be published before the next Write.
+	// Ring returns the same writer every time. It is of use once bytes have arrived.
 	Ring() *ring.Writer
-	// Published follows each record, of n bytes, unless the writer is quiet.
+	// Published follows each record, of n bytes, that is not left open.
 	Published(n int)
 	// Finish is for a ring whose reader is gone. It calls the handler with what the peer has left, and then Closed.
 	Finish()

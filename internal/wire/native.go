@@ -18,12 +18,12 @@ var le = binary.LittleEndian
 
 // PutPlain writes the header of a plain frame: an unpadded Message with no flags but Tagged
 // and HasData. Such frames are so common that they are built and read in place.
-func PutPlain(b []byte, flags Flags, size int, tag, data uint64) {
-	if flags&HasData != 0 {
-		le.PutUint64(b[baseSize:], data)
+func PutPlain(b []byte, at int, flags Flags, size int, tag, data uint64) {
+	head := (*[baseSize]byte)(b[at : at+baseSize : at+baseSize])
+	le.PutUint64(head[:], uint64(size)<<32+uint64(flags)<<8+uint64(Message))
+	if le.PutUint64(head[8:], tag); flags&HasData != 0 {
+		le.PutUint64(b[at+baseSize:], data)
 	}
-	le.PutUint64(b[8:], tag)
-	le.PutUint64(b, uint64(size)<<32+uint64(flags)<<8+uint64(Message))
 }
 
 // PlainSize returns the length of the header of a plain frame.
@@ -41,6 +41,16 @@ func ParsePlain(b []byte) (flags Flags, tag uint64, start, end int) {
 	}
 	return 0, 0, 0, 0
 }
+
+// PlainAt is for a run of plain frames. It reads a header at an offset, and returns its kind and flags as one word.
+func PlainAt(b []byte, at int) (kind uint32, size uint, tag uint64) {
+	head := (*[baseSize]byte)(b[at : at+baseSize : at+baseSize])
+	word := le.Uint64(head[:8])
+	return uint32(word), uint(word >> 32), le.Uint64(head[8:])
+}
+
+// PlainKind returns that word for a plain frame with the given flags.
+func PlainKind(flags Flags) uint32 { return uint32(flags)<<8 | uint32(Message) }
 
 // PlainData returns the data of one that has the flag HasData.
 func PlainData(b []byte) uint64 { return le.Uint64(b[baseSize:]) }

@@ -117,7 +117,7 @@ func TestFrameBytes(t *testing.T) {
 			wantPlainToAgree(t, append(b, make([]byte, f.Size)...))
 			if f.Kind == Message && !f.Padded && f.Flags&^(Tagged|HasData) == 0 {
 				head := make([]byte, PlainSize(f.Flags))
-				PutPlain(head, f.Flags, f.Size, f.Tag, f.Data)
+				PutPlain(head, 0, f.Flags, f.Size, f.Tag, f.Data)
 				wantBytes(t, head, b)
 			}
 		})

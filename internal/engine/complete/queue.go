@@ -174,9 +174,9 @@ func (q *Queue) SinkFor(w *progress.Worker) *Sink {
 	if i := slices.IndexFunc(sinks, func(s *Sink) bool { return s.w == w }); i >= 0 {
 		return sinks[i]
 	}
-	s := &Sink{w: w, wait: q.wait, first: len(sinks) == 0}
+	s := &Sink{w: w, wait: q.wait}
 	w.Retain()
-	if q.only.Store(nil); s.first {
+	if q.only.Store(nil); len(sinks) == 0 {
 		defer q.only.Store(s)
 	}
 	q.sinks.Store(new(append(slices.Clone(sinks), s)))

@@ -15,10 +15,8 @@ const maxSpare = 16 << 10
 type Sink struct {
 	w       *progress.Worker
 	wait    *waitobj.Object
-	entries []Entry // those before head have been taken, and are blank like the spare capacity
+	entries []Entry // those before head have been taken, and have no pointers, like the spare capacity
 	head    int
-	limit   int  // the length from which an entry needs more than its place
-	first   bool // of its queue's, for good
 	armed   bool // the next entry signals the wait object
 	old     int  // entries that the last progress left behind
 }
@@ -31,38 +29,58 @@ func (s *Sink) ready() bool { return len(s.entries) > 0 }
 // Push adds a blank entry, for the caller to fill before it releases the lock.
 func (s *Sink) Push() *Entry {
 	s.Prepare()
-	return s.Next()
+	entry := s.Next()
+	*entry = Entry{}
+	return entry
 }
 
 // Prepare and Next are the halves of Push, each of which is inlined.
 func (s *Sink) Prepare() {
-	if len(s.entries) >= s.limit {
+	if s.armed || len(s.entries) == cap(s.entries) {
 		s.prepare()
 	}
 }
 
-// Next follows Prepare.
+// Next follows Prepare. Of its entry, only the pointers are blank.
 func (s *Sink) Next() *Entry {
 	n := len(s.entries)
 	s.entries = s.entries[:n+1]
 	return &s.entries[n]
 }
 
-// prepare makes room for an entry, and wakes whoever waits for one.
 func (s *Sink) prepare() {
-	switch {
-	case len(s.entries) < cap(s.entries):
-	case s.head > len(s.entries)/2:
+	s.Room()
+	s.Commit(0)
+}
+
+// Room returns at least one such entry.
+func (s *Sink) Room() []Entry {
+	if len(s.entries) == cap(s.entries) {
+		s.grow()
+	}
+	return s.entries[len(s.entries):cap(s.entries)]
+}
+
+// Commit adds the first n of those. The rest must still have no pointers.
+func (s *Sink) Commit(n int) {
+	if s.entries = s.entries[:len(s.entries)+n]; s.armed {
+		s.wake()
+	}
+}
+
+func (s *Sink) grow() {
+	if s.head > len(s.entries)/2 {
 		s.entries, s.head = slices.Delete(s.entries, 0, s.head), 0
-	default:
+	} else {
 		s.entries = slices.Grow(s.entries, 4)
 	}
-	if s.limit = cap(s.entries); s.armed {
-		s.armed = false
-		s.w.RemoveSleeper()
-		s.w.Woke()
-		s.wait.Signal()
-	}
+}
+
+func (s *Sink) wake() {
+	s.armed = false
+	s.w.RemoveSleeper()
+	s.w.Woke()
+	s.wait.Signal()
 }
 
 // A Batch is the first entries of a queue. Unless it is empty, their endpoints
@@ -72,21 +90,32 @@ type Batch struct {
 	Entries []Entry
 }
 
-// IsOfFirstWorker reports whether b, which is not empty, comes from its queue's first
-// worker. All such batches of a queue hold the same lock.
-func (b Batch) IsOfFirstWorker() bool { return b.sink.first }
-
 // Take removes the first n entries, and leaves the rest queued.
 func (b Batch) Take(n int) {
-	s := b.sink
-	for i := range n {
-		b.Entries[i] = Entry{}
+	for i := range b.Entries[:n] {
+		b.Entries[i].Buf, b.Entries[i].Err = nil, nil
 	}
-	s.w.Anticipate()
+	b.sink.take(n)
+}
+
+// Move removes all into dst, and reports whether any has failed.
+func (b Batch) Move(dst []Entry) (failed bool) {
+	dst = dst[:len(b.Entries)]
+	for i := range b.Entries {
+		entry := &b.Entries[i]
+		if dst[i], entry.Buf = *entry, nil; entry.Err != nil {
+			entry.Err, failed = nil, true
+		}
+	}
+	b.sink.take(len(dst))
+	return failed
+}
+
+func (s *Sink) take(n int) {
 	s.old -= n
 	if s.head += n; s.head == len(s.entries) {
 		if s.entries, s.head = s.entries[:0], 0; cap(s.entries) > maxSpare {
-			s.entries, s.limit = nil, 0
+			s.entries = nil
 		}
 	}
 	if w := s.w; !w.Leave() {
@@ -106,7 +135,9 @@ func (s *Sink) poll(q *Queue, limit int) Batch {
 		w.Lock()
 	}
 	if skip := s.old >= max(limit, 1); !skip && w.IsPolled() || w.Attend(skip) {
+		w.Loop.Hurry = s.Len() > 1 // one is likely that of the question
 		w.Pass()
+		w.Loop.Hurry = false
 		s.old = s.Len()
 	}
 	if s.ready() && limit > 0 {
@@ -123,7 +154,7 @@ func (s *Sink) arm() bool {
 	case s.armed:
 		s.w.SleepAgain()
 	default:
-		s.armed, s.limit = true, 0
+		s.armed = true
 		s.w.AddSleeper()
 	}
 	return !s.ready()

@@ -120,7 +120,7 @@ func (a *Account) Allowance() int {
 
 // CanPay reports whether a message of the given size can be sent whole, unless only offers can.
 func (a *Account) CanPay(size int) bool {
-	return a.credit.Headers > 0 && size <= max(a.credit.Bytes, wire.FreeBytes)
+	return a.credit.Headers > 0 && (size <= wire.FreeBytes || size <= a.credit.Bytes)
 }
 
 // IsSpent reports whether no message can be sent.
@@ -133,10 +133,11 @@ func (a *Account) Starve() bool {
 	return !was
 }
 
-// Pay spends our credit on a message that brings size bytes unasked.
-func (a *Account) Pay(size int) {
-	if a.metered {
-		a.credit.Headers--
-		a.credit.Bytes -= wire.Cost(size)
-	}
+// Left returns how many messages we can send, and what their bytes may cost.
+func (a *Account) Left() (messages, cost int) { return a.credit.Headers, a.credit.Bytes }
+
+// Pay spends our credit on n messages, and on the bytes that they bring unasked.
+func (a *Account) Pay(n, cost int) {
+	a.credit.Headers -= n
+	a.credit.Bytes -= cost
 }

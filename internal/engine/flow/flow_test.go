@@ -40,7 +40,7 @@ type peer struct {
 
 func (p *peer) send(size int) {
 	for p.sender.CanPay(size) {
-		p.sender.Pay(size)
+		p.sender.Pay(1, wire.Cost(size))
 		p.sender.sent = append(p.sender.sent, wire.Frame{Kind: wire.Message, Size: size})
 	}
 }

@@ -13,12 +13,16 @@ func (a *Account) Covers(size int) bool {
 	return a.granted.Headers-1 > a.low.Headers && a.granted.Bytes-wire.Cost(size) >= a.low.Bytes
 }
 
-// Spend is Charge for a message that a covers.
-func (a *Account) Spend(size int) {
-	cost := wire.Cost(size)
-	a.granted.Headers--
+// Spare returns how much more it covers, after one message.
+func (a *Account) Spare() (messages, cost int) {
+	return a.granted.Headers - 1 - a.low.Headers, a.granted.Bytes - a.low.Bytes
+}
+
+// Spend is Charge for n messages that are within that, and for the cost of their bytes.
+func (a *Account) Spend(n, cost int) {
+	a.granted.Headers -= n
 	a.granted.Bytes -= cost
-	a.budget.free += HeaderCost + cost
+	a.budget.free += n*HeaderCost + cost
 }
 
 // Charge spends the peer's credit on the message whose header is f. Messages up to eager
@@ -30,7 +34,7 @@ func (a *Account) Charge(f *wire.Frame, eager int) error {
 	case a.granted.Headers == 0 || wire.Cost(f.Size) > a.granted.Bytes || a.unfunded && (f.Kind != wire.Offer || f.Size > 0):
 		return errno.Protocol.With("a message without credit")
 	}
-	if a.Spend(f.Size); f.Flags&wire.Short != 0 {
+	if a.Spend(1, wire.Cost(f.Size)); f.Flags&wire.Short != 0 {
 		a.window.Bytes = max(a.window.Bytes, 2*min(f.Length, eager))
 		a.low.Bytes = math.MaxInt
 	}

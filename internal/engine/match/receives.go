@@ -76,6 +76,19 @@ func (q *Receives) Next(tag, ignore uint64, from *Source) *Receive {
 	return r
 }
 
+// Room returns places for receives after all others. There may be none.
+func (q *Receives) Room() []Receive {
+	room := q.recent[q.tail&uint(len(q.recent)-1):]
+	return room[:min(len(room), len(q.recent)-int(q.tail-q.head))]
+}
+
+// Commit adds the first n of those, which have been filled in for one source.
+func (q *Receives) Commit(n int, from *Source) {
+	if q.tail += uint(n); from != nil {
+		from.posted += n
+	}
+}
+
 func (q *Receives) makeRoom() {
 	if len(q.recent) == maxRecent {
 		q.pass()
@@ -94,6 +107,15 @@ func (q *Receives) Oldest() *Receive {
 		return nil
 	}
 	return q.at(q.head)
+}
+
+// Run returns it and some that follow.
+func (q *Receives) Run() []Receive {
+	if len(q.classes) > 0 {
+		return nil
+	}
+	rest := q.recent[q.head&uint(len(q.recent)-1):]
+	return rest[:min(uint(len(rest)), q.tail-q.head)]
 }
 
 // Find returns the receive that a message is due to, or nil. It stays posted.
@@ -158,6 +180,14 @@ func (q *Receives) RemoveOldest(r *Receive) {
 		r.From.posted--
 	}
 	r.Buf, r.From = nil, nil
+}
+
+// RemoveRun removes the first of what Run has returned, which are for one source.
+func (q *Receives) RemoveRun(rs []Receive) {
+	if q.head += uint(len(rs)); rs[0].From != nil {
+		rs[0].From.posted -= len(rs)
+	}
+	clear(rs)
 }
 
 // Drain removes the receives that only from can satisfy, or with nil all, and returns them in order.

@@ -10,7 +10,6 @@ import (
 	"github.com/weft-fabric/weft/internal/biased"
 	"github.com/weft-fabric/weft/internal/list"
 	"github.com/weft-fabric/weft/internal/loop"
-	"github.com/weft-fabric/weft/internal/sys"
 	"github.com/weft-fabric/weft/internal/transport"
 )
 
@@ -123,14 +122,6 @@ func (w *Worker) Enter(self uintptr) bool { return w.mu.Enter(self) }
 // Leave likewise tries Unlock.
 func (w *Worker) Leave() bool {
 	return w.dirty.Empty() && !w.justParked && w.polled.Load() && w.mu.Leave()
-}
-
-// Anticipate is for a caller that is about to get its results. It starts fetching what its next send is likely to write.
-func (w *Worker) Anticipate() {
-	if next := w.Loop.NextWrite; next != nil {
-		w.Loop.NextWrite = nil
-		sys.PrefetchWrite(next)
-	}
 }
 
 // Post has f run under the lock in the next pass. It needs no lock, and reports false if w has stopped.

@@ -4,6 +4,9 @@
 //
 // A record starts on a cache line with a header word, and takes as many more lines as
 // it needs. It is never split: one that starts before the end of a lap runs on past it.
+//
+// In a run of short frames the writer leaves its record open. The reader sees each frame at
+// once, and yet they share cache lines.
 package ring
 
 import (
@@ -20,6 +23,8 @@ const (
 	maxRecord  = 33 * Line
 	// MaxLen is the most that one record holds.
 	MaxLen = maxRecord - headerSize
+	// maxOpen is the length from which a record is not left open.
+	maxOpen = 480
 	// OneLine is the most that takes a single line.
 	OneLine = Line - headerSize
 	// Lap is where the next record starts at the beginning again.
@@ -28,6 +33,9 @@ const (
 	// Capacity is how far the writer may be ahead of the reader, and still add a record.
 	Capacity = Lap - maxRecord
 )
+
+// Open is added to the label of a record that may still grow.
+const Open = 1 << 30
 
 // Memory is a ring's records. It starts as zeros, on a cache line.
 type Memory [Size]byte
@@ -57,22 +65,28 @@ func (c *Cursor) skip(n uint32) {
 }
 
 // A Reader is the side that empties a ring.
-type Reader struct{ Cursor }
-
-// Peek returns the label of the next record, if that has been published.
-func (r *Reader) Peek() (label uint32, ready bool) {
-	word := r.word(r.at).Load()
-	return uint32(word), uint32(word>>32) == r.stamp
+type Reader struct {
+	Cursor
+	Seen uint32 // the label with which the next record was last read, or zero
 }
 
-// IsReady reports whether the next record has been published.
-func (r *Reader) IsReady() bool { return uint32(r.word(r.at).Load()>>32) == r.stamp }
+// Peek returns the label of the next record, and whether that is news.
+func (r *Reader) Peek() (label uint32, ready bool) {
+	word := r.word(r.at).Load()
+	return uint32(word), uint32(word>>32) == r.stamp && uint32(word) != r.Seen
+}
+
+// IsReady is Peek without the label.
+func (r *Reader) IsReady() bool {
+	word := r.word(r.at).Load()
+	return uint32(word>>32) == r.stamp && uint32(word) != r.Seen
+}
 
 // Await is Peek, up to limit times. It keeps the lines of a record of n bytes in the cache meanwhile.
 func (r *Reader) Await(limit int, n uint32) (label uint32, ready bool) {
 	first, stamp := r.word(r.at), r.stamp
 	for range limit {
-		if word := first.Load(); uint32(word>>32) == stamp {
+		if word := first.Load(); uint32(word>>32) == stamp && uint32(word) != r.Seen {
 			return uint32(word), true
 		}
 		sys.Pause()
@@ -86,7 +100,7 @@ func (r *Reader) Await(limit int, n uint32) (label uint32, ready bool) {
 // Bytes returns the first n bytes of the next record, where n is at most MaxLen.
 func (r *Reader) Bytes(n uint32) []byte { return r.mem[r.at+headerSize:][:n] }
 
-// ReleaseLine is Release for a record of at most OneLine bytes.
+// ReleaseLine is Release for a record of at most OneLine bytes that was never seen open.
 func (r *Reader) ReleaseLine() { r.skip(0) }
 
 // Release moves past the next record, which holds n bytes. On the next lap a header may be
@@ -97,6 +111,7 @@ func (r *Reader) Release(n uint32) {
 			r.word(at).Store(0)
 		}
 	}
+	r.Seen = 0
 	r.skip(n)
 }
 
@@ -111,8 +126,8 @@ type Writer struct {
 	Cursor
 	used  uint32 // of the next record
 	Taken uint32 // the reader's Total, when last looked at
-	// Quiet is the Total below which a record needs nothing more done for it, unless the reader sleeps.
-	Quiet uint32
+	// InRun says that a record needs nothing more done for it, unless the reader sleeps. One that is left open will be ended soon.
+	InRun bool
 
 	// Asleep is Waiting or Gone, or zero while the reader polls.
 	Asleep *atomic.Uint32
@@ -121,23 +136,31 @@ type Writer struct {
 // Full reports whether there is no room for a record, as far as w knows.
 func (w *Writer) Full() bool { return w.Total-w.Taken > Capacity }
 
-// IsQuiet reports whether the record that has just been published needs nothing more.
-func (w *Writer) IsQuiet() bool { return int32(w.Quiet-w.Total) > 0 && w.Asleep.Load() == 0 }
-
-// Len returns the bytes that have been reserved, and not yet published.
+// Len returns the bytes that the next record has so far.
 func (w *Writer) Len() int { return int(w.used) }
 
-// Fits reports whether the next record has room for n more bytes.
-func (w *Writer) Fits(n int) bool { return w.Total-w.Taken <= Capacity && n <= MaxLen-int(w.used) }
-
-// Reserve returns the place of n more bytes of the next record, which fit.
-func (w *Writer) Reserve(n int) []byte {
-	start := w.at + headerSize + w.used
-	w.used += uint32(n)
-	return w.mem[start:][:n]
+// Room returns the ring up to where the next record would have n bytes, which is at most MaxLen, and
+// the offset of its next byte. There is no room if the ring is full.
+func (w *Writer) Room(n uint32) (room []byte, at int) {
+	if w.Full() {
+		return nil, 0
+	}
+	return w.mem[:w.at+headerSize+n], int(w.at + headerSize + w.used)
 }
 
-// Publish hands the next record to the reader. Its label is its length plus more. Advance must follow.
+// Extend is Commit that also publishes the record as open and reports true, if that is all that it needs.
+func (w *Writer) Extend(n int) bool {
+	if w.used += uint32(n); !w.InRun || w.used >= maxOpen || w.Asleep.Load() != 0 {
+		return false
+	}
+	sys.Publish(w.word(w.at), uint64(w.stamp)<<32|uint64(w.used+Open))
+	return true
+}
+
+// Commit adds the first n bytes of that to the record.
+func (w *Writer) Commit(n int) { w.used += uint32(n) }
+
+// Publish hands the next record to the reader. Its label is its length plus more. Advance must follow, unless that is Open.
 func (w *Writer) Publish(more uint32) {
 	sys.Publish(w.word(w.at), uint64(w.stamp)<<32|uint64(w.used+more))
 }

@@ -17,11 +17,8 @@ import (
 const (
 	// answerPeeks take about a microsecond.
 	answerPeeks = 48
-	// Round trips that take farTrip are between cores that share no cache, and our lines are
-	// fetched at once. Between near cores that would give the reader time to take them back.
-	farTrip = 420 * time.Nanosecond
-	// timeEvery is how many answers are timed together.
-	timeEvery = 256
+	// timeEvery is how many answers are timed together, and tryEvery how many such laps come to one trial.
+	timeEvery, tryEvery = 64, 16
 	// maxWatched is the longest record whose lines travel together. The further lines of a longer
 	// one are fetched for writing long before, and the reader leaves them alone until they are done.
 	maxWatched = 6*line - 8
@@ -33,9 +30,27 @@ type conversation struct {
 	skip, backoff  int    // polls that do not wait, since that has not paid
 	sent, received uint32 // the lengths of the last records, if they were watched
 
+	// Between cores that share no cache, our lines are best fetched as soon as the answer is there. Between
+	// near ones that gives the reader time to take them back. Only a trial tells which it is.
+	early   bool
 	answers uint
 	timedAt time.Duration
-	far     bool
+	best    time.Duration // of the last laps before a trial
+}
+
+// lap notes that timeEvery more answers have come.
+func (v *conversation) lap(now time.Duration) {
+	took := now - v.timedAt
+	switch v.timedAt = now; v.answers / timeEvery % tryEvery {
+	case tryEvery - 3:
+		v.best = took
+	case tryEvery - 2:
+		v.best = min(v.best, took)
+	case tryEvery - 1:
+		v.best, v.early = min(v.best, took), !v.early
+	case 0:
+		v.early = v.early == (took < v.best)
+	}
 }
 
 func watched(n uint32) uint32 {
@@ -58,22 +73,20 @@ func (c *conn) takeAnswer(wait bool) bool {
 		return false
 	}
 	if v.answers++; v.answers%timeEvery == 0 {
-		now := c.t.loop.Clock()
-		v.far, v.timedAt = now-v.timedAt > timeEvery*farTrip, now
+		v.lap(c.t.loop.Clock())
 	}
+	c.t.heat(c)
 	next := c.w.Place(0, v.sent)
 	label, ready := c.r.Await(answerPeeks, v.received)
-	switch {
-	case !ready:
+	if !ready {
 		v.skip, v.backoff = v.backoff, min(2*v.backoff+1, maxBackoff)
 		return false
-	case v.far:
-		sys.PrefetchWrite(next)
-	default:
-		c.t.loop.NextWrite = next
 	}
-	v.backoff, v.received = 0, watched(label)
-	c.t.heat(c)
-	c.take(1)
+	if v.backoff, v.received = 0, watched(label); v.early {
+		sys.PrefetchWrite(next)
+	}
+	if c.takeRecord(label) && !v.early {
+		sys.PrefetchWrite(next)
+	}
 	return true
 }

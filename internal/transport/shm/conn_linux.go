@@ -109,7 +109,7 @@ func (c *conn) ready(loop.Events) {
 
 // Finish implements [transport.Ringed].
 func (c *conn) Finish() {
-	if c.take(ring.Lap / line); c.t != nil {
+	if c.take(2 * ring.Size / shortFrame); c.t != nil {
 		c.h.Closed(io.EOF)
 	}
 }
@@ -137,7 +137,7 @@ func (c *conn) Detach() {
 	if t == nil {
 		return
 	}
-	if c.w.owed {
+	if c.w.InRun {
 		t.checkSleepers()
 	}
 	t.loop.Unwatch(&c.watch)

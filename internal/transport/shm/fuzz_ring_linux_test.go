@@ -13,6 +13,7 @@ import (
 	"github.com/weft-fabric/weft/internal/loop"
 	"github.com/weft-fabric/weft/internal/sys"
 	"github.com/weft-fabric/weft/internal/transport"
+	"github.com/weft-fabric/weft/internal/transport/ring"
 )
 
 // What the peer does in one step of FuzzRing. A step is its number and 4 bytes of value.
@@ -41,6 +42,7 @@ func (*pieceLog) Writable()          {}
 type ringModel struct {
 	lap      uint32
 	at, bulk int
+	open     int // bytes of the record that were published while it was open
 }
 
 func (m *ringModel) setWord(seg *segment, lap, label uint32) {
@@ -51,11 +53,13 @@ func (m *ringModel) setWord(seg *segment, lap, label uint32) {
 func (m *ringModel) publish(seg *segment, label uint32) (piece []byte, legal bool) {
 	m.setWord(seg, m.lap, label)
 	n := int(label &^ (1 << 31))
-	switch {
-	case label>>31 == 0 && n <= 2104:
-		piece = seg.channels[0].records[m.at+8:][:n]
-		m.at += (8 + n + 63) / 64 * 64
-	case label>>31 == 1 && n <= 32768:
+	switch grown := int(label &^ (1 << 30)); {
+	case grown <= 2104 && grown >= m.open:
+		piece = seg.channels[0].records[m.at+8:][m.open:grown]
+		if m.open = grown; label>>30 == 0 {
+			m.at, m.open = m.at+(8+n+63)/64*64, 0
+		}
+	case label>>31 == 1 && n <= 32768 && m.open == 0:
 		rounded := (n + 63) / 64 * 64
 		if m.bulk+rounded > len(seg.bulk[0]) {
 			m.bulk = 0
@@ -77,6 +81,10 @@ func FuzzRing(f *testing.F) {
 	f.Add(bytes.Repeat(slices.Concat(step(stepPublish, 56), step(stepPublish, 1000), step(stepPublish, inBulk+bulkPiece)), 18))
 	f.Add(slices.Concat(step(stepAsleep, 1), step(stepAwait, 70_000), step(stepTaken, 200), step(stepBulkTaken, 1<<31), step(stepAwait, 900), step(stepStray, 1)))
 	f.Add(step(stepPublish, 3<<28))
+	f.Add(bytes.Repeat(slices.Concat(step(stepPublish, ring.Open+24), step(stepPublish, ring.Open+24), step(stepPublish, ring.Open+48), step(stepPublish, 48),
+		step(stepPublish, ring.Open+500), step(stepPublish, 900)), 16))
+	f.Add(slices.Concat(step(stepPublish, ring.Open+48), step(stepPublish, 24)))
+	f.Add(slices.Concat(step(stepPublish, ring.Open+48), step(stepPublish, inBulk+64)))
 	mem, source := make([]byte, segmentSize), bytes.Repeat([]byte{0xff}, 2*bulkSize)
 	seg := sys.View[segment](mem)
 	f.Fuzz(func(t *testing.T, script []byte) {
@@ -90,8 +98,11 @@ func FuzzRing(f *testing.F) {
 			legal := true
 			switch kind, value := script[0]%steps, binary.LittleEndian.Uint32(script[1:]); kind {
 			case stepPublish:
+				if value == 0 || value == 1<<30 {
+					continue // neither is a record
+				}
 				var piece []byte
-				if piece, legal = model.publish(seg, value); legal {
+				if piece, legal = model.publish(seg, value); len(piece) > 0 {
 					want = append(want, piece)
 				}
 			case stepStray:

@@ -11,9 +11,9 @@ const (
 	// reportEvery is how much of its ring the reader takes before it owes the writer a report.
 	// That leaves room for a record, so the writer cannot starve.
 	reportEvery = ring.Capacity / 3
-	// maxBatch is how many records one connection has read before others get a turn. The
-	// completions of more would not stay in the first-level cache until they are reaped.
-	maxBatch = 32
+	// maxBatch is about how many frames one connection has read in a poll. A caller that gets more at
+	// once keeps its peer waiting for the answer to the first.
+	maxBatch, shortFrame = 32, 32
 )
 
 // A reader is our view of the channel that the peer fills.
@@ -29,20 +29,14 @@ func (r *reader) owes() bool {
 	return r.Total-r.reported >= reportEvery || r.bulk.total-r.bulk.taken >= bulkPiece
 }
 
-// take hands at most limit records to the handler.
-func (c *conn) take(limit int) {
+// take hands records to the handler, up to about so many frames.
+func (c *conn) take(frames int) {
 	r := &c.r
 	for label, ready := r.Peek(); ready; label, ready = r.Peek() {
-		// Where a short record ends does not depend on its label, so the processor can fetch those that follow.
-		if label <= ring.OneLine {
-			if c.h.Receive(r.Bytes(label)); c.mem == nil {
-				return
-			}
-			r.ReleaseLine()
-		} else if !c.takeLong(label) {
+		if !c.takeRecord(label) || r.Seen != 0 || c.t == nil {
 			return
 		}
-		if limit--; limit == 0 || c.t == nil {
+		if frames -= framesIn(label); frames <= 0 {
 			return
 		}
 		if r.owes() {
@@ -51,23 +45,46 @@ func (c *conn) take(limit int) {
 	}
 }
 
-// takeLong reports false if c has been closed.
-func (c *conn) takeLong(label uint32) bool {
+// framesIn estimates those of a record that has been ended.
+func framesIn(label uint32) int {
+	if label > ring.MaxLen {
+		return 1
+	}
+	return 1 + int(label)/shortFrame
+}
+
+// takeRecord hands the handler what is new in the next record. It reports false if c has been closed.
+func (c *conn) takeRecord(label uint32) bool {
 	r := &c.r
+	// Where a short record ends does not depend on its label, so the processor can fetch those that follow.
+	if label|r.Seen <= ring.OneLine {
+		if c.h.Receive(r.Bytes(label)); c.mem != nil {
+			r.ReleaseLine()
+		}
+		return c.mem != nil
+	}
 	var piece []byte
-	switch {
-	case label <= ring.MaxLen:
-		piece = r.Bytes(label)
-	case label-inBulk <= bulkPiece:
+	switch n, had := label&^ring.Open, r.Seen&^ring.Open; {
+	case had <= n && n <= ring.MaxLen:
+		piece = r.Bytes(n)[had:]
+	case had == 0 && label-inBulk <= bulkPiece:
 		piece, label = r.bulk.next(int(label-inBulk)), 0
 	default:
 		c.h.Closed(errno.Protocol.With("the peer corrupted its ring"))
 		return false
 	}
-	if c.h.Receive(piece); c.mem != nil {
+	if len(piece) > 0 {
+		c.h.Receive(piece)
+	}
+	switch {
+	case c.mem == nil:
+		return false
+	case label&ring.Open != 0:
+		r.Seen = label
+	default:
 		r.Release(label)
 	}
-	return c.mem != nil
+	return true
 }
 
 // report tells the writer how much has been taken.

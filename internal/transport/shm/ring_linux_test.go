@@ -57,7 +57,7 @@ func age(w *writer, r *reader) {
 	const passed = math.MaxUint32 - 64*line + 1
 	w.shared.ringTaken.Store(passed)
 	w.shared.bulkTaken.Store(passed)
-	w.Total, w.Quiet, w.bulk.total = passed, passed, passed
+	w.Total, w.bulk.total = passed, passed
 	r.Total, r.reported, r.bulk.total, r.bulk.taken = passed, passed, passed, passed
 	w.refresh()
 }
@@ -164,8 +164,9 @@ func TestOldPayloadNeverPassesForAHeader(t *testing.T) {
 
 // poll has the transport's Poll find all that there is. The first may take just one record.
 func (c *conn) poll() {
-	for range 4 {
-		c.t.passes = 0 // there is no loop to poll
-		c.t.Poll()
+	for range ring.Size / line {
+		if c.t.passes = 0; !c.t.Poll() { // there is no loop to poll
+			return
+		}
 	}
 }

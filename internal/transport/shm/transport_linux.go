@@ -49,7 +49,7 @@ func (t *Transport) Poll() bool {
 	var asked *conn // the last to be written to
 	if len(t.owed) > 0 {
 		asked = t.owed[len(t.owed)-1]
-		if t.checkSleepers(); !asked.expectsAnswer() {
+		if t.checkSleepers(); t.loop.Hurry || !asked.expectsAnswer() {
 			asked = nil
 		}
 	}
@@ -81,7 +81,10 @@ func (t *Transport) Poll() bool {
 func (t *Transport) checkSleepers() {
 	t.fence.Add(1)
 	for i, c := range t.owed {
-		c.w.owed, c.w.Quiet, t.owed[i] = false, c.w.Total, nil
+		if c.w.Len() > 0 {
+			c.w.endRecord()
+		}
+		c.w.InRun, t.owed[i] = false, nil
 		c.rouse(&c.w.shared.readerAsleep)
 	}
 	t.owed = t.owed[:0]

@@ -21,8 +21,8 @@ const (
 	// goes in quarters, down to this and a line for the header.
 	lonePiece = 8 << 10
 
-	// claimEvery spaces out the fetches in a run of records, and is how far ahead they are.
-	claimEvery = 4 * line
+	// claimAhead is how far beyond the next record the lines are fetched in a run.
+	claimAhead = 4 * line
 
 	// maxBulk bounds the bulk areas that one transport keeps resident. Other
 	// connections make do with their ring.
@@ -35,7 +35,6 @@ type writer struct {
 	ring.Writer
 	shared  *channel
 	bulk    area
-	owed    bool // its records have been published without a fence
 	blocked bool // the last Write was short
 
 	hasBulk  bool
@@ -54,12 +53,21 @@ func (w *writer) behind() bool { return w.shared.ringTaken.Load() != w.Taken }
 
 func (w *writer) hasRoom(bulk bool, n int) bool { return !w.Full() && (!bulk || w.bulk.fits(n)) }
 
+// endRecord ends the record that is open.
+func (w *writer) endRecord() {
+	w.Publish(0)
+	w.Advance()
+}
+
 func (c *conn) Write(head, body []byte) int {
 	w := &c.w
 	if w.shared == nil {
 		return 0
 	}
-	total, lone := len(head)+len(body), !w.owed
+	total, lone := len(head)+len(body), !w.InRun
+	if w.Len() > 0 {
+		w.endRecord()
+	}
 	piece := bulkPiece
 	if lone {
 		piece = min(max(total/4, lonePiece)&^(line-1)+line, bulkPiece)
@@ -83,7 +91,9 @@ func (c *conn) Write(head, body []byte) int {
 		if bulk {
 			dst, label = w.bulk.next(n), inBulk+uint32(n)
 		} else {
-			dst = w.Reserve(n)
+			room, at := w.Room(uint32(n))
+			dst = room[at:]
+			w.Commit(n)
 		}
 		fromHead := copy(dst, head)
 		head, body = head[fromHead:], body[copy(dst[fromHead:], body):]
@@ -106,20 +116,19 @@ func (c *conn) Ring() *ring.Writer { return &c.w.Writer }
 func (c *conn) Published(n int) {
 	w := &c.w
 	switch t := c.t; {
-	case w.owed:
+	case w.InRun:
 		// In a run of records, the lines of the next are fetched while these are made.
-		sys.PrefetchWrite(w.Place(claimEvery, max(uint32(n), claimEvery)))
-		if w.Quiet = w.Total + claimEvery; w.Total-w.Taken > ring.Capacity*3/4 {
+		sys.PrefetchWrite(w.Place(0, uint32(n)+claimAhead))
+		if w.Total-w.Taken > ring.Capacity*3/4 {
 			w.Taken = w.shared.ringTaken.Load() // so that no record has to wait for that
 		}
 	case t.polled:
-		w.owed = true
+		w.InRun = true
 		t.owed = append(t.owed, c)
-		if w.Quiet, c.sent = w.Total, watched(uint32(n)); c.sent != uint32(n) {
+		if c.sent = watched(uint32(n)); c.sent != uint32(n) {
 			sys.PrefetchWrite(w.Place(line, uint32(n)-line))
 		}
 	default:
-		w.Quiet = w.Total
 		t.fence.Add(1)
 	}
 	c.rouse(&w.shared.readerAsleep)
