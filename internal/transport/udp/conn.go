@@ -61,6 +61,14 @@ type conn struct {
 
 func (t *Transport) now() reliable.Time { return t.loop.Clock() + 1 }
 
+// arrival returns when the present batch of packets was read.
+func (t *Transport) arrival() reliable.Time {
+	if t.readAt == 0 {
+		t.readAt = t.now()
+	}
+	return t.readAt
+}
+
 func (*conn) Traits() transport.Traits {
 	// A batch is one burst for the kernel. The receiver works on it, and confirms it, while the next is made.
 	return transport.Traits{Name: "udp", Eager: 256 << 10, Chunk: 1 << 20, Batch: 56 << 10, Costly: true, Volatile: true}
@@ -147,7 +155,7 @@ func (c *conn) handle(p *wire.Packet, from path) bool {
 	case c.h == nil && !c.closed:
 		return true // it will come again once c has been adopted
 	}
-	b, err := c.Handle(c.t.now(), p)
+	b, err := c.Handle(c.t.arrival(), p)
 	if err != nil {
 		c.fail(err)
 		return true
@@ -170,7 +178,12 @@ func (c *conn) serve() {
 	if c.t == nil {
 		return
 	}
-	switch c.transmit(); {
+	if c.IsDue(c.t.arrival()) {
+		c.transmit()
+	} else {
+		c.schedule()
+	}
+	switch {
 	case c.closed:
 		c.linger()
 	case c.Ended():
@@ -235,7 +248,7 @@ func (c *conn) transmit() {
 			}
 		}
 		// Any other failure is a loss like the network's.
-		if errors.Is(out.flush(c.s.sock, c.path), errTooLong) {
+		if err := out.flush(c.s.sock, c.path); err != nil && errors.Is(err, errTooLong) {
 			c.shrink()
 		}
 	}

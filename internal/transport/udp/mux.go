@@ -139,7 +139,7 @@ func (s *mux) read() bool {
 		c.touched, t.touched[i] = false, nil
 		c.serve()
 	}
-	t.touched = t.touched[:0]
+	t.touched, t.readAt = t.touched[:0], 0
 	return s.flowing
 }
 

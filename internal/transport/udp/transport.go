@@ -13,6 +13,7 @@ import (
 	"github.com/weft-fabric/weft/internal/loop"
 	"github.com/weft-fabric/weft/internal/transport"
 	"github.com/weft-fabric/weft/internal/transport/busypoll"
+	"github.com/weft-fabric/weft/internal/transport/udp/reliable"
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
@@ -34,8 +35,9 @@ type Transport struct {
 	budget  int
 	passes  uint
 
-	packet  wire.Packet // the one that is being handled
-	touched []*conn     // have had packets in this batch
+	packet  wire.Packet   // the one that is being handled
+	touched []*conn       // have had packets in this batch
+	readAt  reliable.Time // of this batch, once that has been asked for
 }
 
 // A feature is a short cut of the kernel's that a socket can do without.

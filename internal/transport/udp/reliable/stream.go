@@ -68,6 +68,12 @@ func (s *Stream) Append(now Time, b []byte, id uint64) []byte {
 	return b
 }
 
+// IsDue reports false if Append is sure to have nothing.
+func (s *Stream) IsDue(now Time) bool {
+	at := s.Deadline()
+	return s.sent != s.end() || s.lost.Len() > 0 || at != 0 && at <= now
+}
+
 // AppendAck appends an Ack, whether one is due or not.
 func (s *Stream) AppendAck(now Time, b []byte, id uint64) []byte {
 	var ranges [wire.MaxRanges]wire.Range
