@@ -6,18 +6,6 @@ import (
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
-// A Peer is a handle on a remote endpoint.
-//
-// An [AddressVector] numbers its peers from 1, and their handles are good on
-// every endpoint bound to it. The blocking receives also give handles to
-// senders that are in no vector. Such a handle is good on that endpoint alone,
-// until the sender has left and its last message has been received.
-type Peer uint64
-
-// AnyPeer is the zero Peer. It lets a receive match every sender. As the source of a
-// completion, it means that the sender is not in the address vector.
-const AnyPeer Peer = 0
-
 // An AddressVector turns addresses into handles for RDM endpoints.
 type AddressVector struct {
 	domain *Domain
@@ -32,10 +20,10 @@ func (d *Domain) NewAddressVector() (*AddressVector, error) {
 	return &AddressVector{d, av.New()}, nil
 }
 
-// Insert returns the handle of addr: the one that it has already, or else the
-// lowest that is free. It stands for the endpoint that listens at addr. If that has
-// connected to a bound endpoint, the handle takes over the connection; otherwise
-// nothing is connected, and no name resolved, until the first operation.
+// Insert returns the handle of addr, which stands for the endpoint that listens there: the one that it
+// has already, in v or as a stranger, or else the lowest number from 1 that is free. Nothing is connected, and
+// no name resolved, until the first operation. If a stranger that has a handle only says that it
+// listens at addr, Insert asks there, and waits for up to a second.
 func (v *AddressVector) Insert(addr Address) (Peer, error) { return v.InsertWithTicket(addr, Ticket{}) }
 
 // InsertWithTicket is Insert for an endpoint that has the given [Config.Ticket]. A dial shows
@@ -56,8 +44,8 @@ func (v *AddressVector) Ticket(peer Peer) (Ticket, error) {
 	return Ticket(ticket), opError("look up", Address{}, err)
 }
 
-// Remove undoes one Insert. The last frees the handle and cancels the receives
-// directed at it. Sends already posted go on.
+// Remove undoes one Insert. The last cancels the receives directed at the handle. Sends already
+// posted go on. A peer that is connected keeps the handle, as a stranger, and otherwise it is free.
 func (v *AddressVector) Remove(peer Peer) error {
 	return opError("remove", Address{}, v.table.Remove(engine.Addr(peer)))
 }

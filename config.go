@@ -24,6 +24,11 @@ type Config struct {
 	// it, before it counts as dead. The default is 30 s; negative means no limit.
 	PeerTimeout time.Duration
 
+	// WatchIdle applies PeerTimeout to every peer, also while nothing waits on it, so that a
+	// frozen one is noticed. An idle connection then exchanges a few bytes now and then,
+	// and is not closed to make room.
+	WatchIdle bool
+
 	// Linger bounds the time that Close spends getting sent messages to their
 	// peers. The default is 5 s; negative means not to wait.
 	Linger time.Duration
@@ -128,6 +133,7 @@ func (c *Config) engineConfig(info *Info) (*engine.Config, error) {
 		Budget:        info.Rx.TotalBufferedRecv,
 		PeerTimeout:   max(cmp.Or(c.PeerTimeout, env.PeerTimeout, defaultPeerTimeout), 0),
 		Linger:        max(cmp.Or(c.Linger, DefaultLinger), 0),
+		WatchIdle:     c.WatchIdle,
 		DialOnly:      c.DialOnly,
 		Log:           cmp.Or(c.Logger, env.Logger()),
 		Transport: transport.Config{

@@ -205,7 +205,7 @@ func TestUnsetHintsGetDefaults(t *testing.T) {
 		d := got.Domain
 		if got.Tx != tx || got.Rx != rx || got.Caps != tx.Caps|rx.Caps|d.Caps || got.Mode != 0 || d.MRMode != 0 ||
 			got.Endpoint.TxContexts != 1 || got.Endpoint.RxContexts != 1 ||
-			got.Endpoint.MaxMsgSize != math.MaxInt || d.Threading != weft.ThreadSafe || d.AVType != weft.AVTable ||
+			got.Endpoint.MaxMsgSize != math.MaxInt || d.Threading != weft.ThreadSafe || d.AVType != weft.AVMap ||
 			d.DataProgress != weft.ProgressAuto || d.ControlProgress != weft.ProgressAuto || d.ResourceMgmt != weft.RMEnabled {
 			t.Errorf("defaults are %+v", got)
 		}

@@ -13,6 +13,7 @@ import (
 // other only within a domain.
 type Domain struct {
 	provider *provider
+	avType   AVType
 	users    usage
 	regions  rma.Table
 }
@@ -24,7 +25,7 @@ func OpenDomain(info Info) (*Domain, error) {
 	if err != nil {
 		return nil, opError("open domain", Address{}, err)
 	}
-	return &Domain{provider: lookupProvider(info.Provider)}, nil
+	return &Domain{provider: lookupProvider(info.Provider), avType: info.Domain.AVType}, nil
 }
 
 // Close closes d. It fails with [ErrBusy] while anything made from d is open.
@@ -35,6 +36,7 @@ func (d *Domain) complete(info Info) (Info, error) {
 	if info.Provider = cmp.Or(info.Provider, d.provider.name); lookupProvider(info.Provider) != d.provider {
 		return info, errno.Invalid.With("the domain is of provider " + d.provider.name + ", not " + info.Provider)
 	}
+	info.Domain.AVType = d.avType
 	return info.complete()
 }
 
@@ -48,7 +50,7 @@ func (d *Domain) adopt(info Info, cfg *Config) (Info, *engine.Config, error) {
 	if err != nil {
 		return info, nil, err
 	}
-	config.Regions = &d.regions
+	config.Regions, config.Table = &d.regions, d.avType == AVTable
 	return info, config, d.users.add()
 }
 

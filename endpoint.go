@@ -176,11 +176,13 @@ func (ep *Endpoint) Enable() error {
 // endpoint is enabled, and the local end once a MSG endpoint has connected.
 func (ep *Endpoint) Addr() Address { return ep.provider.address(ep.engine.Name()) }
 
-// PeerAddr returns the address of a peer. That of a sender that is in no vector
-// is what it calls itself, which need not lead to it: answer by its handle.
-func (ep *Endpoint) PeerAddr(peer Peer) (Address, error) {
-	name, err := ep.engine.PeerName(engine.Addr(peer))
-	return ep.provider.address(name), opError("look up", Address{}, err)
+// Drain stops ep from getting messages, while it can still send. New peers are refused. The
+// further sends of the others fail with [ErrShutdown], and without [Error.Committed]. Drain returns
+// once each has confirmed that or has gone, or when ctx ends. From then on a receive that finds
+// no message waiting fails with ErrShutdown. So a server can take every request that was reported sent, answer it, and
+// then call [Endpoint.Shutdown]. A C libfabric peer cannot be told, and is not waited for.
+func (ep *Endpoint) Drain(ctx context.Context) error {
+	return opError("drain", Address{}, ep.engine.Drain(ctx))
 }
 
 // Shutdown ends ep's traffic in good order. It refuses new peers and sends, lets

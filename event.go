@@ -17,7 +17,8 @@ const (
 	// EventConnected comes to both endpoints. The connector gets the acceptor's Data.
 	EventConnected = EventKind(engine.Connected)
 	// EventShutdown says that the connection is over. Err is nil if either side
-	// shut it down, or the peer closed. Messages that have arrived can still be received.
+	// shut it down, or the peer closed. Messages that have arrived can still be received;
+	// [Endpoint.PeerContext] tells when the last has been.
 	EventShutdown = EventKind(engine.Disconnected)
 	// EventFailed says that no connection was made, and Err why. After a reject it
 	// is [ErrConnRefused], with the listener's Data.

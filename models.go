@@ -105,8 +105,8 @@ type AVType uint32
 
 // The address vector types, with libfabric's values.
 const (
-	AVMap   AVType = 1 // as the provider likes
-	AVTable AVType = 2 // by index, from zero
+	AVMap   AVType = 1 // a peer keeps its handle, which need not be a small number; the default
+	AVTable AVType = 2 // by index; as in C, a stranger's handle gives way to that
 )
 
 var avTypeNames = names.Table[AVType]{

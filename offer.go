@@ -66,7 +66,7 @@ func engineOffer(typ EndpointType, protocol Protocol, reach Caps, network string
 			ControlProgress:  ProgressAuto,
 			DataProgress:     ProgressAuto,
 			ResourceMgmt:     RMEnabled,
-			AVType:           AVTable,
+			AVType:           AVMap,
 			MRKeySize:        8,
 			MRIOVLimit:       1,
 			CQDataSize:       8,

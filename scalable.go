@@ -4,7 +4,6 @@ import (
 	"fmt"
 
 	"github.com/weft-fabric/weft/internal/engine"
-	"github.com/weft-fabric/weft/internal/engine/av"
 	"github.com/weft-fabric/weft/internal/errno"
 )
 
@@ -93,16 +92,11 @@ func (s *ScalableEndpoint) Close() error {
 // endpoint's handle from an address vector. Context 0 is p itself. Messages from
 // a context report such a handle as their source.
 func (p Peer) Context(index uint16) Peer {
-	if int64(p) <= 0 {
+	if p == AnyPeer {
 		return p
 	}
-	return p&(1<<av.ContextShift-1) | Peer(index)<<av.ContextShift
+	return Peer(engine.Addr(p).Entry().At(index))
 }
 
 // ContextIndex returns the index that [Peer.Context] was given for p, or zero.
-func (p Peer) ContextIndex() uint16 {
-	if int64(p) <= 0 {
-		return 0
-	}
-	return uint16(p >> av.ContextShift)
-}
+func (p Peer) ContextIndex() uint16 { return engine.Addr(p).Context() }

@@ -2,6 +2,7 @@ package netconn
 
 import (
 	"net"
+	"strings"
 
 	"github.com/weft-fabric/weft"
 )
@@ -19,6 +20,14 @@ func fullAddr(a weft.Address) net.Addr { return addr{a.Provider(), a.String()} }
 func endAddr(a weft.Address) net.Addr {
 	if ip, ok := a.AddrPort(); ok {
 		return addr{a.Provider(), ip.String()}
+	}
+	return fullAddr(a)
+}
+
+// listenAddr returns a as a listener's. It goes without its scheme where [Dial] does not need that.
+func listenAddr(a weft.Address) net.Addr {
+	if p := a.Provider(); p == "auto" || p == "tcp" {
+		return addr{p, strings.TrimPrefix(a.String(), p+"://")}
 	}
 	return fullAddr(a)
 }

@@ -2,7 +2,6 @@ package netconn
 
 import (
 	"cmp"
-	"context"
 	"io"
 	"net"
 	"sync/atomic"
@@ -18,7 +17,6 @@ import (
 type Conn struct {
 	endpoint
 	local, remote net.Addr
-	linger        time.Duration
 	closed        atomic.Bool
 
 	r reader
@@ -54,25 +52,40 @@ func (c *Conn) CloseWrite() error {
 	return c.opError("close", c.w.end())
 }
 
-// Close fails all reads and writes with [net.ErrClosed], and gets what has been
-// written to the peer's process, where it stays readable. That does not wait for
-// the peer to read. If the peer does not answer, Close gives up after one or two
-// times the Linger of its [Config], with an error.
+// closeWithin is how long Close gives a peer to confirm, in case this process is about to exit.
+const closeWithin = 10 * time.Millisecond
+
+// Close fails all reads and writes with [net.ErrClosed]. As on a socket, what has been written
+// and the end of the stream still go to the peer, and Close does not wait for one that is slow.
 func (c *Conn) Close() error {
 	if c.closed.Swap(true) {
 		return c.opError("close", net.ErrClosed)
 	}
 	c.r.finish(net.ErrClosed)
 	c.w.finish(net.ErrClosed)
-	ctx, cancel := context.WithTimeout(context.Background(), c.linger)
-	defer cancel()
-	deadline, _ := ctx.Deadline()
-	_ = c.w.end()
-	err := cmp.Or(c.w.flush(ctx), c.close())
-	if time.Now().Before(deadline) {
-		return nil // as on a socket, a peer that has gone is no failure of Close
+	_ = c.w.end() // a peer that has gone is no failure of Close
+	closeSoon(c)
+	return nil
+}
+
+// closeSoon closes the endpoints of conns once their sends have ended. That outlasts it if a peer is slow.
+func closeSoon(conns ...*Conn) {
+	closed := make(chan struct{}, len(conns))
+	for _, c := range conns {
+		go func() {
+			c.w.flush()
+			_ = c.close()
+			closed <- struct{}{}
+		}()
 	}
-	return c.opError("close", err)
+	late := time.After(closeWithin)
+	for range conns {
+		select {
+		case <-closed:
+		case <-late:
+			return
+		}
+	}
 }
 
 // LocalAddr is like [Conn.RemoteAddr].

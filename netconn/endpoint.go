@@ -15,6 +15,7 @@ type Config struct {
 	// An idle connection exchanges heartbeats, so PeerTimeout ends one whose peer
 	// has been silent for that long, whether or not a call is waiting. Without a Worker or a Logger,
 	// the connections of a process take turns at one for every two threads of GOMAXPROCS.
+	// Linger has no effect.
 	Endpoint weft.Config
 }
 
@@ -52,8 +53,8 @@ func (cfg *Config) newConn(provider string) (*Conn, error) {
 	if cfg == nil {
 		cfg = new(Config)
 	}
-	c := &Conn{linger: cmp.Or(cfg.Endpoint.Linger, weft.DefaultLinger)}
-	settings := cfg.Endpoint
+	c, settings := new(Conn), cfg.Endpoint
+	settings.Linger = 0 // nobody waits for that
 	// A logger is called with the worker locked, and may write to another connection.
 	if settings.Worker == nil && settings.Logger == nil {
 		settings.Worker = nextWorker()

@@ -3,6 +3,7 @@ package netconn_test
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -107,12 +108,24 @@ func TestDeadlinesWithStoppedPeer(t *testing.T) {
 	})
 }
 
-func TestCloseGivesUp(t *testing.T) {
+// Close would never return here if it waited for the peer, which has no timeout.
+func TestCloseNeitherWaitsForAStoppedPeerNorLoses(t *testing.T) {
 	t.Parallel()
-	providers.Each(t, func(t *testing.T, address string) {
-		c, cmd := echoer(t, &netconn.Config{Endpoint: weft.Config{Linger: 20 * time.Millisecond}}, address)
-		suspend(t, cmd)
-		fill(t, c, pattern(1000), 1) // more than any link takes without an answer
-		wantOpError(t, c.Close(), "close", weft.ErrIO)
-	})
+	data := pattern(4 << 20)
+	for name, linger := range map[string]time.Duration{"for ever": time.Hour, "not at all": -1} {
+		t.Run("linger "+name, func(t *testing.T) {
+			providers.Each(t, func(t *testing.T, address string) {
+				cmd := child.Self(t, "count", "weft", address)
+				var report bytes.Buffer
+				cmd.Stderr = &report
+				c := dial(t, &netconn.Config{Endpoint: weft.Config{Linger: linger, PeerTimeout: -1}}, child.Serve(t, cmd))
+				suspend(t, cmd)
+				n := fill(t, c, data, 1000)
+				expect.OK(t, errors.Join(c.Close(), cmd.Process.Signal(syscall.SIGCONT), cmd.Wait()))
+				if want := fmt.Sprintln(n, true, nil); report.String() != want {
+					t.Fatalf("the peer reports %q, want %q", &report, want)
+				}
+			})
+		})
+	}
 }

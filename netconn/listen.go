@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"net"
-	"sync"
 	"sync/atomic"
 
 	"github.com/weft-fabric/weft"
@@ -13,8 +12,8 @@ import (
 // backlog is how many connections are made ahead of Accept. Further dials wait.
 const backlog = 128
 
-// Listen listens at address, picking a port or name if that is left out. The text
-// of the listener's Addr can be given to [Dial], and its Accept returns a [*Conn].
+// Listen listens at address, picking a port or name if that is left out. The text of the listener's Addr
+// can be given to [Dial], and on auto and tcp is "host:port". Its Accept returns a [*Conn].
 // Closing it resets the connections that Accept has not returned, and no others.
 func Listen(address string) (net.Listener, error) { return (*Config)(nil).Listen(address) }
 
@@ -61,7 +60,7 @@ func (l *listener) open(at weft.Address) (err error) {
 		_ = l.passive.Close()
 		return err
 	}
-	l.addr = fullAddr(l.passive.Addr())
+	l.addr = listenAddr(l.passive.Addr())
 	return nil
 }
 
@@ -116,11 +115,11 @@ func (l *listener) Close() error {
 		return opError("close", nil, l.addr, net.ErrClosed)
 	}
 	l.stop()
-	var resets sync.WaitGroup
-	defer resets.Wait()
+	var unaccepted []*Conn
 	for c := range l.ready {
-		resets.Go(func() { _ = c.close() }) // each may linger
+		unaccepted = append(unaccepted, c)
 	}
+	closeSoon(unaccepted...)
 	if err := cmp.Or(l.passive.Close(), l.events.Close()); err != nil {
 		return opError("close", nil, l.addr, err)
 	}

@@ -25,9 +25,17 @@ import (
 func TestAddresses(t *testing.T) {
 	providers.Each(t, func(t *testing.T, address string) {
 		l := listen(t, nil, address)
-		a := dial(t, nil, l.Addr().String())
-		b := keep(t, expect.Value(l.Accept())(t))
 		provider, _, _ := strings.Cut(address, ":")
+		full := l.Addr().String()
+		if provider == "auto" || provider == "tcp" {
+			if host, _, err := net.SplitHostPort(full); host != "127.0.0.1" {
+				t.Errorf("the listener is at %s: %v", full, err)
+			}
+			expect.OK(t, errors.Join(dial(t, nil, full).Close(), keep(t, expect.Value(l.Accept())(t)).Close()))
+			full = provider + "://" + full
+		}
+		a := dial(t, nil, full)
+		b := keep(t, expect.Value(l.Accept())(t))
 		for _, addr := range []net.Addr{l.Addr(), a.LocalAddr(), a.RemoteAddr(), b.LocalAddr(), b.RemoteAddr()} {
 			if addr.Network() != provider {
 				t.Errorf("%v is on network %q", addr, addr.Network())

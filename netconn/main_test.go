@@ -1,6 +1,7 @@
 package netconn_test
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -75,6 +76,9 @@ func serve(role []string) {
 				_, err = c.Write(buf[:1])
 			}
 		}
+	case "count":
+		got, err := io.ReadAll(c)
+		fmt.Fprintln(os.Stderr, len(got), bytes.Equal(got, pattern(len(got))), err)
 	case "vanish":
 		for piece := range slices.Chunk(pattern(vanishSize), 4<<10) {
 			if _, err := c.Write(piece); err != nil {

@@ -32,8 +32,7 @@ func rawListen(t *testing.T, address string) (string, *weft.EventQueue) {
 }
 
 func rawEndpoint(t *testing.T, address string) (*weft.Endpoint, *weft.EventQueue) {
-	provider, _, _ := strings.Cut(address, ":")
-	info := weft.Info{Provider: provider, Endpoint: weft.EndpointAttr{Type: weft.MSG}}
+	info := weft.Info{Provider: expect.Value(weft.ParseAddress(address))(t).Provider(), Endpoint: weft.EndpointAttr{Type: weft.MSG}}
 	domain := closeLater(t, expect.Value(weft.OpenDomain(info))(t))
 	queue, events := closeLater(t, expect.Value(domain.NewCompletionQueue())(t)), closeLater(t, weft.NewEventQueue())
 	ep := closeLater(t, expect.Value(domain.NewEndpoint(info, nil))(t))

@@ -2,7 +2,6 @@ package netconn
 
 import (
 	"context"
-	"fmt"
 	"math/bits"
 	"sync"
 
@@ -14,6 +13,8 @@ import (
 const (
 	stages    = 4
 	stageSize = 64 << 10
+	// endContext is that of the send that ends the stream.
+	endContext = 1 << stages
 )
 
 // A writer is the sending half of a connection.
@@ -129,15 +130,16 @@ func (w *writer) end() error {
 		return nil
 	}
 	w.ended = true
-	return inject(w.ep, tagEnd|w.sent)
+	err := w.ep.PostSend(&weft.Op{Tag: tagEnd | w.sent, Context: endContext, Flags: weft.Tagged})
+	if err == nil {
+		w.busy |= endContext
+	}
+	return err
 }
 
-// flush waits for the sends that closing the endpoint would cancel.
-func (w *writer) flush(ctx context.Context) error {
+// flush waits for the sends that closing the endpoint would cancel. They fail if the peer stays silent.
+func (w *writer) flush() {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if err := w.awaitStages(ctx, 0); err != nil {
-		return fmt.Errorf("%w: written bytes may be lost: %w", weft.ErrIO, err)
-	}
-	return nil
+	_ = w.awaitStages(context.Background(), 0)
 }

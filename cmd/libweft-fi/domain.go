@@ -92,6 +92,7 @@ func weftOpenDomain(self *C.struct_object, parent C.uint32_t, c *C.struct_fi_inf
 		}
 		self.api = C.uint32_t(f.api)
 		d.info.AddrFormat = cmp.Or(info.AddrFormat, info.Src.Format(), info.Dest.Format())
+		info.Domain.AVType = weft.AVTable // also for a map, since C has no handles for strangers
 		if d.Domain, err = weft.OpenDomain(info); err == nil {
 			d.uses(f)
 		}

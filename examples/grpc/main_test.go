@@ -22,8 +22,11 @@ import (
 
 func TestMain(m *testing.M) {
 	child.Main(func(role []string) {
-		if role[0] == "weft" {
+		switch role[0] {
+		case "weft":
 			log.Fatal(listen(role[1]))
+		case "echo":
+			log.Fatal(serveEcho(role[1], role[2]))
 		}
 		listener, err := net.Listen(role[0], role[1])
 		if err != nil {

@@ -54,6 +54,10 @@ var (
 		w.callers, w.count = 1, w.count/8
 		return loops(w.transport, w)
 	}}
+	inPlace = contender{baseline, func(w work) string {
+		w.test = "lat"
+		return loops(w.transport, w)
+	}}
 )
 
 // loop is a contender that goes one way of command loops, whatever the transport.

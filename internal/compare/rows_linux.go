@@ -32,7 +32,7 @@ func choose(pattern string) (chosen []row, err error) {
 		return nil, fmt.Errorf("rows: %w", err)
 	}
 	var names []string
-	for _, r := range slices.Concat(againstPeers(), throughC(), sweeps(), oddSizes(), againstItself(), underAKey(), manyCallers(), inCompany(), footprints()) {
+	for _, r := range slices.Concat(againstPeers(), throughC(), sweeps(), oddSizes(), againstItself(), underAKey(), manyCallers(), serving(), inCompany(), footprints()) {
 		if names = append(names, r.name); re.MatchString(r.name) {
 			chosen = append(chosen, r)
 		}
@@ -68,7 +68,7 @@ func againstPeers() []row {
 		newRow("lat", "8 B latency", pingPong("shm"), microseconds, atMost(1, ucx), bench, fabric, perftest, loop(bare, "mailbox")),
 		newRow("plain", "8 B latency of a plain program's blocking calls", pingPong("shm"), microseconds, atMost(1, ucx), weftLoop, perftest),
 		newRow("rate", "8 B rate", counted("shm", "rate", 8, 640_000), rate, atLeast(1, ucx), bench, fabric, perftest),
-		newRow("batches", "8 B rate, posted in slices", counted("shm", "batches", 8, 1_280_000), rate, atLeast(2, ucx), weftLoop, perftest),
+		newRow("batches", "8 B rate, posted in slices", counted("shm", "batches", 8, 6_400_000), rate, atLeast(2, ucx), weftLoop, perftest),
 		newRow("senders", "8 B rate from 32 senders", crowd, rate, atLeast(1, libfabric), weftLoop, fabric),
 		newRow("bw", "1 MiB", shmBulk, bandwidth, atLeast(1.3, libfabric, ucx), bench, fabric, perftest, loop(bare, "ring")),
 		newRow("alloc", "1 MiB from `weft.Alloc`", allocated, bandwidth, atLeast(2, libfabric, ucx), bench, fabric, perftest),
@@ -123,6 +123,19 @@ func manyCallers() (rows []row) {
 		w := counted(transport, "calls", 256, 32_000)
 		w.callers = 64
 		rows = append(rows, newRow("calls", "256 B calls from 64 goroutines, against one", w, rate, atLeast(6, baseline), weftLoop, oneCaller))
+	}
+	return rows
+}
+
+func serving() (rows []row) {
+	for _, way := range [][2]string{{"spawn", "a goroutine for each request"}, {"pool", "a pool behind a channel"}} {
+		pinned := counted("shm", way[0], 64, 50_000)
+		roaming := pinned
+		roaming.roam = true
+		title := "64 B latency with " + way[1] + ", against answering in place"
+		rows = append(rows,
+			newRow(way[0], title, pinned, microseconds, atMost(3, baseline), weftLoop, inPlace),
+			newRow(way[0]+"-shared", title+", two cores shared", roaming, microseconds, atMost(3, baseline), weftLoop, inPlace))
 	}
 	return rows
 }

@@ -87,7 +87,7 @@ func (a *applicant) wait() bool {
 func (a *applicant) decide(hasRoom bool) {
 	e, h := a.ep, a.hello
 	switch old := e.byIdentity[a.who]; {
-	case e.phase != running:
+	case e.phase != running || e.halting:
 		a.link.Close()
 	case h.Version == 0 && !e.admitC(a.link, a.who, a.card.PID):
 		a.refuse(wire.Duplicate, h.Private[:8])

@@ -33,8 +33,8 @@ func (e *Endpoint) refusal(s *side, r *Request, flags Flags) error {
 	switch {
 	case e.phase == closing:
 		return errClosed
-	case e.phase == draining && s == &e.tx:
-		return errDraining
+	case e.phase == shutDown && s == &e.tx:
+		return errShutDown
 	case e.sharedRx != nil && s == &e.rx:
 		return errno.NoSys.With("the endpoint receives through a shared context")
 	case flags&^known != 0 || flags&kindFlags == kindFlags:

@@ -23,7 +23,7 @@ func (e *Endpoint) Shutdown(ctx context.Context) error {
 	if e.phase == closing {
 		return errClosed
 	}
-	e.leave(draining)
+	e.leave(shutDown)
 	if !e.awaitDrained(ctx) {
 		return ctx.Err()
 	}
@@ -100,6 +100,12 @@ func (e *Endpoint) disable() error {
 	for !e.kept.Empty() {
 		e.kept.First().free()
 	}
+	for _, p := range e.resting {
+		e.endRest(p, errEndpointClosed)
+	}
+	for _, p := range e.byAlias {
+		e.dropHandle(p)
+	}
 	if e.directory = (directory{}); e.sharedRx != nil {
 		e.sharedRx.removeMember(e)
 	}
@@ -113,17 +119,21 @@ func (e *Endpoint) disable() error {
 func (e *Endpoint) leave(p phase) {
 	e.phase = p
 	e.tx.allow(0)
-	if e.listener != nil {
-		e.listener.Close()
-	} else if seat := e.seat(); seat != nil {
-		seat.CompareAndSwap(e, nil)
-	}
+	e.stopListening()
 	e.inquiries.End()
 	for c := range e.conns.All {
 		c.leaving = true
 		c.setStanding(false)
 		c.Schedule()
 		c.watch()
+	}
+}
+
+func (e *Endpoint) stopListening() {
+	if e.listener != nil {
+		e.listener.Close()
+	} else if seat := e.seat(); seat != nil {
+		seat.CompareAndSwap(e, nil)
 	}
 }
 

@@ -33,6 +33,7 @@ type Config struct {
 	Caps      Flags
 	Directed  bool
 	SourceErr bool
+	Table     bool // handles follow the address vector
 	Ordered   bool // accesses keep their place among all operations to a peer
 	Regions   *rma.Table
 
@@ -48,6 +49,7 @@ type Config struct {
 	MaxPeers, MaxHandshakes int // zero for no limit
 
 	PeerTimeout time.Duration // zero for none
+	WatchIdle   bool          // it holds also while nothing waits
 	Linger      time.Duration
 	Log         *slog.Logger
 }

@@ -26,7 +26,8 @@ const (
 type conn struct {
 	w        *worker
 	ep       *Endpoint
-	peer     *peer // nil while provisional
+	peer     *peer  // nil while provisional
+	visit    *visit // nil until it is open
 	state    connState
 	accessed bool  // an access has begun
 	takes    Flags // the services that the peer offers
@@ -51,6 +52,7 @@ type conn struct {
 	handshake
 	introduction
 	farewell
+	halt
 	rest    rest
 	upgrade session.Upgrade
 
@@ -154,6 +156,8 @@ func (c *conn) end(err error) {
 	} else {
 		e.forget(c, was, err)
 	}
+	c.visit.unref(err)
+	c.halted()
 	c.retire()
 }
 

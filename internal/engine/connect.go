@@ -105,7 +105,7 @@ func (e *Endpoint) link(data []byte, step func() error) error {
 	defer e.w.Unlock()
 	switch {
 	case e.phase != running:
-		return errDraining
+		return errShutDown
 	case e.only.conn != nil || e.ended != nil:
 		return errno.BadState.With("the endpoint has been connected before")
 	}
@@ -115,6 +115,7 @@ func (e *Endpoint) link(data []byte, step func() error) error {
 func (e *Endpoint) connected(c *conn, data []byte) {
 	dialed := c.state == dialing
 	c.start()
+	c.beginVisit()
 	if c.private = nil; c.upgrade.Name != "" {
 		e.name = c.upgrade.FarLocal
 	} else if dialed {

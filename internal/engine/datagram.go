@@ -190,7 +190,7 @@ func (b *dgram) Datagram(data []byte, from transport.Route) {
 	e.totals.ReceivedMessages++
 	e.totals.ReceivedBytes += uint64(len(data))
 	o.buf.CopyIn(e.cfg.Prefix, data)
-	o.received(&env, b.sender(from.Name(), o.blocking || e.cfg.SourceErr), nil)
+	o.received(&env, b.sender(from.Name(), o.blocking || e.cfg.SourceErr || !e.cfg.Table), nil)
 }
 
 // sender returns the peer that a datagram is from.
@@ -231,7 +231,7 @@ func (e *Endpoint) Join(name string, listen bool) (addr Addr, err error) {
 				return err
 			}
 		}
-		addr = b.stranger(name).alias
+		addr = b.stranger(name).show()
 		return nil
 	})
 	return addr, err
@@ -240,7 +240,7 @@ func (e *Endpoint) Join(name string, listen bool) (addr Addr, err error) {
 // Leave undoes Join.
 func (e *Endpoint) Leave(addr Addr, name string, listened bool) error {
 	return e.withDgram(func(b *dgram) error {
-		if e.unref(e.strangers[addr]); listened {
+		if e.unref(e.byAlias[addr]); listened {
 			return b.port.Join(name, false)
 		}
 		return nil

@@ -37,14 +37,13 @@ func (c *conn) Receive(b []byte) {
 		c.credit.Spend(1, wire.Cost(size))
 
 		var (
-			entry  *Entry
-			o      *op
-			handle = from.addr
-			buf    = r.Buf[:size]
+			entry *Entry
+			o     *op
+			buf   = r.Buf[:size]
 		)
 		if asked := Flags(r.Flags); asked&hasOp != 0 {
 			if o = c.w.ops.At(r.Context); o.blocking {
-				entry, handle = &o.result, from.handle()
+				entry = &o.result
 				entry.Context = o.context
 			} else {
 				o.arrivedAt(e)
@@ -56,6 +55,10 @@ func (c *conn) Receive(b []byte) {
 			entry.Context = r.Context
 		}
 		if entry != nil {
+			handle := from.handle
+			if handle == 0 || handle != from.addr {
+				handle = from.showAsSender(o != nil && o.blocking)
+			}
 			entry.From, entry.Tag, entry.Data, entry.Len, entry.Overflow, entry.Buf, entry.Flags = handle, tag, 0, size, 0, buf, flags
 			if how&wire.HasData != 0 {
 				entry.Flags, entry.Data = flags|RemoteData, wire.PlainData(b)
@@ -91,7 +94,7 @@ func (c *conn) deliverRun(b []byte, posted *match.Receives, flags Flags) int {
 	}
 	messages, bytes := c.credit.Spare()
 	entries := sink.Room()
-	n, end, left := copyRun(b, rs[:max(min(len(rs), len(entries), messages), 0)], entries, flags, c.peer.addr, bytes)
+	n, end, left := copyRun(b, rs[:max(min(len(rs), len(entries), messages), 0)], entries, flags, c.peer.showAsSender(false), bytes)
 	if n > 0 {
 		posted.RemoveRun(rs[:n])
 		c.traffic.ReceivedMessages += uint64(n)

@@ -12,18 +12,14 @@ import (
 // A directory finds the peers and connections of an RDM endpoint.
 type directory struct {
 	routes
-	strangers  map[Addr]*peer
-	unlisted   map[string][]*peer      // strangers by the names under which they may be inserted
-	recent     *[recentStrangers]*peer // some of them, by the last bits of their handles
-	lastAlias  Addr
+	aliases
+	unlisted   map[string][]*peer // strangers by the names under which they may be inserted
 	byIdentity map[identity]*conn // the open connections
 
 	resting          map[identity]*peer
 	restingStrangers list.List[peer] // oldest first
 	restingCount     int             // of those
 }
-
-const recentStrangers = 256
 
 var errLeft = errno.NotConnected.With("the peer has left")
 
@@ -32,13 +28,22 @@ func (e *Endpoint) peerAt(addr Addr) (*peer, error) {
 	if p := e.routeOf(addr); p != nil {
 		return p, nil
 	}
+	if p := e.aliased(addr); p != nil {
+		return p, nil
+	}
 	switch {
 	case addr&av.Stranger != 0:
-		if p := e.strangers[addr]; p != nil {
-			e.recent[addr%recentStrangers] = p
-			return p, nil
+		if e.av == nil || e.av.Entry(addr) == 0 {
+			if p := e.aliased(addr.Entry()); p != nil {
+				return p, nil // a stranger is one context
+			}
+			return nil, errLeft
 		}
-		return nil, errLeft
+		p, err := e.peerAt(e.av.Entry(addr))
+		if err == nil {
+			p.show()
+		}
+		return p, err
 	case addr == 0:
 		return nil, errno.Invalid.With("no peer is given")
 	case e.av == nil:
@@ -84,14 +89,14 @@ func (e *Endpoint) connTo(addr Addr) (*conn, error) {
 	case p.conn != nil:
 		return p.conn, nil
 	case e.phase != running:
-		return nil, errDraining
-	case addr&av.Stranger != 0 && !p.isResting:
+		return nil, errShutDown
+	case p.addr == 0 && !p.isResting:
 		return nil, errLeft
 	case p.firewalled:
 		return nil, errno.Unreachable.With("the peer takes no calls, and has to call first")
 	case e.full() && !e.mayMakeRoom(false):
 		return nil, e.errFull()
-	case addr&av.Stranger == 0 && p.addr != addr:
+	case e.routeOf(addr) == p && p.addr != addr:
 		// Two names led to one endpoint last time. They need not now.
 		e.route(addr, nil)
 		return e.connTo(addr)
@@ -125,16 +130,10 @@ func (e *Endpoint) listedAt(w *session.Location, context uint16) *peer {
 	return e.listed(w.SeenAs, context)
 }
 
-// estrange makes p known by a handle that lasts while it has connections or messages.
+// estrange makes p a peer that is in no vector, and lasts while it has connections or messages.
 func (e *Endpoint) estrange(p *peer) {
-	if e.strangers == nil {
-		e.strangers, e.unlisted = map[Addr]*peer{}, map[string][]*peer{}
-		e.recent = new([recentStrangers]*peer)
-	}
-	if p.addr = 0; p.alias == 0 {
-		e.lastAlias++
-		p.alias = e.lastAlias | av.Stranger
-		e.strangers[p.alias] = p
+	if p.setEntry(0); e.unlisted == nil {
+		e.unlisted = map[string][]*peer{}
 	}
 	for name := range p.Names {
 		e.unlisted[name] = append(e.unlisted[name], p)
@@ -153,9 +152,8 @@ func (e *Endpoint) unlist(p *peer) {
 
 func (e *Endpoint) unref(p *peer) {
 	p = p.root()
-	if p.refs--; p.refs == 0 && p.alias != 0 {
-		delete(e.strangers, p.alias)
-		p.alias = 0
+	if p.refs--; p.refs == 0 {
+		e.dropHandle(p)
 		e.unlist(p)
 	}
 }

@@ -31,12 +31,23 @@ func (e *Endpoint) isDrained() bool { return e.connCount == e.standing && e.drai
 
 // checkDrained ends the waits for e to be drained, if it is.
 func (e *Endpoint) checkDrained() {
-	if !e.isDrained() {
-		return
+	if e.isDrained() {
+		e.endWaits(e.drainers)
 	}
-	for _, wait := range e.drainers {
+}
+
+func (e *Endpoint) endWaits(waits []*progress.Wait) {
+	for _, wait := range waits {
 		e.w.End(wait)
 	}
+}
+
+// awaitEnd waits among waits, and reports false if ctx ends first.
+func (e *Endpoint) awaitEnd(ctx context.Context, waits *[]*progress.Wait) bool {
+	wait := new(progress.Wait)
+	*waits = append(*waits, wait)
+	defer func() { *waits = slices.DeleteFunc(*waits, func(other *progress.Wait) bool { return other == wait }) }()
+	return e.w.Await(ctx, wait)
 }
 
 // awaitDrained waits until e has no connection, and reports false if ctx ends first.
@@ -48,13 +59,5 @@ func (e *Endpoint) awaitDrained(ctx context.Context) bool {
 			c.end(errno.Shutdown)
 		}
 	}
-	if e.isDrained() {
-		return true
-	}
-	wait := new(progress.Wait)
-	e.drainers = append(e.drainers, wait)
-	defer func() {
-		e.drainers = slices.DeleteFunc(e.drainers, func(other *progress.Wait) bool { return other == wait })
-	}()
-	return e.w.Await(ctx, wait)
+	return e.isDrained() || e.awaitEnd(ctx, &e.drainers)
 }

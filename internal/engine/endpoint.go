@@ -21,7 +21,7 @@ type phase uint8
 
 const (
 	running  phase = iota
-	draining       // by Shutdown: no new sends or peers
+	shutDown       // by Shutdown: no new sends or peers
 	closing
 )
 
@@ -72,6 +72,7 @@ type Endpoint struct {
 	dgram     *dgram            // DGRAM
 	ended     error             // why a MSG endpoint's connection is over
 
+	halts
 	drainers []*progress.Wait // wait for it to be drained
 	standing int              // connections that stay only for a claimed message
 	lost     error            // why Close cannot vouch for what was sent
@@ -81,7 +82,7 @@ var (
 	errNotEnabled = errno.BadState.With("the endpoint is not enabled")
 	errEnabled    = errno.BadState.With("the endpoint is enabled already")
 	errClosed     = errno.BadState.With("the endpoint is closed")
-	errDraining   = errno.BadState.With("the endpoint is shut down")
+	errShutDown   = errno.BadState.With("the endpoint is shut down")
 )
 
 const defaultMinMultiRecv = 64

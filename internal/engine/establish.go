@@ -21,6 +21,7 @@ func (e *Endpoint) establish(c *conn) {
 			c.end(errno.Shutdown)
 		} else {
 			c.join(old.peer)
+			c.visit = old.visit.ref()
 		}
 		return
 	}
@@ -71,10 +72,12 @@ func (e *Endpoint) assign(c *conn, dialed bool) {
 	p := c.peer
 	resumed := p.isResting && p.identity == c.identity
 	if resumed {
+		c.visit = p.visit.ref()
 		e.endRest(p, nil)
 	} else {
 		e.endRest(p, errRestarted)
 		p.identity, p.callback = c.identity, c.Vouched
+		c.beginVisit()
 	}
 	if dialed {
 		p.callback = c.name
@@ -94,7 +97,7 @@ func (e *Endpoint) assign(c *conn, dialed bool) {
 // tell gives an RDM endpoint's event queue news of p, if there is one.
 func (e *Endpoint) tell(kind EventKind, p *peer, err error) {
 	if p = p.root(); e.notify != nil && e.phase != closing {
-		e.notify(Event{Kind: kind, Name: p.name, From: p.handle(), Err: err})
+		e.notify(Event{Kind: kind, Name: p.name, From: p.show(), Err: err})
 	}
 }
 

@@ -18,7 +18,7 @@ type farewell struct {
 // takeLeave says Bye on c, which is idle, unless a claimed message still needs it.
 func (c *conn) takeLeave() {
 	for m := range c.arriving.All {
-		if m.claimed && m.offer && c.ep.phase == draining {
+		if m.claimed && m.offer && c.ep.phase == shutDown {
 			c.standBy()
 			return
 		}

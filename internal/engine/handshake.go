@@ -37,7 +37,7 @@ type handshake struct {
 func (e *Endpoint) hello(step wire.Step, private []byte) *wire.Hello {
 	h := &wire.Hello{Step: step, Version: wire.Version, RDM: !e.cfg.Connected, ID: e.id, Private: private}
 	for _, s := range services {
-		if e.cfg.Caps&s.caps == s.caps {
+		if e.cfg.Caps&s.caps == s.caps && (!e.halting || s.caps&Recv == 0) {
 			h.Services |= s.bit
 		}
 	}
@@ -162,6 +162,7 @@ func (c *conn) start() {
 		c.link.Device.Admit()
 		c.w.devices.Push(&c.inDevices, c)
 	}
+	c.askHalt()
 	c.Schedule()
 	c.ep.totals.Connects++
 	c.ep.cfg.Log.Info("connected", "peer", c.name, "path", c.link.Traits.Name, "libfabric", c.libfabric)

@@ -2,9 +2,10 @@ package engine
 
 import (
 	"slices"
+	"time"
 
-	"github.com/weft-fabric/weft/internal/engine/av"
 	"github.com/weft-fabric/weft/internal/engine/match"
+	"github.com/weft-fabric/weft/internal/engine/progress"
 	"github.com/weft-fabric/weft/internal/engine/session"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/list"
@@ -20,8 +21,10 @@ type peer struct {
 	route   transport.Route // of a DGRAM endpoint, once it has been found
 	source  match.Source
 	name    string
-	addr    Addr // in the address vector, or zero
-	alias   Addr // its handle as a stranger, or zero
+	addr    Addr   // in the address vector, or zero
+	handle  Addr   // what the application has been shown, or zero
+	alias   Addr   // a handle that leads to it besides its entries, or zero
+	visit   *visit // its latest
 
 	session.Location          // of a stranger: the names under which it may be inserted
 	identity         identity // of its latest connection
@@ -44,14 +47,6 @@ func (p *peer) root() *peer {
 	return p
 }
 
-// handle returns what the application can call p by.
-func (p *peer) handle() Addr {
-	if p.addr != 0 {
-		return p.addr
-	}
-	return p.alias
-}
-
 // provenName returns a name that stands for p when it is inserted.
 func (p *peer) provenName() string {
 	if p.addr != 0 || p.IsAt(p.name) {
@@ -70,37 +65,58 @@ func (e *Endpoint) ticketOf(p *peer) wire.Ticket {
 	return p.ticket
 }
 
+// confirmWithin bounds an insert's wait to learn whether a stranger is where it says.
+const confirmWithin = time.Second
+
 // Inserted implements [av.Observer]. It adopts the strangers that have the name: for each context, the
 // one that came last. If some only claim it, the endpoint that has it is asked. It takes the lock.
-func (e *Endpoint) Inserted(entry Addr, name string) {
+func (e *Endpoint) Inserted(entry Addr, name string) Addr {
 	e.w.Lock()
 	defer e.w.Unlock()
 	var claimed []Addr
+	seen := false // one of those that claim it has a handle
 	for _, p := range slices.Backward(slices.Clone(e.unlisted[name])) {
 		switch addr := entry.At(p.context); {
 		case e.routeOf(addr) != nil:
 		case p.IsAt(name):
 			e.unlist(p)
-			p.addr, p.name = addr, name
+			p.setEntry(addr)
+			p.name = name
 			e.route(addr, p)
 			e.relist(p)
-		case (p.conn != nil || p.isResting) && !slices.Contains(claimed, addr):
-			claimed = append(claimed, addr)
+		case p.conn != nil || p.isResting:
+			if seen = seen || p.handle != 0 && p.context == 0; !slices.Contains(claimed, addr) {
+				claimed = append(claimed, addr)
+			}
 		}
 	}
+	var answered *progress.Wait
 	for _, addr := range claimed {
 		if e.routeOf(addr) == nil && e.phase == running {
-			e.inquireAfter(name, addr.Context())
+			if wait := e.inquireAfter(name, addr.Context()); addr == entry {
+				answered = wait
+			}
 		}
 	}
+	if answered != nil && seen && !e.cfg.Table {
+		ctx, cancel := e.w.Within(confirmWithin)
+		defer cancel()
+		e.w.Await(ctx, answered)
+	}
+	if p := e.routeOf(entry); p != nil {
+		return p.handle
+	}
+	return 0
 }
 
-// inquireAfter gives the handle of name to the stranger that answers there, unless it is in use by then.
-func (e *Endpoint) inquireAfter(name string, context uint16) {
+// inquireAfter gives the entry of name to the stranger that answers there, unless it is in use by then.
+// The wait that it returns, if any, ends with the inquiry.
+func (e *Endpoint) inquireAfter(name string, context uint16) *progress.Wait {
 	p := e.listed(name, context)
 	if p == nil {
-		return
+		return nil
 	}
+	answered := new(progress.Wait)
 	e.inquire(name, context, e.ticketOf(p), func(id uint64) {
 		found := e.resting[identity{id: id}]
 		if c := e.byIdentity[identity{id: id}]; c != nil {
@@ -110,7 +126,9 @@ func (e *Endpoint) inquireAfter(name string, context uint16) {
 			e.merge(p, found)
 			found.callback = name
 		}
+		e.w.End(answered)
 	})
+	return answered
 }
 
 // Removed implements [av.Observer]. It forgets the handles of an entry. Their connections stay, as
@@ -134,10 +152,11 @@ func (e *Endpoint) unroute(addr Addr) {
 	if e.route(addr, nil); p.addr != addr {
 		return
 	}
-	if p.merges > 0 {
+	if e.keepHandle(p, addr); p.merges > 0 {
 		for other := range e.routesTo(p) {
 			if name, err := e.av.Lookup(other.Entry()); err == nil {
-				p.addr, p.name = other, name
+				p.setEntry(other)
+				p.name = name
 				return
 			}
 		}
@@ -164,7 +183,8 @@ func (e *Endpoint) merge(p, q *peer) {
 	e.endRest(p, errRestarted)
 	if q.addr == 0 && p.addr != 0 {
 		e.unlist(q)
-		q.addr, q.name = p.addr, p.name
+		q.setEntry(p.addr)
+		q.name = p.name
 		e.relist(q)
 	}
 	for addr := range e.routesTo(p) {
@@ -172,8 +192,7 @@ func (e *Endpoint) merge(p, q *peer) {
 	}
 	q.merges++
 	e.unlist(p)
-	delete(e.strangers, p.alias)
-	p.alias = 0
+	e.dropHandle(p)
 	for c := range e.conns.All {
 		if c.peer == p {
 			c.peer = q
@@ -193,24 +212,4 @@ func (e *Endpoint) merge(p, q *peer) {
 			}
 		}
 	}
-}
-
-// PeerName returns the name of a handle's peer or, on a MSG endpoint, of its only one.
-func (e *Endpoint) PeerName(addr Addr) (name string, err error) {
-	e.inspect(func() {
-		switch {
-		case e.cfg.Connected:
-			if err = e.notConnected(); e.only != nil && e.only.name != "" {
-				name, err = e.only.name, nil
-			}
-		case addr&av.Stranger == 0 && e.av != nil:
-			name, err = e.av.Lookup(addr.Entry())
-		default:
-			var p *peer
-			if p, err = e.peerAt(addr); err == nil {
-				name = p.name
-			}
-		}
-	})
-	return name, err
 }

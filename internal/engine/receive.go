@@ -125,6 +125,8 @@ func (c *conn) dispatch(f *wire.Frame) error {
 		return c.ponged(f.ID)
 	case wire.Rest, wire.Stay:
 		return c.restFrame(f)
+	case wire.Halt, wire.Halted:
+		return c.haltFrame(f)
 	case wire.Confirm:
 		c.ep.establish(c)
 	case wire.Bye:

@@ -100,8 +100,5 @@ func (o *op) received(env *envelope, from *peer, err error) {
 // describe fills in what entry says of a message.
 func (o *op) describe(entry *Entry, env *envelope, from *peer) {
 	entry.Flags |= env.flags
-	entry.Len, entry.Tag, entry.Data, entry.From = env.length, env.tag, env.data, from.addr
-	if from.addr == 0 && o.blocking {
-		entry.From = from.alias
-	}
+	entry.Len, entry.Tag, entry.Data, entry.From = env.length, env.tag, env.data, from.showAsSender(o.blocking)
 }

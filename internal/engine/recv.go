@@ -57,7 +57,7 @@ func (e *Endpoint) checkedRecv(r *Request, defaults Flags, how call) (*op, error
 	flags, err := e.admitRequest(&e.rx, r, defaults)
 	if err == nil && flags&specialFlags != 0 {
 		err = e.checkSpecial(r, flags, how)
-	} else if err == nil {
+	} else if err == nil && !e.isDry() {
 		e.rx.remember(r, defaults, flags)
 	}
 	switch {
@@ -78,12 +78,16 @@ func (e *Endpoint) checkedRecv(r *Request, defaults Flags, how call) (*op, error
 	}
 	var o *op
 	found := e.queuesOf(flags).waiting.Find(&pattern)
-	if found != nil || how != postedCall || len(r.Bufs) > 0 || flags&MultiRecv != 0 || from != nil && from.conn == nil {
+	if found != nil || how != postedCall || len(r.Bufs) > 0 || flags&MultiRecv != 0 || from != nil && from.conn == nil || e.isDry() {
 		o = e.accept(&e.rx, r, flags, how != postedCall)
 		o.probe = how == probeCall
 		if o.buf.Set(r.Buf, r.Bufs); found != nil && !e.takeWaiting(o, &pattern, found) {
 			return o, nil
 		}
+	}
+	if e.isDry() {
+		o.withdraw(&Failure{Err: errDry})
+		return o, nil
 	}
 	if from != nil && from.conn == nil {
 		if from = e.expectFrom(o, r.Peer, from); from == nil {

@@ -41,7 +41,8 @@ func (c *conn) mayRest(short bool) bool {
 		return false
 	}
 	if p := c.peer; c.state == open {
-		return !c.link.Lacks(link.Rests) && c.identity.id != c.ep.id && !c.isKept() && !c.leaving && p.conn == c && p.source.Posted() == 0 && !p.firewalled
+		return !c.link.Lacks(link.Rests) && c.identity.id != c.ep.id && !c.isKept() && !c.leaving && !c.ep.cfg.WatchIdle && !c.ep.halting &&
+			p.conn == c && p.source.Posted() == 0 && !p.firewalled
 	}
 	return !short // dials must not wait for each other's descriptors
 }
@@ -181,6 +182,7 @@ func (e *Endpoint) beginRest(p *peer) {
 	}
 	e.resting[p.identity], p.isResting = p, true
 	p.refs++
+	p.visit.ref()
 	e.relist(p)
 }
 
@@ -210,4 +212,5 @@ func (e *Endpoint) endRest(p *peer, err error) {
 		e.tell(Disconnected, p, err)
 	}
 	e.unref(p)
+	p.visit.unref(err)
 }

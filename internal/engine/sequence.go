@@ -65,7 +65,7 @@ func (c *conn) next() *op {
 
 func (c *conn) nextOwn() *op {
 	o := c.oldest()
-	if o != nil && o.stage == queued && c.credit.IsSpent() {
+	if o != nil && o.stage == queued && c.credit.IsSpent() && !c.isHalted {
 		if c.credit.Starve() {
 			c.traffic.CreditStalls++
 		}

@@ -100,7 +100,7 @@ func (c *conn) stats() PeerStats {
 	}
 	if c.peer != nil {
 		p := c.peer.root()
-		s.Handle, s.Name, s.Directed, s.Reconnects = p.handle(), p.name, p.source.Posted(), max(p.connects, 1)-1
+		s.Handle, s.Name, s.Directed, s.Reconnects = p.show(), p.name, p.source.Posted(), max(p.connects, 1)-1
 	}
 	return s
 }

@@ -113,7 +113,7 @@ func (o *op) accessEnded(env *envelope, from *peer, err error) {
 		old, length = rma.Apply(&a.Access, &a.other, o.buf.First), a.other.Len
 	}
 	if env.flags&RemoteData != 0 && e.rx.sink != nil {
-		*e.rx.sink.Push() = Entry{Flags: o.flags | RemoteData, Len: length, Data: env.data, From: from.addr}
+		*e.rx.sink.Push() = Entry{Flags: o.flags | RemoteData, Len: length, Data: env.data, From: from.showAsSender(false)}
 	}
 	if rma.Needs(&a.Access)&transport.MayWrite != 0 {
 		a.target.Count(&e.w.Worker)

@@ -112,7 +112,11 @@ func (c *conn) compose() {
 // begin sends the first frame of o: all of it, or an offer.
 func (c *conn) begin(o *op) {
 	if !o.serving && o.flags&serviceFlags&^c.takes != 0 {
-		c.failSend(o, errno.NotSupported.With("its endpoint lacks the capability"))
+		err := errno.NotSupported.With("its endpoint lacks the capability")
+		if c.isHalted && o.stage == queued {
+			err = errHalted
+		}
+		c.failSend(o, err)
 		return
 	}
 	if o.lane == byDevice {

@@ -105,6 +105,8 @@ const (
 	Snapshots
 	// Rests close an idle connection, and keep its peer.
 	Rests
+	// Halts have a peer send no more messages.
+	Halts
 )
 
 // Lacks reports whether the peer's protocol is without f.
@@ -117,7 +119,7 @@ func (l *Link) SpeakLibfabric(bigEndian bool) error {
 		return errno.Protocol.With("the peer is not Weft")
 	}
 	l.libfabric = &libfabric{codec: wire.NewCompat(bigEndian), socket: socket, offers: map[uint8]*offer{}}
-	l.lacks = Credit | Pings | Refusals | Snapshots | Rests
+	l.lacks = Credit | Pings | Refusals | Snapshots | Rests | Halts
 	// C is never offered a message, and gives no receipts.
 	l.Traits.Eager, l.Traits.Volatile = math.MaxInt, false
 	return nil

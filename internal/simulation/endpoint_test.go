@@ -70,8 +70,9 @@ type endpoint struct {
 
 	av        *av.Vector
 	handles   map[*seat]engine.Addr
-	relisted  map[*seat]bool // those that it may have met as strangers
-	behindNAT bool           // it knows its peers by other names than they give
+	named     map[engine.Addr]*seat // whom each handle was last given to
+	relisted  map[*seat]bool        // those that it may have met as strangers
+	behindNAT bool                  // it knows its peers by other names than they give
 	removals  int
 
 	pending   []*op
@@ -131,12 +132,14 @@ func (s *schedule) open(at *seat) *endpoint {
 			e.cfg.MaxPeers = oneOf(s, 1, 2, 2, 3)
 		}
 	}
+	e.cfg.Table = e.cfg.ID&2 != 0
 	e.Endpoint = engine.NewEndpoint(&e.cfg)
 	must(e.BindCQ(e.process.cq, engine.Send|engine.Recv, false))
 	if e.cfg.Connected {
 		must(e.BindEvents(func(event engine.Event) { s.note("%v has event %d: %v", e, event.Kind, event.Err) }))
 	} else {
 		e.av, e.handles, e.relisted = av.New(), map[*seat]engine.Addr{}, map[*seat]bool{}
+		e.named = map[engine.Addr]*seat{}
 		must(e.BindAV(e.av))
 		for _, other := range s.seats {
 			late := s.chance(15)

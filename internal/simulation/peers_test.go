@@ -14,7 +14,7 @@ func (s *schedule) handle(e *endpoint, peer *seat) engine.Addr {
 		}
 		addr, err := e.av.Insert(name, s.ticket)
 		must(err)
-		e.handles[peer] = addr
+		e.handles[peer], e.named[addr] = addr, peer
 	}
 	return e.handles[peer]
 }

@@ -52,8 +52,9 @@ func (o *op) accepts(m *op) bool {
 
 func (o *op) checkMatch(m *op, entry *engine.Entry) {
 	e, looks := o.e, o.is(engine.Peek) && !o.is(engine.Claim|engine.Discard)
+	kept := !e.cfg.Table && e.named[entry.From] == m.e.seat // although it has been removed
 	switch listed := entry.From != 0 && entry.From>>63 == 0; {
-	case listed && o.removals == e.removals && entry.From != e.handles[m.e.seat], !listed && e.av != nil && !e.relisted[m.e.seat]:
+	case listed && o.removals == e.removals && entry.From != e.handles[m.e.seat] && !kept, !listed && e.av != nil && !e.relisted[m.e.seat]:
 		fail("%v says that %v is from %#x", o, m, entry.From)
 	case o.claimed == m:
 		return

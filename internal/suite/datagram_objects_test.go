@@ -7,9 +7,28 @@ import (
 	"github.com/weft-fabric/weft"
 )
 
-func TestDatagramFromAStranger(t *testing.T) {
+func TestPostedReceiveCanAnswerAStrangersDatagram(t *testing.T) {
 	eachDGRAM(t, func(t *testing.T, k kind) {
 		n := k.open(t, setup{})
+		p := n.plainSocket(t)
+		source := func() weft.Peer {
+			p.send(t, nil)
+			n.recv(t, weft.Op{})
+			return n.succeed(t, 1)[0].From
+		}
+		from := source()
+		check(t, n.Send(bounded(t), from, 0, []byte("answer")))
+		p.expect(t, []byte("answer"))
+		wantEqual(t, "inserted", must(n.Peer(p.name))(t), from)
+		wantEqual(t, "once inserted", source(), from)
+		check(t, n.AddressVector().Remove(from))
+		wantEqual(t, "once removed", source(), from)
+	})
+}
+
+func TestDatagramFromAStranger(t *testing.T) {
+	eachDGRAM(t, func(t *testing.T, k kind) {
+		n := k.open(t, asTable)
 		p := n.plainSocket(t)
 		for range 4 {
 			p.send(t, nil)

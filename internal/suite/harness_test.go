@@ -46,6 +46,9 @@ type setup struct {
 	prepare   func(*node)  // binds more before it is enabled
 }
 
+// asTable has handles follow the address vector, as in C.
+var asTable = setup{info: weft.Info{Domain: weft.DomainAttr{AVType: weft.AVTable}}}
+
 // A node is an endpoint with a domain and queues of its own.
 type node struct {
 	*weft.Endpoint

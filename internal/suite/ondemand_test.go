@@ -114,7 +114,7 @@ func crossDials(t *testing.T, k kind, names ...func(weft.Address) string) {
 
 func TestTwoNamesOfOnePeerShareAConnection(t *testing.T) {
 	k := kind{fabrics[0], weft.RDM}
-	a, b := k.pair(t, setup{}, setup{})
+	a, b := k.pair(t, asTable, setup{})
 	before, alias := openFiles(), must(a.Peer(byHostName(b.Addr())))(t)
 	flush(t, a, b)
 	check(t, a.Send(bounded(t), alias, 1, nil))

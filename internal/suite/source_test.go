@@ -9,7 +9,7 @@ import (
 
 func TestStrangerIsAdoptedByInsert(t *testing.T) {
 	eachRDM(t, func(t *testing.T, k kind) {
-		client, server := k.open(t, setup{}), k.open(t, setup{})
+		client, server := k.open(t, setup{}), k.open(t, asTable)
 		before := openFiles()
 		client.peer = client.meet(t, server)
 		client.send(t, weft.Op{})
@@ -84,7 +84,7 @@ func TestStrangersHandleLastsUntilItsLastMessage(t *testing.T) {
 			wantError(t, err, weft.ErrNotConnected) // it had seen the client leave already
 		}
 		wantEqual(t, "source", must(server.Recv(bounded(t), from, 1, nil))(t).From, from)
-		wantError(t, errorOf(server.PeerAddr(from)), weft.ErrNotConnected)
+		wantEqual(t, "its address", must(server.PeerAddr(from))(t), client.Addr())
 		wantError(t, server.Send(bounded(t), from, 0, nil), weft.ErrNotConnected)
 	})
 }

@@ -51,7 +51,7 @@ func TestVectorNumbersAndReusesHandles(t *testing.T) {
 func TestRemoveCancelsReceivesButNotSends(t *testing.T) {
 	eachRDM(t, func(t *testing.T, k kind) {
 		for _, connected := range []bool{false, true} {
-			a, old := k.pair(t, setup{}, setup{})
+			a, old := k.pair(t, asTable, setup{})
 			if connected {
 				flush(t, a, old)
 			}

@@ -37,6 +37,8 @@ const (
 	Release                 // says that it is no longer in use
 	Rest                    // proposes to close an idle connection, or agrees to
 	Stay                    // declines that
+	Halt                    // asks for no more messages
+	Halted                  // says that none follows
 	kinds
 )
 

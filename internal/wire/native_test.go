@@ -74,11 +74,13 @@ var frames = []struct {
 	{"rest", "13 00*7 02 00*7", Frame{Kind: Rest, ID: RestUrgent}},
 	{"rest agreed", "13 00*7 01 00*7", Frame{Kind: Rest, ID: RestAgreed}},
 	{"stay", "14 00*7 01 00*7", Frame{Kind: Stay, ID: StayUndialable}},
+	{"halt", "15 00*15", Frame{Kind: Halt}},
+	{"halted", "16 00*15", Frame{Kind: Halted}},
 }
 
 var badFrames = []badInput{
 	{"00*16", "frame kind 0"},
-	{"15 00*15", "frame kind 21"},
+	{"17 00*15", "frame kind 23"},
 	{"10 00*31 ff*8 00*8", "length"},
 	{"01 00 0000 01001000 00*8", "payload size 1048577"},
 	{"04 00 0000 ffffffff 00*8", "payload size"},

@@ -2,7 +2,7 @@
 // of net.Conn and of bare Go, and that of more than two processes or libraries.
 // It starts its own ranks on CPUs 0 and 1, and prints a line of JSON.
 //
-//	loops [flags] lat|rate|bw|batches|senders|calls|alltoall|neighbor|peers|addresses
+//	loops [flags] lat|rate|bw|batches|senders|calls|spawn|pool|alltoall|neighbor|peers|addresses
 package main
 
 import (
@@ -37,6 +37,8 @@ var jobs = map[string]job{
 	"batches":   {2, "msgs_per_sec", batches},
 	"senders":   {2, "msgs_per_sec", senders},
 	"calls":     {2, "msgs_per_sec", calls},
+	"spawn":     {2, "usec", spawn},
+	"pool":      {2, "usec", pool},
 	"alltoall":  {8, "usec", allToAll},
 	"neighbor":  {2, "p99_usec", neighbor},
 	"peers":     {2, "bytes", memoryPerPeer},

@@ -1,6 +1,9 @@
 package av
 
-import "math"
+import (
+	"math"
+	"sync/atomic"
+)
 
 // An Addr is a handle on a peer: its index in the address vector plus one, with
 // a receive context from bit ContextShift on, or else a number with the bit
@@ -22,3 +25,12 @@ func (a Addr) Context() uint16 { return uint16(a >> ContextShift) }
 
 // At returns the handle of one context of the entry a.
 func (a Addr) At(context uint16) Addr { return a | Addr(context)<<ContextShift }
+
+// Strangers makes handles that never repeat.
+type Strangers struct{ made atomic.Uint64 }
+
+// Next returns one whose context is zero.
+func (s *Strangers) Next() Addr {
+	n := s.made.Add(1)
+	return Stranger | Addr(n&math.MaxUint32|n>>ContextShift<<(ContextShift+16))
+}

@@ -2,6 +2,7 @@
 package av
 
 import (
+	"cmp"
 	"hash/maphash"
 	"math"
 	"slices"
@@ -25,15 +26,20 @@ type Vector struct {
 	buckets []uint32             // the first Addr of each chain
 	free    []uint32             // unused Addrs, highest first
 	tickets map[Addr]wire.Ticket // of the entries that have one
+	holds   map[Addr]int         // keep the handles of removed entries from being reused
 	seed    maphash.Seed
 	bound   int
 	closed  bool
+
+	// Entries that go by the handle that their peer had as a stranger, and the reverse.
+	handleOf, entryOf map[Addr]Addr
+	Strangers         Strangers
 }
 
 type record struct {
 	name    string
 	next    uint32
-	inserts uint32 // zero if the entry is free
+	inserts uint32 // zero if the entry is free, or only held
 }
 
 var (
@@ -43,7 +49,10 @@ var (
 
 // New returns an empty vector.
 func New() *Vector {
-	return &Vector{buckets: make([]uint32, 8), tickets: map[Addr]wire.Ticket{}, seed: maphash.MakeSeed()}
+	return &Vector{
+		buckets: make([]uint32, 8), seed: maphash.MakeSeed(),
+		tickets: map[Addr]wire.Ticket{}, holds: map[Addr]int{}, handleOf: map[Addr]Addr{}, entryOf: map[Addr]Addr{},
+	}
 }
 
 func (v *Vector) bucket(name string) *uint32 {
@@ -59,7 +68,7 @@ func (v *Vector) link(name string) *uint32 {
 	return link
 }
 
-// Insert returns the handle of name: the one that it has, or else the lowest free.
+// Insert returns the handle of name: the one that it has, here or with an observer, or else the lowest free.
 // A ticket that is not zero replaces the entry's.
 func (v *Vector) Insert(name string, ticket wire.Ticket) (Addr, error) {
 	v.update.Lock()
@@ -69,14 +78,19 @@ func (v *Vector) Insert(name string, ticket wire.Ticket) (Addr, error) {
 	if err == nil && ticket != (wire.Ticket{}) {
 		v.tickets[addr] = ticket
 	}
+	fresh := err == nil && v.entries[addr-1].inserts == 1
 	v.mu.Unlock()
 	if err != nil {
 		return 0, err
 	}
 	for s := range v.subscribers.All {
-		s.Observer.Inserted(addr, name)
+		if known := s.Observer.Inserted(addr, name); fresh && known&Stranger != 0 {
+			v.mu.Lock()
+			v.handleOf[addr], v.entryOf[known], fresh = known, addr, false
+			v.mu.Unlock()
+		}
 	}
-	return addr, nil
+	return v.Handle(addr), nil
 }
 
 func (v *Vector) insert(name string) (Addr, error) {
@@ -117,47 +131,86 @@ func (v *Vector) Remove(addr Addr) error {
 	v.update.Lock()
 	defer v.update.Unlock()
 	v.mu.Lock()
-	gone, err := v.remove(addr)
+	addr, entry, err := v.entry(addr)
+	if err == nil {
+		entry.inserts--
+	}
+	gone := err == nil && entry.inserts == 0
+	if gone {
+		delete(v.tickets, addr)
+		delete(v.entryOf, v.handleOf[addr])
+		delete(v.handleOf, addr)
+		v.holds[addr]++
+	}
 	v.mu.Unlock()
 	if gone {
 		for s := range v.subscribers.All {
 			s.Observer.Removed(addr)
 		}
+		v.Release(addr)
 	}
 	return err
 }
 
-func (v *Vector) remove(addr Addr) (gone bool, err error) {
-	entry, err := v.entry(addr)
-	if err != nil {
-		return false, err
-	}
-	if entry.inserts--; entry.inserts > 0 {
-		return false, nil
-	}
-	*v.link(entry.name) = entry.next
-	*entry = record{}
-	delete(v.tickets, addr)
-	at, _ := slices.BinarySearchFunc(v.free, uint32(addr), func(a, b uint32) int { return int(b) - int(a) })
-	v.free = slices.Insert(v.free, at, uint32(addr))
-	return true, nil
+// Hold is for an observer that is told of an entry's removal. It keeps the handle for the same name, until Release.
+func (v *Vector) Hold(addr Addr) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	v.holds[addr]++
 }
 
-func (v *Vector) entry(addr Addr) (*record, error) {
+// Release undoes Hold.
+func (v *Vector) Release(addr Addr) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	if v.holds[addr]--; v.holds[addr] > 0 {
+		return
+	}
+	delete(v.holds, addr)
+	if entry := &v.entries[addr-1]; entry.inserts == 0 {
+		*v.link(entry.name) = entry.next
+		*entry = record{}
+		at, _ := slices.BinarySearchFunc(v.free, uint32(addr), func(a, b uint32) int { return int(b) - int(a) })
+		v.free = slices.Insert(v.free, at, uint32(addr))
+	}
+}
+
+func (v *Vector) entry(handle Addr) (Addr, *record, error) {
+	addr := handle
+	if handle&Stranger != 0 {
+		addr = v.entryOf[handle]
+	}
 	switch {
 	case v.closed:
-		return nil, errClosed
+		return 0, nil, errClosed
 	case addr-1 >= Addr(len(v.entries)) || v.entries[addr-1].inserts == 0:
-		return nil, errNoAddr
+		return 0, nil, errNoAddr
 	}
-	return &v.entries[addr-1], nil
+	return addr, &v.entries[addr-1], nil
+}
+
+// Handle returns what the application knows an entry by, or one of its contexts.
+func (v *Vector) Handle(addr Addr) Addr {
+	v.mu.RLock()
+	defer v.mu.RUnlock()
+	return cmp.Or(v.handleOf[addr.Entry()], addr).At(addr.Context())
+}
+
+// Entry undoes Handle for a stranger's, and returns zero if that stands for no entry.
+func (v *Vector) Entry(handle Addr) Addr {
+	v.mu.RLock()
+	defer v.mu.RUnlock()
+	if addr := v.entryOf[handle.Entry()]; addr != 0 {
+		return addr.At(handle.Context())
+	}
+	return 0
 }
 
 // Lookup returns the name of a handle.
 func (v *Vector) Lookup(addr Addr) (string, error) {
 	v.mu.RLock()
 	defer v.mu.RUnlock()
-	entry, err := v.entry(addr)
+	_, entry, err := v.entry(addr)
 	if err != nil {
 		return "", err
 	}
@@ -168,15 +221,18 @@ func (v *Vector) Lookup(addr Addr) (string, error) {
 func (v *Vector) Ticket(addr Addr) (wire.Ticket, error) {
 	v.mu.RLock()
 	defer v.mu.RUnlock()
-	_, err := v.entry(addr)
+	addr, _, err := v.entry(addr)
 	return v.tickets[addr], err
 }
 
-// Find returns the handle of a name, or zero.
+// Find returns the entry of a name, or zero.
 func (v *Vector) Find(name string) Addr {
 	v.mu.RLock()
 	defer v.mu.RUnlock()
-	return Addr(*v.link(name))
+	if addr := *v.link(name); addr != 0 && v.entries[addr-1].inserts > 0 {
+		return Addr(addr)
+	}
+	return 0
 }
 
 // Close ends the vector's use.
@@ -206,7 +262,8 @@ func (v *Vector) Bind() error {
 
 // An Observer is told of changes, one at a time.
 type Observer interface {
-	Inserted(addr Addr, name string)
+	// Inserted returns the handle by which the application knows the peer at name already, or zero.
+	Inserted(addr Addr, name string) Addr
 	Removed(addr Addr)
 }
 

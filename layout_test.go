@@ -1,0 +1,37 @@
+package weft
+
+import (
+	"reflect"
+	"testing"
+
+	"github.com/weft-fabric/weft/internal/engine"
+)
+
+// The engine reads an Op and writes a Completion as types of its own.
+func TestLayoutsAreTheEngines(t *testing.T) {
+	for ours, theirs := range map[reflect.Type]reflect.Type{
+		reflect.TypeFor[Op]():         reflect.TypeFor[engine.Request](),
+		reflect.TypeFor[Completion](): reflect.TypeFor[engine.Entry](),
+	} {
+		if got, want := layoutOf(theirs, 0), layoutOf(ours, 0); !reflect.DeepEqual(got, want) || theirs.Size() != ours.Size() {
+			t.Errorf("%v has %v, and %v has %v", theirs, got, ours, want)
+		}
+	}
+}
+
+type placedField struct {
+	name   string
+	offset uintptr
+	kind   reflect.Kind
+}
+
+func layoutOf(t reflect.Type, offset uintptr) (fields []placedField) {
+	for f := range t.Fields() {
+		if f.Anonymous {
+			fields = append(fields, layoutOf(f.Type, offset+f.Offset)...)
+		} else {
+			fields = append(fields, placedField{f.Name, offset + f.Offset, f.Type.Kind()})
+		}
+	}
+	return fields
+}

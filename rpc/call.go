@@ -1,0 +1,159 @@
+package rpc
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/weft-fabric/weft"
+)
+
+// A call is the server's work for one request, or for a cancel that has come after its reply.
+type call struct {
+	server  *Server
+	from    *client
+	id      uint64
+	message weft.Pending
+	request Request
+
+	ctx      context.Context // nil unless the request has been taken
+	stop     context.CancelCauseFunc
+	refused  bool
+	canceled bool // guarded by the server's lock
+	hasTurn  bool
+}
+
+func (c *call) run() {
+	s := c.server
+	switch {
+	case c.refused:
+		_ = c.message.Discard()
+		c.reply(refused, &Message{})
+	case c.ctx != nil:
+		outcome, reply := c.handle()
+		if c.stop(nil); outcome != statuses {
+			c.reply(outcome, &reply)
+		}
+	}
+	s.mu.Lock()
+	if c.ctx != nil {
+		delete(c.from.calls, c.id)
+	}
+	canceled := c.canceled
+	if canceled {
+		s.mu.Unlock()
+		c.send(short(c.from.peer, tagClosed|c.id, nil, 0))
+		s.mu.Lock()
+	}
+	if c.from.busy--; c.ctx != nil {
+		if s.taken--; s.taken == 0 && s.stopping {
+			close(s.finished)
+		}
+	}
+	if s.mu.Unlock(); c.hasTurn {
+		<-c.from.turns
+	}
+}
+
+// handle returns the status statuses if the caller has given up or gone, so that nobody waits for a reply.
+func (c *call) handle() (status, Message) {
+	s, arrived := c.server, time.Now()
+	if c.message.Len > s.cfg.MaxSize+headSize {
+		_ = c.message.Discard()
+		return tooLarge, Message{}
+	}
+	h, ok := c.receive()
+	m := (*s.methods.Load())[string(h.method)]
+	switch {
+	case c.ctx.Err() != nil:
+		return statuses, Message{}
+	case !ok:
+		return malformed, Message{}
+	case h.length > s.cfg.MaxSize:
+		return tooLarge, Message{}
+	case m.handle == nil:
+		return noMethod, Message{}
+	}
+	ctx := c.ctx
+	if h.timeout > 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithDeadline(ctx, arrived.Add(h.timeout))
+		defer cancel()
+	}
+	if !c.takeTurn(ctx) || !acquire(ctx, s.handlers) {
+		if c.ctx.Err() != nil {
+			return statuses, Message{}
+		}
+		return expired, Message{}
+	}
+	c.request.Method = m.name
+	reply, err := m.handle(ctx, &c.request)
+	if <-s.handlers; err == nil && len(reply.Regions) > MaxRegions {
+		err = fmt.Errorf("the reply has %d regions, and the limit is %d", len(reply.Regions), MaxRegions)
+	}
+	switch {
+	case c.ctx.Err() != nil:
+		return statuses, Message{}
+	case err != nil:
+		return failed, Message{Body: []byte(err.Error())}
+	}
+	return succeeded, reply
+}
+
+// receive takes the request, and reports whether it is whole. A long one waits for its turn first, without memory of ours.
+func (c *call) receive() (h header, ok bool) {
+	var (
+		msg weft.Message
+		err = context.Canceled
+	)
+	if c.message.Len <= headSize || c.takeTurn(c.ctx) {
+		msg, err = c.message.Recv(c.ctx, make([]byte, c.message.Len))
+	}
+	if err != nil {
+		_ = c.message.Discard() // unless it has been consumed
+		c.stop(err)
+		return h, false
+	}
+	h, body, err := parseHeader(msg.Buf)
+	c.request = Request{From: c.from.peer, Message: Message{Body: body, Regions: h.regions}}
+	return h, err == nil && len(body) == h.length
+}
+
+func (c *call) takeTurn(ctx context.Context) bool {
+	c.hasTurn = c.hasTurn || acquire(ctx, c.from.turns)
+	return c.hasTurn
+}
+
+// acquire adds one to a semaphore, unless ctx ends first.
+func acquire(ctx context.Context, semaphore chan<- struct{}) bool {
+	if ctx.Err() != nil {
+		return false
+	}
+	select {
+	case semaphore <- struct{}{}:
+		return true
+	default: // which has not had to make the context's channel
+	}
+	select {
+	case semaphore <- struct{}{}:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func (c *call) reply(s status, m *Message) {
+	buffers, _ := heads.Get().(*[2][headSize]byte)
+	defer heads.Put(buffers)
+	head := appendHeader(buffers[0][:0], s, "", 0, m)
+	whole := len(head)+len(m.Body) <= headSize
+	if whole {
+		head = append(head, m.Body...)
+	}
+	if c.send(short(c.from.peer, tagReply|c.id, head, c.server.injectSize)) && !whole {
+		c.send(weft.Op{Peer: c.from.peer, Tag: tagBody | c.id, Buf: m.Body, Flags: weft.Tagged})
+	}
+}
+
+// send fails only with the connection, and so with the client's call.
+func (c *call) send(op weft.Op) bool { return c.server.ep.SendOp(c.from.ctx, &op) == nil }

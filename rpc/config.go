@@ -1,0 +1,33 @@
+package rpc
+
+import (
+	"cmp"
+	"math"
+)
+
+// A Config holds the limits of a server or a client. Nil or a zero field means the default.
+type Config struct {
+	// MaxHandlers bounds a server's handlers at work. Further calls wait. The default is 256.
+	MaxHandlers int
+
+	// MaxPerClient bounds the calls of one endpoint that are at a handler, or whose long request
+	// or reply is on its way. The default is a quarter of MaxHandlers.
+	MaxPerClient int
+
+	// MaxSize bounds the body of a request that a server takes, or of a reply that a client does.
+	// The default is 1 GiB; negative means no limit.
+	MaxSize int
+}
+
+func (c *Config) withDefaults() Config {
+	var cfg Config
+	if c != nil {
+		cfg = *c
+	}
+	cfg.MaxHandlers = cmp.Or(max(cfg.MaxHandlers, 0), 256)
+	cfg.MaxPerClient = cmp.Or(max(cfg.MaxPerClient, 0), max(cfg.MaxHandlers/4, 1))
+	if cfg.MaxSize = cmp.Or(cfg.MaxSize, 1<<30); cfg.MaxSize < 0 {
+		cfg.MaxSize = math.MaxInt - headSize
+	}
+	return cfg
+}
