@@ -28,36 +28,35 @@ type client struct {
 	active bool             // since the watch last looked
 }
 
-// take returns the work that a message of a client's calls for, if any. It does not block.
-func (s *Server) take(p weft.Pending) *call {
-	c := &call{server: s, id: p.Tag & idMask, message: p}
-	if p.Tag&^idMask != tagRequest {
+// take has a worker see to a client's message, if that needs one. It does not block.
+func (s *Server) take(p *weft.Pending) {
+	id, cancels := p.Tag&idMask, p.Tag&^idMask != tagRequest
+	if cancels {
 		_ = p.Discard()
-		c.canceled = true
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	from := s.clientAt(p.From)
-	switch old := from.calls[c.id]; {
-	case from.busy >= 2*maxQueued, old != nil && !c.canceled:
+	switch old := from.calls[id]; {
+	case from.busy >= 2*maxQueued, old != nil && !cancels:
 		_ = p.Discard()
 		_ = s.ep.Disconnect(p.From)
-		return nil
+		return
 	case old != nil:
 		old.canceled = true
 		old.stop(context.Canceled)
-		return nil
-	case c.canceled:
-	case s.stopping || from.busy >= maxQueued:
-		c.refused = true
-	default:
+		return
+	}
+	c := s.newCall()
+	c.server, c.from, c.id, c.message, c.canceled = s, from, id, *p, cancels
+	if c.refused = !cancels && (s.stopping || from.busy >= maxQueued); !cancels && !c.refused {
 		c.ctx, c.stop = context.WithCancelCause(context.Background())
-		from.calls[c.id] = c
+		from.calls[id] = c
 		s.taken++
 	}
-	c.from, from.active = from, true
+	from.active = true
 	from.busy++
-	return c
+	s.enqueue(c)
 }
 
 func (s *Server) clientAt(peer weft.Peer) *client {

@@ -14,17 +14,20 @@ type call struct {
 	from    *client
 	id      uint64
 	message weft.Pending
-	request Request
+	next    *call // in the queue
 
 	ctx      context.Context // nil unless the request has been taken
 	stop     context.CancelCauseFunc
 	refused  bool
 	canceled bool // guarded by the server's lock
 	hasTurn  bool
+	waited   time.Duration // for a long request
 }
 
+// run releases the server's lock meanwhile.
 func (c *call) run() {
 	s := c.server
+	s.mu.Unlock()
 	switch {
 	case c.refused:
 		_ = c.message.Discard()
@@ -39,8 +42,7 @@ func (c *call) run() {
 	if c.ctx != nil {
 		delete(c.from.calls, c.id)
 	}
-	canceled := c.canceled
-	if canceled {
+	if c.canceled {
 		s.mu.Unlock()
 		c.send(short(c.from.peer, tagClosed|c.id, nil, 0))
 		s.mu.Lock()
@@ -50,19 +52,19 @@ func (c *call) run() {
 			close(s.finished)
 		}
 	}
-	if s.mu.Unlock(); c.hasTurn {
+	if c.hasTurn {
 		<-c.from.turns
 	}
 }
 
 // handle returns the status statuses if the caller has given up or gone, so that nobody waits for a reply.
 func (c *call) handle() (status, Message) {
-	s, arrived := c.server, time.Now()
+	s := c.server
 	if c.message.Len > s.cfg.MaxSize+headSize {
 		_ = c.message.Discard()
 		return tooLarge, Message{}
 	}
-	h, ok := c.receive()
+	h, body, ok := c.receive()
 	m := (*s.methods.Load())[string(h.method)]
 	switch {
 	case c.ctx.Err() != nil:
@@ -77,7 +79,7 @@ func (c *call) handle() (status, Message) {
 	ctx := c.ctx
 	if h.timeout > 0 {
 		var cancel context.CancelFunc
-		ctx, cancel = context.WithDeadline(ctx, arrived.Add(h.timeout))
+		ctx, cancel = context.WithTimeout(ctx, h.timeout-c.waited)
 		defer cancel()
 	}
 	if !c.takeTurn(ctx) || !acquire(ctx, s.handlers) {
@@ -86,8 +88,7 @@ func (c *call) handle() (status, Message) {
 		}
 		return expired, Message{}
 	}
-	c.request.Method = m.name
-	reply, err := m.handle(ctx, &c.request)
+	reply, err := m.handle(ctx, &Request{Method: m.name, From: c.from.peer, Message: Message{Body: body, Regions: h.regions}})
 	if <-s.handlers; err == nil && len(reply.Regions) > MaxRegions {
 		err = fmt.Errorf("the reply has %d regions, and the limit is %d", len(reply.Regions), MaxRegions)
 	}
@@ -101,22 +102,25 @@ func (c *call) handle() (status, Message) {
 }
 
 // receive takes the request, and reports whether it is whole. A long one waits for its turn first, without memory of ours.
-func (c *call) receive() (h header, ok bool) {
+func (c *call) receive() (h header, body []byte, ok bool) {
 	var (
 		msg weft.Message
 		err = context.Canceled
 	)
-	if c.message.Len <= headSize || c.takeTurn(c.ctx) {
+	long := c.message.Len > headSize
+	if long {
+		defer func(arrived time.Time) { c.waited = time.Since(arrived) }(time.Now())
+	}
+	if !long || c.takeTurn(c.ctx) {
 		msg, err = c.message.Recv(c.ctx, make([]byte, c.message.Len))
 	}
 	if err != nil {
 		_ = c.message.Discard() // unless it has been consumed
 		c.stop(err)
-		return h, false
+		return h, nil, false
 	}
-	h, body, err := parseHeader(msg.Buf)
-	c.request = Request{From: c.from.peer, Message: Message{Body: body, Regions: h.regions}}
-	return h, err == nil && len(body) == h.length
+	h, body, err = parseHeader(msg.Buf)
+	return h, body, err == nil && len(body) == h.length
 }
 
 func (c *call) takeTurn(ctx context.Context) bool {

@@ -28,11 +28,11 @@ type Server struct {
 	injectSize int
 	methods    atomic.Pointer[map[string]method]
 	handlers   chan struct{} // has one for each at work
-	idle       chan *call    // to the goroutines that have finished one
 	served     chan struct{} // closed when Serve has returned
 
-	mu       sync.Mutex // guards the rest, and the clients and calls
-	clients  map[weft.Peer]*client
+	mu      sync.Mutex // guards the rest, and the clients and calls
+	clients map[weft.Peer]*client
+	workers
 	serving  bool
 	stopping bool
 	taken    int           // calls that came before that, and are not over
@@ -48,9 +48,10 @@ type method struct {
 func NewServer(ep *weft.Endpoint, cfg *Config) *Server {
 	s := &Server{
 		ep: ep, cfg: cfg.withDefaults(), injectSize: ep.Info().Tx.InjectSize,
-		idle: make(chan *call), served: make(chan struct{}), finished: make(chan struct{}), clients: map[weft.Peer]*client{},
+		served: make(chan struct{}), finished: make(chan struct{}), clients: map[weft.Peer]*client{},
 	}
 	s.handlers = make(chan struct{}, s.cfg.MaxHandlers)
+	s.roused.L = &s.mu
 	s.methods.Store(&map[string]method{})
 	return s
 }
@@ -80,7 +81,6 @@ func (s *Server) Serve() error {
 
 func (s *Server) serve() error {
 	defer close(s.served)
-	var workers workers
 	for {
 		p, err := s.ep.Probe(context.Background(), weft.AnyPeer, tagRequest, anyKind|idMask)
 		if err != nil {
@@ -89,14 +89,11 @@ func (s *Server) serve() error {
 			} else {
 				s.dropClients(err)
 			}
-			close(s.idle)
-			workers.Wait()
+			s.dismiss()
 			s.dropClients(err)
 			return err
 		}
-		if c := s.take(p); c != nil {
-			workers.run(c, s.idle)
-		}
+		s.take(&p)
 	}
 }
 

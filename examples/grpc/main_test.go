@@ -5,6 +5,7 @@ import (
 	"log"
 	"net"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"sync"
 	"testing"
@@ -57,8 +58,8 @@ func BenchmarkUnary(b *testing.B) {
 	needSHM(b)
 	for _, c := range []struct{ callers, conns int }{{1, 1}, {16, 1}, {16, 16}} {
 		b.Run(fmt.Sprintf("callers=%d,conns=%d", c.callers, c.conns), func(b *testing.B) {
-			shm := child.Serve(b, child.Self(b, "weft", "shm://"))
-			socket := child.Serve(b, child.Self(b, "unix", filepath.Join(b.TempDir(), "s")))
+			shm := server(b, "weft", "shm://")
+			socket := server(b, "unix", filepath.Join(b.TempDir(), "s"))
 			var ours, theirs []*grpc.ClientConn
 			for range c.conns {
 				x := expect.Value(dial(shm))(b)
@@ -88,4 +89,14 @@ func batch(b *testing.B, callers int, conns []*grpc.ClientConn) {
 			}
 		})
 	}
+}
+
+// server starts one in a role, and returns its address. If this process is confined to
+// one CPU, which should be 0, the server gets CPU 1.
+func server(b *testing.B, role ...string) string {
+	cmd := child.Self(b, role...)
+	if runtime.NumCPU() == 1 {
+		cmd.Path, cmd.Args = testenv.Program(b, "taskset"), append([]string{"taskset", "-c", "1"}, cmd.Args...)
+	}
+	return child.Serve(b, cmd)
 }

@@ -13,7 +13,6 @@ import (
 	"google.golang.org/protobuf/types/known/wrapperspb"
 
 	"github.com/weft-fabric/weft"
-	"github.com/weft-fabric/weft/internal/testenv/child"
 	"github.com/weft-fabric/weft/internal/testenv/expect"
 	"github.com/weft-fabric/weft/internal/testenv/versus"
 	"github.com/weft-fabric/weft/rpc"
@@ -56,8 +55,8 @@ func BenchmarkRPC(b *testing.B) {
 		{"tcp://127.0.0.1:0", "tcp", "127.0.0.1:0", ""},
 	} {
 		ep := expect.Value(weft.Open(way.ours))(b)
-		client := rpc.NewClient(ep, expect.Value(ep.Peer(child.Serve(b, child.Self(b, "echo", "rpc", way.ours))))(b), nil)
-		target := way.scheme + child.Serve(b, child.Self(b, "echo", way.network, way.theirs))
+		client := rpc.NewClient(ep, expect.Value(ep.Peer(server(b, "echo", "rpc", way.ours)))(b), nil)
+		target := way.scheme + server(b, "echo", way.network, way.theirs)
 		conn := expect.Value(grpc.NewClient(target, grpc.WithTransportCredentials(insecure.NewCredentials())))(b)
 		b.Cleanup(func() { _, _ = ep.Close(), conn.Close() })
 		for _, callers := range []int{1, 64} {

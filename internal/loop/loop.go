@@ -13,7 +13,8 @@ import (
 
 // A Loop is a set of event sources.
 type Loop struct {
-	// Hurry says that whoever polls has results to get back to, so that no poll may wait for more.
+	// Hurry says that whoever polls has results to get back to, or keeps other goroutines waiting,
+	// so that no poll may wait for more.
 	Hurry bool
 
 	poller

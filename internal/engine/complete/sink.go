@@ -137,7 +137,6 @@ func (s *Sink) poll(q *Queue, limit int) Batch {
 	if skip := s.old >= max(limit, 1); !skip && w.IsPolled() || w.Attend(skip) {
 		w.Loop.Hurry = s.Len() > 1 // one is likely that of the question
 		w.Pass()
-		w.Loop.Hurry = false
 		s.old = s.Len()
 	}
 	if s.ready() && limit > 0 {

@@ -132,7 +132,8 @@ func (w *Worker) handOver() {
 		w.LeavePolling()
 		w.flush()
 	}
-	if !w.backlog.Empty() || !w.armed && !w.arm() {
+	if w.wokenAt != w.passes+1 && (!w.backlog.Empty() || !w.armed && !w.arm()) {
+		w.wokenAt = w.passes + 1
 		w.Loop.Wake()
 	}
 	w.Loop.SetGate(true)

@@ -17,6 +17,7 @@ type fairness struct {
 	spins     uint
 	tickedAt  time.Duration // when others last had a turn
 	oneThread bool
+	givingWay bool // a caller is, and others park so that a thread runs out of work
 }
 
 // starvesOthers reports whether they are due another. With several threads they
@@ -36,8 +37,9 @@ func (w *Worker) starvesOthers() bool {
 
 // giveWay releases the lock meanwhile.
 func (w *Worker) giveWay() {
+	w.givingWay = true
 	w.Unlock()
 	w.Loop.Yield()
 	w.Lock()
-	w.tickedAt = w.Loop.Clock()
+	w.givingWay, w.tickedAt = false, w.Loop.Clock()
 }

@@ -63,6 +63,7 @@ type spinner struct {
 	sharing  int  // spins that are still to yield between their passes
 	waits    backoff
 	trials   backoff // of yields to goroutines
+	gathers  backoff // of those before a write
 
 	idlePolls int           // since there was last any work
 	idleAt    time.Duration // when that was last a multiple of clockEvery
@@ -84,6 +85,9 @@ func (w *Worker) Spin(ctx context.Context, done func() bool) {
 
 // maySpin reports whether a caller that has come to wait is to make progress itself.
 func (w *Worker) maySpin() bool {
+	if w.givingWay {
+		return false
+	}
 	if w.spins++; w.spins%starveEvery == 0 && w.starvesOthers() {
 		w.giveWay()
 	}
@@ -91,6 +95,7 @@ func (w *Worker) maySpin() bool {
 		return false
 	}
 	w.attend()
+	w.Loop.Hurry = w.sharing > 0
 	return true
 }
 
@@ -131,7 +136,14 @@ func (w *Worker) spinUntil(ctx context.Context, done func() bool) bool {
 		}
 		idle := t - idleSince
 		switch {
-		case idle > spinFor || ctx.Err() != nil:
+		case ctx.Err() != nil:
+			return done()
+		case idle > spinFor:
+			// Otherwise a goroutine that has waited all this time would get spinning the blame, and no trial.
+			if w.share() {
+				w.trials = backoff{}
+				return true
+			}
 			return done()
 		case busy || !w.crowded && idle <= yieldAfter:
 		case w.sharing > 0 && t-w.yieldedAt <= yieldAfter:
@@ -165,7 +177,7 @@ func (w *Worker) share() bool {
 	if w.woke = false; !w.mu.Yield() {
 		return false
 	}
-	w.sharing = shareFor
+	w.sharing, w.Loop.Hurry = shareFor, true
 	return true
 }
 

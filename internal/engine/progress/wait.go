@@ -86,8 +86,11 @@ func (w *Worker) RemoveSleeper() {
 // Woke notes that a goroutine has been made runnable.
 func (w *Worker) Woke() { w.woke = true }
 
-// HasCompany reports whether other goroutines are about to use w.
-func (w *Worker) HasCompany() bool { return w.away > 0 || w.mu.Wanted() }
+// HasCompany reports whether other goroutines are about to use w. Beside one that waits for
+// messages they may be its handlers, of which nothing shows but whether waiting for them has paid.
+func (w *Worker) HasCompany() bool {
+	return w.away > 0 || w.mu.Wanted() || (w.spinning || w.sleepers > 0) && !w.gathers.skips()
+}
 
 // Gather lets other goroutines add their sends to t's next write, if that is held, and
 // then makes it unless x has ended. It releases the lock meanwhile.
@@ -96,7 +99,7 @@ func (w *Worker) Gather(t *Task, x *Wait) {
 		return
 	}
 	w.away++
-	w.mu.Yield() // nothing has to be handed over, since this caller is sure to come back
+	w.gathers.judge(w.mu.Yield()) // nothing has to be handed over, since this caller is sure to come back
 	if w.away--; !x.Done {
 		w.ReleaseHeld()
 	}

@@ -48,6 +48,7 @@ type Worker struct {
 	bursts     bursts
 
 	armed      bool
+	wokenAt    uint64    // the pass after which the goroutine was last woken, plus one
 	alarmAt    time.Time // no earlier than the alarm that is set; zero for none
 	sleepers   int       // parked callers and armed queues
 	justParked bool      // one of those has since polled mode began
