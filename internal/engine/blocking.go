@@ -43,6 +43,9 @@ func (e *Endpoint) recvBlocking(ctx context.Context, r *Request, how call, resul
 	if o, err := e.recv(r, 0, how); err != nil {
 		result.Err = &Failure{Err: err}
 	} else {
+		if o.wait.Done {
+			e.w.Served()
+		}
 		got := e.await(ctx, o)
 		// Field by field: reading it whole just after writing its fields stalls the processor.
 		result.Context, result.Flags, result.Len, result.Tag, result.Data = got.Context, got.Flags, got.Len, got.Tag, got.Data

@@ -6,6 +6,9 @@ import (
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
+// enoughEntries is what a poll is to bring. A caller that gets more at once keeps its peer waiting for the answer to the first.
+const enoughEntries = 32
+
 // Receive implements [transport.Handler]. The stream may be split anywhere.
 //
 // It completes the receives of whole plain messages as they lie. For any other frame, and
@@ -102,6 +105,7 @@ func (c *conn) deliverRun(b []byte, posted *match.Receives, flags Flags) int {
 		e.owner.rx.used -= n
 		sink.Commit(n)
 		e.countAll(Recv, n)
+		c.w.Loop.Sated = sink.Len() >= enoughEntries
 	}
 	return end
 }

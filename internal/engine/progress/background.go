@@ -119,13 +119,13 @@ func (w *Worker) disarm() {
 	w.Transport.Disarm()
 }
 
-// handOver leaves the work to a spinner, to polling callers, or to the goroutine.
+// handOver leaves the work to a spinner, to a caller on its way back, to polling callers, or to the goroutine.
 func (w *Worker) handOver() {
 	if w.stopped {
 		return
 	}
 	w.flush()
-	if w.spinning || w.polled.Load() && !w.justParked {
+	if w.spinning || w.away > 0 || w.polled.Load() && !w.justParked {
 		return
 	}
 	if w.polled.Load() {

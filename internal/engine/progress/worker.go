@@ -151,6 +151,13 @@ func (w *Worker) Attend(skip bool) bool {
 	return true
 }
 
+// Served is for a caller that has come to wait for a message, and found one. It is as likely to come again.
+func (w *Worker) Served() {
+	if !w.stopped && !w.spinning {
+		w.attend()
+	}
+}
+
 // IsPolled reports whether callers poll so often that one that does not skip needs no Attend.
 func (w *Worker) IsPolled() bool { return w.polled.Load() }
 

@@ -109,7 +109,9 @@ func (c *conn) ready(loop.Events) {
 
 // Finish implements [transport.Ringed].
 func (c *conn) Finish() {
-	if c.take(2 * ring.Size / shortFrame); c.t != nil {
+	for left := ring.Lap / line; left > 0 && c.take(); left-- {
+	}
+	if c.t != nil {
 		c.h.Closed(io.EOF)
 	}
 }

@@ -11,9 +11,8 @@ const (
 	// reportEvery is how much of its ring the reader takes before it owes the writer a report.
 	// That leaves room for a record, so the writer cannot starve.
 	reportEvery = ring.Capacity / 3
-	// maxBatch is about how many frames one connection has read in a poll. A caller that gets more at
-	// once keeps its peer waiting for the answer to the first.
-	maxBatch, shortFrame = 32, 32
+	// maxBatch is how many records one connection has read before others get a turn.
+	maxBatch = 32
 )
 
 // A reader is our view of the channel that the peer fills.
@@ -29,28 +28,23 @@ func (r *reader) owes() bool {
 	return r.Total-r.reported >= reportEvery || r.bulk.total-r.bulk.taken >= bulkPiece
 }
 
-// take hands records to the handler, up to about so many frames.
-func (c *conn) take(frames int) {
-	r := &c.r
-	for label, ready := r.Peek(); ready; label, ready = r.Peek() {
-		if !c.takeRecord(label) || r.Seen != 0 || c.t == nil {
-			return
+// take hands the handler a batch of records, and reports whether there may be more.
+func (c *conn) take() bool {
+	r, l := &c.r, c.t.loop
+	l.Sated = false
+	for range maxBatch {
+		label, ready := r.Peek()
+		if !ready || !c.takeRecord(label) || r.Seen != 0 || c.t == nil {
+			return false
 		}
-		if frames -= framesIn(label); frames <= 0 {
-			return
+		if l.Sated {
+			break
 		}
 		if r.owes() {
 			c.report()
 		}
 	}
-}
-
-// framesIn estimates those of a record that has been ended.
-func framesIn(label uint32) int {
-	if label > ring.MaxLen {
-		return 1
-	}
-	return 1 + int(label)/shortFrame
+	return true
 }
 
 // takeRecord hands the handler what is new in the next record. It reports false if c has been closed.

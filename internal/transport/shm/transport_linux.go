@@ -61,7 +61,7 @@ func (t *Transport) Poll() bool {
 			c.report() // now rather than before, when a caller was waiting for what it had taken
 		}
 		if c != asked && c.r.IsReady() {
-			c.take(maxBatch)
+			c.take()
 			c.active, busy = true, true
 		}
 		if c.w.blocked && c.unblock() {
