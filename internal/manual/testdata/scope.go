@@ -10,11 +10,13 @@ import (
 	"log"
 	"net"
 	"net/http"
+	"sync"
 
 	"github.com/weft-fabric/weft"
 	"github.com/weft-fabric/weft/collective"
 	"github.com/weft-fabric/weft/job"
 	"github.com/weft-fabric/weft/netconn"
+	"github.com/weft-fabric/weft/rpc"
 	_ "github.com/weft-fabric/weft/verbs"
 )
 
@@ -39,4 +41,10 @@ var (
 	cert    tls.Certificate
 	pool    *x509.CertPool
 	handler http.Handler
+)
+
+var (
+	client *rpc.Client
+	region *weft.Region
+	_      sync.Mutex
 )
