@@ -21,7 +21,8 @@ func (ep *Endpoint) postAll(ops []Op, sends bool) (done int, err error) {
 	if sends {
 		name, defaults = "send", ep.txFlags
 	}
-	for n := 0; done < len(ops) && err == nil; done += n {
+	var n int
+	for ; done < len(ops) && err == nil; done += n {
 		switch rest := sys.AliasAll[engine.Request](ops[done:]); {
 		case ops[done].Trigger != nil:
 			if n, err = 1, ep.later(name, &ops[done], defaults, nil); err != nil {

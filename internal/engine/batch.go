@@ -22,7 +22,8 @@ func (e *Endpoint) postAll(rs []Request, defaults Flags, sends bool) (done int, 
 		return 0, errNotEnabled
 	}
 	e.w.Lock()
-	for n := 0; done < len(rs) && rs[done].Trigger == nil; done += max(n, 1) {
+	var n int
+	for ; done < len(rs) && rs[done].Trigger == nil; done += max(n, 1) {
 		if sends {
 			if n = e.sendRun(rs[done:], defaults); n == 0 {
 				_, err = e.send(&rs[done], defaults, batchCall)

@@ -30,8 +30,10 @@ func TestPeerContextEndsAfterTheLastMessage(t *testing.T) {
 		from := s.expect(t, 1, nil).From
 		ctx := s.PeerContext(from)
 		check(t, c.Close())
-		for must(s.eq.Wait(bounded(t)))(t).Kind != weft.EventShutdown {
+		if k.typ == weft.RDM {
+			awaitEvent(t, s.eq, weft.EventConnected)
 		}
+		awaitEvent(t, s.eq, weft.EventShutdown)
 		s.expect(t, 1, nil)
 		last := must(s.Probe(bounded(t), weft.AnyPeer, 1, 0))(t)
 		check(t, ctx.Err())

@@ -58,13 +58,18 @@ func (b *Batch) Recv(fd, n, flags int) (int, unix.Errno) {
 func (b *Batch) call(one, many uintptr, fd, from, to, flags int) (int, unix.Errno) {
 	h := &b.headers[from]
 	flags |= unix.MSG_DONTWAIT
-	if to-from > 1 {
-		n, _, err := unix.RawSyscall6(many, uintptr(fd), uintptr(unsafe.Pointer(h)), uintptr(to-from), uintptr(flags), 0, 0)
-		return max(int(n), 0), err
+	var n int
+	switch {
+	case to-from > 1:
+		n = rawCall(many, fd, (*byte)(unsafe.Pointer(h)), uintptr(to-from), uintptr(flags), nil, 0)
+		return max(n, 0), unix.Errno(max(-n, 0))
+	case one == unix.SYS_SENDMSG && h.Controllen == 0:
+		n = rawCall(unix.SYS_SENDTO, fd, h.Iov.Base, uintptr(h.Iov.Len), uintptr(flags), h.Name, uintptr(h.Namelen)) // the kernel copies less in
+	default:
+		n = rawCall(one, fd, (*byte)(unsafe.Pointer(h)), uintptr(flags), 0, nil, 0)
 	}
-	n, _, err := unix.RawSyscall(one, uintptr(fd), uintptr(unsafe.Pointer(h)), uintptr(flags))
-	if h.len = uint32(n); err != 0 {
-		return 0, err
+	if h.len = uint32(n); n < 0 {
+		return 0, unix.Errno(-n)
 	}
 	return 1, 0
 }

@@ -1,7 +1,7 @@
 package sys
 
-// bufferCall is portableBufferCall without its three frames. The kernel overwrites
+// rawCall is portableRawCall without its frames. The kernel overwrites
 // the processor's record of return addresses, so each costs a misprediction.
 //
 //go:noescape
-func bufferCall(call uintptr, fd int, b []byte, flags uintptr) int
+func rawCall(call uintptr, fd int, p *byte, n, flags uintptr, name *byte, nameLen uintptr) int

@@ -2,6 +2,6 @@
 
 package sys
 
-func bufferCall(call uintptr, fd int, b []byte, flags uintptr) int {
-	return portableBufferCall(call, fd, b, flags)
+func rawCall(call uintptr, fd int, p *byte, n, flags uintptr, name *byte, nameLen uintptr) int {
+	return portableRawCall(call, fd, p, n, flags, name, nameLen)
 }

@@ -26,20 +26,20 @@ func EpollPoll(epoll int, events []unix.EpollEvent) int {
 
 // Send writes a prefix of b to a socket. It raises no signal.
 func Send(fd int, b []byte) (int, unix.Errno) {
-	n := bufferCall(unix.SYS_SENDTO, fd, b, unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL)
+	n := rawCall(unix.SYS_SENDTO, fd, unsafe.SliceData(b), uintptr(len(b)), unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL, nil, 0)
 	return n, unix.Errno(max(-n, 0))
 }
 
 // Recv reads from a socket.
 func Recv(fd int, b []byte) (int, unix.Errno) {
-	n := bufferCall(unix.SYS_RECVFROM, fd, b, unix.MSG_DONTWAIT)
+	n := rawCall(unix.SYS_RECVFROM, fd, unsafe.SliceData(b), uintptr(len(b)), unix.MSG_DONTWAIT, nil, 0)
 	return n, unix.Errno(max(-n, 0))
 }
 
-// portableBufferCall makes sendto or recvfrom without an address, and returns the
+// portableRawCall makes a system call that has the arguments of sendto or fewer, and returns the
 // count or the negated error.
-func portableBufferCall(call uintptr, fd int, b []byte, flags uintptr) int {
-	n, _, err := unix.RawSyscall6(call, uintptr(fd), uintptr(unsafe.Pointer(unsafe.SliceData(b))), uintptr(len(b)), flags, 0, 0)
+func portableRawCall(call uintptr, fd int, p *byte, length, flags uintptr, name *byte, nameLen uintptr) int {
+	n, _, err := unix.RawSyscall6(call, uintptr(fd), uintptr(unsafe.Pointer(p)), length, flags, uintptr(unsafe.Pointer(name)), nameLen)
 	if err != 0 {
 		return -int(err)
 	}

@@ -3,15 +3,19 @@ package sys
 import (
 	"bytes"
 	"testing"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 )
 
-func TestBufferCallsAgree(t *testing.T) {
+func TestRawCallsAgree(t *testing.T) {
 	const flags = unix.MSG_DONTWAIT | unix.MSG_NOSIGNAL
-	for name, call := range map[string]func(uintptr, int, []byte, uintptr) int{
-		"native": bufferCall, "portable": portableBufferCall,
+	for name, raw := range map[string]func(uintptr, int, *byte, uintptr, uintptr, *byte, uintptr) int{
+		"native": rawCall, "portable": portableRawCall,
 	} {
+		call := func(call uintptr, fd int, b []byte, flags uintptr) int {
+			return raw(call, fd, unsafe.SliceData(b), uintptr(len(b)), flags, nil, 0)
+		}
 		t.Run(name, func(t *testing.T) {
 			pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 			if err != nil {

@@ -109,7 +109,10 @@ func (c *conn) ready(loop.Events) {
 
 // Finish implements [transport.Ringed].
 func (c *conn) Finish() {
-	for left := ring.Lap / line; left > 0 && c.take(); left-- {
+	for range ring.Lap / line {
+		if !c.take() {
+			break
+		}
 	}
 	if c.t != nil {
 		c.h.Closed(io.EOF)
