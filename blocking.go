@@ -1,6 +1,7 @@
 package weft
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/weft-fabric/weft/internal/engine"
@@ -79,8 +80,9 @@ func (ep *Endpoint) recv(ctx context.Context, r *engine.Request, msg *Message) e
 // in the endpoint's budget until its Recv or Discard is called.
 type Pending struct {
 	Message
-	ep    *Endpoint
-	claim uint64
+	ep        *Endpoint
+	claim     uint64
+	connected context.Context
 }
 
 // Probe waits for a message whose tag equals tag in the bits that ignore does
@@ -88,14 +90,19 @@ type Pending struct {
 // can then size a buffer by its Len.
 func (ep *Endpoint) Probe(ctx context.Context, from Peer, tag, ignore uint64) (Pending, error) {
 	var entry engine.Entry
-	ep.engine.Probe(ctx, &engine.Request{Peer: engine.Addr(from), Tag: tag, Ignore: ignore, Flags: engine.Tagged}, &entry)
+	connected := ep.engine.Probe(ctx, &engine.Request{Peer: engine.Addr(from), Tag: tag, Ignore: ignore, Flags: engine.Tagged}, &entry)
 	if entry.Err != nil {
 		return Pending{}, ep.provider.failure("receive", entry.Failure())
 	}
-	p := Pending{ep: ep, claim: entry.Context}
+	p := Pending{ep: ep, claim: entry.Context, connected: connected}
 	p.set(&entry)
 	return p, nil
 }
+
+// Context returns a context that ends with the connection that the message came on, and is the same for
+// all messages of that. A reply that is sent with it never goes to the peer's next connection, or to its successor.
+// Unlike that of [Endpoint.PeerContext], it does not wait for messages to be received.
+func (p Pending) Context() context.Context { return cmp.Or(p.connected, context.Background()) }
 
 // Recv receives the message into buf, as [Endpoint.Recv] does. If it fails
 // without [Error.Committed], the message is still pending.

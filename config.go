@@ -136,6 +136,7 @@ func (c *Config) engineConfig(info *Info) (*engine.Config, error) {
 		WatchIdle:     c.WatchIdle,
 		DialOnly:      c.DialOnly,
 		Log:           cmp.Or(c.Logger, env.Logger()),
+		ExplainEnd:    func(f *engine.Failure) error { return p.failure("connection to", f) },
 		Transport: transport.Config{
 			PortLow: env.PortLow, PortHigh: env.PortHigh,
 			Interface: cmp.Or(info.Domain.Name, env.Iface),

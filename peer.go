@@ -18,8 +18,8 @@ type Peer uint64
 // on a MSG endpoint, and that of a stranger's with [CapSourceErr] or [AVTable].
 const AnyPeer Peer = 0
 
-// PeerAddr returns the address of a peer, or of one of the last 16,384 strangers that have left. That of
-// a stranger is what it calls itself, which need not lead to it: answer by its handle.
+// PeerAddr returns the address of a peer. That of a stranger is what it calls itself, which need not lead to
+// it: answer by its handle. The last 256 strangers that have left are still known, and for 3 s the last 16,384.
 func (ep *Endpoint) PeerAddr(peer Peer) (Address, error) {
 	name, err := ep.engine.PeerName(engine.Addr(peer))
 	return ep.provider.address(name), opError("look up", Address{}, err)
@@ -33,8 +33,7 @@ func (ep *Endpoint) PeerAddr(peer Peer) (Address, error) {
 //
 //	context.AfterFunc(ep.PeerContext(msg.From), free)
 func (ep *Endpoint) PeerContext(peer Peer) context.Context {
-	p := ep.provider
-	return ep.engine.PeerContext(engine.Addr(peer), func(f *engine.Failure) error { return p.failure("connection to", f) })
+	return ep.engine.PeerContext(engine.Addr(peer))
 }
 
 // Disconnect ends the connection to a peer at once, and drops the messages of that peer that no receive

@@ -16,15 +16,16 @@ const (
 	keepIdle = time.Second
 )
 
-// A client is an endpoint that has lately made calls, as the server sees it.
+// A client is a connection that has lately brought calls.
 type client struct {
-	peer  weft.Peer
-	ctx   context.Context // ends when it is dropped
-	end   context.CancelCauseFunc
-	turns chan struct{} // has one for each call that counts against MaxPerClient
+	conn    context.Context
+	ctx     context.Context // ends with that, or when it is dropped
+	end     context.CancelCauseFunc
+	turns   chan struct{} // has one for each that its calls hold
+	hoarder chan struct{} // is held by the call that is taking several
 
-	calls  map[uint64]*call // whose replies have yet to be sent
-	busy   int              // those, and the refusals and answers to cancels that are being sent
+	calls  map[uint64]*call // whose replies or refusals have yet to be sent
+	busy   int              // those, and the answers to cancels that are being sent
 	active bool             // since the watch last looked
 }
 
@@ -36,7 +37,7 @@ func (s *Server) take(p *weft.Pending) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	from := s.clientAt(p.From)
+	from := s.clientOf(p)
 	switch old := from.calls[id]; {
 	case from.busy >= 2*maxQueued, old != nil && !cancels:
 		_ = p.Discard()
@@ -44,35 +45,37 @@ func (s *Server) take(p *weft.Pending) {
 		return
 	case old != nil:
 		old.canceled = true
-		old.stop(context.Canceled)
+		old.abort(context.Canceled)
 		return
 	}
 	c := s.newCall()
 	c.server, c.from, c.id, c.message, c.canceled = s, from, id, *p, cancels
 	if c.refused = !cancels && (s.stopping || from.busy >= maxQueued); !cancels && !c.refused {
 		c.ctx, c.stop = context.WithCancelCause(context.Background())
-		from.calls[id] = c
 		s.taken++
+	}
+	if !cancels {
+		from.calls[id] = c
 	}
 	from.active = true
 	from.busy++
 	s.enqueue(c)
 }
 
-func (s *Server) clientAt(peer weft.Peer) *client {
-	c := s.clients[peer]
+func (s *Server) clientOf(p *weft.Pending) *client {
+	conn := p.Context()
+	c := s.clients[conn]
 	if c == nil {
-		c = &client{peer: peer, turns: make(chan struct{}, s.cfg.MaxPerClient), calls: map[uint64]*call{}}
-		c.ctx, c.end = context.WithCancelCause(context.Background())
-		s.clients[peer] = c
-		go s.watch(c)
+		c = &client{conn: conn, turns: make(chan struct{}, s.cfg.MaxPerClient), hoarder: make(chan struct{}, 1), calls: map[uint64]*call{}}
+		c.ctx, c.end = context.WithCancelCause(conn)
+		s.clients[conn] = c
+		go s.watch(c, p.From)
 	}
 	return c
 }
 
-// watch drops c once it has gone, or is idle. A receive that is directed at it fails as soon as it
-// dies or freezes. Its PeerContext would first wait for the requests that have yet to be received.
-func (s *Server) watch(c *client) {
+// watch drops c once it has gone, or is idle.
+func (s *Server) watch(c *client, peer weft.Peer) {
 	var timer *time.Timer
 	s.mu.Lock()
 	timer = time.AfterFunc(keepIdle, func() {
@@ -85,26 +88,29 @@ func (s *Server) watch(c *client) {
 		}
 	})
 	s.mu.Unlock()
-	_, err := s.ep.Recv(c.ctx, c.peer, tagNever, nil)
+	// A receive that is directed at a peer has the connection end if that freezes.
+	_, err := s.ep.Recv(c.ctx, peer, tagNever, nil)
 	for errors.Is(err, weft.ErrCanceled) && c.ctx.Err() == nil { // as by the removal of its address
-		_, err = s.ep.Recv(c.ctx, c.peer, tagNever, nil)
+		_, err = s.ep.Recv(c.ctx, peer, tagNever, nil)
 	}
+	if err == nil || errors.Is(err, weft.ErrTruncated) {
+		_ = s.ep.Disconnect(peer)
+	}
+	<-c.ctx.Done()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	// The receives of a drained endpoint fail too, and its refusals have yet to be sent.
-	if timer.Stop(); !s.stopping || s.taken > 0 {
-		s.drop(c, err)
-	}
+	timer.Stop()
+	s.drop(c, context.Cause(c.ctx))
 }
 
 // drop forgets c, and ends its calls.
 func (s *Server) drop(c *client, cause error) {
-	if s.clients[c.peer] == c {
-		delete(s.clients, c.peer)
+	if s.clients[c.conn] == c {
+		delete(s.clients, c.conn)
 	}
 	c.end(cause)
 	for _, call := range c.calls {
-		call.stop(cause)
+		call.abort(cause)
 	}
 }
 

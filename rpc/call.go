@@ -20,7 +20,7 @@ type call struct {
 	stop     context.CancelCauseFunc
 	refused  bool
 	canceled bool // guarded by the server's lock
-	hasTurn  bool
+	turns    int
 	waited   time.Duration // for a long request
 }
 
@@ -39,12 +39,12 @@ func (c *call) run() {
 		}
 	}
 	s.mu.Lock()
-	if c.ctx != nil {
+	if c.ctx != nil || c.refused {
 		delete(c.from.calls, c.id)
 	}
 	if c.canceled {
 		s.mu.Unlock()
-		c.send(short(c.from.peer, tagClosed|c.id, nil, 0))
+		c.send(short(c.message.From, tagClosed|c.id, nil, 0))
 		s.mu.Lock()
 	}
 	if c.from.busy--; c.ctx != nil {
@@ -52,15 +52,22 @@ func (c *call) run() {
 			close(s.finished)
 		}
 	}
-	if c.hasTurn {
+	for range c.turns {
 		<-c.from.turns
+	}
+}
+
+// abort ends the context of a request that has been taken.
+func (c *call) abort(cause error) {
+	if c.stop != nil {
+		c.stop(cause)
 	}
 }
 
 // handle returns the status statuses if the caller has given up or gone, so that nobody waits for a reply.
 func (c *call) handle() (status, Message) {
 	s := c.server
-	if c.message.Len > s.cfg.MaxSize+headSize {
+	if c.message.Len-headSize > s.cfg.MaxSize {
 		_ = c.message.Discard()
 		return tooLarge, Message{}
 	}
@@ -82,13 +89,13 @@ func (c *call) handle() (status, Message) {
 		ctx, cancel = context.WithTimeout(ctx, h.timeout-c.waited)
 		defer cancel()
 	}
-	if !c.takeTurn(ctx) || !acquire(ctx, s.handlers) {
+	if !c.takeTurns(ctx, 1) || !acquire(ctx, s.handlers) {
 		if c.ctx.Err() != nil {
 			return statuses, Message{}
 		}
 		return expired, Message{}
 	}
-	reply, err := m.handle(ctx, &Request{Method: m.name, From: c.from.peer, Message: Message{Body: body, Regions: h.regions}})
+	reply, err := m.handle(ctx, &Request{Method: m.name, From: c.message.From, Message: Message{Body: body, Regions: h.regions}})
 	if <-s.handlers; err == nil && len(reply.Regions) > MaxRegions {
 		err = fmt.Errorf("the reply has %d regions, and the limit is %d", len(reply.Regions), MaxRegions)
 	}
@@ -111,7 +118,7 @@ func (c *call) receive() (h header, body []byte, ok bool) {
 	if long {
 		defer func(arrived time.Time) { c.waited = time.Since(arrived) }(time.Now())
 	}
-	if !long || c.takeTurn(c.ctx) {
+	if !long || c.takeTurns(c.ctx, c.server.cfg.turnsFor(c.message.Len)) {
 		msg, err = c.message.Recv(c.ctx, make([]byte, c.message.Len))
 	}
 	if err != nil {
@@ -123,9 +130,19 @@ func (c *call) receive() (h header, body []byte, ok bool) {
 	return h, body, err == nil && len(body) == h.length
 }
 
-func (c *call) takeTurn(ctx context.Context) bool {
-	c.hasTurn = c.hasTurn || acquire(ctx, c.from.turns)
-	return c.hasTurn
+// takeTurns has c hold at least n.
+func (c *call) takeTurns(ctx context.Context, n int) bool {
+	if n > 1 {
+		// Two that took theirs by turns could each get stuck with half.
+		if !acquire(ctx, c.from.hoarder) {
+			return false
+		}
+		defer func() { <-c.from.hoarder }()
+	}
+	for c.turns < n && acquire(ctx, c.from.turns) {
+		c.turns++
+	}
+	return c.turns >= n
 }
 
 // acquire adds one to a semaphore, unless ctx ends first.
@@ -154,8 +171,8 @@ func (c *call) reply(s status, m *Message) {
 	if whole {
 		head = append(head, m.Body...)
 	}
-	if c.send(short(c.from.peer, tagReply|c.id, head, c.server.injectSize)) && !whole {
-		c.send(weft.Op{Peer: c.from.peer, Tag: tagBody | c.id, Buf: m.Body, Flags: weft.Tagged})
+	if c.send(short(c.message.From, tagReply|c.id, head, c.server.injectSize)) && !whole {
+		c.send(weft.Op{Peer: c.message.From, Tag: tagBody | c.id, Buf: m.Body, Flags: weft.Tagged})
 	}
 }
 

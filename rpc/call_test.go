@@ -157,6 +157,28 @@ func TestOneClientCannotHoldAllHandlers(t *testing.T) {
 	})
 }
 
+func TestLongRequestsOfOneClientShareMaxSize(t *testing.T) {
+	providers.Each(t, func(t *testing.T, address string) {
+		r, ctx := newRig(t, address, &rpc.Config{MaxSize: 1 << 20}), expect.Context(t)
+		c, ep := r.client(t)
+		var waits []func() error
+		for range 10 {
+			waits = append(waits, start(ctx, c, "held", pattern(300_000)))
+		}
+		r.awaitAtWork(t, 3)
+		expect.Eventually(t, "all have arrived", func() bool { return r.ep.Stats().Unexpected == 7 })
+		other, _ := r.client(t)
+		if expect.Value(other.Call(ctx, "echo", pattern(1<<20)))(t); r.atWork.Load() != 3 {
+			t.Errorf("%d handlers are at work", r.atWork.Load())
+		}
+		close(r.letGo)
+		for _, wait := range waits {
+			expect.OK(t, wait())
+		}
+		awaitClean(t, map[*weft.Endpoint]int{ep: 0})
+	})
+}
+
 func TestGarbageIsRefused(t *testing.T) {
 	providers.Each(t, func(t *testing.T, address string) {
 		r, ctx := newRig(t, address, nil), expect.Context(t)
@@ -169,5 +191,10 @@ func TestGarbageIsRefused(t *testing.T) {
 			}
 		}
 		expect.Value(c.Call(ctx, "echo", nil))(t)
+
+		held := start(ctx, c, "held", nil)
+		r.awaitAtWork(t, 1)
+		_ = ep.Send(ctx, server, 0xfe7<<52, nil) // no kind of message, and so the end of the connection
+		wantFailure(t, held(), weft.ErrConnReset, true)
 	})
 }

@@ -13,8 +13,12 @@ import (
 	"github.com/weft-fabric/weft"
 )
 
-// maxCalls bounds a client's calls that the server still knows of. Further ones wait.
-const maxCalls = 1024
+const (
+	// maxCalls bounds a client's calls that the server still knows of. Further ones wait.
+	maxCalls = 1024
+	// bodyWithin is how long a client waits for the body of a reply before it asks whether that is coming.
+	bodyWithin = 10 * time.Millisecond
+)
 
 // A Client makes calls to one server. Any number of goroutines may use it at once, and it needs no closing.
 type Client struct {
@@ -23,7 +27,6 @@ type Client struct {
 	maxSize    int
 	injectSize int
 	calls      chan struct{}
-	visit      atomic.Pointer[context.Context] // the server's PeerContext, when last asked for
 }
 
 // NewClient returns a client of the server at a peer of ep. It connects with its first call, and
@@ -66,6 +69,8 @@ type exchange struct {
 	id   uint64
 	sent bool // the server may have the request, and has not said that it did not run it
 	open bool // more may come from the server
+
+	cancel func() error // see canceler
 }
 
 func (x *exchange) run(ctx context.Context, method string, request *Message) (Message, error) {
@@ -85,7 +90,7 @@ func (x *exchange) run(ctx context.Context, method string, request *Message) (Me
 	buffers, _ := heads.Get().(*[2][headSize]byte)
 	reply, err := x.roundTrip(ctx, method, request, buffers[0][:0], buffers[1][:])
 	if heads.Put(buffers); x.open {
-		go x.abandon(x.id)
+		go x.abandon(x.id, x.canceler())
 	} else {
 		<-x.calls
 	}
@@ -103,7 +108,6 @@ func (x *exchange) roundTrip(ctx context.Context, method string, request *Messag
 	} else {
 		send.Bufs = [][]byte{out, request.Body}
 	}
-	visit := x.liveVisit()
 	msg, err := x.ep.SendRecv(ctx, &send, &weft.Op{Peer: x.server, Tag: tagReply | x.id, Buf: in, Flags: weft.Tagged})
 	if err != nil {
 		failure, _ := errors.AsType[*weft.Error](err)
@@ -121,7 +125,7 @@ func (x *exchange) roundTrip(ctx context.Context, method string, request *Messag
 	case h.length > x.maxSize:
 		return Message{}, ErrTooLarge
 	case x.open:
-		if body, err = x.receiveBody(ctx, visit, h.length); err != nil {
+		if body, err = x.receiveBody(ctx, h.length); err != nil {
 			return Message{}, err
 		}
 	default:
@@ -133,32 +137,35 @@ func (x *exchange) roundTrip(ctx context.Context, method string, request *Messag
 	return Message{Body: body, Regions: h.regions}, nil
 }
 
-// liveVisit returns the context of the connection to the server, or nil if there is none.
-func (c *Client) liveVisit() context.Context {
-	if visit := c.visit.Load(); visit != nil && (*visit).Err() == nil {
-		return *visit
+// canceler returns a function that cancels the call, once. That returns nil when nothing more will come.
+func (x *exchange) canceler() func() error {
+	if c, id := x.Client, x.id; x.cancel == nil {
+		x.cancel = sync.OnceValue(func() error {
+			cancel := short(c.server, tagCancel|id, nil, 0)
+			_, err := c.ep.SendRecv(context.Background(), &cancel, &weft.Op{Peer: c.server, Tag: tagClosed | id, Flags: weft.Tagged})
+			return err
+		})
 	}
-	visit := c.ep.PeerContext(c.server)
-	if visit.Err() != nil {
-		return nil
-	}
-	c.visit.Store(&visit)
-	return visit
+	return x.cancel
 }
 
-// receiveBody waits no longer than the connection lasts that the call was made on, or it could wait for the server's successor.
-func (x *exchange) receiveBody(ctx, visit context.Context, length int) ([]byte, error) {
-	if visit == nil || visit.Err() != nil {
-		visit = x.ep.PeerContext(x.server)
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(visit, cancel)()
-	body := make([]byte, length)
-	msg, err := x.ep.Recv(ctx, x.server, tagBody|x.id, body)
+var errBodyLost = fmt.Errorf("the connection ended in the middle of the reply: %w", weft.ErrConnReset)
+
+// receiveBody must not wait for ever if the connection has ended since the header, and another has begun.
+// A cancel tells: the handler has returned, so it changes nothing, and its answer comes after any body.
+func (x *exchange) receiveBody(ctx context.Context, length int) ([]byte, error) {
+	wait, stop := context.WithCancel(ctx)
+	defer stop()
+	body, cancel := make([]byte, length), x.canceler()
+	defer time.AfterFunc(bodyWithin, func() {
+		if cancel() == nil {
+			stop()
+		}
+	}).Stop()
+	msg, err := x.ep.Recv(wait, x.server, tagBody|x.id, body)
 	switch {
-	case err != nil && visit.Err() != nil:
-		return nil, context.Cause(visit)
+	case errors.Is(err, context.Canceled) && ctx.Err() == nil:
+		return nil, errBodyLost
 	case err != nil:
 		return nil, err
 	case msg.Len != length:
@@ -168,22 +175,32 @@ func (x *exchange) receiveBody(ctx, visit context.Context, length int) ([]byte, 
 	return body, nil
 }
 
-// abandon cancels a call, and drops what comes for it. Once a visit has ended, nothing of it is left.
-func (c *Client) abandon(id uint64) {
+// abandon cancels a call, and drops what comes for it. Once the server's context has ended, nothing of it is left.
+func (c *Client) abandon(id uint64, cancel func() error) {
 	defer func() { <-c.calls }()
-	visit := c.liveVisit()
-	if visit == nil {
+	ctx, stop := context.WithCancel(c.ep.PeerContext(c.server))
+	defer stop()
+	if ctx.Err() != nil {
 		return
 	}
-	cancel := short(c.server, tagCancel|id, nil, 0)
-	// If that fails, the connection is about to end.
-	if c.ep.SendOp(visit, &cancel) == nil {
-		visit = c.ep.PeerContext(c.server)
-	}
-	for {
-		msg, err := c.ep.RecvOp(visit, &weft.Op{Peer: c.server, Tag: tagReply | id, Ignore: anyKind, Flags: weft.Tagged})
-		if failure, _ := errors.AsType[*weft.Error](err); msg.Tag == tagClosed|id || failure != nil && !failure.Committed {
-			return
+	go func() {
+		// A server that is draining takes no cancel, but may still reply.
+		if !errors.Is(cancel(), weft.ErrShutdown) {
+			stop()
 		}
+	}()
+	reply := weft.Op{Peer: c.server, Tag: tagReply | id, Ignore: tagReply ^ tagBody, Flags: weft.Tagged}
+	for c.consume(ctx, &reply) {
+		continue
 	}
+	for reply.Flags |= weft.Peek | weft.Discard; c.consume(context.Background(), &reply); {
+		continue
+	}
+}
+
+// consume reports whether a receive has taken a message.
+func (c *Client) consume(ctx context.Context, op *weft.Op) bool {
+	_, err := c.ep.RecvOp(ctx, op)
+	failure, _ := errors.AsType[*weft.Error](err)
+	return err == nil || failure != nil && failure.Committed
 }

@@ -1,9 +1,6 @@
 package rpc
 
-import (
-	"cmp"
-	"math"
-)
+import "cmp"
 
 // A Config holds the limits of a server or a client. Nil or a zero field means the default.
 type Config struct {
@@ -14,8 +11,8 @@ type Config struct {
 	// or reply is on its way. The default is a quarter of MaxHandlers.
 	MaxPerClient int
 
-	// MaxSize bounds the body of a request that a server takes, or of a reply that a client does.
-	// The default is 1 GiB; negative means no limit.
+	// MaxSize bounds the body of a reply that a client takes. At a server it bounds that of a request,
+	// and the requests of one endpoint that are in memory together. The default is 1 GiB.
 	MaxSize int
 }
 
@@ -26,8 +23,11 @@ func (c *Config) withDefaults() Config {
 	}
 	cfg.MaxHandlers = cmp.Or(max(cfg.MaxHandlers, 0), 256)
 	cfg.MaxPerClient = cmp.Or(max(cfg.MaxPerClient, 0), max(cfg.MaxHandlers/4, 1))
-	if cfg.MaxSize = cmp.Or(cfg.MaxSize, 1<<30); cfg.MaxSize < 0 {
-		cfg.MaxSize = math.MaxInt - headSize
-	}
+	cfg.MaxSize = cmp.Or(max(cfg.MaxSize, 0), 1<<30)
 	return cfg
+}
+
+// turnsFor returns how many calls a request of the given size counts as against MaxPerClient.
+func (c *Config) turnsFor(size int) int {
+	return min(size/max(c.MaxSize/c.MaxPerClient, headSize)+1, c.MaxPerClient)
 }

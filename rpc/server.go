@@ -31,7 +31,7 @@ type Server struct {
 	served     chan struct{} // closed when Serve has returned
 
 	mu      sync.Mutex // guards the rest, and the clients and calls
-	clients map[weft.Peer]*client
+	clients map[context.Context]*client
 	workers
 	serving  bool
 	stopping bool
@@ -48,7 +48,7 @@ type method struct {
 func NewServer(ep *weft.Endpoint, cfg *Config) *Server {
 	s := &Server{
 		ep: ep, cfg: cfg.withDefaults(), injectSize: ep.Info().Tx.InjectSize,
-		served: make(chan struct{}), finished: make(chan struct{}), clients: map[weft.Peer]*client{},
+		served: make(chan struct{}), finished: make(chan struct{}), clients: map[context.Context]*client{},
 	}
 	s.handlers = make(chan struct{}, s.cfg.MaxHandlers)
 	s.roused.L = &s.mu
@@ -67,8 +67,8 @@ func (s *Server) Handle(name string, h Handler) {
 
 var errServed = errors.New("rpc: the server has been served or shut down before")
 
-// Serve takes calls. It returns nil once [Server.Shutdown] has answered them all. If the endpoint
-// is closed instead, it ends the contexts of the handlers, waits for them, and returns the error.
+// Serve takes calls. It returns nil once all are answered, after [Server.Shutdown] or a drain of the
+// endpoint. If that is closed instead, it ends the contexts of the handlers, waits for them, and returns the error.
 func (s *Server) Serve() error {
 	s.mu.Lock()
 	again := s.serving

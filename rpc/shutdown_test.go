@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/weft-fabric/weft"
 	"github.com/weft-fabric/weft/internal/testenv/expect"
@@ -70,5 +71,43 @@ func TestShutdownThatRunsOutEndsTheHandlers(t *testing.T) {
 		if r.served() == nil {
 			t.Error("Serve reports no error")
 		}
+	})
+}
+
+func TestDrainOfTheEndpointLetsCallsFinish(t *testing.T) {
+	providers.Each(t, func(t *testing.T, address string) {
+		r, ctx := newRig(t, address, nil), expect.Context(t)
+		c, _ := r.client(t)
+		held := start(ctx, c, "held", pattern(100_000))
+		r.awaitAtWork(t, 1)
+		expect.OK(t, r.ep.Drain(ctx))
+		wantFailure(t, errorOf(c.Call(ctx, "echo", nil)), weft.ErrShutdown, false)
+		close(r.letGo)
+		expect.OK(t, errors.Join(held(), r.served()))
+	})
+}
+
+func TestRefusalsOfCallsThatGaveUpAreDropped(t *testing.T) {
+	providers.Each(t, func(t *testing.T, address string) {
+		r, ctx := newRig(t, address, nil), expect.Context(t)
+		c, ep := r.client(t)
+		held := start(ctx, c, "held", nil)
+		r.awaitAtWork(t, 1)
+		shutdown := background(func() error { return r.Shutdown(ctx) })
+		var wg sync.WaitGroup
+		for i := range 32 {
+			wg.Go(func() {
+				for round := range 200 {
+					brief, cancel := context.WithTimeout(ctx, time.Duration(5+(i+round)%40*5)*time.Microsecond)
+					_, _ = c.Call(brief, "echo", nil)
+					cancel()
+				}
+			})
+		}
+		wg.Wait()
+		awaitClean(t, map[*weft.Endpoint]int{ep: 1})
+		close(r.letGo)
+		expect.OK(t, errors.Join(held(), shutdown()))
+		<-ep.PeerContext(expect.Value(ep.Peer(r.ep.Addr().String()))(t)).Done()
 	})
 }

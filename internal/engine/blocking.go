@@ -30,15 +30,16 @@ func (e *Endpoint) Recv(ctx context.Context, r *Request, result *Entry) {
 	e.recvBlocking(ctx, r, blockingCall, result)
 }
 
-// Probe waits for a message and claims it. The claim is the result's Context.
-func (e *Endpoint) Probe(ctx context.Context, r *Request, result *Entry) {
-	e.recvBlocking(ctx, r, probeCall, result)
+// Probe waits for a message and claims it. The claim is the result's Context. It returns
+// a context that ends with the message's connection.
+func (e *Endpoint) Probe(ctx context.Context, r *Request, result *Entry) context.Context {
+	return e.recvBlocking(ctx, r, probeCall, result)
 }
 
-func (e *Endpoint) recvBlocking(ctx context.Context, r *Request, how call, result *Entry) {
+func (e *Endpoint) recvBlocking(ctx context.Context, r *Request, how call, result *Entry) (connected context.Context) {
 	if err := e.enter(ctx); err != nil {
 		result.Err = &Failure{Err: err}
-		return
+		return nil
 	}
 	if o, err := e.recv(r, 0, how); err != nil {
 		result.Err = &Failure{Err: err}
@@ -50,6 +51,9 @@ func (e *Endpoint) recvBlocking(ctx context.Context, r *Request, how call, resul
 		// Field by field: reading it whole just after writing its fields stalls the processor.
 		result.Context, result.Flags, result.Len, result.Tag, result.Data = got.Context, got.Flags, got.Len, got.Tag, got.Data
 		result.Buf, result.From, result.Overflow, result.Err = got.Buf, got.From, got.Overflow, got.Err
+		if how == probeCall && got.Err == nil {
+			connected = e.claimContext(got.Context)
+		}
 		if e.spentRecv == nil && e.phase == running && o.buf.IsContiguous() {
 			e.spentRecv, got.Buf, o.buf.First = o, nil, nil
 		} else {
@@ -59,6 +63,7 @@ func (e *Endpoint) recvBlocking(ctx context.Context, r *Request, how call, resul
 	if w := e.w; !w.Leave() {
 		w.Unlock()
 	}
+	return connected
 }
 
 // blockingRecv returns an op for r, which is usual and has been posted. Freeing the last one has been left
@@ -82,13 +87,15 @@ func (e *Endpoint) enter(ctx context.Context) error {
 	if !e.enabled.Load() {
 		return errNotEnabled
 	}
-	if err := ctx.Err(); err != nil {
-		return err
-	}
 	if w := e.w; !w.Enter(sys.Goroutine()) {
 		w.Lock()
 	}
-	return nil
+	// Under the lock, so that a call with a connection's context cannot use the next connection.
+	err := ctx.Err()
+	if err != nil {
+		e.w.Unlock()
+	}
+	return err
 }
 
 // await sees the blocking op o to its end, and returns its outcome. The caller frees it.
@@ -96,7 +103,8 @@ func (e *Endpoint) await(ctx context.Context, o *op) *Entry {
 	if o.stage == staged {
 		e.w.Gather(&o.conn.task, &o.wait)
 	}
-	if !o.wait.Done && !e.w.Await(ctx, &o.wait) {
+	// It may have been this very send that found its connection over, and that now waits for another.
+	if !o.wait.Done && (o.stage == queued && ctx.Err() != nil || !e.w.Await(ctx, &o.wait)) {
 		if !o.recalling() {
 			o.abort(ctx.Err())
 		}

@@ -106,6 +106,7 @@ func (e *Endpoint) disable() error {
 	for _, p := range e.byAlias {
 		e.dropHandle(p)
 	}
+	w.Loop.Stop(&e.departed.timer)
 	if e.directory = (directory{}); e.sharedRx != nil {
 		e.sharedRx.removeMember(e)
 	}

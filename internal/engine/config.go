@@ -52,6 +52,8 @@ type Config struct {
 	WatchIdle   bool          // it holds also while nothing waits
 	Linger      time.Duration
 	Log         *slog.Logger
+
+	ExplainEnd func(*Failure) error // makes the cause of a peer's context; may be nil
 }
 
 // SetTicket sets the ticket, and the realm that follows from it and the key.

@@ -156,7 +156,7 @@ func (c *conn) end(err error) {
 	} else {
 		e.forget(c, was, err)
 	}
-	c.visit.unref(err)
+	c.visit.leave(err)
 	c.halted()
 	c.retire()
 }

@@ -1,28 +1,19 @@
 package engine
 
-import (
-	"github.com/weft-fabric/weft/internal/engine/av"
-	"github.com/weft-fabric/weft/internal/list"
-)
+import "github.com/weft-fabric/weft/internal/engine/av"
 
 // A peer keeps the handle that the application has first seen it by, until it has gone. So an insert
 // takes over a stranger's handle, and the handle of a removed entry stays that of its peer. Only
 // where the vector is a table does the handle follow the entry instead, as C programs expect.
 
-const (
-	recentStrangers = 256
-	// maxDeparted is how many strangers can still be named after they have gone.
-	maxDeparted = 1 << 14
-)
+const recentStrangers = 256
 
 // aliases holds the peers whose handles are not their entries.
 type aliases struct {
 	byAlias   map[Addr]*peer
 	recent    *[recentStrangers]*peer // some of them, by the last bits of their handles
 	strangers av.Strangers            // without an address vector
-
-	departed      map[Addr]string
-	departedOrder list.FIFO[Addr]
+	departed  departed
 }
 
 // show returns the handle of p, for the application to see.
@@ -80,7 +71,7 @@ func (e *Endpoint) keepHandle(p *peer, addr Addr) {
 	switch {
 	case p.refs == 0:
 		e.dropHandle(p)
-	case p.handle == addr && p.alias == 0 && !e.cfg.Table:
+	case !e.cfg.Table && p.show() == addr && p.alias == 0: // the insert has shown it, if nothing else has
 		e.av.Hold(e.alias(p, addr).Entry())
 	}
 }
@@ -100,20 +91,7 @@ func (e *Endpoint) dropHandle(p *peer) {
 	if alias&av.Stranger == 0 {
 		e.av.Release(alias.Entry())
 	}
-	e.remember(alias, p.name)
-}
-
-// remember keeps the name of a handle that is no longer in use, since handlers may still be at its messages.
-func (a *aliases) remember(handle Addr, name string) {
-	if a.departed == nil {
-		a.departed = map[Addr]string{}
-	}
-	if _, known := a.departed[handle]; !known {
-		a.departedOrder.Push(handle)
-	}
-	if a.departed[handle] = name; a.departedOrder.Len() > maxDeparted {
-		delete(a.departed, a.departedOrder.Pop())
-	}
+	e.departed.add(e.w.Loop, alias, p.name)
 }
 
 // PeerName returns the name of a handle's peer or, on a MSG endpoint, of its only one.
@@ -133,7 +111,7 @@ func (e *Endpoint) PeerName(addr Addr) (name string, err error) {
 		var p *peer
 		if p, err = e.peerAt(addr); err == nil {
 			name = p.name
-		} else if last, known := e.departed[addr]; known {
+		} else if last, known := e.departed.name(addr); known {
 			name, err = last, nil
 		}
 	})

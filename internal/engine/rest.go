@@ -182,7 +182,7 @@ func (e *Endpoint) beginRest(p *peer) {
 	}
 	e.resting[p.identity], p.isResting = p, true
 	p.refs++
-	p.visit.ref()
+	p.visit.join()
 	e.relist(p)
 }
 
@@ -212,5 +212,5 @@ func (e *Endpoint) endRest(p *peer, err error) {
 		e.tell(Disconnected, p, err)
 	}
 	e.unref(p)
-	p.visit.unref(err)
+	p.visit.leave(err)
 }

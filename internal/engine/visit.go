@@ -8,65 +8,104 @@ import (
 	"github.com/weft-fabric/weft/internal/errno"
 )
 
-// A visit is the time from a peer's arrival until it has gone and its last message has been
-// received. Rests do not end it. Its methods do nothing if it is nil.
+// A visit starts with a peer's arrival, and rests do not end it. Its methods do nothing if it is nil.
 type visit struct {
-	refs   int // connections, messages and a rest
-	cause  error
+	connected span // until the peer has gone
+	whole     span // and its last message has been received
+	cause     error
+}
+
+// A span is a time that ends with its last reference.
+type span struct {
+	refs   int
 	ctx    context.Context // made when first asked for
 	cancel context.CancelCauseFunc
 }
 
 func (c *conn) beginVisit() {
-	c.visit = &visit{refs: 1}
+	c.visit = new(visit).join()
 	c.peer.visit = c.visit
 }
 
-func (v *visit) ref() *visit {
+// join adds a connection or a rest.
+func (v *visit) join() *visit {
 	if v != nil {
-		v.refs++
+		v.connected.refs++
+		v.whole.refs++
 	}
 	return v
 }
 
-// unref takes the reason if it is a connection or a rest that has ended.
-func (v *visit) unref(cause error) {
+// leave undoes join, and takes the reason if there is one.
+func (v *visit) leave(cause error) {
 	if v == nil {
 		return
 	}
 	if cause != nil {
 		v.cause = cause
 	}
-	if v.refs--; v.refs == 0 && v.cancel != nil {
-		v.cancel(v.cause)
+	v.connected.unref(v.cause)
+	v.whole.unref(v.cause)
+}
+
+// hold adds a message.
+func (v *visit) hold() {
+	if v != nil {
+		v.whole.refs++
 	}
 }
 
-// PeerContext returns a context that ends with the visit of a handle's peer. Explain
-// makes its cause of what has ended that, and of the peer's name.
-func (e *Endpoint) PeerContext(addr Addr, explain func(*Failure) error) context.Context {
-	var ctx context.Context
+// release undoes hold.
+func (v *visit) release() {
+	if v != nil {
+		v.whole.unref(v.cause)
+	}
+}
+
+func (s *span) unref(cause error) {
+	if s.refs--; s.refs == 0 && s.cancel != nil {
+		s.cancel(cause)
+	}
+}
+
+// contextOf returns that of s, whose cause is known already if it has ended. It is canceled under the lock.
+func (e *Endpoint) contextOf(s *span, cause error, name string) context.Context {
+	if s.ctx == nil {
+		ctx, cancel := context.WithCancelCause(context.Background())
+		if explain := e.cfg.ExplainEnd; explain == nil {
+			s.cancel = cancel
+		} else {
+			s.cancel = func(err error) { cancel(explain(&Failure{Err: err, Name: name})) }
+		}
+		if s.ctx = ctx; s.refs == 0 {
+			s.cancel(cause)
+		}
+	}
+	return s.ctx
+}
+
+// PeerContext returns a context that ends with the whole visit of a handle's peer.
+func (e *Endpoint) PeerContext(addr Addr) (ctx context.Context) {
 	e.inspect(func() {
 		switch p, err := e.connectedPeer(addr); {
 		case err != nil:
-			ctx = (&visit{cause: err}).context(explain, "")
+			ctx = e.contextOf(new(span), err, "")
 		case p.visit == nil:
-			ctx = (&visit{cause: errno.NotConnected}).context(explain, p.name)
+			ctx = e.contextOf(new(span), errno.NotConnected, p.name)
 		default:
-			ctx = p.visit.context(explain, p.name)
+			ctx = e.contextOf(&p.visit.whole, p.visit.cause, p.name)
 		}
 	})
 	return ctx
 }
 
-func (v *visit) context(explain func(*Failure) error, name string) context.Context {
-	if v.ctx == nil {
-		ctx, cancel := context.WithCancelCause(context.Background())
-		if v.ctx, v.cancel = ctx, func(err error) { cancel(explain(&Failure{Err: err, Name: name})) }; v.refs == 0 {
-			v.cancel(v.cause)
-		}
+// claimContext returns a context that ends with the connection of a claimed message.
+func (e *Endpoint) claimContext(claim uint64) context.Context {
+	m, _ := e.w.messages.Find(claim)
+	if m == nil || m.conn.visit == nil {
+		return e.contextOf(new(span), errClosed, "")
 	}
-	return v.ctx
+	return e.contextOf(&m.conn.visit.connected, m.conn.visit.cause, m.from.name)
 }
 
 // connectedPeer is peerAt for any type of endpoint, in any phase.

@@ -61,6 +61,26 @@ func TestPeerContextIsOneIncarnations(t *testing.T) {
 	})
 }
 
+func TestReplyWithAMessagesContextDoesNotReachTheSuccessor(t *testing.T) {
+	eachRDM(t, func(t *testing.T, k kind) {
+		s, c := k.connected(t)
+		addr := c.Addr()
+		check(t, c.Send(bounded(t), c.peer, 7, nil))
+		check(t, c.Send(bounded(t), c.peer, 7, nil))
+		first := must(s.Probe(bounded(t), weft.AnyPeer, 7, 0))(t)
+		check(t, first.Context().Err())
+		check(t, c.Close())
+		next := k.open(t, setup{info: weft.Info{Src: addr}})
+		wantEqual(t, "handle", s.call(t, next), s.peer)
+		second := must(s.Probe(bounded(t), weft.AnyPeer, 7, 0))(t)
+		wantEqual(t, "context", second.Context(), first.Context())
+		wantEnd(t, second.Context(), weft.ErrShutdown)
+		wantError(t, s.Send(second.Context(), second.From, 8, nil), context.Canceled)
+		check(t, s.Send(bounded(t), s.peer, 8, []byte("next")))
+		next.expect(t, 8, []byte("next"))
+	})
+}
+
 func TestPeerContextOutlastsARest(t *testing.T) {
 	eachRDM(t, func(t *testing.T, k kind) {
 		s, first, second := k.open(t, setup{config: weft.Config{MaxPeers: 1}}), k.open(t, setup{}), k.open(t, setup{})
