@@ -45,7 +45,8 @@ func (v *AddressVector) Ticket(peer Peer) (Ticket, error) {
 }
 
 // Remove undoes one Insert. The last cancels the receives directed at the handle. Sends already
-// posted go on. A peer that is connected keeps the handle, as a stranger, and otherwise it is free.
+// posted go on. The handle is then free, unless a message or an event has named a peer by it that
+// is still connected. That keeps it, as a stranger.
 func (v *AddressVector) Remove(peer Peer) error {
 	return opError("remove", Address{}, v.table.Remove(engine.Addr(peer)))
 }

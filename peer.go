@@ -10,8 +10,9 @@ import (
 //
 // An [AddressVector] gives handles that are good on every endpoint bound to it. A sender that is in no
 // vector, a stranger, gets one that is good on the endpoint that it has called, until it has left and
-// its last message has been received. A peer keeps its handle for that long, whether or not its address
-// is inserted or removed meanwhile. Only in a domain of type [AVTable] does the handle follow the vector.
+// its last message has been received. Once a message or an event has named a peer, it keeps that handle for
+// as long, whether or not its address is inserted or removed meanwhile. Only in a domain of type [AVTable]
+// does the handle follow the vector.
 type Peer uint64
 
 // AnyPeer is the zero Peer. It lets a receive match every sender. It is the source of a completion

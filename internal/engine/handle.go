@@ -2,7 +2,7 @@ package engine
 
 import "github.com/weft-fabric/weft/internal/engine/av"
 
-// A peer keeps the handle that the application has first seen it by, until it has gone. So an insert
+// A peer keeps the handle by which a message or an event has first named it, until it has gone. So an insert
 // takes over a stranger's handle, and the handle of a removed entry stays that of its peer. Only
 // where the vector is a table does the handle follow the entry instead, as C programs expect.
 
@@ -71,7 +71,7 @@ func (e *Endpoint) keepHandle(p *peer, addr Addr) {
 	switch {
 	case p.refs == 0:
 		e.dropHandle(p)
-	case !e.cfg.Table && p.show() == addr && p.alias == 0: // the insert has shown it, if nothing else has
+	case p.handle == addr && p.alias == 0 && !e.cfg.Table:
 		e.av.Hold(e.alias(p, addr).Entry())
 	}
 }

@@ -75,20 +75,6 @@ func TestRemovedPeerKeepsItsHandleUntilItHasGone(t *testing.T) {
 	})
 }
 
-func TestPeerThatWasOnlySentToKeepsItsHandleWhenRemoved(t *testing.T) {
-	eachRDM(t, func(t *testing.T, k kind) {
-		s, c := k.open(t, setup{}), k.open(t, setup{})
-		handle := s.meet(t, c)
-		check(t, s.Send(bounded(t), handle, 1, nil))
-		caller := c.expect(t, 1, nil).From
-		check(t, s.AddressVector().Remove(handle))
-		check(t, c.Send(bounded(t), caller, 2, nil))
-		wantEqual(t, "handle", s.expect(t, 2, nil).From, handle)
-		check(t, s.Send(bounded(t), handle, 3, nil))
-		c.expect(t, 3, nil)
-	})
-}
-
 func TestTableNumbersItsPeersWhateverTheyWereCalled(t *testing.T) {
 	eachRDM(t, func(t *testing.T, k kind) {
 		s, c := k.open(t, asTable), k.open(t, setup{})

@@ -139,6 +139,7 @@ func (v *Vector) Remove(addr Addr) error {
 	if gone {
 		delete(v.tickets, addr)
 		delete(v.entryOf, v.handleOf[addr])
+		delete(v.handleOf, addr)
 		v.holds[addr]++
 	}
 	v.mu.Unlock()
@@ -146,9 +147,6 @@ func (v *Vector) Remove(addr Addr) error {
 		for s := range v.subscribers.All {
 			s.Observer.Removed(addr)
 		}
-		v.mu.Lock()
-		delete(v.handleOf, addr) // only now, so that they can keep it
-		v.mu.Unlock()
 		v.Release(addr)
 	}
 	return err
