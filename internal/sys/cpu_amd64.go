@@ -7,3 +7,27 @@ func PrefetchWrite(b []byte)
 
 // Pause takes some tens of nanoseconds, between the looks of a spin.
 func Pause()
+
+// Stream is copy to a place of the same length by stores that go past the caches. They
+// are ordered before any that follow.
+func Stream(dst, src []byte) {
+	const line, page = 64, 4096
+	if len(dst) < 2*line {
+		copy(dst, src)
+		return
+	}
+	start := int(-Address(&dst[0]) % line)
+	lines := (len(dst) - start) / line
+	end := start + lines*line
+	copy(dst[:start], src)
+	copy(dst[end:], src[end:])
+	// A load waits for a recent store at the same place in another page, so the stores must not lead.
+	if (Address(&dst[0])-Address(&src[0]))%page < page/2 {
+		streamLines(&dst[end-line], &src[end-line], lines, -line)
+	} else {
+		streamLines(&dst[start], &src[start], lines, line)
+	}
+}
+
+//go:noescape
+func streamLines(dst, src *byte, lines, step int)

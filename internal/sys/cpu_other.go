@@ -14,3 +14,6 @@ func Pause() {
 		idle.Load()
 	}
 }
+
+// Stream is copy here.
+func Stream(dst, src []byte) { copy(dst, src) }

@@ -35,6 +35,7 @@ type writer struct {
 	ring.Writer
 	shared  *channel
 	bulk    area
+	filler  filler
 	blocked bool // the last Write was short
 
 	hasBulk  bool
@@ -96,11 +97,12 @@ func (c *conn) Write(head, body []byte) int {
 			w.Commit(n)
 		}
 		fromHead := copy(dst, head)
-		head, body = head[fromHead:], body[copy(dst[fromHead:], body):]
+		w.filler.fill(c.t.loop, dst[fromHead:], body[:n-fromHead])
+		head, body = head[fromHead:], body[n-fromHead:]
 		w.Publish(label)
 		w.Advance()
 		c.Published(len(dst) * int(1-label/inBulk))
-		if left -= n; lone && left == 0 && bulk {
+		if left -= n; lone && left == 0 && bulk && (n < minStreamed || !w.filler.streams) {
 			w.bulk.claim(n)
 		}
 	}
