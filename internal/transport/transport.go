@@ -51,7 +51,7 @@ type Traits struct {
 	Name  string // its transport's
 	Eager int    // the longest message to send unasked
 	Chunk int    // the longest payload to put in one frame
-	Batch int    // how much to gather for a Write that is Costly
+	Batch int    // until so many bytes wait for a Write, messages of some tens of KiB join them
 
 	// Costly means that each Write is a system call and that arrivals make the
 	// loop ready whether armed or not.

@@ -10,8 +10,8 @@ import (
 )
 
 const (
-	// minStreamed is the shortest piece that may go through memory. Shorter ones are fetched for writing beforehand.
-	minStreamed = maxClaim + line
+	// minStreamed is the shortest piece that may go through memory.
+	minStreamed = 1 << 10
 	// Of so many pieces one is timed, and one goes the other way.
 	samplePieces, trialPieces = 8, 128
 	// firstTrial is past the first lap of the area, whose pages are new.

@@ -17,9 +17,6 @@ const (
 	// bulkPiece is small enough for the reader to copy one piece out while the
 	// writer copies the next in.
 	bulkPiece = 32 << 10
-	// A write that follows no other has only its own pieces to overlap with, so it
-	// goes in quarters, down to this and a line for the header.
-	lonePiece = 8 << 10
 
 	// claimAhead is how far beyond the next record the lines are fetched in a run.
 	claimAhead = 4 * line
@@ -70,8 +67,9 @@ func (c *conn) Write(head, body []byte) int {
 		w.endRecord()
 	}
 	piece := bulkPiece
-	if lone {
-		piece = min(max(total/4, lonePiece)&^(line-1)+line, bulkPiece)
+	if lone && total > bulkPiece {
+		// A write that follows no other has only its own pieces to overlap with.
+		piece = min(total/4&^(line-1)+line, bulkPiece)
 	}
 	for left := total; left > 0; {
 		bulk, n := left > ringPiece && c.claimBulk(), min(left, ring.MaxLen)
@@ -102,7 +100,7 @@ func (c *conn) Write(head, body []byte) int {
 		w.Publish(label)
 		w.Advance()
 		c.Published(len(dst) * int(1-label/inBulk))
-		if left -= n; lone && left == 0 && bulk && (n < minStreamed || !w.filler.streams) {
+		if left -= n; lone && left == 0 && bulk && !w.filler.streams {
 			w.bulk.claim(n)
 		}
 	}
