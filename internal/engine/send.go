@@ -8,6 +8,10 @@ import (
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
+// polledBytes of a payload share the cache line that the reader polls. That is written last, or the
+// reader would take it back meanwhile.
+const polledBytes = 40
+
 // PostSend starts a send whose outcome goes to the completion queue.
 func (e *Endpoint) PostSend(r *Request, defaults Flags) error {
 	_, err := e.send(r, defaults, lockingCall)
@@ -35,8 +39,13 @@ func (e *Endpoint) send(r *Request, defaults Flags, how call) (o *op, err error)
 		}
 	}
 	if room, at := c.link.Room(); at+u.header+len(r.Buf) <= len(room) {
+		if payload := room[at+u.header : at+u.header+len(r.Buf)]; len(payload) <= polledBytes {
+			sys.Copy(payload, r.Buf)
+		} else {
+			copy(payload[polledBytes:], r.Buf[polledBytes:])
+			*(*[polledBytes]byte)(payload) = [polledBytes]byte(r.Buf)
+		}
 		wire.PutPlain(room, at, u.kind, len(r.Buf), r.Tag, r.Data)
-		sys.Copy(room[at+u.header:at+u.header+len(r.Buf)], r.Buf)
 		if !c.link.Commit(u.header + len(r.Buf)) {
 			c.link.EndRecord()
 		}

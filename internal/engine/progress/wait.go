@@ -49,20 +49,32 @@ func (w *Worker) park(ctx context.Context, x *Wait) bool {
 	x.parked = true
 	w.AddSleeper()
 	w.Unlock()
-	w.Loop.BeforeReceive(x.wake, ctx.Done())
-	select {
-	case <-x.wake:
-		w.Lock()
-	case <-ctx.Done():
-		if w.Lock(); !x.Done {
-			x.parked = false
-			w.RemoveSleeper()
-			return false
-		}
+	ended := ctx.Done()
+	w.Loop.BeforeReceive(x.wake, ended)
+	woken := sleep(x.wake, ended)
+	if w.Lock(); !x.Done {
+		x.parked = false
+		w.RemoveSleeper()
+		return false
+	}
+	if w.away--; !woken {
 		<-x.wake
 	}
-	w.away--
 	return true
+}
+
+// sleep reports whether it was wake that has ended it.
+func sleep(wake, ended <-chan struct{}) bool {
+	if ended == nil {
+		<-wake // at half the cost of a select
+		return true
+	}
+	select {
+	case <-wake:
+		return true
+	case <-ended:
+		return false
+	}
 }
 
 // AddSleeper notes that someone sleeps until progress is made.

@@ -117,8 +117,8 @@ func (c *conn) Published(n int) {
 	w := &c.w
 	switch t := c.t; {
 	case w.InRun:
-		// In a run of records, the lines of the next are fetched while these are made.
-		sys.PrefetchWrite(w.Place(0, uint32(n)+claimAhead))
+		// In a run of records, the lines of the next few are fetched while these are made.
+		sys.PrefetchWrite(w.Place(0, 3*uint32(n)+claimAhead))
 		if w.Total-w.Taken > ring.Capacity*3/4 {
 			w.Taken = w.shared.ringTaken.Load() // so that no record has to wait for that
 		}
