@@ -76,6 +76,7 @@ func (v *addressVector) checkBind(flags uint64) error {
 //export weftRemove
 func weftRemove(handle C.uint32_t, addrs *C.fi_addr_t, n C.size_t) C.int {
 	return call(handle, func(v *addressVector) (err error) {
+		endRuns()
 		for _, addr := range unsafe.Slice(addrs, n) {
 			err = cmp.Or(err, v.Remove(v.bits.peer(addr).Context(0)))
 		}

@@ -30,6 +30,8 @@ type link struct {
 	domain *domain
 	caps   weft.Caps
 	bits   contextBits // of its address vector
+	run    *run        // only an RDM endpoint that is no context has one
+	shares bool        // it is bound to a shared context
 
 	mu      sync.Mutex // guards the rest, and changes to the bindings
 	enabled bool
@@ -72,6 +74,10 @@ func weftOpenEndpoint(self *C.struct_object, parent C.uint32_t, c *C.struct_fi_i
 			_ = ep.Close()
 			return nil, err
 		}
+		if ep.Info().Endpoint.Type == weft.RDM {
+			e.run = newRun(e.link)
+			self.run = e.run.c
+		}
 		return e, nil
 	})
 }
@@ -92,6 +98,7 @@ func (e *endpoint) close() error {
 	if e.alias {
 		return nil
 	}
+	e.run.end()
 	if err := e.Abandon(e.directions); err != nil || e.directions != weft.Send|weft.Recv {
 		return err
 	}
@@ -110,6 +117,7 @@ func (l *link) close() {
 	if err := l.Close(); err != nil {
 		logger.Warn(err.Error())
 	}
+	l.run.close()
 }
 
 func (e *endpoint) bind(other object, flags uint64) error {
@@ -128,8 +136,10 @@ func (e *endpoint) bind(other object, flags uint64) error {
 		}
 		return e.BindCounter(o.Counter, weft.Flags(flags))
 	case *sharedTx:
+		e.shares = true
 		return e.BindSharedTx(o.SharedTx)
 	case *sharedRx:
+		e.shares = true
 		return e.BindSharedRx(o.SharedRx)
 	}
 	return invalid("that kind of object cannot be bound to an endpoint")

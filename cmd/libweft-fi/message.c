@@ -4,11 +4,26 @@
 
 #include "entry.h"
 
+// hold reports whether t has joined the run.
+static bool hold(struct run *r, const struct transfer *t)
+{
+	const struct iovec *buffer = t->local.iov;
+	uint32_t open = RUN_OPEN;
+	if (!r || weft_forked || t->local.count != 1 || !buffer || !buffer->iov_base || (ssize_t)buffer->iov_len <= 0 ||
+	    !__atomic_compare_exchange_n(&r->state, &open, RUN_BUSY, false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+		return false;
+	bool joins = r->count < RUN_LENGTH && t->verb == r->verb && t->flags == r->flags;
+	if (joins)
+		r->held[r->count++] = (struct held){*buffer, t->addr, t->tag, t->ignore, t->data, t->context};
+	__atomic_store_n(&r->state, RUN_OPEN, __ATOMIC_RELEASE);
+	return joins;
+}
+
 static inline ssize_t post(struct fid_ep *ep, enum verb verb, uint64_t flags, struct vector local, fi_addr_t addr,
 			   uint64_t tag, uint64_t ignore, uint64_t data, void *context)
 {
 	struct transfer t = {verb, flags, local, addr, tag, ignore, data, (uintptr_t)context, NULL};
-	return GO(weftPost(HANDLE(ep), &t));
+	return flags & FI_MORE && hold(SELF(ep)->run, &t) ? 0 : GO(weftPost(HANDLE(ep), &t));
 }
 
 static ssize_t post_msg(struct fid_ep *ep, enum verb verb, const struct fi_msg *m, uint64_t flags)

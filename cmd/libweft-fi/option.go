@@ -125,6 +125,7 @@ func weftRoom(handle C.uint32_t, direction uint64) C.ssize_t {
 			return C.ssize_t(o.Room())
 		}
 	case *endpoint:
+		o.run.end()
 		o.mu.Lock()
 		defer o.mu.Unlock()
 		switch sends, recvs := o.Room(); {

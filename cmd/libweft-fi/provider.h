@@ -38,6 +38,7 @@ struct object {
 	uint32_t api;                // a domain's
 	uint64_t tx_flags, rx_flags; // an endpoint's defaults
 	uint32_t stride;             // of a completion queue's entries, if it reads ahead
+	struct run *run;             // an endpoint's, if it has one
 };
 
 enum verb { VERB_SEND, VERB_RECV, VERB_WRITE, VERB_READ, VERB_ATOMIC, VERB_FETCH, VERB_COMPARE };
@@ -64,6 +65,23 @@ struct access {
 	size_t count;
 	struct vector compare, result;
 	uint32_t datatype, op;
+};
+
+enum { RUN_LENGTH = 32 };
+enum run_state { RUN_CLOSED, RUN_OPEN, RUN_BUSY };
+
+// A run holds messages that are flagged FI_MORE and are like the one before them, for Go to post at once.
+struct run {
+	uint32_t state; // the rest belongs to whoever takes it from RUN_OPEN, and to Go while it is closed
+	enum verb verb;
+	uint64_t flags;
+	size_t count;
+	struct held {
+		struct iovec buffer;
+		fi_addr_t addr;
+		uint64_t tag, ignore, data;
+		uintptr_t context;
+	} held[RUN_LENGTH];
 };
 
 // The structures below are libfabric's, with integers for the caller's pointers

@@ -43,26 +43,37 @@ func weftPost(handle C.uint32_t, t *C.struct_transfer) C.ssize_t {
 	return C.ssize_t(status(badPeer(err)))
 }
 
-func (e *endpoint) post(t *C.struct_transfer) error {
+func (e *endpoint) post(t *C.struct_transfer) (err error) {
+	e.run.end()
 	var op weft.Op
 	if err := importOp(&op, t, e.caps); err != nil {
 		return err
 	}
-	// C ignores the source of a receive unless it has asked to direct them.
-	if t.flags&C.FI_MULTICAST != 0 && t.verb == C.VERB_SEND {
+	if op.Peer = e.peerOf(t.verb, t.addr); t.flags&C.FI_MULTICAST != 0 && t.verb == C.VERB_SEND {
 		op.Peer = weft.Peer(t.addr)
-	} else if t.verb != C.VERB_RECV || e.caps&weft.CapDirectedRecv != 0 {
-		op.Peer = e.bits.peer(t.addr)
 	}
 	switch {
 	case t.verb == C.VERB_RECV && e.directions&weft.Recv != 0:
-		return e.PostRecv(&op)
+		err = e.PostRecv(&op)
 	case t.verb == C.VERB_RECV || e.directions&weft.Send == 0:
 		return weft.ErrNoSys
 	case t.verb == C.VERB_SEND:
-		return e.PostSend(&op)
+		err = e.PostSend(&op)
+	default:
+		return e.access(&op, t)
 	}
-	return e.access(&op, t)
+	if op.Flags&weft.More != 0 && err == nil {
+		e.run.open(t, op.Flags)
+	}
+	return err
+}
+
+// peerOf ignores the source of a receive unless the caller has asked to direct them, as C does.
+func (l *link) peerOf(verb C.enum_verb, addr C.fi_addr_t) weft.Peer {
+	if verb == C.VERB_RECV && l.caps&weft.CapDirectedRecv == 0 {
+		return weft.AnyPeer
+	}
+	return l.bits.peer(addr)
 }
 
 // importOp fills in all of op but its peer.
@@ -105,6 +116,12 @@ func importTrigger(op *weft.Op, t *C.struct_transfer) error {
 type canceler interface {
 	object
 	Cancel(context uint64) error
+}
+
+// Cancel also finds what is held in a run.
+func (e *endpoint) Cancel(context uint64) error {
+	e.run.end()
+	return e.Endpoint.Cancel(context)
 }
 
 // weftCancel succeeds also if it is too late, since the completion will tell.

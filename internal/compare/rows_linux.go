@@ -87,6 +87,7 @@ func againstPeers() []row {
 func throughC() []row {
 	return []row{
 		newRow("c", "8 B latency from C", pingPong("shm"), microseconds, atMost(1.15, libfabric), provider, safeFabric),
+		newRow("c-more", "8 B rate from C with `FI_MORE`", counted("shm", "more", 8, 640_000), rate, atLeast(1, libfabric), provider, safeFabric),
 		newRow("mpi", "8 B latency under MPICH", counted("shm", "lat", 8, 100_000), microseconds, atMost(1, libfabric), mpiOnWeft, mpiOnFabric),
 		newRow("mpi-1k", "1 KiB latency under MPICH", counted("shm", "lat", kib, 50_000), microseconds, atMost(1, libfabric), mpiOnWeft, mpiOnFabric),
 		newRow("c", "8 B latency from C", pingPong("tcp"), microseconds, atMost(1, libfabric), provider, safeFabric),

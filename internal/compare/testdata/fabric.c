@@ -1,8 +1,9 @@
 // Does the work of "weft bench" through libfabric, and prints the same JSON.
 //
-//	fabric PROVIDER safe|domain lat|rate|bw SIZE,... COUNT SECONDS WORKING_SET SENDERS
+//	fabric PROVIDER safe|domain lat|rate|more|bw SIZE,... COUNT SECONDS WORKING_SET SENDERS
 //
 // The second argument is the threading model. With a COUNT of 0, each size takes about SECONDS.
+// The test "more" is "rate" with FI_MORE on all but the last of a window.
 // Messages take turns in WORKING_SET bytes, or with 0 share a buffer.
 // The leader sends from SENDERS endpoints in turn, which share its queue.
 // It forks its own peer, and pins the two to CPUs 0 and 1.
@@ -35,7 +36,7 @@ static struct fid_cq *cq;
 static fi_addr_t peer;
 static struct pool out, in;
 static long window, pending, sender_count, turn;
-static int leader, control;
+static int leader, control, more;
 
 #define OK(call) check(call, #call)
 
@@ -87,11 +88,14 @@ static char *next(struct pool *p)
 	return buffer;
 }
 
+#define MESSAGE(buffer, size, peer) (&(struct fi_msg_tagged){&(struct iovec){buffer, size}, NULL, 1, peer, TAG})
+
 static void post_sends(long n)
 {
 	for (; n > 0; n--) {
 		char *buffer = next(&out);
-		POST(fi_tsend(senders[turn], buffer, out.size, NULL, peer, TAG, NULL));
+		POST(more && n > 1 ? fi_tsendmsg(ep, MESSAGE(buffer, out.size, peer), FI_MORE | FI_COMPLETION)
+				   : fi_tsend(senders[turn], buffer, out.size, NULL, peer, TAG, NULL));
 		if (++turn == sender_count)
 			turn = 0;
 	}
@@ -101,7 +105,8 @@ static void post_recvs(long n)
 {
 	for (; n > 0; n--) {
 		char *buffer = next(&in);
-		POST(fi_trecv(ep, buffer, in.size, NULL, FI_ADDR_UNSPEC, TAG, 0, NULL));
+		POST(more && n > 1 ? fi_trecvmsg(ep, MESSAGE(buffer, in.size, FI_ADDR_UNSPEC), FI_MORE | FI_COMPLETION)
+				   : fi_trecv(ep, buffer, in.size, NULL, FI_ADDR_UNSPEC, TAG, 0, NULL));
 	}
 }
 
@@ -228,10 +233,11 @@ int main(int argc, char **argv)
 {
 	int ends[2], status = 0;
 	if (argc != 9 || atol(argv[8]) < 1 || atol(argv[8]) > WINDOW || socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends)) {
-		fprintf(stderr, "usage: %s PROVIDER safe|domain lat|rate|bw SIZE,... COUNT SECONDS WORKING_SET SENDERS\n", argv[0]);
+		fprintf(stderr, "usage: %s PROVIDER safe|domain lat|rate|more|bw SIZE,... COUNT SECONDS WORKING_SET SENDERS\n", argv[0]);
 		return 2;
 	}
 	window = strcmp(argv[3], "lat") ? WINDOW : 1;
+	more = !strcmp(argv[3], "more");
 	leader = OK(fork()) != 0;
 	sender_count = leader ? atol(argv[8]) : 1;
 	control = ends[leader];

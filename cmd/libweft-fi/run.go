@@ -1,0 +1,156 @@
+//go:build libfabric
+
+package main
+
+// #include "provider.h"
+import "C"
+
+import (
+	"errors"
+	"runtime"
+	"sync"
+	"sync/atomic"
+	"time"
+	"unsafe"
+
+	"github.com/weft-fabric/weft"
+)
+
+// Entering Go costs more than posting a message. So once one that is flagged FI_MORE has been accepted,
+// C holds the like ones after it, and whatever next enters Go for that endpoint posts them as a slice.
+
+const (
+	// holdFor is how long they wait if nothing does.
+	holdFor = time.Millisecond
+	// runRoom is what a queue must have free, so that other threads that are posting leave enough.
+	runRoom = 8 * C.RUN_LENGTH
+	// unheldFlags are those of messages that need a look before their call returns.
+	unheldFlags = C.FI_INJECT | C.FI_TRIGGER | C.FI_PEEK | C.FI_CLAIM | C.FI_DISCARD | C.FI_MULTI_RECV | C.FI_MULTICAST
+)
+
+// A run is the Go half of C's. Its methods do nothing if it is nil.
+type run struct {
+	isOpen atomic.Bool // until all of it has been posted
+
+	mu      sync.Mutex // guards the rest
+	c       *C.struct_run
+	link    *link
+	flags   weft.Flags
+	ops     []weft.Op
+	timer   *time.Timer
+	ticking bool
+	now     *weft.Counter // stays at zero
+}
+
+// runs holds those that have ever been open.
+var runs sync.Map
+
+func newRun(l *link) *run {
+	return &run{link: l, c: (*C.struct_run)(C.calloc(1, C.sizeof_struct_run))}
+}
+
+func (r *run) state() *atomic.Uint32 { return (*atomic.Uint32)(unsafe.Pointer(&r.c.state)) }
+
+// open follows the posting of t, with the given flags.
+func (r *run) open(t *C.struct_transfer, flags weft.Flags) {
+	if r == nil || t.flags&unheldFlags != 0 {
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	room, recvs := r.link.Room()
+	if t.verb == C.VERB_RECV {
+		room = recvs
+	}
+	if r.isOpen.Load() || room < runRoom || r.link.shares || r.now == nil && !r.prepare() {
+		return
+	}
+	if !r.ticking {
+		r.ticking = true
+		r.timer.Reset(holdFor)
+	}
+	r.c.verb, r.c.flags, r.c.count, r.flags = t.verb, t.flags, 0, flags
+	r.isOpen.Store(true)
+	r.state().Store(C.RUN_OPEN)
+}
+
+func (r *run) prepare() bool {
+	var err error
+	if r.now, err = r.link.domain.NewCounter(); err != nil {
+		return false
+	}
+	r.ops = make([]weft.Op, C.RUN_LENGTH)
+	r.timer = time.AfterFunc(holdFor, func() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.ticking = false
+		r.post()
+	})
+	runs.Store(r, nil)
+	return true
+}
+
+// end posts what is held.
+func (r *run) end() {
+	if r != nil && r.isOpen.Load() {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.post()
+	}
+}
+
+// endRuns comes before an address is removed.
+func endRuns() {
+	for key := range runs.Range {
+		r, _ := key.(*run)
+		r.end()
+	}
+}
+
+func (r *run) post() {
+	if !r.isOpen.Load() {
+		return
+	}
+	defer r.isOpen.Store(false)
+	for !r.state().CompareAndSwap(C.RUN_OPEN, C.RUN_CLOSED) {
+		runtime.Gosched()
+	}
+	l, ops := r.link, r.ops[:r.c.count]
+	for i := range ops {
+		h, op := &r.c.held[i], &ops[i]
+		op.Buf, op.Peer, op.Flags, op.Trigger = view(h.buffer.iov_base, h.buffer.iov_len), l.peerOf(r.c.verb, h.addr), r.flags, nil
+		op.Tag, op.Ignore, op.Data, op.Context = uint64(h.tag), uint64(h.ignore), uint64(h.data), uint64(h.context)
+	}
+	postAll := l.PostSends
+	if r.c.verb == C.VERB_RECV {
+		postAll = l.PostRecvs
+	}
+	for len(ops) > 0 {
+		n, err := postAll(ops)
+		switch ops = ops[n:]; {
+		case err == nil:
+		case errors.Is(err, weft.ErrAgain):
+			time.Sleep(holdFor)
+		case ops[0].Trigger == nil:
+			ops[0].Trigger = r.now // its call has succeeded, and so its refusal has to be a completion
+		default:
+			logger.Error(err.Error())
+			ops = ops[1:]
+		}
+	}
+}
+
+// close follows that of the endpoint.
+func (r *run) close() {
+	if r == nil {
+		return
+	}
+	runs.Delete(r)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.now != nil {
+		r.timer.Stop()
+		_ = r.now.Close()
+	}
+	C.free(unsafe.Pointer(r.c))
+}
