@@ -21,8 +21,8 @@ type client struct {
 	conn    context.Context
 	ctx     context.Context // ends with that, or when it is dropped
 	end     context.CancelCauseFunc
-	turns   chan struct{} // has one for each that its calls hold
-	hoarder chan struct{} // is held by the call that is taking several
+	turns   *semaphore // of MaxPerClient
+	hoarder *semaphore // is held by the call that is taking several
 
 	calls  map[uint64]*call // whose replies or refusals have yet to be sent
 	busy   int              // those, and the answers to cancels that are being sent
@@ -66,7 +66,7 @@ func (s *Server) clientOf(p *weft.Pending) *client {
 	conn := p.Context()
 	c := s.clients[conn]
 	if c == nil {
-		c = &client{conn: conn, turns: make(chan struct{}, s.cfg.MaxPerClient), hoarder: make(chan struct{}, 1), calls: map[uint64]*call{}}
+		c = &client{conn: conn, turns: newSemaphore(s.cfg.MaxPerClient), hoarder: newSemaphore(1), calls: map[uint64]*call{}}
 		c.ctx, c.end = context.WithCancelCause(conn)
 		s.clients[conn] = c
 		go s.watch(c, p.From)

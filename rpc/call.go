@@ -53,7 +53,7 @@ func (c *call) run() {
 		}
 	}
 	for range c.turns {
-		<-c.from.turns
+		c.from.turns.release()
 	}
 }
 
@@ -89,14 +89,14 @@ func (c *call) handle() (status, Message) {
 		ctx, cancel = context.WithTimeout(ctx, h.timeout-c.waited)
 		defer cancel()
 	}
-	if !c.takeTurns(ctx, 1) || !acquire(ctx, s.handlers) {
+	if !c.takeTurns(ctx, 1) || !s.handlers.acquire(ctx) {
 		if c.ctx.Err() != nil {
 			return statuses, Message{}
 		}
 		return expired, Message{}
 	}
 	reply, err := m.handle(ctx, &Request{Method: m.name, From: c.message.From, Message: Message{Body: body, Regions: h.regions}})
-	if <-s.handlers; err == nil && len(reply.Regions) > MaxRegions {
+	if s.handlers.release(); err == nil && len(reply.Regions) > MaxRegions {
 		err = fmt.Errorf("the reply has %d regions, and the limit is %d", len(reply.Regions), MaxRegions)
 	}
 	switch {
@@ -134,33 +134,15 @@ func (c *call) receive() (h header, body []byte, ok bool) {
 func (c *call) takeTurns(ctx context.Context, n int) bool {
 	if n > 1 {
 		// Two that took theirs by turns could each get stuck with half.
-		if !acquire(ctx, c.from.hoarder) {
+		if !c.from.hoarder.acquire(ctx) {
 			return false
 		}
-		defer func() { <-c.from.hoarder }()
+		defer c.from.hoarder.release()
 	}
-	for c.turns < n && acquire(ctx, c.from.turns) {
+	for c.turns < n && c.from.turns.acquire(ctx) {
 		c.turns++
 	}
 	return c.turns >= n
-}
-
-// acquire adds one to a semaphore, unless ctx ends first.
-func acquire(ctx context.Context, semaphore chan<- struct{}) bool {
-	if ctx.Err() != nil {
-		return false
-	}
-	select {
-	case semaphore <- struct{}{}:
-		return true
-	default: // which has not had to make the context's channel
-	}
-	select {
-	case semaphore <- struct{}{}:
-		return true
-	case <-ctx.Done():
-		return false
-	}
 }
 
 func (c *call) reply(s status, m *Message) {

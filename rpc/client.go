@@ -26,13 +26,13 @@ type Client struct {
 	server     weft.Peer
 	maxSize    int
 	injectSize int
-	calls      chan struct{}
+	calls      *semaphore
 }
 
 // NewClient returns a client of the server at a peer of ep. It connects with its first call, and
 // again after the connection has ended.
 func NewClient(ep *weft.Endpoint, server weft.Peer, cfg *Config) *Client {
-	return &Client{ep: ep, server: server, maxSize: cfg.withDefaults().MaxSize, injectSize: ep.Info().Tx.InjectSize, calls: make(chan struct{}, maxCalls)}
+	return &Client{ep: ep, server: server, maxSize: cfg.withDefaults().MaxSize, injectSize: ep.Info().Tx.InjectSize, calls: newSemaphore(maxCalls)}
 }
 
 // Call runs a method with the given body, and returns that of the reply. Its error is an [*Error].
@@ -78,21 +78,15 @@ func (x *exchange) run(ctx context.Context, method string, request *Message) (Me
 		return Message{}, fmt.Errorf("a method of %d bytes with %d regions, and the limits are %d and %d: %w",
 			len(method), len(request.Regions), MaxMethod, MaxRegions, weft.ErrInvalid)
 	}
-	select {
-	case x.calls <- struct{}{}:
-	default:
-		select {
-		case x.calls <- struct{}{}:
-		case <-ctx.Done():
-			return Message{}, ctx.Err()
-		}
+	if !x.calls.acquire(ctx) {
+		return Message{}, ctx.Err()
 	}
 	buffers, _ := heads.Get().(*[2][headSize]byte)
 	reply, err := x.roundTrip(ctx, method, request, buffers[0][:0], buffers[1][:])
 	if heads.Put(buffers); x.open {
 		go x.abandon(x.id, x.canceler())
 	} else {
-		<-x.calls
+		x.calls.release()
 	}
 	return reply, err
 }
@@ -177,7 +171,7 @@ func (x *exchange) receiveBody(ctx context.Context, length int) ([]byte, error) 
 
 // abandon cancels a call, and drops what comes for it. Once the server's context has ended, nothing of it is left.
 func (c *Client) abandon(id uint64, cancel func() error) {
-	defer func() { <-c.calls }()
+	defer c.calls.release()
 	ctx, stop := context.WithCancel(c.ep.PeerContext(c.server))
 	defer stop()
 	if ctx.Err() != nil {

@@ -27,7 +27,7 @@ type Server struct {
 	cfg        Config
 	injectSize int
 	methods    atomic.Pointer[map[string]method]
-	handlers   chan struct{} // has one for each at work
+	handlers   *semaphore
 	served     chan struct{} // closed when Serve has returned
 
 	mu      sync.Mutex // guards the rest, and the clients and calls
@@ -50,7 +50,7 @@ func NewServer(ep *weft.Endpoint, cfg *Config) *Server {
 		ep: ep, cfg: cfg.withDefaults(), injectSize: ep.Info().Tx.InjectSize,
 		served: make(chan struct{}), finished: make(chan struct{}), clients: map[context.Context]*client{},
 	}
-	s.handlers = make(chan struct{}, s.cfg.MaxHandlers)
+	s.handlers = newSemaphore(s.cfg.MaxHandlers)
 	s.roused.L = &s.mu
 	s.methods.Store(&map[string]method{})
 	return s
