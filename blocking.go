@@ -100,7 +100,7 @@ func (ep *Endpoint) Probe(ctx context.Context, from Peer, tag, ignore uint64) (P
 }
 
 // Context returns a context that ends with the connection that the message came on, and is the same for
-// all messages of that. A reply that is sent with it never goes to the peer's next connection, or to its successor.
+// all messages of that. Once the handle leads to another connection, as to the peer's successor, a reply with it fails.
 // Unlike that of [Endpoint.PeerContext], it does not wait for messages to be received.
 func (p Pending) Context() context.Context { return cmp.Or(p.connected, context.Background()) }
 

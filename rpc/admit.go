@@ -14,6 +14,8 @@ const (
 	maxQueued = 4 * maxCalls
 	// keepIdle is how long, give or take as much, a client without calls is remembered and watched.
 	keepIdle = time.Second
+	// shares is the number of parts of MaxSize in which long requests are counted.
+	shares = 256
 )
 
 // A client is a connection that has lately brought calls.
@@ -22,7 +24,8 @@ type client struct {
 	ctx     context.Context // ends with that, or when it is dropped
 	end     context.CancelCauseFunc
 	turns   *semaphore // of MaxPerClient
-	hoarder *semaphore // is held by the call that is taking several
+	room    *semaphore // of the shares of MaxSize
+	hoarder *semaphore // is held by the call that is taking shares
 
 	calls  map[uint64]*call // whose replies or refusals have yet to be sent
 	busy   int              // those, and the answers to cancels that are being sent
@@ -66,7 +69,8 @@ func (s *Server) clientOf(p *weft.Pending) *client {
 	conn := p.Context()
 	c := s.clients[conn]
 	if c == nil {
-		c = &client{conn: conn, turns: newSemaphore(s.cfg.MaxPerClient), hoarder: newSemaphore(1), calls: map[uint64]*call{}}
+		c = &client{conn: conn, calls: map[uint64]*call{}}
+		c.turns, c.room, c.hoarder = newSemaphore(s.cfg.MaxPerClient), newSemaphore(shares), newSemaphore(1)
 		c.ctx, c.end = context.WithCancelCause(conn)
 		s.clients[conn] = c
 		go s.watch(c, p.From)

@@ -20,7 +20,8 @@ type call struct {
 	stop     context.CancelCauseFunc
 	refused  bool
 	canceled bool // guarded by the server's lock
-	turns    int
+	hasTurn  bool
+	shares   int
 	waited   time.Duration // for a long request
 }
 
@@ -52,7 +53,10 @@ func (c *call) run() {
 			close(s.finished)
 		}
 	}
-	for range c.turns {
+	for range c.shares {
+		c.from.room.release()
+	}
+	if c.hasTurn {
 		c.from.turns.release()
 	}
 }
@@ -89,7 +93,7 @@ func (c *call) handle() (status, Message) {
 		ctx, cancel = context.WithTimeout(ctx, h.timeout-c.waited)
 		defer cancel()
 	}
-	if !c.takeTurns(ctx, 1) || !s.handlers.acquire(ctx) {
+	if !c.takeTurn(ctx) || !s.handlers.acquire(ctx) {
 		if c.ctx.Err() != nil {
 			return statuses, Message{}
 		}
@@ -108,7 +112,7 @@ func (c *call) handle() (status, Message) {
 	return succeeded, reply
 }
 
-// receive takes the request, and reports whether it is whole. A long one waits for its turn first, without memory of ours.
+// receive takes the request, and reports whether it is whole. A long one waits for room and its turn first, without memory of ours.
 func (c *call) receive() (h header, body []byte, ok bool) {
 	var (
 		msg weft.Message
@@ -118,7 +122,7 @@ func (c *call) receive() (h header, body []byte, ok bool) {
 	if long {
 		defer func(arrived time.Time) { c.waited = time.Since(arrived) }(time.Now())
 	}
-	if !long || c.takeTurns(c.ctx, c.server.cfg.turnsFor(c.message.Len)) {
+	if !long || c.takeRoom() && c.takeTurn(c.ctx) {
 		msg, err = c.message.Recv(c.ctx, make([]byte, c.message.Len))
 	}
 	if err != nil {
@@ -130,19 +134,22 @@ func (c *call) receive() (h header, body []byte, ok bool) {
 	return h, body, err == nil && len(body) == h.length
 }
 
-// takeTurns has c hold at least n.
-func (c *call) takeTurns(ctx context.Context, n int) bool {
-	if n > 1 {
-		// Two that took theirs by turns could each get stuck with half.
-		if !c.from.hoarder.acquire(ctx) {
-			return false
-		}
-		defer c.from.hoarder.release()
+func (c *call) takeTurn(ctx context.Context) bool {
+	c.hasTurn = c.hasTurn || c.from.turns.acquire(ctx)
+	return c.hasTurn
+}
+
+func (c *call) takeRoom() bool {
+	// Two that took their shares by turns could each get stuck with half.
+	if !c.from.hoarder.acquire(c.ctx) {
+		return false
 	}
-	for c.turns < n && c.from.turns.acquire(ctx) {
-		c.turns++
+	defer c.from.hoarder.release()
+	need := min(c.message.Len/max(c.server.cfg.MaxSize/shares, 1)+1, shares)
+	for c.shares < need && c.from.room.acquire(c.ctx) {
+		c.shares++
 	}
-	return c.turns >= n
+	return c.shares == need
 }
 
 func (c *call) reply(s status, m *Message) {

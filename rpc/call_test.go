@@ -167,6 +167,7 @@ func TestLongRequestsOfOneClientShareMaxSize(t *testing.T) {
 		}
 		r.awaitAtWork(t, 3)
 		expect.Eventually(t, "all have arrived", func() bool { return r.ep.Stats().Unexpected == 7 })
+		expect.Value(c.Call(ctx, "echo", nil))(t)
 		other, _ := r.client(t)
 		if expect.Value(other.Call(ctx, "echo", pattern(1<<20)))(t); r.atWork.Load() != 3 {
 			t.Errorf("%d handlers are at work", r.atWork.Load())
@@ -176,6 +177,18 @@ func TestLongRequestsOfOneClientShareMaxSize(t *testing.T) {
 			expect.OK(t, wait())
 		}
 		awaitClean(t, map[*weft.Endpoint]int{ep: 0})
+	})
+}
+
+func TestLongestRequestPassesACallAtWork(t *testing.T) {
+	providers.Each(t, func(t *testing.T, address string) {
+		r, ctx := newRig(t, address, &rpc.Config{MaxSize: 1 << 20}), expect.Context(t)
+		c, _ := r.client(t)
+		held := start(ctx, c, "held", nil)
+		r.awaitAtWork(t, 1)
+		expect.Value(c.Call(ctx, "echo", pattern(1<<20)))(t)
+		close(r.letGo)
+		expect.OK(t, held())
 	})
 }
 

@@ -2,6 +2,7 @@ package rpc
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -70,7 +71,7 @@ type exchange struct {
 	sent bool // the server may have the request, and has not said that it did not run it
 	open bool // more may come from the server
 
-	cancel func() error // see canceler
+	asked func() error // waits for the cancel that a late body has caused
 }
 
 func (x *exchange) run(ctx context.Context, method string, request *Message) (Message, error) {
@@ -84,7 +85,7 @@ func (x *exchange) run(ctx context.Context, method string, request *Message) (Me
 	buffers, _ := heads.Get().(*[2][headSize]byte)
 	reply, err := x.roundTrip(ctx, method, request, buffers[0][:0], buffers[1][:])
 	if heads.Put(buffers); x.open {
-		go x.abandon(x.id, x.canceler())
+		go x.abandon(x.id, x.asked)
 	} else {
 		x.calls.release()
 	}
@@ -131,16 +132,11 @@ func (x *exchange) roundTrip(ctx context.Context, method string, request *Messag
 	return Message{Body: body, Regions: h.regions}, nil
 }
 
-// canceler returns a function that cancels the call, once. That returns nil when nothing more will come.
-func (x *exchange) canceler() func() error {
-	if c, id := x.Client, x.id; x.cancel == nil {
-		x.cancel = sync.OnceValue(func() error {
-			cancel := short(c.server, tagCancel|id, nil, 0)
-			_, err := c.ep.SendRecv(context.Background(), &cancel, &weft.Op{Peer: c.server, Tag: tagClosed | id, Flags: weft.Tagged})
-			return err
-		})
-	}
-	return x.cancel
+// cancel returns nil when nothing more will come for a call.
+func (c *Client) cancel(id uint64) error {
+	send := short(c.server, tagCancel|id, nil, 0)
+	_, err := c.ep.SendRecv(context.Background(), &send, &weft.Op{Peer: c.server, Tag: tagClosed | id, Flags: weft.Tagged})
+	return err
 }
 
 var errBodyLost = fmt.Errorf("the connection ended in the middle of the reply: %w", weft.ErrConnReset)
@@ -150,49 +146,57 @@ var errBodyLost = fmt.Errorf("the connection ended in the middle of the reply: %
 func (x *exchange) receiveBody(ctx context.Context, length int) ([]byte, error) {
 	wait, stop := context.WithCancel(ctx)
 	defer stop()
-	body, cancel := make([]byte, length), x.canceler()
-	defer time.AfterFunc(bodyWithin, func() {
-		if cancel() == nil {
+	c, id := x.Client, x.id
+	op, ask := weft.Op{Peer: c.server, Tag: tagBody | id, Buf: make([]byte, length), Flags: weft.Tagged}, sync.OnceValue(func() error { return c.cancel(id) })
+	timer := time.AfterFunc(bodyWithin, func() {
+		if ask() == nil {
 			stop()
 		}
-	}).Stop()
-	msg, err := x.ep.Recv(wait, x.server, tagBody|x.id, body)
+	})
+	msg, err := c.ep.RecvOp(wait, &op)
+	if !timer.Stop() {
+		x.asked = ask
+	}
+	if errors.Is(err, context.Canceled) && ctx.Err() == nil {
+		// It may be this goroutine that was late.
+		if !c.consume(ctx, &weft.Op{Peer: op.Peer, Tag: op.Tag, Flags: weft.Tagged | weft.Peek}) {
+			return nil, cmp.Or(ctx.Err(), errBodyLost)
+		}
+		msg, err = c.ep.RecvOp(ctx, &op)
+	}
 	switch {
-	case errors.Is(err, context.Canceled) && ctx.Err() == nil:
-		return nil, errBodyLost
 	case err != nil:
 		return nil, err
 	case msg.Len != length:
 		return nil, errMalformed
 	}
 	x.open = false
-	return body, nil
+	return op.Buf, nil
 }
 
-// abandon cancels a call, and drops what comes for it. Once the server's context has ended, nothing of it is left.
-func (c *Client) abandon(id uint64, cancel func() error) {
+// abandon cancels a call, and drops what comes for it.
+func (c *Client) abandon(id uint64, asked func() error) {
 	defer c.calls.release()
+	reply := weft.Op{Peer: c.server, Tag: tagReply | id, Ignore: tagReply ^ tagBody, Flags: weft.Tagged}
 	ctx, stop := context.WithCancel(c.ep.PeerContext(c.server))
 	defer stop()
-	if ctx.Err() != nil {
-		return
-	}
-	go func() {
-		// A server that is draining takes no cancel, but may still reply.
-		if !errors.Is(cancel(), weft.ErrShutdown) {
-			stop()
+	if ctx.Err() == nil {
+		go func() {
+			// Two cancels at once would get one answer. A server that is draining takes none, but may still reply.
+			if asked != nil && asked() == nil || !errors.Is(c.cancel(id), weft.ErrShutdown) {
+				stop()
+			}
+		}()
+		for c.consume(ctx, &reply) {
+			continue
 		}
-	}()
-	reply := weft.Op{Peer: c.server, Tag: tagReply | id, Ignore: tagReply ^ tagBody, Flags: weft.Tagged}
-	for c.consume(ctx, &reply) {
-		continue
 	}
 	for reply.Flags |= weft.Peek | weft.Discard; c.consume(context.Background(), &reply); {
 		continue
 	}
 }
 
-// consume reports whether a receive has taken a message.
+// consume reports whether a receive has found a message.
 func (c *Client) consume(ctx context.Context, op *weft.Op) bool {
 	_, err := c.ep.RecvOp(ctx, op)
 	failure, _ := errors.AsType[*weft.Error](err)

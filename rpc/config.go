@@ -12,7 +12,7 @@ type Config struct {
 	MaxPerClient int
 
 	// MaxSize bounds the body of a reply that a client takes. At a server it bounds that of a request,
-	// and the requests of one endpoint that are in memory together. The default is 1 GiB.
+	// and the long requests of one endpoint that are in memory together. The default is 1 GiB.
 	MaxSize int
 }
 
@@ -25,9 +25,4 @@ func (c *Config) withDefaults() Config {
 	cfg.MaxPerClient = cmp.Or(max(cfg.MaxPerClient, 0), max(cfg.MaxHandlers/4, 1))
 	cfg.MaxSize = cmp.Or(max(cfg.MaxSize, 0), 1<<30)
 	return cfg
-}
-
-// turnsFor returns how many calls a request of the given size counts as against MaxPerClient.
-func (c *Config) turnsFor(size int) int {
-	return min(size/max(c.MaxSize/c.MaxPerClient, headSize)+1, c.MaxPerClient)
 }

@@ -45,8 +45,16 @@ func TestCallFailsWhenItsServerDiesOrRestarts(t *testing.T) {
 
 func TestHandlersEndWithTheirClient(t *testing.T) {
 	t.Parallel()
-	for signal, cause := range map[syscall.Signal]error{syscall.SIGKILL: weft.ErrConnReset, syscall.SIGSTOP: weft.ErrTimedOut} {
-		t.Run(signal.String(), func(t *testing.T) {
+	for name, end := range map[string]struct {
+		signal  syscall.Signal
+		cause   error
+		drained bool
+	}{
+		"killed":                 {syscall.SIGKILL, weft.ErrConnReset, false},
+		"stopped":                {syscall.SIGSTOP, weft.ErrTimedOut, false},
+		"stopped after draining": {syscall.SIGSTOP, weft.ErrTimedOut, true},
+	} {
+		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			providers.Each(t, func(t *testing.T, address string) {
 				t.Parallel()
@@ -64,9 +72,12 @@ func TestHandlersEndWithTheirClient(t *testing.T) {
 				for range cap(causes) {
 					<-began
 				}
-				expect.OK(t, cmd.Process.Signal(signal))
+				if end.drained {
+					expect.OK(t, ep.Drain(expect.Context(t)))
+				}
+				expect.OK(t, cmd.Process.Signal(end.signal))
 				for range cap(causes) {
-					expect.Error(t, <-causes, cause)
+					expect.Error(t, <-causes, end.cause)
 				}
 				expect.OK(t, errors.Join(s.Shutdown(expect.Context(t)), served()))
 			})

@@ -18,6 +18,7 @@ import (
 
 // insertAll inserts the n names that next returns, and counts the successes.
 func (v *addressVector) insertAll(n C.size_t, out *C.fi_addr_t, flags uint64, codes *C.int, next func() (name, error)) (inserted C.int) {
+	endRuns()
 	if flags&^(C.FI_MORE|C.FI_SYNC_ERR) != 0 {
 		return -C.FI_EBADFLAGS
 	}

@@ -99,7 +99,7 @@ func (r *run) end() {
 	}
 }
 
-// endRuns comes before an address is removed.
+// endRuns comes before a handle changes its meaning.
 func endRuns() {
 	for key := range runs.Range {
 		r, _ := key.(*run)

@@ -23,6 +23,11 @@ type span struct {
 }
 
 func (c *conn) beginVisit() {
+	// An earlier connection may linger, but the handle no longer leads there.
+	if v := c.peer.visit; v != nil && v.connected.refs > 0 {
+		v.cause, v.connected.refs = errRestarted, 1
+		v.connected.unref(v.cause)
+	}
 	c.visit = new(visit).join()
 	c.peer.visit = c.visit
 }
@@ -77,7 +82,7 @@ func (e *Endpoint) contextOf(s *span, cause error, name string) context.Context 
 		} else {
 			s.cancel = func(err error) { cancel(explain(&Failure{Err: err, Name: name})) }
 		}
-		if s.ctx = ctx; s.refs == 0 {
+		if s.ctx = ctx; s.refs <= 0 {
 			s.cancel(cause)
 		}
 	}
