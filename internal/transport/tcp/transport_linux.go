@@ -16,6 +16,8 @@ type Transport struct {
 
 	in  [33 << 10]byte // shared by all connections, so that idle ones hold no buffer
 	out [2 << 10]byte
+
+	cleanSegments int // see cleanRun
 }
 
 // Open is a [transport.Opener].
