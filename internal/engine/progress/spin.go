@@ -160,7 +160,7 @@ func (w *Worker) spinUntil(ctx context.Context, done func() bool) bool {
 			// would have been woken ahead of it.
 			w.yieldedAt = w.Loop.Clock()
 			away := w.yieldedAt - t
-			if w.crowded = away > yieldAlone && away < slice && w.sharing == 0; away >= slice {
+			if w.crowded = away > yieldAlone && away < slice; away >= slice {
 				w.tick.Store(true)
 				w.CatchUp()
 				return false
