@@ -54,7 +54,7 @@ func (s *Server) take(p *weft.Pending) {
 	c := s.newCall()
 	c.server, c.from, c.id, c.message, c.canceled = s, from, id, *p, cancels
 	if c.refused = !cancels && (s.stopping || from.busy >= maxQueued); !cancels && !c.refused {
-		c.ctx, c.stop = context.WithCancelCause(context.Background())
+		c.ctx = new(callContext)
 		s.taken++
 	}
 	if !cancels {

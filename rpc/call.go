@@ -16,8 +16,7 @@ type call struct {
 	message weft.Pending
 	next    *call // in the queue
 
-	ctx      context.Context // nil unless the request has been taken
-	stop     context.CancelCauseFunc
+	ctx      *callContext // nil unless the request has been taken
 	refused  bool
 	canceled bool // guarded by the server's lock
 	hasTurn  bool
@@ -35,7 +34,7 @@ func (c *call) run() {
 		c.reply(refused, &Message{})
 	case c.ctx != nil:
 		outcome, reply := c.handle()
-		if c.stop(nil); outcome != statuses {
+		if c.ctx.stop(nil); outcome != statuses {
 			c.reply(outcome, &reply)
 		}
 	}
@@ -63,8 +62,8 @@ func (c *call) run() {
 
 // abort ends the context of a request that has been taken.
 func (c *call) abort(cause error) {
-	if c.stop != nil {
-		c.stop(cause)
+	if c.ctx != nil {
+		c.ctx.stop(cause)
 	}
 }
 
@@ -87,7 +86,7 @@ func (c *call) handle() (status, Message) {
 	case m.handle == nil:
 		return noMethod, Message{}
 	}
-	ctx := c.ctx
+	ctx := context.Context(c.ctx)
 	if h.timeout > 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, h.timeout-c.waited)
@@ -127,7 +126,7 @@ func (c *call) receive() (h header, body []byte, ok bool) {
 	}
 	if err != nil {
 		_ = c.message.Discard() // unless it has been consumed
-		c.stop(err)
+		c.ctx.stop(err)
 		return h, nil, false
 	}
 	h, body, err = parseHeader(msg.Buf)
