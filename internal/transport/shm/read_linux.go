@@ -4,6 +4,7 @@ package shm
 
 import (
 	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/sys"
 	"github.com/weft-fabric/weft/internal/transport/ring"
 )
 
@@ -13,6 +14,8 @@ const (
 	reportEvery = ring.Capacity / 3
 	// maxBatch is how many records one connection has read before others get a turn.
 	maxBatch = 32
+	// lagPauses take about as long as a line between far cores.
+	lagPauses = 8
 )
 
 // A reader is our view of the channel that the peer fills.
@@ -21,6 +24,15 @@ type reader struct {
 	shared   *channel
 	bulk     area   // with what the writer has been told as taken
 	reported uint32 // likewise of the ring
+	trailing bool   // the last poll has taken from a record that is still open
+}
+
+// lag lets the writer add to its open record, whose first line each look takes away from it. Looking at other rings does as well.
+func (r *reader) lag(rings int) {
+	for range lagPauses / rings {
+		sys.Pause()
+	}
+	r.trailing = false
 }
 
 // owes reports whether the writer may be waiting for a report.

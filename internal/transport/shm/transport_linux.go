@@ -60,9 +60,12 @@ func (t *Transport) Poll() bool {
 		if c.r.owes() {
 			c.report() // now rather than before, when a caller was waiting for what it had taken
 		}
+		if c.r.trailing {
+			c.r.lag(len(t.hot))
+		}
 		if c != asked && c.r.IsReady() {
 			c.take()
-			c.active, busy = true, true
+			c.active, c.r.trailing, busy = true, c.r.Seen != 0, true
 		}
 		if c.w.blocked && c.unblock() {
 			c.active, busy = true, true
