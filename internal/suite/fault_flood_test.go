@@ -231,11 +231,3 @@ func (f *faultFlood) send(n *node, sender uint64, heldUp func()) error {
 	}
 	return nil
 }
-
-func faultLiveHeap() int {
-	runtime.GC()
-	runtime.GC() // pools take two
-	var stats runtime.MemStats
-	runtime.ReadMemStats(&stats)
-	return int(stats.HeapAlloc)
-}

@@ -11,13 +11,6 @@ import (
 	"github.com/weft-fabric/weft"
 )
 
-// Tags that no numbered message has.
-const (
-	faultGreeting = 1<<63 + iota
-	faultLast
-	faultNever
-)
-
 // faultUntimed leaves a node no timer that could hide a hang by ending it.
 var faultUntimed = setup{config: weft.Config{PeerTimeout: -1}}
 
@@ -91,13 +84,6 @@ func faultSocketDir(t *testing.T) string {
 	dir := must(os.MkdirTemp("", "weft"))(t)
 	t.Cleanup(func() { check(t, os.RemoveAll(dir)) })
 	return dir
-}
-
-// faultPattern is a quicker payload, for large sizes. Its period is a prime, so
-// that a misplaced chunk shows.
-func faultPattern(seed uint64, size int) []byte {
-	const period = 4099
-	return bytes.Repeat(payload(seed, min(size, period)), size/period+1)[:size]
 }
 
 // faultScatter cuts b into three uneven pieces.
