@@ -53,12 +53,12 @@ func (s *Server) take(p *weft.Pending) {
 	}
 	c := s.newCall()
 	c.server, c.from, c.id, c.message, c.canceled = s, from, id, *p, cancels
-	if c.refused = !cancels && (s.stopping || from.busy >= maxQueued); !cancels && !c.refused {
-		c.ctx = new(callContext)
-		s.taken++
-	}
 	if !cancels {
 		from.calls[id] = c
+		if c.refused = s.stopping || from.busy >= maxQueued; !c.refused {
+			c.ctx = new(callContext)
+			s.taken++
+		}
 	}
 	from.active = true
 	from.busy++

@@ -35,8 +35,8 @@ type RemoteError string
 
 // Error returns that text, quoted unless it is plain.
 func (e RemoteError) Error() string {
-	if quoted := strconv.Quote(string(e)); !strconv.CanBackquote(string(e)) {
-		return quoted
+	if !strconv.CanBackquote(string(e)) {
+		return strconv.Quote(string(e))
 	}
 	return string(e)
 }

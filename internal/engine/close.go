@@ -15,14 +15,10 @@ var (
 // Shutdown refuses new peers and sends, lets transfers finish, and takes leave
 // of each peer. It returns when they have all confirmed, or ctx has ended.
 func (e *Endpoint) Shutdown(ctx context.Context) error {
-	if !e.enabled.Load() {
-		return errNotEnabled
+	if err := e.lockOpen(); err != nil {
+		return err
 	}
-	e.w.Lock()
 	defer e.w.Unlock()
-	if e.phase == closing {
-		return errClosed
-	}
 	e.leave(shutDown)
 	if !e.awaitDrained(ctx) {
 		return ctx.Err()

@@ -248,15 +248,11 @@ func (e *Endpoint) Leave(addr Addr, name string, listened bool) error {
 }
 
 func (e *Endpoint) withDgram(f func(*dgram) error) error {
-	if !e.enabled.Load() {
-		return errNotEnabled
+	if err := e.lockOpen(); err != nil {
+		return err
 	}
-	e.w.Lock()
 	defer e.w.Unlock()
-	switch {
-	case e.phase == closing:
-		return errClosed
-	case e.dgram == nil:
+	if e.dgram == nil {
 		return errno.NoSys.With("only a DGRAM endpoint has multicast")
 	}
 	return f(e.dgram)

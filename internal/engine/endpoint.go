@@ -124,6 +124,18 @@ func (e *Endpoint) inspect(f func()) {
 	f()
 }
 
+// lockOpen takes the lock, unless e is not enabled or is closed.
+func (e *Endpoint) lockOpen() error {
+	if !e.enabled.Load() {
+		return errNotEnabled
+	}
+	if e.w.Lock(); e.phase == closing {
+		e.w.Unlock()
+		return errClosed
+	}
+	return nil
+}
+
 // BindAV makes v the source of an RDM endpoint's handles.
 func (e *Endpoint) BindAV(v *av.Vector) error {
 	return e.configure(func() error {

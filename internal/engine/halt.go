@@ -32,14 +32,11 @@ var (
 
 // Drain refuses new peers and messages. It returns when none is left to come, or ctx has ended.
 func (e *Endpoint) Drain(ctx context.Context) error {
-	if !e.enabled.Load() {
-		return errNotEnabled
+	if err := e.lockOpen(); err != nil {
+		return err
 	}
-	e.w.Lock()
 	defer e.w.Unlock()
 	switch {
-	case e.phase == closing:
-		return errClosed
 	case e.dgram != nil || e.sharedRx != nil:
 		return errno.NoSys.With("only an endpoint with connections and receives of its own can be drained")
 	case !e.halting:

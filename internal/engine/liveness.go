@@ -45,7 +45,7 @@ func (c *conn) startTimer() {
 
 func (c *conn) waitedOn() bool {
 	return c.state != open || !c.idle() || c.link.Blocked || !c.arriving.Empty() || c.leaving ||
-		c.peer.conn == c && c.peer.source.Posted() > 0 || c.superseded || c.suspect || c.isResting() || c.owesHalt || c.ep.halting || c.ep.cfg.WatchIdle
+		c.peer.conn == c && c.peer.source.Posted() > 0 || c.superseded || c.suspect || c.isResting() || c.ep.halting || c.ep.cfg.WatchIdle
 }
 
 // idle reports whether no transfer that has been agreed on is under way.

@@ -160,7 +160,7 @@ func (w *Writer) Extend(n int) bool {
 // Commit adds the first n bytes of that to the record.
 func (w *Writer) Commit(n int) { w.used += uint32(n) }
 
-// Publish hands the next record to the reader. Its label is its length plus more. Advance must follow, unless that is Open.
+// Publish hands the next record to the reader. Its label is its length plus more. Advance must follow.
 func (w *Writer) Publish(more uint32) {
 	sys.Publish(w.word(w.at), uint64(w.stamp)<<32|uint64(w.used+more))
 }
