@@ -17,7 +17,7 @@ import (
 //
 // Elements must be aligned as Go aligns their type. Those of 32 and 64 bits that
 // are aligned to their size are atomic against package sync/atomic in the peer's
-// process too; the rest only against other updates served by that process.
+// process too; the rest only against other updates.
 // Updates from one endpoint to another apply in the order posted.
 type Update struct {
 	Op   AtomicOp
@@ -81,21 +81,22 @@ func (ep *Endpoint) Atomic(ctx context.Context, to Peer, dst RemoteRegion, offse
 	if u.OperandBufs != nil || u.CompareBufs != nil || u.OldBufs != nil {
 		return opError("atomic", Address{}, errno.Invalid.With("only a posted update can be in pieces"))
 	}
-	at, total := 0, max(len(u.Operand), len(u.Compare), len(u.Old))
-	for _, v := range [...][]byte{u.Operand, u.Compare, u.Old} {
-		if len(v) != 0 && len(v) != total {
-			return opError("atomic", Address{}, errno.Invalid.With(fmt.Sprintf("vectors of %d and of %d bytes", len(v), total)))
+	total := max(len(u.Operand), len(u.Compare), len(u.Old))
+	for _, n := range [...]int{len(u.Operand), len(u.Compare), len(u.Old)} {
+		if n != 0 && n != total {
+			return opError("atomic", Address{}, errno.Invalid.With(fmt.Sprintf("vectors of %d and of %d bytes", n, total)))
 		}
 	}
-	return ep.transfer(ctx, wire.Atomic, func(step *engine.Step) bool {
-		n := min(total-at, rma.MaxAtomicBytes)
-		part := func(v []byte) []byte { return v[min(at, len(v)):min(at+n, len(v))] }
-		step.Request = engine.Request{Peer: engine.Addr(to), Buf: part(u.Old)}
-		step.Access = u.access(part(u.Operand), part(u.Compare))
-		addSegment(&step.Access, dst.Slice(offset+at, n))
-		at += n
-		return n > 0
-	})
+	var (
+		r engine.Request
+		a engine.Access
+	)
+	r.Peer, r.Buf = engine.Addr(to), u.Old
+	u.describe(&a)
+	if addSegment(&a, dst.Slice(offset, total)); 0 < total && total <= rma.MaxAtomicBytes {
+		return ep.await(ctx, &r, &a)
+	}
+	return ep.provider.failure("atomic", ep.engine.Update(ctx, &r, &a))
 }
 
 // PostAtomic starts to apply u to the segments, as [Endpoint.PostWrite] does a
@@ -107,14 +108,15 @@ func (ep *Endpoint) PostAtomic(op *Op, u Update, dst ...RemoteRegion) error {
 	}
 	withOld := *op
 	withOld.Buf, withOld.Bufs = u.Old, u.OldBufs
-	return ep.postAccess(&withOld, new(u.access(u.Operand, u.Compare)), dst)
+	var a engine.Access
+	u.describe(&a)
+	return ep.postAccess(&withOld, &a, dst)
 }
 
-func (u *Update) access(operand, compare []byte) engine.Access {
-	a := engine.Access{Operand: engine.Input{Buf: operand, Bufs: u.OperandBufs}, Compare: engine.Input{Buf: compare, Bufs: u.CompareBufs}}
+func (u *Update) describe(a *engine.Access) {
+	a.Operand.Buf, a.Operand.Bufs, a.Compare.Buf, a.Compare.Bufs = u.Operand, u.OperandBufs, u.Compare, u.CompareBufs
 	a.Verb, a.Op, a.Type = wire.Atomic, uint8(u.Op.code()), uint8(u.Type.code())
 	if u.Old != nil || u.OldBufs != nil {
 		a.Verb = wire.Fetch
 	}
-	return a
 }

@@ -21,14 +21,18 @@ type Buffer struct{ block *arena.Block }
 // so allocate few and large, and slice them. On Linux it needs kernel 5.1; on
 // other systems no peer maps the buffer.
 func Alloc(size int) (*Buffer, error) {
-	if size <= 0 {
-		return nil, opError("allocate", Address{}, errno.Invalid.With(fmt.Sprintf("a size of %d bytes", size)))
-	}
-	block, err := arena.New(size)
+	block, err := allocate(size, false)
 	if err != nil {
 		return nil, opError("allocate", Address{}, err)
 	}
 	return &Buffer{block}, nil
+}
+
+func allocate(size int, writable bool) (*arena.Block, error) {
+	if size <= 0 {
+		return nil, errno.Invalid.With(fmt.Sprintf("a size of %d bytes", size))
+	}
+	return arena.New(size, writable)
 }
 
 // Bytes returns the buffer's memory.

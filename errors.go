@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/weft-fabric/weft/internal/engine"
+	"github.com/weft-fabric/weft/internal/engine/blocks"
 	"github.com/weft-fabric/weft/internal/errno"
 )
 
@@ -91,6 +92,9 @@ func opError(op string, addr Address, err error) error {
 		return ErrAgain
 	case errors.Is(err, errno.NoMessage):
 		return ErrNoMessage
+	}
+	if bad, ok := errors.AsType[*blocks.Error](err); ok {
+		err = (*BlockError)(bad)
 	}
 	return &Error{Op: op, Addr: addr, Code: Errno(errno.Of(err)), Err: err}
 }

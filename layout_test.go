@@ -5,13 +5,16 @@ import (
 	"testing"
 
 	"github.com/weft-fabric/weft/internal/engine"
+	"github.com/weft-fabric/weft/internal/engine/blocks"
 )
 
-// The engine reads an Op and writes a Completion as types of its own.
+// The engine reads and writes these as types of its own.
 func TestLayoutsAreTheEngines(t *testing.T) {
 	for ours, theirs := range map[reflect.Type]reflect.Type{
 		reflect.TypeFor[Op]():         reflect.TypeFor[engine.Request](),
 		reflect.TypeFor[Completion](): reflect.TypeFor[engine.Entry](),
+		reflect.TypeFor[Block]():      reflect.TypeFor[blocks.Block](),
+		reflect.TypeFor[Stride]():     reflect.TypeFor[blocks.Stride](),
 	} {
 		if got, want := layoutOf(theirs, 0), layoutOf(ours, 0); !reflect.DeepEqual(got, want) || theirs.Size() != ours.Size() {
 			t.Errorf("%v has %v, and %v has %v", theirs, got, ours, want)

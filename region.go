@@ -1,6 +1,7 @@
 package weft
 
 import (
+	"github.com/weft-fabric/weft/internal/arena"
 	"github.com/weft-fabric/weft/internal/engine"
 	"github.com/weft-fabric/weft/internal/engine/rma"
 	"github.com/weft-fabric/weft/internal/errno"
@@ -18,6 +19,7 @@ import (
 type Region struct {
 	domain *Domain
 	region rma.Region
+	block  *arena.Block // if the memory ends with the region
 }
 
 // RegionOptions are the rarer choices for a region. Nil means the zero value.
@@ -38,19 +40,41 @@ type RegionOptions struct {
 // that can change them the second. Mem is not copied. On verbs it is pinned until
 // Close, and the error is [ErrNoMemory] if the limit on locked memory forbids that.
 // On auto it is pinned once a peer with a device uses it, if it can be.
+//
+// On RDMA, a local buffer of a read, write or receive that lies in a region uses the region's pin
+// instead of one of its own. A pool that is only for that is registered with no rights.
 func (d *Domain) Register(mem []byte, rights Flags, opts *RegionOptions) (*Region, error) {
-	r, err := d.register(mem, rights, opts)
+	r, err := d.register(mem, nil, rights, opts)
 	return r, opError("register", Address{}, err)
 }
 
-func (d *Domain) register(mem []byte, rights Flags, opts *RegionOptions) (*Region, error) {
+// AllocRegion returns a region of size zeroed bytes, whose memory is [Region.Bytes] and ends with it.
+// It takes rights as [Domain.Register] does, a file descriptor, and whole pages.
+//
+// A peer on this host that uses its key through shared memory maps it. From then on that peer's reads,
+// writes and atomic operations are plain instructions, for which this process runs no code and may even be stopped. The
+// engine still serves those that carry remote data or are counted here, those on complex128, and all if the only right is
+// [RemoteWrite], since a mapping would show the bytes. For other peers it is a region like any other.
+func (d *Domain) AllocRegion(size int, rights Flags) (*Region, error) {
+	block, err := allocate(size, rights == RemoteRead|RemoteWrite)
+	if err != nil {
+		return nil, opError("allocate region", Address{}, err)
+	}
+	r, err := d.register(block.Mem, block, rights, nil)
+	if err != nil {
+		_ = block.Free() // it has not been before
+	}
+	return r, opError("allocate region", Address{}, err)
+}
+
+func (d *Domain) register(mem []byte, block *arena.Block, rights Flags, opts *RegionOptions) (*Region, error) {
 	if rights&^(RemoteRead|RemoteWrite) != 0 {
 		return nil, errno.Invalid.With("want RemoteRead, RemoteWrite or both, not " + rights.String())
 	}
 	if opts == nil {
 		opts = new(RegionOptions)
 	}
-	r := &Region{d, rma.Region{Mem: mem, Key: opts.Key, Rights: engine.RightsOf(engine.Flags(rights))}}
+	r := &Region{d, rma.Region{Mem: mem, Key: opts.Key, Rights: engine.RightsOf(engine.Flags(rights)), Allocated: block != nil}, block}
 	if opts.Virtual && len(mem) > 0 {
 		r.region.Base = sys.Address(&mem[0])
 	}
@@ -82,6 +106,10 @@ func (r *Region) BindCounter(c *Counter) error {
 	return opError("bind", Address{}, err)
 }
 
+// Bytes returns the memory of r. If that is from [Domain.AllocRegion], no operation may be
+// using it as a local buffer when r is closed, and any later use of it crashes the program.
+func (r *Region) Bytes() []byte { return r.region.Mem }
+
 // Remote returns what a peer needs to access r.
 func (r *Region) Remote() RemoteRegion {
 	return RemoteRegion{Key: r.region.Key, Addr: r.region.Base, Len: len(r.region.Mem)}
@@ -90,4 +118,10 @@ func (r *Region) Remote() RemoteRegion {
 // Close fails the accesses to r that are under way, and all later ones. Once it
 // returns, nothing writes to the memory and nothing more is read from it. On RDMA it
 // waits for at most a second for peers to give the device's key back.
-func (r *Region) Close() error { return r.domain.release("region", r.region.Close()) }
+func (r *Region) Close() error {
+	err := r.region.Close()
+	if err == nil && r.block != nil {
+		err = r.block.Free()
+	}
+	return r.domain.release("region", err)
+}

@@ -18,13 +18,13 @@ import (
 // If ctx ends first, [Error.Committed] says whether the range may have changed.
 // Either way data is free when Write returns.
 func (ep *Endpoint) Write(ctx context.Context, to Peer, dst RemoteRegion, offset int, data []byte) error {
-	return ep.WriteOp(ctx, &Op{Peer: to, Buf: data}, dst.Slice(offset, len(data)))
+	return ep.accessOne(ctx, to, wire.Write, dst.Key, dst.Addr+uint64(offset), data)
 }
 
 // Read fills buf from the given offset of a peer's region. It fails as
 // [Endpoint.Write] does.
 func (ep *Endpoint) Read(ctx context.Context, from Peer, src RemoteRegion, offset int, buf []byte) error {
-	return ep.ReadOp(ctx, &Op{Peer: from, Buf: buf}, src.Slice(offset, len(buf)))
+	return ep.accessOne(ctx, from, wire.Read, src.Key, src.Addr+uint64(offset), buf)
 }
 
 // PostWrite starts to copy op's buffers, end to end, into as many segments as
@@ -53,46 +53,6 @@ func (ep *Endpoint) WriteOp(ctx context.Context, op *Op, dst ...RemoteRegion) er
 // ReadOp is the blocking form of [Endpoint.PostRead]. It makes no completion.
 func (ep *Endpoint) ReadOp(ctx context.Context, op *Op, src ...RemoteRegion) error {
 	return ep.access(ctx, op, wire.Read, src)
-}
-
-// A Block is a local buffer, and the place in a peer's region that it goes to or
-// comes from.
-type Block struct {
-	Buf    []byte
-	Region RemoteRegion
-	Offset int
-}
-
-// WriteBlocks is [Endpoint.Write] for any number of blocks, many of which are
-// under way at a time, in no particular order. If one fails, the call returns
-// its error once the others have ended, and some of those may have been written.
-func (ep *Endpoint) WriteBlocks(ctx context.Context, to Peer, blocks []Block) error {
-	return ep.moveBlocks(ctx, to, wire.Write, blocks)
-}
-
-// ReadBlocks is [Endpoint.WriteBlocks] the other way round.
-func (ep *Endpoint) ReadBlocks(ctx context.Context, from Peer, blocks []Block) error {
-	return ep.moveBlocks(ctx, from, wire.Read, blocks)
-}
-
-// aloneFrom is the length from which a block is an access of its own, since
-// only one in a single piece can be copied directly.
-const aloneFrom = 32 << 10
-
-func (ep *Endpoint) moveBlocks(ctx context.Context, peer Peer, verb wire.Verb, blocks []Block) error {
-	return ep.transfer(ctx, verb, func(step *engine.Step) bool {
-		a := &step.Access
-		step.Request.Peer, a.Verb = engine.Addr(peer), verb
-		for alone := false; len(blocks) > 0 && a.Count < wire.MaxSegments && !alone; blocks = blocks[1:] {
-			b := &blocks[0]
-			if alone = len(b.Buf) >= aloneFrom; alone && a.Count > 0 {
-				break
-			}
-			step.Gather(b.Buf)
-			addSegment(a, b.Region.Slice(b.Offset, len(b.Buf)))
-		}
-		return a.Count > 0
-	})
 }
 
 func addSegment(a *engine.Access, r RemoteRegion) {
@@ -131,16 +91,25 @@ func (ep *Endpoint) access(ctx context.Context, op *Op, verb wire.Verb, segments
 	if err := cmp.Or(op.immediate(), setSegments(&a, segments)); err != nil {
 		return opError(verbNames[verb], Address{}, err)
 	}
-	first := true
-	return ep.transfer(ctx, verb, func(step *engine.Step) (more bool) {
-		step.Request, step.Access = *op.request(), a
-		more, first = first, false
-		return more
-	})
+	return ep.await(ctx, op.request(), &a)
 }
 
-func (ep *Endpoint) transfer(ctx context.Context, verb wire.Verb, next func(*engine.Step) bool) error {
-	return ep.provider.failure(verbNames[verb], ep.engine.Transfer(ctx, next))
+// accessOne is access for one buffer. Nothing is copied, since on mapped memory that would take as long as the rest.
+func (ep *Endpoint) accessOne(ctx context.Context, peer Peer, verb wire.Verb, key, addr uint64, buf []byte) error {
+	var (
+		r engine.Request
+		a engine.Access
+	)
+	r.Peer, r.Buf = engine.Addr(peer), buf
+	a.Verb, a.Count, a.Segments[0], a.Defaults = verb, 1, wire.Segment{Key: key, Addr: addr, Len: len(buf)}, engine.Flags(ep.txFlags)
+	return ep.await(ctx, &r, &a)
+}
+
+func (ep *Endpoint) await(ctx context.Context, r *engine.Request, a *engine.Access) error {
+	if failure := ep.engine.Access(ctx, r, a); failure != nil {
+		return ep.provider.failure(verbNames[a.Verb], failure)
+	}
+	return nil
 }
 
 var verbNames = [...]string{wire.Write: "write", wire.Read: "read", wire.Atomic: "atomic", wire.Fetch: "atomic"}

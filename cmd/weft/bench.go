@@ -18,10 +18,10 @@ var benchService = service{Service: bench.Service, port: 47593}
 
 // benchOptions holds the flags of "weft bench" as they were typed.
 type benchOptions struct {
-	provider, sizes, count, time, cpus, mtu, plot string
-	workingSet, peers, idlePeers, unmatched       string
-	listen, json, csv, peer                       bool
-	bench.Options                                 // the rest of them
+	provider, sizes, count, time, cpus, mtu, plot   string
+	workingSet, peers, idlePeers, unmatched, blocks string
+	listen, json, csv, peer                         bool
+	bench.Options                                   // the rest of them
 }
 
 func newBenchCommand() *cobra.Command {
@@ -44,6 +44,8 @@ In results a MB is 1,000,000 bytes.`,
 		Example: `  weft bench
   weft bench lat -p shm -S 8,4k,1MiB --cpus 0,1 --json
   weft bench bw,write,read --alloc
+  weft bench atomic --mapped --blocking
+  weft bench read -S 256MiB --blocks 4k
   weft bench -S 1:16MiB --plot sweep.svg
   weft bench rate --peers 64 --bidir --verify --csv
   weft bench --listen       # on node2
@@ -75,7 +77,7 @@ In results a MB is 1,000,000 bytes.`,
 	f.StringVarP(&o.sizes, "size", "S", "", "message `sizes`, such as 8,4k,1MiB or the sweep 1:16MiB (default 8, or 1MiB for bw, write and read)")
 	f.StringVarP(&o.count, "iterations", "I", "", "`count` of round trips, messages or accesses, such as 1e6")
 	f.StringVar(&o.time, "time", "", "`time` for each result instead of a count (default 0.5s, or 0.1s in a sweep)")
-	f.BoolVar(&o.Blocking, "blocking", false, "use Send and Recv rather than post and poll")
+	f.BoolVar(&o.Blocking, "blocking", false, "use blocking calls rather than post and poll")
 	f.BoolVar(&o.Bidir, "bidir", false, "send in both directions at once")
 	f.BoolVar(&o.Verify, "verify", false, "check every byte of every message")
 	f.StringVar(&o.peers, "peers", "", "spread the messages over this `number` of the client's endpoints (default 1)")
@@ -84,12 +86,14 @@ In results a MB is 1,000,000 bytes.`,
 	f.StringVar(&o.workingSet, "working-set", "", "have buffers take turns in this `size` of memory (default one buffer)")
 	f.StringVar(&o.mtu, "mtu", "", "hold udp's packets to this many `bytes`, such as 1500 (default the path's)")
 	f.BoolVar(&o.Alloc, "alloc", false, "take both sides' buffers from weft.Alloc")
+	f.BoolVar(&o.Mapped, "mapped", false, "take the region of write, read and atomic from AllocRegion")
+	f.StringVar(&o.blocks, "blocks", "", "make each write or read a transfer of shuffled blocks of this `size`")
 	f.StringVar(&o.cpus, "cpus", "", "pin the client and its peer to these `CPUs`, such as 0,1")
 	f.BoolVar(&o.listen, "listen", false, fmt.Sprintf("serve other hosts, at the address given or on port %d", benchService.port))
 	f.BoolVar(&o.json, "json", false, "print one JSON object per line")
 	f.BoolVar(&o.csv, "csv", false, "print comma-separated values")
 	f.StringVar(&o.plot, "plot", "", "also draw latency and bandwidth against size in this SVG `file` (with no sizes, of a sweep)")
-	for _, clients := range []string{"time", "blocking", "bidir", "verify", "peers", "idle-peers", "unmatched", "working-set", "csv", "plot"} {
+	for _, clients := range []string{"time", "blocking", "bidir", "verify", "peers", "idle-peers", "unmatched", "working-set", "mapped", "blocks", "csv", "plot"} {
 		cmd.MarkFlagsMutuallyExclusive("listen", clients)
 	}
 	cmd.MarkFlagsMutuallyExclusive("json", "csv")

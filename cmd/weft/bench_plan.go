@@ -104,6 +104,7 @@ func (p *benchPlan) readOptions(o *benchOptions) (err error) {
 		value      *int
 	}{
 		{"working-set", o.workingSet, units.ParseSize, bench.MaxSize, &p.options.WorkingSet},
+		{"blocks", o.blocks, units.ParseSize, bench.MaxSize, &p.options.Blocks},
 		{"peers", o.peers, units.ParseCount, bench.MaxPeers, &p.options.Peers},
 		{"idle-peers", o.idlePeers, units.ParseCount, bench.MaxPeers, &p.options.IdlePeers},
 		{"unmatched", o.unmatched, units.ParseCount, bench.MaxUnmatched, &p.options.Unmatched},

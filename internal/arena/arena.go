@@ -18,6 +18,8 @@ type Block struct {
 	Mem  []byte
 	ID   uint64 // never used twice in a process
 	Base uint64 // the address of Mem
+	// Writable says that whoever is passed the block can write to it.
+	Writable bool
 
 	mu      sync.Mutex // guards the rest
 	fd      int        // negative if it cannot be shared
@@ -40,12 +42,12 @@ var (
 func byBase(b *Block, base uint64) int { return cmp.Compare(b.Base, base) }
 
 // New returns a zeroed block of size bytes, which must be positive.
-func New(size int) (*Block, error) {
-	fd, mem, err := allocate(size)
+func New(size int, writable bool) (*Block, error) {
+	fd, mem, err := allocate(size, writable)
 	if err != nil {
 		return nil, err
 	}
-	b := &Block{Mem: mem, ID: lastID.Add(1), Base: sys.Address(&mem[0]), fd: fd, sharers: map[Sharer]struct{}{}}
+	b := &Block{Mem: mem, ID: lastID.Add(1), Base: sys.Address(&mem[0]), Writable: writable, fd: fd, sharers: map[Sharer]struct{}{}}
 	change(func(all []*Block) []*Block {
 		at, _ := slices.BinarySearchFunc(all, b.Base, byBase)
 		return slices.Insert(all, at, b)

@@ -13,7 +13,7 @@ import (
 // newBlock returns a block that is freed when the test ends, unless it has been.
 func newBlock(t *testing.T, size int) *Block {
 	t.Helper()
-	b := expect.Value(New(size))(t)
+	b := expect.Value(New(size, false))(t)
 	t.Cleanup(func() { _ = b.Free() })
 	return b
 }
@@ -82,7 +82,7 @@ func TestFindWhileOthersComeAndGo(t *testing.T) {
 	for range 4 {
 		wg.Go(func() {
 			for size := range 200 {
-				b, err := New(1 + 100*size)
+				b, err := New(1+100*size, false)
 				if err != nil {
 					t.Error(err)
 					return

@@ -38,14 +38,15 @@ func TestApplyAgainstModel(t *testing.T) {
 		for op := range ops {
 			for _, fetch := range []bool{false, true} {
 				if Valid(op, typ, fetch) {
-					checkApply(t, op, typ, fetch, offset, xs, vs, cs)
+					checkApply(t, op, typ, fetch, false, offset, xs, vs, cs)
+					checkApply(t, op, typ, fetch, true, offset, xs, vs, cs)
 				}
 			}
 		}
 	})
 }
 
-func checkApply(t *testing.T, op Op, typ Type, fetch bool, offset int, xs, vs, cs []byte) {
+func checkApply(t *testing.T, op Op, typ Type, fetch, shared bool, offset int, xs, vs, cs []byte) {
 	t.Helper()
 	k, size, margin := kinds[typ], typ.Size(), bytes.Repeat([]byte{0xa5}, 8)
 	mem := placed(slices.Concat(margin, xs, margin), offset)
@@ -60,7 +61,7 @@ func checkApply(t *testing.T, op Op, typ Type, fetch bool, offset int, xs, vs, c
 	if fetch {
 		old = placed(make([]byte, len(xs)), 5)
 	}
-	Apply(op, typ, target, operand, compare, old)
+	Apply(op, typ, target, operand, compare, old, shared)
 
 	switch {
 	case fetch && !bytes.Equal(old, xs):

@@ -1,11 +1,12 @@
 // Package atomics applies the operations of fi_atomic(3) to memory.
 //
 // Elements of 32 and 64 bits are changed with the processor's compare-and-swap,
-// so package sync/atomic can be used on them at the same time. The rest are
-// atomic only against this package.
+// so package sync/atomic can be used on them at the same time. So are shorter ones in
+// memory that processes share. The rest are atomic only against this package, in one process.
 package atomics
 
 import (
+	"encoding/binary"
 	"sync"
 	"sync/atomic"
 
@@ -91,6 +92,11 @@ func (t Type) Aligned(b []byte) bool {
 	return len(b) == 0 || sys.Address(&b[0])%uint64(align) == 0
 }
 
+// IsLockFree reports whether the elements of b, which is aligned, can be changed by several processes at once.
+func (t Type) IsLockFree(b []byte) bool {
+	return t < Complex64 || t == Complex64 && (len(b) == 0 || sys.Address(&b[0])%8 == 0)
+}
+
 // Valid reports whether op is defined for t, in the form that returns the old
 // values or in the one that does not.
 func Valid(op Op, t Type, fetch bool) bool {
@@ -109,9 +115,17 @@ func Valid(op Op, t Type, fetch bool) bool {
 
 // Apply performs a valid op on each element of target, which is aligned. The
 // other slices need not be. They are as long as target, or empty if op does not
-// use them or the old values are not wanted.
-func Apply(op Op, t Type, target, operand, compare, old []byte) {
-	v := vectors{op, t.Size(), target, operand, compare, old}
+// use them or the old values are not wanted. Shared says that target is in whole pages that other processes map.
+func Apply(op Op, t Type, target, operand, compare, old []byte, shared bool) {
+	if op == Sum && (t == Int64 || t == Uint64) && len(target) == 8 {
+		// One instruction, which unlike a swap never has to try again.
+		n := binary.NativeEndian.Uint64(operand)
+		if was := sys.View[atomic.Uint64](target).Add(n) - n; len(old) > 0 {
+			binary.NativeEndian.PutUint64(old, was)
+		}
+		return
+	}
+	v := vectors{op, t.Size(), shared, target, operand, compare, old}
 	switch t {
 	case Int8:
 		each(&v, onInteger[int8])
@@ -143,6 +157,7 @@ func Apply(op Op, t Type, target, operand, compare, old []byte) {
 type vectors struct {
 	op                            Op
 	size                          int
+	shared                        bool
 	target, operand, compare, old []byte
 }
 
@@ -166,6 +181,8 @@ func each[T number](v *vectors, next func(op Op, value, operand, compare T) T) {
 		case v.size == 8 && address%8 == 0:
 			word := sys.View[atomic.Uint64](element)
 			old = swap(word.Load, word.CompareAndSwap, change)
+		case v.size < 4 && v.shared:
+			old = swapWithin(sys.WordAround(&element[0]), int(address%4), change)
 		default:
 			lock, p := &locks[address/16%uint64(len(locks))], sys.View[T](element)
 			lock.Lock()
@@ -190,4 +207,16 @@ func swap[T number, W uint32 | uint64](load func() W, cas func(old, next W) bool
 			return old
 		}
 	}
+}
+
+// swapWithin is swap for a T that starts so many bytes into a word.
+func swapWithin[T number](word *atomic.Uint32, offset int, change func(T) T) (old T) {
+	swap(word.Load, word.CompareAndSwap, func(whole uint32) uint32 {
+		var b [4]byte
+		binary.NativeEndian.PutUint32(b[:], whole)
+		old = sys.Load[T](b[offset:])
+		sys.Store(b[offset:], change(old))
+		return binary.NativeEndian.Uint32(b[:])
+	})
+	return old
 }

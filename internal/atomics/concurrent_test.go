@@ -35,7 +35,7 @@ func TestConcurrentSumsEachSeeAnotherValue(t *testing.T) {
 		var olds [workers][]byte
 		together(func(worker int) {
 			old := make([]byte, len(target))
-			Apply(Sum, typ, target, ones, nil, old)
+			Apply(Sum, typ, target, ones, nil, old, offset%2 == 0)
 			olds[worker] = append(olds[worker], old[:typ.Size()]...)
 		})
 		if want := vector(workers * rounds); !bytes.Equal(target, want) {
@@ -60,8 +60,8 @@ func TestConcurrentReadIsNeverTorn(t *testing.T) {
 		var torn atomic.Int32
 		together(func(worker int) {
 			value := bytes.Repeat([]byte{byte(worker + 1)}, len(target))
-			Apply(Write, typ, target, value, nil, nil)
-			if Apply(Read, typ, target, nil, nil, value); bytes.Count(value, value[:1]) != len(value) {
+			Apply(Write, typ, target, value, nil, nil, false)
+			if Apply(Read, typ, target, nil, nil, value, false); bytes.Count(value, value[:1]) != len(value) {
 				torn.Add(1)
 			}
 		})
@@ -78,7 +78,7 @@ func TestWordsAreAtomicAgainstSyncAtomic(t *testing.T) {
 		together(func(worker int) {
 			switch {
 			case worker%2 == 0:
-				Apply(Sum, typ, target, one, nil, nil)
+				Apply(Sum, typ, target, one, nil, nil, false)
 			case typ.Size() == 4:
 				word := sys.View[atomic.Uint32](target)
 				increment(k, word.Load, word.CompareAndSwap)

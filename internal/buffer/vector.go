@@ -1,10 +1,23 @@
 package buffer
 
+import (
+	"math"
+
+	"github.com/weft-fabric/weft/internal/sys"
+)
+
+// Scattered pieces are seldom in a cache, and the processor cannot tell where the next is. So
+// the start of one is fetched while those before it are copied.
+const fetchAhead, fetchBytes = 4, 512
+
 // A Vector is several buffers, seen as one run of bytes. The zero value is empty.
 type Vector struct {
 	First []byte
 	rest  [][]byte // its storage is kept from one use to the next
 	Len   int
+
+	// The last piece of rest that was looked for, and where it starts after First. Going forward so takes no search.
+	at, start int
 }
 
 // Set makes the empty vector v first, followed by more.
@@ -33,37 +46,57 @@ func (v *Vector) Reset() {
 	v.First, v.Len = nil, 0
 	if len(v.rest) > 0 {
 		clear(v.rest)
-		v.rest = v.rest[:0]
+		v.rest, v.at, v.start = v.rest[:0], 0, 0
 	}
 }
 
 // Span returns the contiguous bytes from offset from, ending at to or earlier.
 // It is empty past the end.
 func (v *Vector) Span(from, to int) []byte {
-	b, limit := v.First, to-from
-	for i := 0; from >= len(b); i++ {
-		if i == len(v.rest) {
-			return nil
-		}
-		from -= len(b)
-		b = v.rest[i]
+	b := v.tail(from)
+	return b[:min(len(b), to-from)]
+}
+
+// tail returns what is left of the piece that has the given offset.
+func (v *Vector) tail(offset int) []byte {
+	if offset < len(v.First) {
+		return v.First[offset:]
 	}
-	b = b[from:]
-	return b[:min(len(b), limit)]
+	if offset -= len(v.First); offset < v.start {
+		v.at, v.start = 0, 0
+	}
+	for ; v.at < len(v.rest); v.at++ {
+		b := v.rest[v.at]
+		if offset-v.start < len(b) {
+			return b[offset-v.start:]
+		}
+		if v.start += len(b); v.at+1+fetchAhead < len(v.rest) {
+			next := v.rest[v.at+1+fetchAhead]
+			sys.Prefetch(next[:min(len(next), fetchBytes)])
+		}
+	}
+	return nil
 }
 
 // CopyIn copies as much of b as fits to the given offset.
 func (v *Vector) CopyIn(offset int, b []byte) {
 	for len(b) > 0 && offset < v.Len {
-		n := copy(v.Span(offset, v.Len), b)
+		n := copy(v.tail(offset), b)
 		offset, b = offset+n, b[n:]
 	}
 }
 
 // CopyOut fills b from the given offset. There must be that many bytes.
-func (v *Vector) CopyOut(b []byte, offset int) {
-	for len(b) > 0 {
-		n := copy(b, v.Span(offset, v.Len))
-		offset, b = offset+n, b[n:]
+func (v *Vector) CopyOut(b []byte, offset int) { v.CopyShort(b, offset, math.MaxInt) }
+
+// CopyShort is CopyOut that stops at a piece of which more than limit is left. It returns the bytes copied.
+func (v *Vector) CopyShort(b []byte, offset, limit int) (n int) {
+	for n < len(b) {
+		piece := v.tail(offset + n)
+		if len(piece) > limit {
+			break
+		}
+		n += copy(b[n:], piece)
 	}
+	return n
 }

@@ -1,11 +1,11 @@
 package engine
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 
-	"github.com/weft-fabric/weft/internal/atomics"
 	"github.com/weft-fabric/weft/internal/buffer"
+	"github.com/weft-fabric/weft/internal/engine/blocks"
 	"github.com/weft-fabric/weft/internal/engine/rma"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/list"
@@ -50,18 +50,34 @@ type remote struct {
 	// other is where the initiator's answer goes, or the target's atomic applies.
 	other buffer.Vector
 
+	// At the initiator.
+	places  [wire.MaxSegments]*rma.Place // of the segments, if the link reaches them
+	inWhole list.Node[op]                // of a part of a transfer
+	cutAt   blocks.Cutter                // where that starts
+
 	// At the target.
 	target    rma.Target
 	requester uint64 // the initiator's id
 	inServing list.Node[op]
 }
 
+// makeRemote gives o the access a, without its blocks.
 func (o *op) makeRemote(a *wire.Access) *remote {
 	if o.remote == nil {
 		o.remote = new(remote)
 	}
+	spare := o.remote.Blocks[:0]
 	o.remote.Access = *a
+	o.remote.Blocks = spare
 	return o.remote
+}
+
+// local returns the initiator's buffers of a read or write that is yet to be answered.
+func (o *op) local() *buffer.Vector {
+	if o.remote.Verb == wire.Read {
+		return &o.remote.other
+	}
+	return &o.buf
 }
 
 // verbFlags returns the capabilities that an initiator needs for v, which are
@@ -76,64 +92,57 @@ func (e *Endpoint) PostAccess(r *Request, a *Access) error {
 		return errNotEnabled
 	}
 	e.w.Lock()
-	_, err := e.access(r, a, false)
+	o, err := e.access(r, a, false)
 	if err != nil {
 		e.w.ReleaseHeld()
+	} else if o == nil {
+		e.w.UnlockAfter(a.Segments[0].Len)
+		return nil
 	}
 	e.w.Unlock()
 	return err
 }
 
-// A Step is one access of a transfer.
-type Step struct {
-	Request Request
-	Access  Access
-
-	bufs [wire.MaxSegments][]byte
+// Access makes an access and waits for the outcome, which it returns unless it is success.
+func (e *Endpoint) Access(ctx context.Context, r *Request, a *Access) *Failure {
+	if err := e.enter(ctx); err != nil {
+		return &Failure{Err: err}
+	}
+	o, err := e.access(r, a, true)
+	if o == nil && err == nil {
+		e.w.UnlockAfter(a.Segments[0].Len)
+		return nil
+	}
+	defer e.w.Unlock()
+	return e.outcome(ctx, o, err)
 }
 
-// Gather adds a buffer to the step's request.
-func (s *Step) Gather(b []byte) {
-	s.Request.Bufs = append(s.bufs[:len(s.Request.Bufs)], b)
-}
-
-// Transfer makes the accesses that next describes until it reports false, many
-// at a time, and waits for them all. It starts no more after one has failed, and
-// returns the first failure. Next is called under the lock, with a blank step.
-func (e *Endpoint) Transfer(ctx context.Context, next func(*Step) bool) *Failure {
+// Update is Access for an atomic one with one segment and one buffer each, of any length. It makes many
+// shorter ones at a time, starts no more after one has failed, and returns the first failure.
+func (e *Endpoint) Update(ctx context.Context, r *Request, a *Access) (failure *Failure) {
 	if err := e.enter(ctx); err != nil {
 		return &Failure{Err: err}
 	}
 	defer e.w.Unlock()
-	var (
-		window        [64]*op
-		started, done int
-		failure       *Failure
-		committed     bool
-	)
-	for more := true; more || done < started; {
-		if more && started-done < len(window) {
-			// The step is the worker's, because what a callback is given escapes.
-			step := &e.w.nextStep
-			if more = next(step); more {
-				o, err := e.access(&step.Request, &step.Access, true)
-				if window[started%len(window)] = o; err != nil {
-					failure, more = &Failure{Err: err}, false
-				} else {
-					started++
-				}
+	var window [64]*op
+	total, committed := a.Segments[0].Len, false
+	for started, done := 0, 0; done < started || failure == nil && started*rma.MaxAtomicBytes < total; {
+		if at := started * rma.MaxAtomicBytes; failure == nil && at < total && started-done < len(window) {
+			n, request, access := min(total-at, rma.MaxAtomicBytes), *r, *a
+			part := func(v []byte) []byte { return v[min(at, len(v)):min(at+n, len(v))] }
+			request.Buf, access.Operand.Buf, access.Compare.Buf = part(r.Buf), part(a.Operand.Buf), part(a.Compare.Buf)
+			access.Segments[0].Addr, access.Segments[0].Len = a.Segments[0].Addr+uint64(at), n
+			if o, err := e.access(&request, &access, true); err != nil {
+				failure = &Failure{Err: err}
+			} else {
+				window[started%len(window)] = o
+				started++
 			}
-			*step = Step{}
 			continue
 		}
-		o := window[done%len(window)]
-		failed := e.await(ctx, o).Failure()
-		o.free()
+		failed := e.outcome(ctx, window[done%len(window)], nil)
 		done++
-		committed = committed || failed == nil || failed.Committed
-		if failure == nil && failed != nil {
-			failure, more = failed, false
-		}
+		failure, committed = cmp.Or(failure, failed), committed || failed == nil || failed.Committed
 	}
 	if failure != nil {
 		failure.Committed = committed
@@ -141,7 +150,7 @@ func (e *Endpoint) Transfer(ctx context.Context, next func(*Step) bool) *Failure
 	return failure
 }
 
-// access accepts r. The op that it returns is of use only if it is blocking.
+// access accepts r. It returns no op if the access has succeeded already. Otherwise that is of use only if it is blocking.
 func (e *Endpoint) access(r *Request, a *Access, blocking bool) (*op, error) {
 	flags, err := e.checkAccess(r, a)
 	if err != nil {
@@ -150,9 +159,14 @@ func (e *Endpoint) access(r *Request, a *Access, blocking bool) (*op, error) {
 	if !blocking && e.tx.full() {
 		return nil, errno.Again
 	}
-	c, err := e.connTo(r.Peer)
-	if err != nil {
-		return nil, err
+	c := e.recentConn(r.Peer)
+	if c == nil {
+		if c, err = e.connTo(r.Peer); err != nil {
+			return nil, err
+		}
+	}
+	if p, mem := c.mappedNow(r, a, flags); mem != nil {
+		return c.accessNow(p, mem, r, a, flags, blocking), nil
 	}
 	o := e.accept(&e.tx, r, flags, blocking)
 	o.data = r.Data
@@ -170,51 +184,6 @@ func (e *Endpoint) access(r *Request, a *Access, blocking bool) (*op, error) {
 	}
 	c.enqueue(o, accessing)
 	return o, nil
-}
-
-// checkAccess returns the flags that r takes effect with. Whether the segments
-// exist, and suit the operation, is for the target to say.
-func (e *Endpoint) checkAccess(r *Request, a *Access) (Flags, error) {
-	need, known := verbFlags(a.Verb), sendFlags&^kindFlags
-	if a.Verb == wire.Read {
-		known &^= RemoteData | Inject
-	}
-	flags := e.tx.reporting(r.flags(a.Defaults)&known) | need
-	size, total := r.size(), 0
-	for _, s := range a.Segments[:a.Count] {
-		if total += s.Len; s.Len < 0 || total < 0 {
-			return 0, errno.Invalid.With("a segment of negative length")
-		}
-	}
-	switch {
-	case e.phase != running:
-		return 0, e.refusal(&e.tx, r, flags)
-	case e.cfg.Caps&need != need:
-		return 0, errno.NoSys.With("the endpoint lacks the capability for this kind of access")
-	case e.tx.sink == nil:
-		return 0, errNoQueue
-	case r.Flags&^known != 0 || r.Tag|r.Ignore != 0:
-		return 0, errno.Invalid.With(fmt.Sprintf("a tag, or flags %#x, make no sense on this access", uint64(r.Flags&^known)))
-	case len(r.Bufs) > max(e.tx.IOVLimit, wire.MaxSegments) || len(r.Bufs) > 0 && r.Buf != nil:
-		return 0, bufsRefusal(&e.tx, r)
-	case need&Atomic != 0:
-		return flags &^ Inject, checkAtomic(a, size, total)
-	case size != total:
-		return 0, errno.Invalid.With(fmt.Sprintf("%d local bytes and %d remote ones", size, total))
-	}
-	return e.checkInject(r, flags)
-}
-
-func checkAtomic(a *Access, results, total int) error {
-	operands := atomics.Op(a.Op).Operands()
-	switch {
-	case total > rma.MaxAtomicBytes:
-		return errno.MessageSize.With(fmt.Sprintf("%d bytes, and the limit for one atomic operation is %d", total, rma.MaxAtomicBytes))
-	case a.Operand.size() != min(operands, 1)*total || a.Compare.size() != operands/2*total || a.Verb == wire.Fetch && results != total:
-		return errno.Invalid.With(fmt.Sprintf("%d remote bytes, with %d of operands, %d to compare and %d for old values",
-			total, a.Operand.size(), a.Compare.size(), results))
-	}
-	return nil
 }
 
 // answerTo returns the read or fetch that the answer f is for, ready to receive

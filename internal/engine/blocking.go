@@ -13,11 +13,8 @@ func (e *Endpoint) Send(ctx context.Context, r *Request, defaults Flags) (failur
 	if err := e.enter(ctx); err != nil {
 		return &Failure{Err: err}
 	}
-	if o, err := e.send(r, defaults, blockingCall); err != nil {
-		failure = &Failure{Err: err}
-	} else if o != nil {
-		failure = e.await(ctx, o).Failure()
-		o.free()
+	if o, err := e.send(r, defaults, blockingCall); o != nil || err != nil {
+		failure = e.outcome(ctx, o, err)
 	}
 	if w := e.w; !w.Leave() {
 		w.Unlock()
@@ -113,6 +110,18 @@ func (e *Endpoint) await(ctx context.Context, o *op) *Entry {
 	return &o.result
 }
 
+// outcome waits for a blocking op, unless there is none or it has been refused with err, and frees it.
+func (e *Endpoint) outcome(ctx context.Context, o *op, err error) (failure *Failure) {
+	if err != nil {
+		return &Failure{Err: err}
+	}
+	if o != nil {
+		failure = e.await(ctx, o).Failure()
+		o.free()
+	}
+	return failure
+}
+
 // SendRecv is Send and Recv, both started before either is waited for.
 func (e *Endpoint) SendRecv(ctx context.Context, s, r *Request, defaults Flags, result *Entry) *Failure {
 	if err := e.enter(ctx); err != nil {
@@ -130,11 +139,7 @@ func (e *Endpoint) SendRecv(ctx context.Context, s, r *Request, defaults Flags, 
 			out.abort(errno.Canceled)
 		}
 	}
-	var failure *Failure
-	if out != nil {
-		failure = e.await(ctx, out).Failure()
-		out.free()
-	}
+	failure := e.outcome(ctx, out, nil)
 	if in != nil {
 		if failure != nil && !in.wait.Done {
 			in.abort(errno.Canceled)

@@ -74,11 +74,14 @@ func (e *Endpoint) eachOp(do func(*op)) {
 // cancelable reports false for what has been promised to go out, and for what
 // ends with other ops.
 func (o *op) cancelable() bool {
+	if o.stage == cut {
+		return o.blocks.hasCancelablePart()
+	}
 	return o.stage != loose && o.stage != staged && o.stage != spent && o.flags&Inject == 0 && !o.recalling()
 }
 
 // abort ends o at once, whatever its stage and whatever the peer does. Only a send
-// that is exported to a device ends later, within recallFor.
+// that is exported to a device ends later, within recallFor, and so does a transfer that has such a part.
 func (o *op) abort(err error) {
 	if o.serving {
 		o.stopServing(err)
@@ -103,7 +106,10 @@ func (o *op) abort(err error) {
 }
 
 func (c *conn) abortSend(o *op, err error) {
-	switch {
+	switch c.unsettle(o); {
+	case o.blocks != nil:
+		o.abortBlocks(err)
+		return
 	case o.pin != nil:
 		c.recall(o, err)
 		return

@@ -3,7 +3,10 @@ package engine
 import (
 	"fmt"
 
+	"github.com/weft-fabric/weft/internal/atomics"
+	"github.com/weft-fabric/weft/internal/engine/rma"
 	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/wire"
 )
 
 var errNoQueue = errno.BadState.With("no completion queue is in use for that direction")
@@ -72,4 +75,49 @@ func (e *Endpoint) checkInject(r *Request, flags Flags) (Flags, error) {
 		return flags &^ Inject, nil
 	}
 	return 0, errno.MessageSize.With(fmt.Sprintf("%d bytes, and the inject size is %d", r.size(), e.cfg.InjectSize))
+}
+
+// checkAccess returns the flags that r takes effect with. Whether the segments
+// exist, and suit the operation, is for the target to say.
+func (e *Endpoint) checkAccess(r *Request, a *Access) (Flags, error) {
+	need, known := verbFlags(a.Verb), sendFlags&^kindFlags
+	if a.Verb == wire.Read {
+		known &^= RemoteData | Inject
+	}
+	flags := e.tx.reporting(r.flags(a.Defaults)&known) | need
+	size, total := r.size(), 0
+	for _, s := range a.Segments[:a.Count] {
+		if total += s.Len; s.Len < 0 || total < 0 {
+			return 0, errno.Invalid.With("a segment of negative length")
+		}
+	}
+	switch {
+	case e.phase != running:
+		return 0, e.refusal(&e.tx, r, flags)
+	case e.cfg.Caps&need != need:
+		return 0, errno.NoSys.With("the endpoint lacks the capability for this kind of access")
+	case e.tx.sink == nil:
+		return 0, errNoQueue
+	case r.Flags&^known != 0 || r.Tag|r.Ignore != 0:
+		return 0, errno.Invalid.With(fmt.Sprintf("a tag, or flags %#x, make no sense on this access", uint64(r.Flags&^known)))
+	case len(r.Bufs) > max(e.tx.IOVLimit, wire.MaxSegments) || len(r.Bufs) > 0 && r.Buf != nil:
+		return 0, bufsRefusal(&e.tx, r)
+	case need&Atomic != 0:
+		return flags &^ Inject, checkAtomic(a, size, total)
+	case size != total:
+		return 0, errno.Invalid.With(fmt.Sprintf("%d local bytes and %d remote ones", size, total))
+	}
+	return e.checkInject(r, flags)
+}
+
+func checkAtomic(a *Access, results, total int) error {
+	operands := atomics.Op(a.Op).Operands()
+	switch {
+	case total > rma.MaxAtomicBytes:
+		return errno.MessageSize.With(fmt.Sprintf("%d bytes, and the limit for one atomic operation is %d", total, rma.MaxAtomicBytes))
+	case a.Operand.size() != min(operands, 1)*total || a.Compare.size() != operands/2*total || a.Verb == wire.Fetch && results != total:
+		return errno.Invalid.With(fmt.Sprintf("%d remote bytes, with %d of operands, %d to compare and %d for old values",
+			total, a.Operand.size(), a.Compare.size(), results))
+	}
+	return nil
 }

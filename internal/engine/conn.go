@@ -47,7 +47,9 @@ type conn struct {
 	receipts
 	receiver
 	puller
-	deviceKeys
+	lanes
+	transfers
+	regionState
 	liveness
 	handshake
 	introduction
@@ -97,6 +99,9 @@ func (c *conn) Serve() {
 	if !c.pulling.Empty() {
 		c.pull()
 	}
+	for c.link.Mapper != nil && !c.moving.Empty() && !c.w.IsPostponed(&c.task) {
+		c.advanceMapped(c.moving.First())
+	}
 	c.pump()
 }
 
@@ -132,6 +137,7 @@ func (c *conn) end(err error) {
 	w.Loop.Stop(&c.retry)
 	w.Loop.Stop(&c.timer)
 	w.Loop.Stop(&c.recheck)
+	w.Loop.Stop(&c.patience)
 	w.Forget(&c.task)
 	c.stopWaiting()
 	c.stay()
@@ -149,7 +155,7 @@ func (c *conn) end(err error) {
 	for m := range c.incomplete {
 		m.abandon(err)
 	}
-	c.dropKeys()
+	c.dropPlaces()
 	c.credit.Close()
 	if e.cfg.Connected {
 		e.disconnected(was, err)

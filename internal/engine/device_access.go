@@ -9,24 +9,9 @@ import (
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
-// An access that the target's engine has no part in is left to the device. Whatever
-// might fail goes through the stream, where it fails alone and with its reason.
-
-// A lane is the way that an access goes.
-type lane uint8
-
-const (
-	byStream lane = iota
-	byDevice
-	notYet // the place of a region has been asked for, or atomics on the other lane have to end
-)
-
 // deviceVerb returns what the device would do for o, and the rights that it needs.
 func (c *conn) deviceVerb(o *op) (verb transport.Verb, need transport.Rights, ok bool) {
 	a := o.remote
-	if c.ep.cfg.Ordered || o.flags&RemoteData != 0 || o.flags&serviceFlags&^c.takes != 0 {
-		return 0, 0, false
-	}
 	switch a.Verb {
 	case wire.Write:
 		return transport.Write, transport.MayWrite, o.buf.Len > 0
@@ -44,60 +29,41 @@ func (c *conn) deviceVerb(o *op) (verb transport.Verb, need transport.Rights, ok
 		atomics.Valid(op, typ, a.Verb == wire.Fetch) && a.Count == 1 && a.Segments[0].Len == 8 && a.other.IsContiguous() && c.link.Device.Atomics()
 }
 
-// laneFor returns how the access o can begin at present.
-func (c *conn) laneFor(o *op) lane {
-	way := c.bestLane(o)
-	switch {
-	case o.flags&Atomic == 0:
-	case way == byDevice && c.atomics[byStream] > 0:
-		return byStream // atomics keep their order, which holds only within a lane
-	case way == byStream && c.atomics[byDevice] > 0:
-		return notYet
-	}
-	return way
-}
-
-func (c *conn) bestLane(o *op) lane {
+// deviceLane returns byDevice if that can make the access o, and finds its places.
+func (c *conn) deviceLane(o *op) lane {
 	a := o.remote
 	_, need, ok := c.deviceVerb(o)
-	if !ok || a.Count == 0 {
+	if !ok {
 		return byStream
 	}
-	for i, s := range a.Segments[:a.Count] {
-		p := c.places[s.Key]
+	for i := range a.Count {
+		s := &a.Segments[i]
+		p := c.places.Find(s.Key)
 		switch {
-		case p == nil && c.asking:
+		case p == nil && c.asks.Len() > 0:
 			return notYet
 		case p == nil && i >= o.looked:
-			c.asking, o.looked = true, i+1
-			c.emit(&wire.Frame{Kind: wire.Ask, ID: s.Key})
+			o.looked = i + 1
+			c.ask(question{key: s.Key})
 			return notYet
-		case p == nil:
+		case p == nil, !p.Allows(s, need), o.flags&Atomic != 0 && p.At(s.Addr).Addr%8 != 0:
 			return byStream
 		}
-		offset, size := s.Addr-p.Base, uint64(p.Len)
-		if need&^transport.Rights(p.Rights) != 0 || offset > size || uint64(s.Len) > size-offset || o.flags&Atomic != 0 && (p.Addr+offset)%8 != 0 {
-			return byStream
-		}
+		a.places[i] = p
 	}
 	return byDevice
 }
 
-// beginDirect gives the access o to the device.
-func (c *conn) beginDirect(o *op) {
+// beginOnDevice gives it the access o, which is moving.
+func (c *conn) beginOnDevice(o *op) {
 	a := o.remote
-	c.unlink(o)
-	c.began(o)
-	c.place(o, moving)
 	verb, _, _ := c.deviceVerb(o)
-	start := func(s wire.Segment, at int, local []byte) *transfer {
-		t, p := c.newTransfer(o.id, true), c.places[s.Key]
-		t.Verb, t.Local, t.Place = verb, local, transport.Place{Addr: p.Addr + s.Addr - p.Base + uint64(at), Key: uint64(p.Key)}
+	start := func(at transport.Place, local []byte) *transfer {
 		o.parts++
-		return t
+		return c.newTransfer(o.id, true, verb, local, at)
 	}
 	if o.flags&Atomic != 0 {
-		t := start(a.Segments[0], 0, a.other.First)
+		t := start(a.places[0].At(a.Segments[0].Addr), a.other.First)
 		if t.Operand = sys.Load[uint64](o.buf.First); verb == transport.CompareSwap {
 			t.Compare = sys.Load[uint64](o.buf.First[8:])
 		}
@@ -111,18 +77,26 @@ func (c *conn) beginDirect(o *op) {
 	}
 	if a.Verb == wire.Read {
 		o.buf, a.other = a.other, o.buf
-		c.traffic.ReceivedBytes += uint64(o.buf.Len)
-	} else {
-		c.traffic.SentBytes += uint64(o.buf.Len)
 	}
+	c.countDirect(a.Verb, o.buf.Len)
 	from := 0
-	for _, s := range a.Segments[:a.Count] {
-		for at := 0; at < s.Len; {
-			local := o.buf.Span(from+at, from+s.Len)
-			c.move(start(s, at, local))
+	for i := range a.Pieces() {
+		segment, addr, n := a.Piece(i)
+		for at := 0; at < n; {
+			local := o.buf.Span(from+at, from+n)
+			c.move(start(a.places[segment].At(addr+uint64(at)), local))
 			at += len(local)
 		}
-		from += s.Len
+		from += n
+	}
+}
+
+// countDirect counts the bytes of an access that the link's stream does not see.
+func (c *conn) countDirect(verb wire.Verb, n int) {
+	if verb == wire.Read {
+		c.traffic.ReceivedBytes += uint64(n)
+	} else {
+		c.traffic.SentBytes += uint64(n)
 	}
 }
 

@@ -131,8 +131,8 @@ func (p *puller) paceOf(m *inbound) *pace {
 
 // readPiece starts a transfer of at most limit bytes of m, and returns their number.
 func (c *conn) readPiece(m *inbound, limit int) int {
-	t, local := c.newTransfer(m.waiter.ID, false), m.window(min(m.want-m.got, limit))
-	t.Verb, t.Local, t.Place = transport.Read, local, m.place
+	local := m.window(min(m.want-m.got, limit))
+	t := c.newTransfer(m.waiter.ID, false, transport.Read, local, m.place)
 	t.Addr += uint64(m.got)
 	m.reading = true
 	if c.reading++; c.startTransfer(t) {
@@ -170,13 +170,13 @@ func (m *inbound) letGo() {
 
 // settleDevice returns once the device has let go of every buffer.
 func (c *conn) settleDevice() {
-	if c.state != closed {
+	if c.state != closed && c.link.Device != nil {
 		c.link.Device.Settle()
 		c.w.Rearm()
 	}
 }
 
-func (c *conn) newTransfer(id uint64, forOp bool) *transfer {
+func (c *conn) newTransfer(id uint64, forOp bool, verb transport.Verb, local []byte, at transport.Place) *transfer {
 	var t *transfer
 	if last := len(c.spare) - 1; last >= 0 {
 		t, c.spare = c.spare[last], c.spare[:last]
@@ -184,7 +184,13 @@ func (c *conn) newTransfer(id uint64, forOp bool) *transfer {
 		t = &transfer{conn: c}
 		t.Done = t.done
 	}
-	t.id, t.forOp = id, forOp
+	if t.id, t.forOp, t.Verb, t.Local, t.Place = id, forOp, verb, local, at; c.link.Device != nil {
+		need := transport.MayFill
+		if verb == transport.Write {
+			need = 0 // the memory may be read-only
+		}
+		t.Pin = c.pools.Pin(&c.w.regions, c.ep.cfg.Regions, c.link.Device, local, need)
+	}
 	return t
 }
 
@@ -195,13 +201,13 @@ func (c *conn) startTransfer(t *transfer) bool {
 	if c.link.Direct.Start(&t.Transfer) {
 		return true
 	}
-	t.Local, c.spare = nil, append(c.spare, t)
+	t.Local, t.Pin, c.spare = nil, nil, append(c.spare, t)
 	return false
 }
 
 func (t *transfer) done() {
 	c, n := t.conn, len(t.Local)
-	t.Local, c.spare, c.heard = nil, append(c.spare, t), true
+	t.Local, t.Pin, c.spare, c.heard = nil, nil, append(c.spare, t), true
 	if c.link.Device != nil {
 		c.traffic.DeviceBytes += uint64(n)
 	}

@@ -1,6 +1,6 @@
 // Package engine implements endpoints on top of any transport: their peers and connections,
 // and the protocols of messages and remote accesses. It is built on parts that each own their
-// state: [progress], [complete], [match], [flow], [session], [rma] and [av], and on [link].
+// state: [progress], [complete], [match], [flow], [session], [rma], [blocks] and [av], and on [link].
 //
 // # Locking
 //

@@ -160,7 +160,7 @@ func (c *conn) start() {
 	c.link.Open()
 	if c.credit.Open(!c.link.Lacks(link.Credit)); c.link.Device != nil {
 		c.link.Device.Admit()
-		c.w.devices.Push(&c.inDevices, c)
+		c.w.direct.Push(&c.inDirect, c)
 	}
 	c.askHalt()
 	c.Schedule()

@@ -51,7 +51,7 @@ func (c *conn) waitedOn() bool {
 // idle reports whether no transfer that has been agreed on is under way.
 func (c *conn) idle() bool {
 	return !c.unbegun() && !c.isUnconfirmed() && c.waiting.Empty() && c.bulk.Empty() && c.current == nil && c.matched == 0 &&
-		c.moving.Empty() && !c.exports.IsRecalling() && !c.link.IsOwed()
+		c.moving.Empty() && c.cutting.Empty() && c.cut.Empty() && !c.exports.IsRecalling() && !c.link.IsOwed()
 }
 
 func (c *conn) check() {

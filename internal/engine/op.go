@@ -2,11 +2,13 @@ package engine
 
 import (
 	"github.com/weft-fabric/weft/internal/buffer"
+	"github.com/weft-fabric/weft/internal/engine/blocks"
 	"github.com/weft-fabric/weft/internal/engine/progress"
 	"github.com/weft-fabric/weft/internal/engine/rma"
 	"github.com/weft-fabric/weft/internal/index"
 	"github.com/weft-fabric/weft/internal/list"
 	"github.com/weft-fabric/weft/internal/transport"
+	"github.com/weft-fabric/weft/internal/wire"
 )
 
 // A stage says where an op is, and so what has to be undone to cancel it.
@@ -25,7 +27,9 @@ const (
 	staged    // the link has all of it, and it has a record in staged or confirming
 	waiting   // for the receiver's Clear or Done
 	bulk      // cleared, and waits for its next turn
-	moving    // an access that the device has
+	moving    // an access that the device has, or that the processor is making
+	cutting   // a transfer that has blocks left
+	cut       // one that waits for its parts
 
 	// Receives.
 	posted  // in the matcher
@@ -67,20 +71,21 @@ type opState struct {
 	probe    bool // it claims its message instead of receiving it
 
 	// Sends.
-	offered, exported   bool
-	wantClear, wantDone bool
-	wantAnswer          bool
-	begun, barrier      bool // how it counts in its connection's sequence
-	lane                lane
-	looked              int           // how many of an access's segments have had their place asked for
-	pin                 transport.Pin // of a buffer that is exported to a device
-	order               uint64        // of posting
-	data                uint64
-	framed, limit       int    // bytes given to frames so far, and bytes to be sent
-	reply               uint64 // the receiver's name for the message
-	end                 uint64 // where in the stream its latest frame ends
+	offered, exported       bool
+	wantClear, wantDone     bool
+	wantAnswer              bool
+	begun, barrier, inOrder bool // how it counts in its connection's sequence
+	lane                    lane
+	looked                  int           // how many of an access's segments have had their place asked for
+	pin                     transport.Pin // of a buffer that is exported to a device
+	order                   uint64        // of posting
+	data                    uint64
+	framed, limit           int    // bytes given to frames so far, and bytes to be sent
+	reply                   uint64 // the receiver's name for the message
+	end                     uint64 // where in the stream its latest frame ends
 
-	// Multi-receive buffers, of which framed bytes are used, and their parts.
+	// Multi-receive buffers, of which framed bytes are used, transfers of blocks, and the parts of either.
+	blocks  *BlockTransfer
 	whole   *op
 	parts   int      // also what else an op waits for the last of
 	failure *Failure // why it was withdrawn, or an access refused
@@ -152,6 +157,10 @@ func (o *op) finish() {
 
 // fail ends o, which is in no list, without a message to tell of.
 func (o *op) fail(failure *Failure) {
+	if o.isPart() {
+		o.endPart(failure)
+		return
+	}
 	if entry := o.entry(true); entry != nil {
 		entry.Tag, entry.Err = o.tag, failure
 		entry.Flags |= o.flags & MultiRecv
@@ -160,12 +169,16 @@ func (o *op) fail(failure *Failure) {
 	o.finish()
 }
 
+// isPart reports whether o is one of a transfer of blocks.
+func (o *op) isPart() bool { return o.whole != nil && o.whole.blocks != nil }
+
 func (o *op) free() {
 	o.ep.w.ops.Put(o.id)
 	o.ep.ops.Remove(&o.inEndpoint)
 	o.copied.Release()
 	if o.buf.Reset(); o.flags&(RMA|Atomic) != 0 && o.remote != nil {
 		o.remote.other.Reset()
+		o.remote.places, o.remote.cutAt = [wire.MaxSegments]*rma.Place{}, blocks.Cutter{}
 	}
 	if o.serving {
 		o.ep.w.serving.Remove(&o.remote.inServing)

@@ -118,7 +118,7 @@ func (c *conn) dispatch(f *wire.Frame) error {
 	case wire.Grant, wire.Recall, wire.Return:
 		return c.credit.Receive(f.Kind, f.Credit)
 	case wire.Ask, wire.Tell, wire.Revoke, wire.Release:
-		return c.keyFrame(f)
+		return c.placeFrame(f)
 	case wire.Ping:
 		c.pinged()
 	case wire.Pong:

@@ -32,6 +32,8 @@ func (c *conn) asked(id uint64) (*op, error) {
 		return nil, nil
 	case o == nil || o.conn != c || o.stage < writing || o.stage > bulk:
 		return nil, errno.Protocol.With("an answer to nothing that was sent")
+	case o.order >= c.unsettled:
+		c.unsettled = 0
 	}
 	return o, nil
 }

@@ -15,6 +15,11 @@ type sender struct {
 func (c *conn) failSends(err error) {
 	c.link.Discard()
 	c.unqueued = 0
+	for _, l := range [...]*list.List[op]{&c.cutting, &c.cut} {
+		for o := range l.All {
+			c.failSend(o, err)
+		}
+	}
 	c.failRecords(&c.confirming, err)
 	c.failRecords(&c.staged, err)
 	if o := c.current; o != nil {
@@ -28,6 +33,10 @@ func (c *conn) failSends(err error) {
 }
 
 func (c *conn) failSend(o *op, err error) {
+	if o.blocks != nil {
+		o.stopCutting(&Failure{Err: err, Name: c.name})
+		return
+	}
 	// From its header on, the peer may have matched it.
 	committed := o.stage >= writing
 	if c.unlink(o); o.flags&Inject != 0 {
@@ -43,6 +52,8 @@ func (c *conn) failSend(o *op, err error) {
 func (c *conn) unlink(o *op) {
 	if o.stage == writing {
 		c.current = nil
+	} else if o == c.part {
+		c.part = nil
 	} else if l := c.listOf(o.stage); l != nil {
 		if l.Remove(&o.node); o.stage < writing && o.flags&Fence != 0 {
 			c.fences--
@@ -76,6 +87,10 @@ func (c *conn) listOf(s stage) *list.List[op] {
 		return &c.bulk
 	case moving:
 		return &c.moving
+	case cutting:
+		return &c.cutting
+	case cut:
+		return &c.cut
 	default:
 		return nil
 	}

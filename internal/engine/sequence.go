@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"cmp"
-
 	"github.com/weft-fabric/weft/internal/link"
 	"github.com/weft-fabric/weft/internal/list"
 )
@@ -10,19 +8,18 @@ import (
 // A sequence decides which of a connection's operations begins next.
 //
 // They begin in the order posted, except that accesses pass a message that
-// waits for credit. Answers take turns with them, and never wait for one.
+// waits for credit. Answers and the parts of transfers take turns with them, and never wait for one.
 // An ordered endpoint allows no passing, and also lets nothing begin behind an
 // access that takes several frames, unless both are reads.
 type sequence struct {
 	queued, accesses, answers list.List[op]
 
-	answerTurn   bool
-	fences       int    // in queued and accesses
-	begun        int    // messages and accesses that have begun and not ended
-	accessing    int    // of those, the accesses
-	atomics      [2]int // of those, the atomic ones on each lane
-	barriers     int    // of those, the ones that nothing may pass; and one while it is coming to rest
-	readBarriers int    // of those, the reads
+	turn         uint8 // of its own ops, answers and the parts of transfers
+	fences       int   // in queued and accesses
+	begun        int   // messages and accesses that have begun and not ended
+	accessing    int   // of those, the accesses
+	barriers     int   // of those, the ones that nothing may pass; and one while it is coming to rest
+	readBarriers int   // of those, the reads
 }
 
 // enqueue puts the new op o in the list of stage s.
@@ -56,11 +53,18 @@ func (s *sequence) oldest() *op {
 
 // next returns the op that may begin now, or nil.
 func (c *conn) next() *op {
-	answer := c.answers.First()
-	if c.answerTurn = !c.answerTurn; answer != nil && c.answerTurn {
-		return answer
+	var o *op
+	for tries := 0; tries < 3 && o == nil; tries++ {
+		switch c.turn = (c.turn + 1) % 3; c.turn {
+		case 0:
+			o = c.nextOwn()
+		case 1:
+			o = c.answers.First()
+		default:
+			o = c.nextPart()
+		}
 	}
-	return cmp.Or(c.nextOwn(), answer)
+	return o
 }
 
 func (c *conn) nextOwn() *op {
@@ -74,11 +78,11 @@ func (c *conn) nextOwn() *op {
 		}
 	}
 	switch {
-	case o == nil, o.flags&Fence != 0 && (c.begun > 0 || c.isUnconfirmed()), o.stage == accessing && c.accessing == maxAccessing:
+	case o == nil, o.flags&Fence != 0 && (c.begun > 0 || c.isUnconfirmed()), o.stage == accessing && c.accessing >= maxAccessing:
 		return nil
 	case c.barriers > 0 && (c.barriers > c.readBarriers || !o.reads()):
 		return nil
-	case o.stage == accessing && c.link.Device != nil:
+	case o.stage == accessing && o.blocks == nil && c.link.Direct != nil:
 		if o.lane = c.laneFor(o); o.lane == notYet {
 			return nil
 		}
@@ -92,25 +96,30 @@ func (o *op) reads() bool { return o.flags&(RMA|Read) == RMA|Read }
 func (c *conn) began(o *op) {
 	o.begun, c.accessed = true, true
 	c.stamp()
-	if c.ep.cfg.Ordered && o.flags&RMA != 0 {
-		o.barrier = o.offered || o.reads() && (o.remote.other.Len > link.CopyLimit || c.link.Lacks(link.Snapshots))
+	if o.flags&(RMA|Atomic) != 0 && o.whole == nil {
+		long := c.isLong(o)
+		o.barrier, o.inOrder = long && c.ep.cfg.Ordered, !long && c.link.Mapper != nil
 	}
 	c.tally(o, 1)
 }
 
 func (c *conn) ended(o *op) {
 	o.begun = false
-	if c.tally(o, -1); c.unbegun() {
+	if c.tally(o, -1); c.unbegun() || c.part != nil {
 		c.Schedule()
 	}
 }
 
-func (s *sequence) tally(o *op, delta int) {
+func (c *conn) tally(o *op, delta int) {
+	s := &c.sequence
 	if s.begun += delta; o.flags&(RMA|Atomic) != 0 {
 		s.accessing += delta
 	}
 	if o.flags&Atomic != 0 {
-		s.atomics[o.lane] += delta
+		c.atomics[o.lane] += delta
+	}
+	if o.inOrder {
+		c.inOrder += delta
 	}
 	if o.barrier {
 		if s.barriers += delta; o.reads() {

@@ -32,7 +32,7 @@ func (c *conn) serveAccess(f *wire.Frame, env *envelope) (*op, error) {
 	e.w.Expect()
 	c.stamp()
 	o := e.newServingOp(c, verbFlags(a.Verb), f.ID, a)
-	if code := o.resolve(env); code != 0 {
+	if code := o.resolve(a, env); code != 0 {
 		o.free()
 		e.cfg.Log.Info("access refused", "peer", c.name, "error", code)
 		return nil, c.refuse(f.ID, code)
@@ -72,15 +72,15 @@ func (c *conn) refuse(id uint64, code errno.Code) error {
 	return nil
 }
 
-// resolve checks the whole of the access o, and finds the memory that it names.
-func (o *op) resolve(env *envelope) errno.Code {
-	e, c, a := o.ep, o.conn, o.remote
+// resolve checks the whole of a, which o serves, and finds the memory that it names.
+func (o *op) resolve(a *wire.Access, env *envelope) errno.Code {
+	e, c := o.ep, o.conn
 	limit, mayRefuse := maxServing, !c.link.Lacks(link.Refusals)
 	if c.link.Lacks(link.Credit) {
 		limit = maxServingUnmetered
 	}
 	switch reports := env.flags&RemoteData != 0; {
-	case o.flags&^e.cfg.Caps != 0, rma.Needs(&a.Access)&^RightsOf(e.cfg.Caps) != 0, reports && e.rx.sink == nil:
+	case o.flags&^e.cfg.Caps != 0, rma.Needs(a)&^RightsOf(e.cfg.Caps) != 0, reports && e.rx.sink == nil:
 		return errno.NotSupported
 	case c.serving > limit, reports && e.rx.sink.Len() >= maxUnreaped:
 		return errno.Busy
@@ -89,7 +89,7 @@ func (o *op) resolve(env *envelope) errno.Code {
 	case a.Count == 0 && (mayRefuse || a.Verb != wire.Read):
 		return errno.NoKey // only C's heartbeat names no region
 	}
-	return a.target.Resolve(&e.w.regions, e.cfg.Regions, &a.Access, env.length, &a.other)
+	return o.remote.target.Resolve(&e.w.regions, e.cfg.Regions, a, env.length, &o.remote.other)
 }
 
 // RightsOf returns those that RemoteRead and RemoteWrite stand for.
@@ -110,7 +110,7 @@ func (o *op) accessEnded(env *envelope, from *peer, err error) {
 	e, a, length := o.ep, o.remote, o.buf.Len
 	var old *buffer.Buffer
 	if o.flags&Atomic != 0 {
-		old, length = rma.Apply(&a.Access, &a.other, o.buf.First), a.other.Len
+		old, length = rma.Apply(&a.Access, &a.other, o.buf.First, false), a.other.Len
 	}
 	if env.flags&RemoteData != 0 && e.rx.sink != nil {
 		*e.rx.sink.Push() = Entry{Flags: o.flags | RemoteData, Len: length, Data: env.data, From: from.showAsSender(false)}

@@ -119,8 +119,8 @@ func (c *conn) begin(o *op) {
 		c.failSend(o, err)
 		return
 	}
-	if o.lane == byDevice {
-		c.beginDirect(o)
+	if o.lane != byStream || o.blocks != nil {
+		c.beginUnframed(o)
 		return
 	}
 	f := wire.Frame{Kind: wire.Message, Flags: wireFlags(o.flags), Size: o.buf.Len, Tag: o.tag, Data: o.data, ID: o.id}
@@ -156,6 +156,18 @@ func (c *conn) begin(o *op) {
 	c.frameOut(o, &f)
 }
 
+// beginUnframed is begin for a transfer of blocks, and for an access that goes around the stream.
+func (c *conn) beginUnframed(o *op) {
+	c.unlink(o)
+	if c.began(o); o.blocks != nil {
+		c.place(o, cutting)
+	} else if c.place(o, moving); o.lane == byDevice {
+		c.beginOnDevice(o)
+	} else {
+		c.advanceMapped(o)
+	}
+}
+
 // frameOut sends f with the next bytes of o as its payload.
 func (c *conn) frameOut(o *op, f *wire.Frame) {
 	c.link.Add(f, &o.buf, o.framed)
@@ -185,6 +197,10 @@ func (c *conn) settle(o *op) {
 func (o *op) sent() {
 	if o.failure != nil {
 		o.fail(o.failure)
+		return
+	}
+	if o.isPart() {
+		o.endPart(nil)
 		return
 	}
 	if entry := o.entry(false); entry != nil {

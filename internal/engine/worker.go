@@ -3,6 +3,7 @@ package engine
 import (
 	"sync"
 
+	"github.com/weft-fabric/weft/internal/buffer"
 	"github.com/weft-fabric/weft/internal/engine/progress"
 	"github.com/weft-fabric/weft/internal/engine/rma"
 	"github.com/weft-fabric/weft/internal/list"
@@ -15,10 +16,10 @@ type worker struct {
 	ops      slab.Slab[op]
 	messages slab.Slab[inbound]
 
-	regions  rma.Cache
-	devices  list.List[conn] // those whose link is one
-	serving  list.List[op]   // the accesses of peers
-	nextStep Step
+	regions rma.Cache
+	direct  list.List[conn] // those whose link may reach a region
+	serving list.List[op]   // the accesses of peers
+	mapped  buffer.Vector   // scratch
 }
 
 // newWorker returns a running worker with one user. It needs no lock.

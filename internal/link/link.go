@@ -36,6 +36,7 @@ type Link struct {
 	Keeper transport.Keeper // the abilities of Conn; nil for those that it lacks
 	Direct transport.Direct
 	Device transport.Device
+	Mapper transport.Mapper
 
 	libfabric *libfabric // nil for a Weft peer
 	lacks     Feature
@@ -53,6 +54,7 @@ func (l *Link) Attach(c transport.Conn) {
 	}
 	l.Direct, _ = inner.(transport.Direct)
 	l.Device, _ = inner.(transport.Device)
+	l.Mapper, _ = inner.(transport.Mapper)
 }
 
 // Reset closes the connection of a dial, if there is one, so that another can be attached.
@@ -107,6 +109,8 @@ const (
 	Rests
 	// Halts have a peer send no more messages.
 	Halts
+	// Blocks let an access have many pieces, and let the peer be asked about its regions.
+	Blocks
 )
 
 // Lacks reports whether the peer's protocol is without f.
@@ -119,7 +123,7 @@ func (l *Link) SpeakLibfabric(bigEndian bool) error {
 		return errno.Protocol.With("the peer is not Weft")
 	}
 	l.libfabric = &libfabric{codec: wire.NewCompat(bigEndian), socket: socket, offers: map[uint8]*offer{}}
-	l.lacks = Credit | Pings | Refusals | Snapshots | Rests | Halts
+	l.lacks = Credit | Pings | Refusals | Snapshots | Rests | Halts | Blocks
 	// C is never offered a message, and gives no receipts.
 	l.Traits.Eager, l.Traits.Volatile = math.MaxInt, false
 	return nil

@@ -27,7 +27,7 @@ func (l *Link) Header(b []byte) (f *wire.Frame, rest []byte, err error) {
 	}
 	f, text, had := &l.frame, b, len(l.partial)
 	if had > 0 {
-		l.partial = append(l.partial, b[:min(len(b), wire.MaxHeader-had)]...)
+		l.partial = append(l.partial, b[:min(len(b), max(wire.MaxHeader, had))]...)
 		text = l.partial
 	}
 	var n int
@@ -43,9 +43,9 @@ func (l *Link) Header(b []byte) (f *wire.Frame, rest []byte, err error) {
 		return nil, nil, errno.Protocol.With("a header that changed while it was read")
 	case n == 0 && had == 0:
 		l.partial = append(l.partial, b...)
-		fallthrough
-	case n == 0:
 		return nil, nil, nil
+	case n == 0:
+		return nil, b[len(text)-had:], nil
 	}
 	if l.partial = l.partial[:0]; l.libfabric != nil {
 		f, err = l.libfabric.decode(f)

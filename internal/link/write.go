@@ -127,7 +127,7 @@ func (l *Link) Signal(f *wire.Frame) {
 	if l.body != nil {
 		q = &l.behind
 	}
-	q.Commit(len(l.encode(q.Reserve(wire.MaxHeader)[:0], f)))
+	q.Commit(len(l.encode(q.Reserve(f.HeaderBound())[:0], f)))
 	l.Ended = f.Kind == wire.Bye
 }
 
@@ -160,14 +160,32 @@ func (w *writer) endBody() {
 
 // Flush makes one write. If that is short, the link is blocked.
 func (l *Link) Flush() {
+	if l.body != nil && !l.body.IsContiguous() {
+		l.gather()
+	}
 	head, body := l.batch.Bytes(), []byte(nil)
 	if l.body != nil {
-		body = l.body.Span(l.at, l.end)
+		if body = l.body.Span(l.at, l.end); len(body) <= CopyLimit && len(body) < l.end-l.at {
+			body = nil // it joins the next write
+		}
 	}
 	n := l.Conn.Write(head, body)
 	l.Written, l.Blocked = l.Written+uint64(n), n < len(head)+len(body)
 	l.batch.Discard(min(n, len(head)))
 	if l.at += max(n-len(head), 0); l.body != nil && l.at == l.end {
+		l.endBody()
+	}
+}
+
+// gather moves short pieces of the payload to the batch, so that they share a write.
+func (l *Link) gather() {
+	room := max(batchLimit, l.Traits.Batch) - l.batch.Len()
+	if room <= 0 {
+		return
+	}
+	n := l.body.CopyShort(l.batch.Reserve(room)[:min(room, l.end-l.at)], l.at, CopyLimit)
+	l.batch.Commit(n)
+	if l.at += n; l.at == l.end {
 		l.endBody()
 	}
 }

@@ -39,12 +39,7 @@ func (s *schedule) access(e *endpoint) {
 }
 
 func transfer(ctx context.Context, o *op) engine.Entry {
-	steps := 0
-	return outcome(o.e.Transfer(ctx, func(step *engine.Step) bool {
-		step.Request, step.Access = o.Request, *o.access
-		steps++
-		return steps == 1
-	}))
+	return outcome(o.e.Access(ctx, &o.Request, o.access))
 }
 
 func (s *schedule) newAccess(e *endpoint, to *seat, verb wire.Verb) *op {

@@ -5,6 +5,11 @@ package sys
 //go:noescape
 func PrefetchWrite(b []byte)
 
+// Prefetch starts fetching the cache lines of b.
+//
+//go:noescape
+func Prefetch(b []byte)
+
 // Pause takes some tens of nanoseconds, between the looks of a spin.
 func Pause()
 

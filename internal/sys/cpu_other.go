@@ -7,6 +7,9 @@ import "sync/atomic"
 // PrefetchWrite is a hint that this architecture goes without.
 func PrefetchWrite([]byte) {}
 
+// Prefetch is likewise.
+func Prefetch([]byte) {}
+
 // Pause takes some tens of nanoseconds, between the looks of a spin.
 func Pause() {
 	var idle atomic.Uint32

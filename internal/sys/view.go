@@ -1,6 +1,9 @@
 package sys
 
-import "unsafe"
+import (
+	"sync/atomic"
+	"unsafe"
+)
 
 // Plain is the constraint on types of which every bit pattern is a value.
 type Plain interface {
@@ -13,6 +16,11 @@ type Plain interface {
 func View[T any](b []byte) *T {
 	var zero *T
 	return (*T)(unsafe.Pointer(unsafe.SliceData(b[:unsafe.Sizeof(*zero)])))
+}
+
+// WordAround returns the aligned word that p is a part of, which must not be in Go's memory.
+func WordAround(p *byte) *atomic.Uint32 {
+	return (*atomic.Uint32)(unsafe.Add(unsafe.Pointer(p), -int(Address(p)%4)))
 }
 
 // Bytes returns the memory of s.
@@ -52,4 +60,14 @@ func Copy(dst, src []byte) {
 		*(*[8]byte)(to) = *(*[8]byte)(from)
 		*(*[8]byte)(unsafe.Add(to, past)) = *(*[8]byte)(unsafe.Add(from, past))
 	}
+}
+
+// CopyCached is Copy in pieces. One long copy would make the runtime write past the cache, at a third of the speed.
+func CopyCached(dst, src []byte) {
+	const piece = 32 << 10
+	for len(src) > piece {
+		copy(dst[:piece], src)
+		dst, src = dst[piece:], src[piece:]
+	}
+	Copy(dst, src)
 }

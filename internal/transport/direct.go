@@ -45,7 +45,7 @@ type Device interface {
 
 	// Repin takes p from its domain and pins its memory in this one, on the same share of
 	// locked memory, or declines. If it has taken p and fails, p is unpinned.
-	Repin(p Pin) (taken bool, err error)
+	Repin(p Pin, rights Rights) (taken bool, err error)
 
 	// Settle returns once the device has let go of all that has been started, and
 	// has done so also when Close returns. It calls no handler. If the peer's device
@@ -65,6 +65,7 @@ const (
 	MayRead Rights = 1 << iota
 	MayWrite
 	MayUpdate // by FetchAdd and CompareSwap
+	MayFill   // is no right of peers: this end's own reads may land in it
 )
 
 // A Pin is memory that a device can reach. It may outlive its connection and
@@ -91,8 +92,9 @@ const (
 // calls Done or is closed.
 type Transfer struct {
 	Verb Verb
-	// Local is any slice. A device pins it for the duration or, if it is short, copies it.
+	// Local is any slice. Unless it lies in Pin, a device pins it for the duration or, if it is short, copies it.
 	Local []byte
+	Pin   Pin // nil, or one of the connection's domain that is kept until Done or Settle
 	Place
 	Operand, Compare uint64
 	// Done is called from Start or like a handler, on success only: a later failure closes the connection.

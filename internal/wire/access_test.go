@@ -2,6 +2,7 @@ package wire
 
 import (
 	"fmt"
+	"reflect"
 	"slices"
 	"testing"
 )
@@ -26,6 +27,14 @@ func access(verb Verb, segments ...Segment) *Access {
 	return a
 }
 
+// withBlocks adds blocks of the first segment, each an address and a length.
+func withBlocks(a *Access, blocks ...int) *Access {
+	for block := range slices.Chunk(blocks, 2) {
+		a.AddBlock(0, uint64(block[0]), block[1])
+	}
+	return a
+}
+
 // wantAccessInRange checks what the engine takes for granted of a parsed frame.
 func wantAccessInRange(t *testing.T, f *Frame) {
 	t.Helper()
@@ -33,7 +42,7 @@ func wantAccessInRange(t *testing.T, f *Frame) {
 		return
 	}
 	a := f.Access
-	if a.Verb < Write || a.Verb > Fetch || a.Count < 0 || a.Count > MaxSegments ||
+	if a.Verb < Write || a.Verb > Fetch || a.Count < 0 || a.Count > MaxSegments || a.Pieces() > MaxBlocks || len(a.Blocks) > 0 && a.Verb > Read ||
 		slices.ContainsFunc(a.Segments[:], func(s Segment) bool { return s.Len < 0 }) {
 		t.Fatalf("out of range: %+v", *a)
 	}
@@ -47,14 +56,14 @@ func TestParsingReusesTheAccess(t *testing.T) {
 		"native": {Append, Parse},
 		"compat": {NewCompat(false).Append, NewCompat(false).Parse},
 	} {
-		kept := &Access{Fetch, 1, 2, MaxSegments, [MaxSegments]Segment(counting)}
+		kept := &Access{Fetch, 1, 2, MaxSegments, [MaxSegments]Segment(counting), nil}
 		got := Frame{Access: kept}
 		for _, f := range []Frame{{Kind: Message}, {Kind: Message, Flags: Remote, Access: access(Write, counting[3])}} {
 			if _, err := framing.parse(&got, framing.append(nil, &f)); err != nil || got.Access != kept {
 				t.Fatalf("%s: got %+v, %v", name, got, err)
 			}
 		}
-		if clear(kept.Segments[1:]); *kept != *access(Write, counting[3]) {
+		if clear(kept.Segments[1:]); !reflect.DeepEqual(kept, access(Write, counting[3])) {
 			t.Errorf("%s: got %+v", name, *kept)
 		}
 	}

@@ -71,14 +71,18 @@ type Credit struct {
 	Bytes   int
 }
 
-// A Place is how a device reaches a region. Without Len there is no such region,
-// and without Rights its engine serves it.
+// A Place describes a region. The zero value says that there is none.
 type Place struct {
-	Addr, Base uint64 // of its first byte: the device's, and the engine's
-	Len        int
-	Key        uint32
-	Rights     uint8
+	Base   uint64 // the address that segments give its first byte
+	Len    int
+	Served uint8 // Exists, and the rights with which its engine serves it
+
+	Direct           uint8  // the rights with which the link reaches it by itself
+	Addr, Key, Block uint64 // how the link names its first byte
 }
+
+// Exists is in the Served of every region.
+const Exists = 0x80
 
 // Terms of credit that both sides assume.
 const (
@@ -96,7 +100,7 @@ func Cost(n int) int {
 }
 
 const (
-	// MaxHeader bounds the header of a frame in either framing.
+	// MaxHeader bounds the header of a frame in either framing, but for the blocks of an access.
 	MaxHeader = 160
 	// MaxPayload bounds the payload of a frame in Weft's framing.
 	MaxPayload = 1 << 20
@@ -123,6 +127,14 @@ type Frame struct {
 	Place  Place
 	Code   errno.Code
 	Access *Access // made by parsing if nil, and then reused
+}
+
+// HeaderBound returns the most that the header f takes.
+func (f *Frame) HeaderBound() int {
+	if f.Flags&Remote != 0 {
+		return MaxHeader + len(f.Access.Blocks)
+	}
+	return MaxHeader
 }
 
 func violation(what string, value uint64) error {

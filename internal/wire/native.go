@@ -81,8 +81,9 @@ func appendFields(b []byte, f *Frame) []byte {
 		return le.AppendUint64(le.AppendUint64(b, uint64(f.Offset)), uint64(f.Length))
 	case Tell:
 		p := &f.Place
-		b = le.AppendUint64(le.AppendUint64(appendBase(b, Tell, 0, 0, f.ID), p.Addr), p.Base)
-		return le.AppendUint64(le.AppendUint64(b, uint64(p.Len)), uint64(p.Key)|uint64(p.Rights)<<32)
+		b = le.AppendUint64(le.AppendUint64(appendBase(b, Tell, 0, 0, f.ID), p.Base), uint64(p.Len))
+		b = le.AppendUint64(le.AppendUint64(le.AppendUint64(b, p.Addr), p.Key), p.Block)
+		return le.AppendUint64(b, uint64(p.Direct)|uint64(p.Served)<<8)
 	case Grant, Return:
 		return appendBase(b, f.Kind, 0, 0, uint64(f.Credit.Headers)|uint64(f.Credit.Bytes)<<32)
 	default:
@@ -109,7 +110,7 @@ func appendMessage(b []byte, f *Frame) []byte {
 		b = le.AppendUint64(le.AppendUint64(le.AppendUint64(b, f.Addr), f.Guard), f.Block)
 	}
 	if f.Flags&Remote != 0 {
-		b = f.Access.appendSegments(b, le)
+		b = append(f.Access.appendSegments(b, le), f.Access.Blocks...)
 	}
 	return b
 }
@@ -143,9 +144,9 @@ func Parse(f *Frame, b []byte) (int, error) {
 	case f.Kind == Clear:
 		f.ID, f.Reply, f.Offset, f.Length = word, r.word(), r.size(), r.size()
 	case f.Kind == Tell:
-		f.ID, f.Place = word, Place{Addr: r.word(), Base: r.word(), Len: r.size()}
+		f.ID, f.Place = word, Place{Base: r.word(), Len: r.size(), Addr: r.word(), Key: r.word(), Block: r.word()}
 		last := r.word()
-		f.Place.Key, f.Place.Rights = uint32(last), uint8(last>>32)
+		f.Place.Direct, f.Place.Served = uint8(last), uint8(last>>8)
 	case f.Kind == Refuse:
 		f.ID, f.Code = word, errno.Code(r.size())
 	case f.Kind == Grant || f.Kind == Return:

@@ -35,11 +35,11 @@ var frames = []struct {
 	{"read of nothing", "01 20 00*6 02 00*7 0e 00*7", Frame{Kind: Message, Flags: Remote, Tag: 2, ID: 14, Access: access(Read)}},
 	{
 		"atomic", "01 24 0000 02000000 03130301 00*4 0e 00*7 01 00*7 02 00*7 03 00*7",
-		Frame{Kind: Message, Flags: Remote | WantAck, Size: 2, Tag: 0x01031303, ID: 14, Access: &Access{Atomic, 19, 3, 1, [MaxSegments]Segment{counting[0]}}},
+		Frame{Kind: Message, Flags: Remote | WantAck, Size: 2, Tag: 0x01031303, ID: 14, Access: &Access{Atomic, 19, 3, 1, [MaxSegments]Segment{counting[0]}, nil}},
 	},
 	{
 		"fetch", "01 20 0000 04000000 040c0201 00*4 0e 00*7 01 00*7 02 00*7 03 00*7",
-		Frame{Kind: Message, Flags: Remote, Size: 4, Tag: 0x01020c04, ID: 14, Access: &Access{Fetch, 12, 2, 1, [MaxSegments]Segment{counting[0]}}},
+		Frame{Kind: Message, Flags: Remote, Size: 4, Tag: 0x01020c04, ID: 14, Access: &Access{Fetch, 12, 2, 1, [MaxSegments]Segment{counting[0]}, nil}},
 	},
 	{
 		"longest header", "02 36 00*6 01000004 00*4 0d 00*7 0e 00*7 1a 00*7 10 00*7 11 00*7 12 00*7" + countingHex(false),
@@ -66,9 +66,13 @@ var frames = []struct {
 	{"bye", "0d 00*7 0201 00*6", Frame{Kind: Bye, ID: 0x102}},
 	{"refuse", "0e 00*7 0f 00*7 0a01 00*6", Frame{Kind: Refuse, ID: 15, Code: errno.NoKey}},
 	{"ask", "0f 00*7 0807060504030201", Frame{Kind: Ask, ID: 0x0102030405060708}},
-	{"tell", "10 00*7 07 00*7 00100000007f0000 20 00*7 0004 00*6 44332211 03 000000",
-		Frame{Kind: Tell, ID: 7, Place: Place{Addr: 0x7f0000001000, Base: 32, Len: 1024, Key: 0x11223344, Rights: 3}}},
-	{"tell of no region", "10 00*7 07 00*39", Frame{Kind: Tell, ID: 7}},
+	{"tell", "10 00*7 07 00*7 20 00*7 0004 00*6 00100000007f0000 8877665544332211 09 00*7 0183 00*6",
+		Frame{Kind: Tell, ID: 7, Place: Place{Base: 32, Len: 1024, Served: Exists | 3, Direct: 1, Addr: 0x7f0000001000, Key: 0x1122334455667788, Block: 9}}},
+	{"tell of no region", "10 00*7 07 00*55", Frame{Kind: Tell, ID: 7}},
+	{
+		"read of blocks", "01 20 00*6 02000001 02000000 0e 00*7 10 00*7 30 00*7 03 00*7 38 00*7 08 00*7 10 00*7 04 00*7",
+		Frame{Kind: Message, Flags: Remote, Tag: 0x201000002, ID: 14, Access: withBlocks(access(Read, Segment{Addr: 16, Len: 48, Key: 3}), 56, 8, 16, 4)},
+	},
 	{"revoke", "11 00*7 07 00*7", Frame{Kind: Revoke, ID: 7}},
 	{"release", "12 00*7 07 00*7", Frame{Kind: Release, ID: 7}},
 	{"rest", "13 00*7 02 00*7", Frame{Kind: Rest, ID: RestUrgent}},
@@ -81,7 +85,7 @@ var frames = []struct {
 var badFrames = []badInput{
 	{"00*16", "frame kind 0"},
 	{"17 00*15", "frame kind 23"},
-	{"10 00*31 ff*8 00*8", "length"},
+	{"10 00*23 ff*8 00*32", "length"},
 	{"01 00 0000 01001000 00*8", "payload size 1048577"},
 	{"04 00 0000 ffffffff 00*8", "payload size"},
 	{"01 08 00*14", "frame flags"},
@@ -100,7 +104,8 @@ var badFrames = []badInput{
 	{"01 20 00*22", "access 0"},
 	{"01 20 00*6 05 00*15", "access 5"},
 	{"01 20 00*6 01000005 00*132", "access"},
-	{"01 20 00*6 01000000 01 00*11", "access"},
+	{"01 20 00*6 01000000 0102 00*10", "access"},
+	{"01 20 00*6 03000000 01 00*27", "access"},
 	{"01 20 00*6 02000001 00*20 00*7 80 00*8", "length"},
 	{"0e 20 00*22", "frame flags"},
 	{"0e 00 0000 01000000 00*16", "payload on frame kind 14"},
@@ -137,7 +142,7 @@ func TestRoundTripOfEveryFlag(t *testing.T) {
 			}
 			f := Frame{Kind: kind, Flags: flags, Size: 3, Tag: math.MaxUint64}
 			if flags&Remote != 0 {
-				f.Tag, f.Access = 0x01ffff04, &Access{Fetch, 255, 255, 1, [MaxSegments]Segment{{1<<59 | 5, 1<<63 | 6, math.MaxInt}}}
+				f.Tag, f.Access = 0x01ffff04, &Access{Fetch, 255, 255, 1, [MaxSegments]Segment{{1<<59 | 5, 1<<63 | 6, math.MaxInt}}, nil}
 			}
 			if flags&HasData != 0 {
 				f.Data = 1<<63 | 1

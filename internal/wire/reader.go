@@ -20,6 +20,13 @@ func (r *reader) word() uint64 {
 	return r.order.Uint64(r.b[r.at-8:])
 }
 
+func (r *reader) bytes(n int) []byte {
+	if r.at += n; r.at > len(r.b) {
+		return nil
+	}
+	return r.b[r.at-n : r.at]
+}
+
 func (r *reader) size() int {
 	v := r.word()
 	if v > math.MaxInt {

@@ -36,9 +36,10 @@ type Worker struct {
 	Owner     Owner
 
 	// The rest is guarded by mu.
-	costly  bool // some connection has that trait
-	stopped bool
-	passes  uint64
+	costly   bool // some connection has that trait
+	stopped  bool
+	passes   uint64
+	unpassed int // what callers have done by themselves since one of them made a pass
 
 	dirty      list.List[Task] // to be served before mu is released
 	held       list.List[Task] // have sends that wait for the next pass
@@ -115,6 +116,20 @@ func (w *Worker) Unlock() {
 		w.handOver()
 	}
 	w.mu.Unlock()
+}
+
+// UnlockAfter is Unlock for a caller that has moved n bytes by itself, and needed no progress. One
+// that does nothing else would keep the thread from making any, and not learn that its peer has died.
+func (w *Worker) UnlockAfter(n int) {
+	const callCost, passAfter = 1 << 10, 8 << 20
+	if w.unpassed += n + callCost; w.unpassed < passAfter && w.dirty.Empty() {
+		w.mu.Unlock()
+		return
+	}
+	w.unpassed = 0
+	w.tick.Store(true)
+	w.CatchUp()
+	w.Unlock()
 }
 
 // Enter tries Lock by code that is inlined, for the goroutine self. A call costs a tenth of a send.

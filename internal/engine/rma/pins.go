@@ -6,16 +6,23 @@ import (
 	"github.com/weft-fabric/weft/internal/transport"
 )
 
-// A region is pinned in a device's domain only once an admitted peer there has named its
+// A region is pinned for peers in a device's domain only once an admitted one there has named its
 // key. Domains come and go with their endpoints, so a pin that nobody uses is moved to
 // the next that needs one, and a region keeps few of those.
 
 // A regionPin is a region's pin in one domain.
 type regionPin struct {
 	transport.Pin
-	domain   string                    // empty before its first use
-	users    map[transport.Device]bool // whose peers have its place
-	reserved bool                      // it holds the region's locked memory until Close
+	domain   string // empty before its first use
+	rights   transport.Rights
+	users    map[user]bool
+	reserved bool // it holds the region's locked memory until Close
+}
+
+// A user is a connection whose peer has the place of a pin or, if local, whose own buffers lie in it.
+type user struct {
+	device transport.Device
+	local  bool
 }
 
 // Reserve gives a new region the pins that pin makes, even with an error. No peer can
@@ -28,59 +35,68 @@ func (r *Region) Reserve(pin func(*Region) ([]transport.Pin, error)) error {
 	return err
 }
 
-// pinFor returns r's pin in c's domain, which stays there until c leaves.
-func (r *Region) pinFor(c transport.Device, rights transport.Rights) (transport.Pin, error) {
+// pinFor returns a pin of r in u's domain with at least the given rights, which stays there until u leaves.
+func (r *Region) pinFor(u user, rights transport.Rights) (transport.Pin, error) {
 	r.pinning.Lock()
 	defer r.pinning.Unlock()
-	p, err := r.pinOn(c, rights)
+	if rights&transport.MayWrite != 0 {
+		rights |= transport.MayFill
+	}
+	p, err := r.pinOn(u.device, rights)
 	if err != nil {
 		return nil, err
 	}
 	if p.users == nil {
-		p.users = map[transport.Device]bool{}
+		p.users = map[user]bool{}
 	}
-	p.users[c] = true
+	p.users[u] = true
 	return p.Pin, nil
 }
 
 func (r *Region) pinOn(device transport.Device, rights transport.Rights) (*regionPin, error) {
-	domain := device.Domain()
-	if i := slices.IndexFunc(r.pins, func(p *regionPin) bool { return p.domain == domain }); i >= 0 {
-		return r.pins[i], nil
+	domain, all := device.Domain(), rights
+	for _, p := range r.pins {
+		if p.domain != domain {
+			continue
+		}
+		if rights&^p.rights == 0 {
+			return p, nil
+		}
+		all |= p.rights // so that the new one can do for both
 	}
 	for i, p := range r.pins {
 		if len(p.users) > 0 {
 			continue
 		}
-		if taken, err := device.Repin(p.Pin); err != nil {
+		if taken, err := device.Repin(p.Pin, all); err != nil {
 			r.pins = slices.Delete(r.pins, i, i+1)
 			return nil, err
 		} else if taken {
-			p.domain = domain
+			p.domain, p.rights = domain, all
 			return p, nil
 		}
 	}
-	pin, err := device.Pin(r.Mem, rights)
+	pin, err := device.Pin(r.Mem, all)
 	if err != nil {
 		return nil, err
 	}
-	p := &regionPin{Pin: pin, domain: domain}
+	p := &regionPin{Pin: pin, domain: domain, rights: all}
 	r.pins = append(r.pins, p)
 	return p, nil
 }
 
-// leave notes that c's peer has stopped using r. An only pin is kept for the next peer.
-func (r *Region) leave(c transport.Device) {
+// leave notes that u has stopped using r. An only pin is kept for the next user.
+func (r *Region) leave(u user) {
 	r.pinning.Lock()
 	defer r.pinning.Unlock()
-	i := slices.IndexFunc(r.pins, func(p *regionPin) bool { return p.users[c] })
-	if i < 0 {
-		return
-	}
-	p := r.pins[i]
-	if delete(p.users, c); len(p.users) == 0 && !p.reserved && len(r.pins) > 1 {
-		p.Unpin()
-		r.pins = slices.Delete(r.pins, i, i+1)
+	for i, p := range slices.Backward(r.pins) {
+		if !p.users[u] {
+			continue
+		}
+		if delete(p.users, u); len(p.users) == 0 && !p.reserved && len(r.pins) > 1 {
+			p.Unpin()
+			r.pins = slices.Delete(r.pins, i, i+1)
+		}
 	}
 }
 

@@ -1,5 +1,5 @@
-// Package rma is the target's side of remote memory access: regions and their keys, the
-// checks on an access, atomics, and what a device is told of a region.
+// Package rma is what remote memory access knows of memory: regions and their keys, the checks
+// on an access, atomics, and the places at which a link reaches a region without its engine.
 package rma
 
 import (
@@ -17,8 +17,9 @@ import (
 
 // A Table holds the regions of one domain, by key. The zero value has none.
 type Table struct {
-	mu    sync.Mutex // taken after a worker's lock
-	byKey map[uint64]*Region
+	mu        sync.Mutex // taken after a worker's lock
+	byKey     map[uint64]*Region
+	byAddress addressIndex
 }
 
 // A Region is memory that peers may access. Its exported fields are fixed once
@@ -28,6 +29,8 @@ type Region struct {
 	Key    uint64
 	Base   uint64           // the address by which peers know Mem[0]
 	Rights transport.Rights // MayRead, MayWrite
+	// Allocated says that Mem is an arena block, which is freed when the region has closed.
+	Allocated bool
 
 	pins    []*regionPin
 	pinning sync.Mutex // guards pins; no lock is taken under it
@@ -54,13 +57,14 @@ func (t *Table) Add(r *Region, keyed bool) error {
 		t.byKey = map[uint64]*Region{}
 	}
 	t.byKey[r.Key], r.table = r, t
+	t.byAddress.add(r)
 	return nil
 }
 
 // Counter returns the one that counts what changes r, or nil.
 func (r *Region) Counter() *complete.Counter { return r.counter.Load() }
 
-// BindCounter has c count what changes r, which a device would not.
+// BindCounter has c count what changes r, which a direct access would not.
 func (r *Region) BindCounter(c *complete.Counter) error {
 	caches, err := r.setCounter(c)
 	for _, cache := range caches {
@@ -96,6 +100,7 @@ func (r *Region) Close() error {
 	open, caches := t.byKey[r.Key] == r, r.caches
 	if r.caches = nil; open {
 		delete(t.byKey, r.Key)
+		t.byAddress.remove(r)
 	}
 	t.mu.Unlock()
 	if !open {
@@ -108,14 +113,28 @@ func (r *Region) Close() error {
 	return r.counter.Load().Use(-1)
 }
 
-// span returns the memory of s, or why it may not be accessed with those rights.
-func (r *Region) span(s wire.Segment, rights transport.Rights) ([]byte, errno.Code) {
-	offset, size := s.Addr-r.Base, uint64(len(r.Mem))
-	switch {
-	case rights&^r.Rights != 0:
-		return nil, errno.Access
-	case offset > size || uint64(s.Len) > size-offset:
-		return nil, errno.Fault
+// Describe returns the place of r for the peer of an endpoint that serves the given rights. It has no direct ones.
+func (r *Region) Describe(served transport.Rights) wire.Place {
+	return wire.Place{Base: r.Base, Len: len(r.Mem), Served: wire.Exists | uint8(r.Rights&served)}
+}
+
+// uncounted returns those of an endpoint's rights that need no counting by r.
+func (r *Region) uncounted(allowed transport.Rights) transport.Rights {
+	if allowed&transport.MayWrite != 0 && r.Counter() == nil {
+		return allowed | transport.MayUpdate
 	}
-	return r.Mem[offset:][:s.Len], 0
+	return allowed & transport.MayRead
+}
+
+// Check returns why the region at a place would refuse n bytes at an address, or zero.
+func Check(p *wire.Place, addr uint64, n int, need transport.Rights) errno.Code {
+	switch offset, size := addr-p.Base, uint64(p.Len); {
+	case p.Served&wire.Exists == 0:
+		return errno.NoKey
+	case need&^transport.Rights(p.Served) != 0:
+		return errno.Access
+	case offset > size || uint64(n) > size-offset:
+		return errno.Fault
+	}
+	return 0
 }

@@ -3,6 +3,7 @@ package rma
 import (
 	"slices"
 
+	"github.com/weft-fabric/weft/internal/arena"
 	"github.com/weft-fabric/weft/internal/atomics"
 	"github.com/weft-fabric/weft/internal/buffer"
 	"github.com/weft-fabric/weft/internal/engine/progress"
@@ -35,18 +36,28 @@ func (t *Target) Resolve(cache *Cache, table *Table, a *wire.Access, brings int,
 	if isAtomic && !atomics.Valid(op, typ, a.Verb == wire.Fetch) {
 		return errno.NotSupported
 	}
+	var spans [wire.MaxSegments][]byte
 	for i, s := range a.Segments[:a.Count] {
 		if t[i] = cache.Find(table, s.Key); t[i] == nil {
 			return errno.NoKey
 		}
-		b, code := t[i].span(s, Needs(a))
-		if code != 0 {
+		if code := Check(new(t[i].Describe(t[i].Rights)), s.Addr, s.Len, Needs(a)); code != 0 {
 			return code
 		}
-		if isAtomic && (len(b)%typ.Size() != 0 || !typ.Aligned(b)) {
+		if spans[i] = t[i].Mem[s.Addr-t[i].Base:][:s.Len]; isAtomic && !suits(typ, spans[i]) {
 			return errno.Invalid
 		}
-		mem.Add(b)
+	}
+	for i := range a.Pieces() {
+		segment, addr, n := a.Piece(i)
+		if segment >= uint(a.Count) {
+			return errno.Invalid
+		}
+		span, offset := spans[segment], addr-a.Segments[segment].Addr
+		if offset > uint64(len(span)) || uint64(n) > uint64(len(span))-offset {
+			return errno.Invalid
+		}
+		mem.Add(span[offset:][:n])
 	}
 	want := mem.Len
 	if isAtomic {
@@ -60,6 +71,15 @@ func (t *Target) Resolve(cache *Cache, table *Table, a *wire.Access, brings int,
 	return 0
 }
 
+// suits reports whether b is aligned, and a whole number of elements.
+func suits(typ atomics.Type, b []byte) bool { return len(b)&(typ.Size()-1) == 0 && typ.Aligned(b) }
+
+// CanApply reports whether the atomic access a can be made on a mapping of one of its segments, if there is one.
+func CanApply(a *wire.Access, mem []byte) bool {
+	typ := atomics.Type(a.Type)
+	return mem != nil && atomics.Valid(atomics.Op(a.Op), typ, a.Verb == wire.Fetch) && suits(typ, mem) && typ.IsLockFree(mem)
+}
+
 // Count notes, under the lock of w, that each of the regions has been changed.
 func (t *Target) Count(w *progress.Worker) {
 	for i, r := range t {
@@ -70,8 +90,8 @@ func (t *Target) Count(w *progress.Worker) {
 }
 
 // Apply performs the atomic access a, which has been resolved to mem, and returns the old
-// values if they are wanted.
-func Apply(a *wire.Access, mem *buffer.Vector, operands []byte) (old *buffer.Buffer) {
+// values if they are wanted. Mapped says that mem is a peer's.
+func Apply(a *wire.Access, mem *buffer.Vector, operands []byte, mapped bool) (old *buffer.Buffer) {
 	operand := operands[:min(mem.Len, len(operands))]
 	compare := operands[len(operand):]
 	var results []byte
@@ -82,7 +102,7 @@ func Apply(a *wire.Access, mem *buffer.Vector, operands []byte) (old *buffer.Buf
 	for at := 0; at < mem.Len; {
 		target := mem.Span(at, mem.Len)
 		part := func(b []byte) []byte { return b[min(at, len(b)):min(at+len(target), len(b))] }
-		atomics.Apply(atomics.Op(a.Op), atomics.Type(a.Type), target, part(operand), part(compare), part(results))
+		atomics.Apply(atomics.Op(a.Op), atomics.Type(a.Type), target, part(operand), part(compare), part(results), mapped || arena.Find(target) != nil)
 		at += len(target)
 	}
 	return old

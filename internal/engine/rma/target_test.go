@@ -68,7 +68,7 @@ func TestResolve(t *testing.T) {
 func TestApplySpansSegments(t *testing.T) {
 	mem, v := []byte{1, 2, 3, 4}, new(buffer.Vector)
 	v.Set(mem[3:], [][]byte{mem[:2]})
-	old := Apply(&wire.Access{Verb: wire.Fetch, Op: uint8(atomics.Sum), Type: uint8(atomics.Uint8)}, v, []byte{10, 20, 30})
+	old := Apply(&wire.Access{Verb: wire.Fetch, Op: uint8(atomics.Sum), Type: uint8(atomics.Uint8)}, v, []byte{10, 20, 30}, false)
 	if !bytes.Equal(old.B, []byte{4, 1, 2}) || !bytes.Equal(mem, []byte{21, 32, 3, 14}) {
 		t.Errorf("old values %v, and new %v", old.B, mem)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/weft-fabric/weft/internal/arena"
 	"github.com/weft-fabric/weft/internal/loop"
 	"github.com/weft-fabric/weft/internal/sys"
+	"github.com/weft-fabric/weft/internal/transport"
 )
 
 // The packets on the socket, by their first byte.
@@ -26,31 +27,36 @@ const maxBlocks = 1024
 
 // blocks are the arena blocks that the two sides have passed to each other.
 type blocks struct {
-	// ownUser says that the peer could open our descriptors anyway. No other is passed
-	// a block, which would show it more than it is sent.
+	// ownUser says that the peer could open our descriptors anyway. Any other is passed
+	// only a region whose key it has, since a block would show it more than it is sent.
 	ownUser bool
 
 	home     *loop.Loop // of the transport, for use without its lock
 	ours     map[*arena.Block]struct{}
 	freed    []*arena.Block // of those, the ones that the peer has yet to be told of
 	retrying loop.Timer
-	theirs   map[uint64]mapping
+	theirs   map[uint64]*mapping
 }
 
 type mapping struct {
+	transport.Mapping
 	base uint64
-	mem  []byte
+}
+
+func (m *mapping) unmap() {
+	if m != nil {
+		sys.Unmap(m.Mem)
+		m.Mem = nil
+	}
 }
 
 func blockPacket(kind byte, b *arena.Block) []byte {
 	return binary.NativeEndian.AppendUint64(binary.NativeEndian.AppendUint64([]byte{kind}, b.ID), b.Base)
 }
 
-// share returns the id of the block that holds buf, which the peer has been
-// passed, or zero.
-func (c *conn) share(buf []byte) uint64 {
-	b := arena.Find(buf)
-	if b == nil || !c.ownUser {
+// share returns the id of b once the peer has been passed it, or zero.
+func (c *conn) share(b *arena.Block) uint64 {
+	if b == nil {
 		return 0
 	}
 	if _, ok := c.ours[b]; ok {
@@ -89,35 +95,32 @@ func (c *conn) retract() {
 // cannot be mapped is read by other means.
 func (c *conn) handleBlock(packet []byte, fd int) {
 	id, base := binary.NativeEndian.Uint64(packet[1:]), binary.NativeEndian.Uint64(packet[9:])
-	sys.Unmap(c.theirs[id].mem)
+	c.theirs[id].unmap()
 	delete(c.theirs, id)
 	if packet[0] != packetMap || fd < 0 || len(c.theirs) == maxBlocks {
 		return
 	}
 	if c.theirs == nil {
-		c.theirs = map[uint64]mapping{}
+		c.theirs = map[uint64]*mapping{}
 	}
-	mem, _ := sys.MapShared(fd, unix.PROT_READ)
-	c.theirs[id] = mapping{base, mem}
+	m, protection := &mapping{base: base}, unix.PROT_READ
+	if m.Writable = sys.IsWritable(fd); m.Writable {
+		protection |= unix.PROT_WRITE
+	}
+	m.Mem, _ = sys.MapShared(fd, protection)
+	c.theirs[id] = m
 }
 
-// mapped returns our view of n bytes at the peer's address addr in block id, or nil.
-func (c *conn) mapped(id, addr uint64, n int) []byte {
-	if id == 0 {
-		return nil
-	}
-	m, ok := c.theirs[id]
-	if !ok {
+// mapped returns our mapping of the peer's block id, or nil.
+func (c *conn) mapped(id uint64) *mapping {
+	if id != 0 && c.theirs[id] == nil {
 		// The ring has overtaken the socket. A doorbell read here must still wake the loop.
-		for i := 0; i < 2*maxBlocks && !ok && c.readPacket() == 0; i++ {
-			m, ok = c.theirs[id]
+		for i := 0; i < 2*maxBlocks && c.theirs[id] == nil && c.readPacket() == 0; {
+			i++
 		}
 		c.t.loop.Wake()
 	}
-	if offset := addr - m.base; offset < uint64(len(m.mem)) && uint64(n) <= uint64(len(m.mem))-offset {
-		return m.mem[offset:][:n]
-	}
-	return nil
+	return c.theirs[id]
 }
 
 func (c *conn) dropBlocks() {
@@ -125,7 +128,7 @@ func (c *conn) dropBlocks() {
 		b.Forget(c)
 	}
 	for _, m := range c.theirs {
-		sys.Unmap(m.mem)
+		m.unmap()
 	}
 	c.ours, c.theirs = nil, nil
 }

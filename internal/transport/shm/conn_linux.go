@@ -44,7 +44,7 @@ func (c *conn) start(mem []byte, side int) {
 	out, in := &seg.channels[side], &seg.channels[1-side]
 	c.w = writer{Writer: ring.Writer{Cursor: ring.Start(&out.records), Asleep: &out.readerAsleep}, shared: out, bulk: area{mem: seg.bulk[side][:]}}
 	c.r = reader{Reader: ring.Reader{Cursor: ring.Start(&in.records)}, shared: in, bulk: area{mem: seg.bulk[1-side][:]}}
-	c.startExporting()
+	c.startExporting(&seg.guards[side], &seg.guards[1-side])
 	c.t.heat(c)
 }
 
@@ -159,6 +159,7 @@ func (c *conn) Close() {
 		c.r.shared.readerAsleep.Store(ring.Gone)
 	}
 	c.Revoke()
+	c.unexposeAll()
 	c.dropBlocks()
 	sys.Close(c.watch.FD)
 	mem := c.mem

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/weft-fabric/weft/internal/arena"
 	"github.com/weft-fabric/weft/internal/random"
 	"github.com/weft-fabric/weft/internal/sys"
 	"github.com/weft-fabric/weft/internal/transport"
@@ -15,63 +16,66 @@ import (
 // An exporter lets the peer copy from this process: out of a mapping if the buffer
 // lies in an arena block, and else with process_vm_readv.
 //
-// The key of each export is the value of the guard, which changes when they are
-// revoked. The reader loads the guard after the bytes, and if it still has
-// that value, the export stood throughout. With process_vm_readv it loads the
-// owner's private copy in the same call, which also shows that the process is
-// the one that made the export and not a later owner of its pid.
+// The key of each export is the value of a guard, which changes when it is revoked. The
+// reader loads the guard after the bytes, and if it still has that value, the export stood
+// throughout. With process_vm_readv it also loads the owner's mark in the same call, which
+// shows that the process is the one that made the export and not a later owner of its pid.
 type exporter struct {
-	guard atomic.Uint64
-	pid   int // the peer's; zero if its memory cannot be read
+	key  uint64 // of all standing exports
+	mark atomic.Uint64
+	pid  int // the peer's; zero if its memory cannot be read
 	blocks
+	exposer
 }
 
-func (c *conn) startExporting() {
+func (c *conn) startExporting(ours, theirs *[maxExposed]atomic.Uint64) {
+	c.ourGuards, c.theirGuards = ours, theirs
 	c.Revoke()
-	c.w.shared.guardAddr.Store(sys.Address(&c.guard))
+	c.mark.Store(random.Uint64())
+	c.w.shared.mark.Store(c.mark.Load())
+	c.w.shared.markAddr.Store(sys.Address(&c.mark))
 }
 
 func (c *conn) Export(b []byte) (transport.Place, transport.Pin, error) {
-	return transport.Place{Addr: sys.Address(&b[0]), Key: c.guard.Load(), Block: c.share(b)}, nil, nil
+	place := transport.Place{Addr: sys.Address(&b[0]), Key: c.key}
+	if c.ownUser {
+		place.Block = c.share(arena.Find(b))
+	}
+	return place, nil, nil
 }
 
 func (c *conn) Revoke() {
-	guard := random.Uint64()
-	if c.guard.Store(guard); c.mem != nil {
-		c.w.shared.guard.Store(guard)
+	if c.key = newKey(0); c.mem != nil {
+		c.w.shared.guard.Store(c.key)
 	}
 }
 
 func (c *conn) Start(t *transport.Transfer) bool {
-	if t.Verb != transport.Read || !c.copyFrom(t.Local, t.Place) {
+	if t.Verb != transport.Read || !c.Read(t.Local, t.Place) {
 		return false
 	}
 	t.Done()
 	return true
 }
 
-func (c *conn) copyFrom(dst []byte, from transport.Place) bool {
-	var guard uint64
-	if src := c.mapped(from.Block, from.Addr, len(dst)); src != nil {
-		// One long copy would make the runtime write past the cache, at a third of the speed.
-		for at := 0; at < len(dst); at += bulkPiece {
-			copy(dst[at:], src[at:min(at+bulkPiece, len(src))])
-		}
-		// Being a write too, this cannot be done before the copy's reads.
-		guard = c.r.shared.guard.Or(0)
+// Read implements [transport.Mapper].
+func (c *conn) Read(dst []byte, from transport.Place) bool {
+	view := c.View(from)
+	stood := true
+	if src := view.Bytes(0, len(dst)); src != nil {
+		sys.CopyCached(dst, src)
 	} else if c.pid == 0 {
 		return false
 	} else {
-		var err unix.Errno
-		if guard, err = sys.ReadProcess(c.pid, dst, from.Addr, c.r.shared.guardAddr.Load()); err == unix.EFAULT {
-			guard = ^from.Key
-		} else if err != 0 {
+		mark, err := sys.ReadProcess(c.pid, dst, from.Addr, c.r.shared.markAddr.Load())
+		if err != 0 && err != unix.EFAULT {
 			c.pid = 0
 			return false
 		}
+		stood = err == 0 && mark == c.r.shared.mark.Load()
 	}
-	if guard != from.Key {
+	if stood = stood && view.Stood(); !stood {
 		clear(dst) // it was read after its owner had the buffer back
 	}
-	return guard == from.Key
+	return stood
 }

@@ -34,7 +34,7 @@ func lendingEnds(t *testing.T) (owner, reader *end) {
 
 func newBlock(t *testing.T, text string) *arena.Block {
 	t.Helper()
-	b := expect.Value(arena.New(len(text)))(t)
+	b := expect.Value(arena.New(len(text), false))(t)
 	t.Cleanup(func() { _ = b.Free() })
 	copy(b.Mem, text)
 	return b
@@ -55,7 +55,7 @@ func (e *end) wantRead(t *testing.T, place transport.Place, offset int, want str
 	var got, wanted [4]byte
 	copy(wanted[:], want)
 	place.Addr += uint64(offset)
-	if ok := e.copyFrom(got[:], place); ok != (want != "") || got != wanted {
+	if ok := e.Read(got[:], place); ok != (want != "") || got != wanted {
 		t.Fatalf("pulled %q, %t; want %q", got, ok, want)
 	}
 }
@@ -78,7 +78,7 @@ func TestRevokeVoidsEarlierExports(t *testing.T) {
 	t.Run("by system call", func(t *testing.T) {
 		owner, reader := lendingEnds(t)
 		reader.pid, owner.got = os.Getpid(), []byte("0123456789") // on the heap, where it does not move
-		_, err := sys.ReadProcess(reader.pid, make([]byte, 1), sys.Address(&owner.got[0]), sys.Address(&owner.guard))
+		_, err := sys.ReadProcess(reader.pid, make([]byte, 1), sys.Address(&owner.got[0]), sys.Address(&owner.mark))
 		testenv.Need(t, err == 0, "needs process_vm_readv")
 		check(t, owner, reader, owner.got)
 	})

@@ -86,15 +86,15 @@ func FuzzSocket(f *testing.F) {
 			if !first && len(b) >= blockPacketSize {
 				id, base := binary.NativeEndian.Uint64(b[1:]), binary.NativeEndian.Uint64(b[9:])
 				if delete(lent, id); b[0] == packetMap && id != 0 && len(lent) < maxBlocks {
-					lent[id] = mapping{base, mems[passed]}
+					lent[id] = mapping{transport.Mapping{Mem: mems[passed]}, base}
 				}
 			}
 		}
 		if c.mem != nil {
 			got, m := make([]byte, 1+int(n)), lent[id]
 			offset := addr - m.base
-			within := offset < segmentSize && int(offset)+len(got) <= len(m.mem)
-			if ok := c.copyFrom(got, transport.Place{Addr: addr, Block: id}); ok != within || ok && !bytes.Equal(got, m.mem[offset:][:len(got)]) {
+			within := offset < segmentSize && int(offset)+len(got) <= len(m.Mem)
+			if ok := c.Read(got, transport.Place{Addr: addr, Block: id}); ok != within || ok && !bytes.Equal(got, m.Mem[offset:][:len(got)]) {
 				t.Fatalf("a loan within its block: %t; pulled: %t, %.16x", within, ok, got)
 			}
 		}

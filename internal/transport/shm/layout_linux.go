@@ -12,6 +12,8 @@ import (
 const (
 	line     = ring.Line
 	bulkSize = 512 << 10
+	// maxExposed counts slot 0, which stands for the guard of exports.
+	maxExposed = 2048
 
 	// inBulk is added to the label of a record that is empty, and stands for so many bytes of the bulk area.
 	inBulk = 1 << 31
@@ -30,20 +32,21 @@ type channel struct {
 	_            [2*line - 4]byte
 	writerAsleep atomic.Uint32 // ring the doorbell after making room
 	_            [4]byte
-	guardAddr    atomic.Uint64 // where the writer's private copy of guard is
+	markAddr     atomic.Uint64 // where the writer's private copy of mark is
 	guard        atomic.Uint64 // what the writer's standing exports carry
-	_            [2*line - 24]byte
+	mark         atomic.Uint64
+	_            [2*line - 32]byte
 
 	records ring.Memory
 	_       [line]byte
 }
 
-// A segment is what two peers share. Index 0 is written by the dialer. The bulk
-// areas take no memory until they are touched.
+// A segment is what two peers share. Index 0 is written by the dialer. The guards
+// and the bulk areas take no memory until they are touched.
 type segment struct {
 	_        structs.HostLayout
 	channels [2]channel
-	_        [32 << 10]byte
+	guards   [2][maxExposed]atomic.Uint64 // of the regions that each side has exposed
 	bulk     [2][bulkSize]byte
 }
 

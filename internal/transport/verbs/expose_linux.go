@@ -35,17 +35,17 @@ func (c *conn) Pin(b []byte, rights transport.Rights) (transport.Pin, error) {
 }
 
 // Repin unpins first, since the kernel counts pages once for each registration.
-func (c *conn) Repin(old transport.Pin) (bool, error) {
+func (c *conn) Repin(old transport.Pin, rights transport.Rights) (bool, error) {
 	p, ok := old.(*pin)
 	if !ok || p.mr == nil || c.realm == nil || c.realm.adapter != p.realm.adapter || c.realm.leaks() {
 		return false, nil
 	}
 	mem := p.mem
-	if !p.deregister() {
+	access, err := c.realm.access(rights)
+	if err != nil || !p.deregister() {
 		return false, nil
 	}
-	err := p.register(c.realm, mem, p.access)
-	if err != nil {
+	if err = p.register(c.realm, mem, access); err != nil {
 		p.realm.lent.Add(-p.lent)
 	}
 	return true, err
@@ -82,20 +82,30 @@ func (a *adapter) reserve(b []byte, rights transport.Rights) (*pin, error) {
 }
 
 func (r *realm) expose(b []byte, rights transport.Rights) (*pin, error) {
-	var access rdma.Access
+	access, err := r.access(rights)
+	if err != nil {
+		return nil, err
+	}
+	return r.pin(b, access)
+}
+
+func (r *realm) access(rights transport.Rights) (access rdma.Access, err error) {
 	if rights&transport.MayRead != 0 {
 		access |= rdma.RemoteRead
 	}
 	if rights&transport.MayWrite != 0 {
-		access |= rdma.LocalWrite | rdma.RemoteWrite
+		access |= rdma.RemoteWrite
 	}
 	if rights&transport.MayUpdate != 0 {
 		if r.info.Atomics == rdma.NoAtomics {
-			return nil, errno.NoSys.With(r.info.Name + " has no atomic operations")
+			return 0, errno.NoSys.With(r.info.Name + " has no atomic operations")
 		}
-		access |= rdma.LocalWrite | rdma.RemoteAtomic
+		access |= rdma.RemoteAtomic
 	}
-	return r.pin(b, access)
+	if rights&^transport.MayRead != 0 {
+		access |= rdma.LocalWrite
+	}
+	return access, nil
 }
 
 func (c *conn) Atomics() bool {

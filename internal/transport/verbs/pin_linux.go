@@ -21,7 +21,6 @@ type pin struct {
 	realm         *realm  // which it holds
 	mr            rdma.MR // nil once unpinned
 	mem           []byte
-	access        rdma.Access
 	pinner        runtime.Pinner
 	local, remote uint32
 	lent          uint64 // its part of what the adapter has lent
@@ -49,7 +48,7 @@ func (p *pin) register(r *realm, b []byte, access rdma.Access) error {
 		r.drop()
 		return r.explain(fmt.Errorf("cannot pin %d bytes: %w", len(b), err))
 	}
-	p.realm, p.mr, p.mem, p.access = r, mr, b, access
+	p.realm, p.mr, p.mem = r, mr, b
 	p.local, p.remote = mr.Keys()
 	return nil
 }

@@ -125,7 +125,7 @@ func TestReservedMemoryIsOutOfReachUntilRepinned(t *testing.T) {
 		}
 		visitor, host = s.visit(realm, false)
 		host.admit()
-		if taken, err := host.c.Repin(pins[0]); !taken || err != nil || !visitor.reaches(p, transport.Read) {
+		if taken, err := host.c.Repin(pins[0], transport.MayRead); !taken || err != nil || !visitor.reaches(p, transport.Read) {
 			t.Errorf("%q does not reach it: %v, %v", realm, taken, err)
 		}
 	}
@@ -211,7 +211,7 @@ func TestModelDriverThatCannotBarExposesNothing(t *testing.T) {
 	host.admit()
 	reserved := must(s.b.Reserve(make([]byte, 8), anyRights))[0]
 	defer reserved.Unpin()
-	if taken, _ := host.c.Repin(reserved); taken {
+	if taken, _ := host.c.Repin(reserved, transport.MayRead); taken {
 		t.Error("it has taken a region")
 	}
 	if _, err := host.c.Pin(make([]byte, 8), anyRights); !errors.Is(err, errno.NoSys) {

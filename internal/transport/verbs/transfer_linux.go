@@ -29,6 +29,7 @@ type mover struct {
 	pieces, pinned int // under way, and their bytes that are pinned
 	reading        int // those that are reads
 	fetching       int // reads or atomics
+	borrowing      int // those that use the pin of their transfer
 }
 
 // A piece is the part of a transfer that one request moves.
@@ -104,10 +105,13 @@ func (c *conn) launch() {
 // cut prepares the next piece of t, unless that must wait for a completion.
 func (c *conn) cut(t *transport.Transfer) (r request, ok bool) {
 	rest := t.Local[c.offset:]
-	if r.transfer = t; len(t.Local) > copyLimit && c.offset >= c.copyUntil {
+	if r.transfer = t; t.Pin != nil || len(t.Local) > copyLimit && c.offset >= c.copyUntil {
 		r.local = rest[:min(len(rest), pieceSize)]
 		if c.room() <= 0 || c.pinned+len(r.local) > maxPinned {
 			return r, false
+		}
+		if r.pin, _ = t.Pin.(*pin); r.pin != nil {
+			return r, true
 		}
 		access := rdma.LocalWrite
 		if t.Verb == transport.Write {
@@ -126,6 +130,9 @@ func (c *conn) count(p *piece, n int) {
 	if c.pieces += n; p.pin != nil {
 		c.pinned += n * len(p.local)
 	}
+	if p.transfer.Pin != nil {
+		c.borrowing += n
+	}
 	if p.transfer.Verb != transport.Write {
 		c.fetching += n
 	}
@@ -138,9 +145,9 @@ func (c *conn) count(p *piece, n int) {
 func (c *conn) landed(r *request, success bool) {
 	p := &r.piece
 	c.count(p, -1)
-	if p.pin != nil {
+	if p.pin != nil && p.transfer.Pin == nil {
 		p.pin.Unpin()
-	} else if success && p.transfer.Verb != transport.Write {
+	} else if p.pin == nil && success && p.transfer.Verb != transport.Write {
 		copy(p.local, r.buffer.data)
 	}
 	if success && p.last {
@@ -172,7 +179,8 @@ func (c *conn) Settle() {
 }
 
 // abandon drops the transfers that have not ended. If the device has any, that
-// breaks the connection. Unpinning is what makes it let go of the user's memory.
+// breaks the connection. Unpinning is what makes it let go of the user's memory. Where
+// the pin is not ours to end, the device has to say that it has flushed the request.
 func (c *conn) abandon() {
 	c.waiting, c.offset, c.copyUntil = list.FIFO[*transport.Transfer]{}, 0, 0
 	if c.pieces == 0 {
@@ -182,6 +190,9 @@ func (c *conn) abandon() {
 		c.xrc.xrcQP.fail(errUnanswered)
 	} else if c.qp.Break() != nil {
 		c.stuck = true
+	}
+	for p := newPatience(); c.borrowing > 0 && c.xrc == nil && p.wait(); {
+		c.collect()
 	}
 	for i := range c.requests.Len() {
 		if r := c.requests.At(i); r.transfer != nil {

@@ -13,26 +13,47 @@ const wordSize = 8
 // once its bytes are in place.
 var writes = pattern{
 	window:      window,
-	equipClient: func(l *link, size int) { l.tx.Buf = l.source(size) },
+	equipClient: func(l *link, size int) { l.tx.Buf = l.source(l.buffer(size)) },
 	equipServer: func(l *link, size int) {
-		l.inbox = l.buffer(size)
+		l.inbox = l.expose(size, weft.RemoteWrite)
 		l.verify = func(int) error { return checkPayload(l.inbox, 0) }
-		l.expose(l.inbox, weft.RemoteWrite)
 	},
 	drive: func(l *link, count int, _ *laps) {
-		op := weft.Op{Buf: l.tx.Buf, Peer: l.tx.Peer}
-		l.inWindows(count, func() error { return l.ep.PostWrite(&op, l.remote) })
+		switch op := (weft.Op{Buf: l.tx.Buf, Peer: l.tx.Peer}); {
+		case l.Blocks > 0:
+			l.transfer(count, weft.Write)
+		case l.Blocking:
+			for ; count > 0 && l.err == nil; count-- {
+				l.err = l.ep.Write(l.ctx, op.Peer, l.remote, 0, op.Buf)
+			}
+		default:
+			l.inWindows(count, func() error { return l.ep.PostWrite(&op, l.remote) })
+		}
 	},
 	follow: host,
 }
 
 var reads = pattern{
-	window:      window,
-	equipClient: func(l *link, size int) { l.expectPayloads(l.newPool(size, 0, 1), 1) },
-	equipServer: func(l *link, size int) { l.expose(l.source(size), weft.RemoteRead) },
+	window: window,
+	equipClient: func(l *link, size int) {
+		l.expectPayloads(l.newPool(size, 0, 1), 1)
+		l.tx.Buf = l.inbox
+	},
+	equipServer: func(l *link, size int) { l.source(l.expose(size, weft.RemoteRead)) },
 	drive: func(l *link, count int, _ *laps) {
-		op := weft.Op{Buf: l.inbox, Peer: l.tx.Peer}
-		l.inWindows(count, func() error { return l.ep.PostRead(&op, l.remote) })
+		switch op := (weft.Op{Buf: l.inbox, Peer: l.tx.Peer}); {
+		case l.Blocks > 0:
+			l.transfer(count, weft.Read)
+		case l.Blocking:
+			for i := 0; i < count && l.err == nil; i++ {
+				l.err = l.ep.Read(l.ctx, op.Peer, l.remote, 0, op.Buf)
+			}
+		default:
+			l.inWindows(count, func() error { return l.ep.PostRead(&op, l.remote) })
+		}
+		if l.Blocking {
+			l.received = int64(count) * int64(len(l.inbox)) // no completion has told
+		}
 	},
 	follow: host,
 }
@@ -44,16 +65,17 @@ var fetchAdds = pattern{
 	oneSize: true,
 	equipClient: func(l *link, _ int) {
 		l.tx.Buf = weft.Bytes([]uint64{1})
-		l.expectWord(-1)
+		l.expectWord(l.buffer(wordSize), -1)
 	},
-	equipServer: func(l *link, _ int) {
-		l.expectWord(0)
-		l.expose(l.inbox, weft.RemoteRead|weft.RemoteWrite)
-	},
+	equipServer: func(l *link, _ int) { l.expectWord(l.expose(wordSize, weft.RemoteRead|weft.RemoteWrite), 0) },
 	drive: func(l *link, count int, laps *laps) {
 		op := weft.Op{Peer: l.tx.Peer}
 		add := weft.Update{Op: weft.AtomicSum, Type: weft.Uint64, Operand: l.tx.Buf, Old: l.inbox}
 		for i := 0; i < count && l.err == nil; i++ {
+			if l.Blocking {
+				l.err = l.ep.Atomic(l.ctx, op.Peer, l.remote, 0, add)
+				continue
+			}
 			l.posted(l.ep.PostAtomic(&op, add, l.remote))
 			laps.mark(i)
 			l.reap(0)
@@ -62,16 +84,16 @@ var fetchAdds = pattern{
 	follow: host,
 }
 
-// source returns a payload that a pass is to leave as it is.
-func (l *link) source(size int) []byte {
-	b := fillPayload(l.buffer(size))
+// source makes b a payload that a pass is to leave as it is, and returns it.
+func (l *link) source(b []byte) []byte {
+	fillPayload(b)
 	l.verify = func(int) error { return checkPayload(b, 0) }
 	return b
 }
 
 // expectWord gives l an inbox that is to hold a pass's count plus delta.
-func (l *link) expectWord(delta int) {
-	l.inbox = l.buffer(wordSize)
+func (l *link) expectWord(inbox []byte, delta int) {
+	l.inbox = inbox
 	l.verify = func(count int) error {
 		if got := binary.NativeEndian.Uint64(l.inbox); got != uint64(count+delta) {
 			return fmt.Errorf("the word is %d instead of %d", got, count+delta)
@@ -80,13 +102,21 @@ func (l *link) expectWord(delta int) {
 	}
 }
 
-func (l *link) expose(mem []byte, rights weft.Flags) {
-	if l.err != nil {
-		return
+// expose returns the memory of a new region. After a failure it is just memory.
+func (l *link) expose(size int, rights weft.Flags) (mem []byte) {
+	if l.Mapped && l.err == nil {
+		// A region that cannot be read is not mapped.
+		if l.region, l.err = l.ep.Domain().AllocRegion(max(size, 1), rights|weft.RemoteRead); l.err == nil {
+			l.remote = l.region.Remote()
+			return l.region.Bytes()[:size]
+		}
 	}
-	if l.region, l.err = l.ep.Domain().Register(mem, rights, nil); l.err == nil {
-		l.remote = l.region.Remote()
+	if mem = l.buffer(size); l.err == nil {
+		if l.region, l.err = l.ep.Domain().Register(mem, rights, nil); l.err == nil {
+			l.remote = l.region.Remote()
+		}
 	}
+	return mem
 }
 
 func (l *link) inWindows(count int, post func() error) {

@@ -81,10 +81,12 @@ func (r *run) open(req request) error {
 	if err := r.link.sendCrowd(req.Crowd); err != nil {
 		return err
 	}
-	runtime.GC() // now, rather than during a pass
 	theirs, err := r.recvReply()
-	r.link.remote = theirs.Region
-	return err
+	if r.link.remote = theirs.Region; err != nil {
+		return err
+	}
+	defer runtime.GC() // now, rather than during a pass
+	return r.link.prepareBlocks()
 }
 
 // recvReply returns the server's reply, or the error in it.
@@ -130,7 +132,7 @@ func (r *run) measure(count int) (m measurement, err error) {
 		r.link.awaitStart()
 		m.laps.start()
 		r.drive(r.link, count, m.laps)
-		m.elapsed = m.laps.stop()
+		m.elapsed, m.posting = m.laps.stop(), r.link.shuffle.posting
 		r.link.end()
 	})
 	if err != nil {

@@ -44,6 +44,7 @@ type link struct {
 	buffers []*weft.Buffer
 	region  *weft.Region      // the server's, if the test has accesses
 	remote  weft.RemoteRegion // its descriptor
+	shuffle shuffle
 
 	// verify checks what a pass of count has left in inbox, which is cleared before.
 	inbox  []byte

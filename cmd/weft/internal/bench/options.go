@@ -8,12 +8,15 @@ const (
 	MaxCount     = 1_000_000_000
 	MaxPeers     = 10_000 // of each kind
 	MaxUnmatched = 10_000
+	MaxBlocks    = 1 << 22 // of one transfer
 )
 
 // Options vary a test. The zero value is its plain form. Both sides follow them.
 type Options struct {
 	Alloc      bool `json:"alloc,omitempty"`       // the buffers come from weft.Alloc
-	Blocking   bool `json:"blocking,omitempty"`    // Send and Recv stand in for posts and polls
+	Mapped     bool `json:"mapped,omitempty"`      // the server's region comes from AllocRegion
+	Blocks     int  `json:"blocks,omitempty"`      // each access is a transfer of shuffled blocks of this size
+	Blocking   bool `json:"blocking,omitempty"`    // blocking calls stand in for posts and polls
 	Bidir      bool `json:"bidir,omitempty"`       // both sides send at once
 	Verify     bool `json:"verify,omitempty"`      // every byte of every message is checked
 	WorkingSet int  `json:"working_set,omitempty"` // the bytes in which each side's buffers take turns
@@ -28,15 +31,20 @@ func (o *Options) Check(t *Test) error {
 		name         string
 		value, limit int
 	}{
-		{"working set", o.WorkingSet, MaxSize}, {"peers", o.Peers, MaxPeers},
+		{"working set", o.WorkingSet, MaxSize}, {"blocks", o.Blocks, MaxSize}, {"peers", o.Peers, MaxPeers},
 		{"idle peers", o.IdlePeers, MaxPeers}, {"unmatched", o.Unmatched, MaxUnmatched},
 	} {
 		if n.value < 0 || n.value > n.limit {
 			return fmt.Errorf("%s: %d is not from 0 to %d", n.name, n.value, n.limit)
 		}
 	}
-	if t.bidir == nil && (o.Bidir || o.Blocking || o.rotates()) {
-		return fmt.Errorf("%s takes none of --bidir, --blocking, --peers, --verify and --working-set, which are for messages", t.Name)
+	switch {
+	case t.bidir == nil && (o.Bidir || o.rotates()):
+		return fmt.Errorf("%s takes none of --bidir, --peers, --verify and --working-set, which are for messages", t.Name)
+	case t.bidir != nil && o.Mapped:
+		return fmt.Errorf("%s has no region, and does not take --mapped", t.Name)
+	case o.Blocks > 0 && (t.bidir != nil || t.oneSize):
+		return fmt.Errorf("%s does not take --blocks, which is for write and read", t.Name)
 	}
 	return nil
 }

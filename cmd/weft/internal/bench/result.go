@@ -32,14 +32,16 @@ type Latency struct {
 type Throughput struct {
 	MsgsPerSec float64 `json:"msgs_per_sec"`
 	MBPerSec   float64 `json:"mb_per_sec"`
+	// Post is the mean time, in microseconds, of the call that posts a transfer of blocks.
+	Post float64 `json:"post_usec,omitempty"`
 }
 
 // A measurement is what a pass yields.
 type measurement struct {
-	count   int
-	elapsed time.Duration
-	laps    *laps
-	allocs  uint64
+	count            int
+	elapsed, posting time.Duration
+	laps             *laps
+	allocs           uint64
 }
 
 func (m *measurement) result(job Job, provider string) Result {
@@ -55,7 +57,7 @@ func (m *measurement) result(job Job, provider string) Result {
 		r.Latency = &Latency{round(leg(m.elapsed)/count, 4), at(50), at(90), at(99), at(99.9)}
 	} else {
 		rate := messages / m.elapsed.Seconds()
-		r.Throughput = &Throughput{round(rate, 3), round(rate*float64(job.Size)/1e6, 6)}
+		r.Throughput = &Throughput{round(rate, 3), round(rate*float64(job.Size)/1e6, 6), round(m.posting.Seconds()*1e6/count, 3)}
 	}
 	r.AllocsPerMsg = round(float64(m.allocs)/messages, 3)
 	return r

@@ -74,5 +74,10 @@ func (t *Test) form(o *Options) *pattern {
 	if o.Bidir {
 		return t.bidir
 	}
-	return &t.pattern
+	p := t.pattern
+	if t.bidir == nil && (o.Blocking || o.Blocks > 0) {
+		// One at a time, and with no clock read between them: that can take as long as the access.
+		p.legs, p.window = 0, 1
+	}
+	return &p
 }

@@ -6,30 +6,8 @@ import (
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
-// A region's key is the engine's. A peer asks for the device's on first use, and
-// gives it back when the region or the endpoint closes.
-
-// maxPlaces bounds the regions of one peer whose places are remembered.
-const maxPlaces = 4096
-
-// Places are what is known of a peer's regions, by key. One that its engine serves has no rights.
-type Places map[uint64]*wire.Place
-
-// Remember keeps one. Any other can make way, since it can be asked for again.
-func (p *Places) Remember(key uint64, place wire.Place) {
-	if *p == nil {
-		*p = Places{}
-	}
-	if len(*p) == maxPlaces {
-		for other := range *p {
-			delete(*p, other)
-			break
-		}
-	}
-	(*p)[key] = &place
-}
-
-// Exports are our regions whose places one peer has been told. The zero value has none.
+// Exports are our regions whose places one peer's device has been told. It gives each back
+// when the region or the endpoint closes. The zero value has none.
 type Exports struct {
 	told    map[uint64]*Region
 	recalls list.FIFO[recall] // those that it has yet to give back
@@ -40,30 +18,30 @@ type recall struct {
 	done   func()
 }
 
-// Add pins r for the peer of device, and returns its place with the rights that may be used.
-func (x *Exports) Add(r *Region, device transport.Device, allowed transport.Rights) (wire.Place, error) {
+// Add pins r for the peer of device, and adds to its place the way to use what is allowed.
+func (x *Exports) Add(r *Region, device transport.Device, allowed transport.Rights, place *wire.Place) error {
 	rights := r.Rights
 	if rights&transport.MayWrite != 0 && device.Atomics() {
 		rights |= transport.MayUpdate
 	}
-	if allowed&transport.MayWrite != 0 && r.Counter() == nil {
-		allowed |= transport.MayUpdate
-	} else {
-		allowed &= transport.MayRead
+	if allowed = r.uncounted(allowed) & rights; allowed == 0 {
+		return nil
 	}
-	if allowed &= rights; allowed == 0 {
-		return wire.Place{Len: len(r.Mem)}, nil
-	}
-	pin, err := r.pinFor(device, rights)
+	pin, err := r.pinFor(user{device: device}, rights)
 	if err != nil {
-		return wire.Place{Len: len(r.Mem)}, err
+		return err
 	}
 	if x.told == nil {
 		x.told = map[uint64]*Region{}
 	}
 	x.told[r.Key] = r
+	setDirect(place, pin, allowed)
+	return nil
+}
+
+func setDirect(place *wire.Place, pin transport.Pin, rights transport.Rights) {
 	at := pin.Place()
-	return wire.Place{Addr: at.Addr, Key: uint32(at.Key), Base: r.Base, Len: len(r.Mem), Rights: uint8(allowed)}, nil
+	place.Direct, place.Addr, place.Key, place.Block = uint8(rights), at.Addr, at.Key, at.Block
 }
 
 // Has reports whether the peer's device may be using r.
@@ -98,7 +76,7 @@ func (x *Exports) IsRecalling() bool { return x.recalls.Len() > 0 }
 func (x *Exports) Released(device transport.Device) {
 	recall := x.recalls.Pop()
 	if !x.Has(recall.region) {
-		recall.region.leave(device)
+		recall.region.leave(user{device: device})
 	}
 	if recall.done != nil {
 		recall.done()
@@ -108,7 +86,7 @@ func (x *Exports) Released(device transport.Device) {
 // Close is for a connection that has ended.
 func (x *Exports) Close(device transport.Device) {
 	for _, r := range x.told {
-		r.leave(device)
+		r.leave(user{device: device})
 	}
 	for x.told = nil; x.IsRecalling(); {
 		x.Released(device)

@@ -1,0 +1,110 @@
+package blocks
+
+import (
+	"math"
+
+	"github.com/weft-fabric/weft/internal/buffer"
+	"github.com/weft-fabric/weft/internal/wire"
+)
+
+const (
+	// aloneFrom is the length from which a run is an access of its own, since only
+	// one in a single piece can be copied directly.
+	aloneFrom = 32 << 10
+	// The longest access of one run, and of several. They are the steps of a transfer's progress.
+	maxAlone, maxShared = 4 << 20, 256 << 10
+	// maxVisited bounds the time that one access takes to cut.
+	maxVisited = 4096
+	maxExtent  = math.MaxInt / 2
+)
+
+// A Cutter goes through a selection. The zero value is at the start, and a copy keeps its place.
+type Cutter struct {
+	next    int
+	held    run // comes before that block
+	holding bool
+	Passed  int // bytes
+}
+
+// Done reports whether nothing of s is left.
+func (c *Cutter) Done(s *Selection) bool { return !c.holding && c.next >= s.Len() }
+
+// Cut adds the next blocks to the access a, which is empty, and their buffers to local. Neighbours
+// merge, and there are at most so many pieces. Beyond [wire.MaxSegments] those are blocks of the access.
+func (c *Cutter) Cut(s *Selection, a *wire.Access, local *buffer.Vector, maxPieces int) error {
+	pieces, r, count := 0, &c.held, s.Len()
+	for limit := min(c.next+maxVisited, count); pieces < maxPieces && (c.holding || c.next < limit); pieces++ {
+		if !c.holding {
+			if !s.at(c.next, r) {
+				return s.fault(c.next)
+			}
+			c.holding = true
+			var after run
+			for c.next++; c.next < limit && len(r.buf) < maxAlone && s.at(c.next, &after) && r.absorb(&after); {
+				c.next++
+			}
+		}
+		if len(r.buf) >= aloneFrom || r.addr > math.MaxUint64-aloneFrom {
+			if pieces == 0 {
+				c.cutAlone(a, local)
+			}
+			break
+		}
+		if local.Len+len(r.buf) > maxShared || !r.join(a) {
+			break
+		}
+		local.Add(r.buf)
+		c.holding = false
+	}
+	if c.Passed += local.Len; 0 < pieces && pieces <= wire.MaxSegments {
+		var segments [wire.MaxSegments]wire.Segment
+		for i := range pieces {
+			segment, addr, n := a.Piece(i)
+			segments[i] = wire.Segment{Key: a.Segments[segment].Key, Addr: addr, Len: n}
+		}
+		a.Segments, a.Count, a.Blocks = segments, pieces, a.Blocks[:0]
+	}
+	return nil
+}
+
+func (c *Cutter) cutAlone(a *wire.Access, local *buffer.Vector) {
+	r := &c.held
+	n := min(len(r.buf), maxAlone)
+	a.Segments[0], a.Count = wire.Segment{Key: r.key, Addr: r.addr, Len: n}, 1
+	local.Add(r.buf[:n])
+	r.buf, r.addr = r.buf[n:], r.addr+uint64(n)
+	c.holding = len(r.buf) > 0
+}
+
+// absorb makes next a part of r, if it follows that on both sides.
+func (r *run) absorb(next *run) bool {
+	n, more := len(r.buf), len(next.buf)
+	if next.addr != r.addr+uint64(n) || next.key != r.key || more == 0 || cap(r.buf)-n < more || &r.buf[:n+1][n] != &next.buf[0] {
+		return false
+	}
+	r.buf = r.buf[:n+more]
+	return true
+}
+
+// join makes r a block of a, whose segments grow to hold their blocks. It reports false if it takes another access.
+func (r *run) join(a *wire.Access) bool {
+	i := 0
+	for i < a.Count && a.Segments[i].Key != r.key {
+		i++
+	}
+	if i == wire.MaxSegments {
+		return false
+	}
+	s := &a.Segments[i]
+	if i == a.Count {
+		*s = wire.Segment{Key: r.key, Addr: r.addr}
+		a.Count++
+	}
+	from, to := min(s.Addr, r.addr), max(s.Addr+uint64(s.Len), r.addr+uint64(len(r.buf)))
+	if to-from >= maxExtent {
+		return false
+	}
+	s.Addr, s.Len = from, int(to-from)
+	a.AddBlock(i, r.addr, len(r.buf))
+	return true
+}

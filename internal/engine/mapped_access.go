@@ -1,0 +1,186 @@
+package engine
+
+import (
+	"github.com/weft-fabric/weft/internal/atomics"
+	"github.com/weft-fabric/weft/internal/engine/rma"
+	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/sys"
+	"github.com/weft-fabric/weft/internal/wire"
+)
+
+// On shared memory our processor makes an access itself: in a mapping of the region or, for a read
+// of ordinary memory, by a system call. It does so first, and then looks whether the region was still there.
+
+const (
+	// pieceCost is what each piece counts for against passLimit, besides its bytes.
+	pieceCost = 512
+	// The start of a block is fetched while those before it are copied.
+	fetchAhead, fetchBytes = 4, 512
+)
+
+var errClosedUnder = errno.ConnAborted.With("the region or its endpoint was closed during the access")
+
+// mappedNow returns the memory of a, if that is mapped and a needs no op: it is short, in one piece, and passes nothing.
+func (c *conn) mappedNow(r *Request, a *Access, flags Flags) (*rma.Place, []byte) {
+	s := &a.Segments[0]
+	p := c.places.Find(s.Key)
+	if p == nil || p.View.Mapping == nil || a.Count != 1 || len(r.Bufs)|len(a.Operand.Bufs)|len(a.Compare.Bufs)|c.inOrder != 0 || s.Len > passLimit ||
+		flags&(Fence|RemoteData|serviceFlags&^c.takes) != 0 || !c.isClear() || !c.isSettled() || !p.View.IsCurrent() || !p.Allows(s, rma.Needs(&a.Access)) {
+		return nil, nil
+	}
+	mem := p.Mapped(s.Addr, s.Len)
+	if flags&Atomic != 0 && !rma.CanApply(&a.Access, mem) {
+		return nil, nil
+	}
+	return p, mem
+}
+
+// accessNow makes the access that mappedNow has found the memory for. It returns an op only if that has failed.
+func (c *conn) accessNow(p *rma.Place, mem []byte, r *Request, a *Access, flags Flags, blocking bool) *op {
+	var stood bool
+	switch a.Verb {
+	case wire.Write:
+		sys.CopyCached(mem, r.Buf)
+		stood = p.View.Stood()
+	case wire.Read:
+		sys.CopyCached(r.Buf, mem)
+		stood = p.View.Stood()
+	default:
+		atomics.Apply(atomics.Op(a.Op), atomics.Type(a.Type), mem, a.Operand.Buf, a.Compare.Buf, r.Buf, true)
+		stood = p.View.Stands()
+	}
+	e := c.ep
+	if !stood {
+		if flags&Read != 0 {
+			clear(r.Buf) // it may have been read after its owner had the memory back
+		}
+		o := e.accept(&e.tx, r, flags, blocking)
+		o.fail(&Failure{Err: errClosedUnder, Name: c.name, Committed: true})
+		return o
+	}
+	c.stamp()
+	if c.countDirect(a.Verb, len(mem)); flags&Report != 0 && !blocking {
+		entry := e.tx.sink.Push()
+		entry.Context, entry.Flags, entry.Len = r.Context, flags&serviceFlags, len(mem)
+	}
+	if flags&e.counted != 0 {
+		e.count(flags, false)
+	}
+	return nil
+}
+
+// processorLane returns byProcessor if that can make the access o now, and finds its places.
+// Nothing waits for one that is not known: it is asked for, and meanwhile the stream does as well.
+func (c *conn) processorLane(o *op) lane {
+	a, reached, mapped := o.remote, true, true
+	for i := range a.Count {
+		s := &a.Segments[i]
+		p := c.places.Find(s.Key)
+		if p == nil || p.Direct != 0 && !p.IsLive() {
+			c.places.Remember(s.Key, new(wire.Place), nil)
+			c.ask(question{key: s.Key})
+			reached = false
+			continue
+		}
+		reached = reached && p.Allows(s, rma.Needs(&a.Access)) && (o.flags&Atomic == 0 || rma.CanApply(&a.Access, p.Mapped(s.Addr, s.Len)))
+		a.places[i], mapped = p, mapped && p.View.Mapping != nil
+	}
+	switch {
+	case !reached, !mapped && len(a.Blocks) > 0 && c.targetGathers():
+		return byStream
+	case c.inOrder > 0 || c.w.IsPostponed(&c.task):
+		return notYet
+	}
+	return byProcessor
+}
+
+// advanceMapped makes the next step of the access o, which is moving.
+func (c *conn) advanceMapped(o *op) {
+	a, from, copied := o.remote, o.framed, true
+	if o.flags&Atomic != 0 {
+		copied = c.applyMapped(o)
+	} else {
+		copied = c.copyMapped(o, min(from+passLimit, o.local().Len))
+		c.countDirect(a.Verb, o.framed-from)
+	}
+	stood := true
+	for _, p := range a.places[:a.Count] {
+		stood = stood && p.View.Stood()
+	}
+	switch c.stepped += o.framed - from + a.Pieces()*pieceCost; {
+	case stood && !copied && a.Verb == wire.Read:
+		c.readByStream(o)
+	case !stood || !copied:
+		for at := from; a.Verb == wire.Read && at < o.framed; at += len(a.other.Span(at, o.framed)) {
+			clear(a.other.Span(at, o.framed)) // it may have been read after its owner had the memory back
+		}
+		c.failSend(o, errClosedUnder)
+	case o.flags&Atomic != 0 || o.framed == o.local().Len:
+		if c.unlink(o); o.flags&Read != 0 {
+			o.buf, a.other = a.other, o.buf
+		}
+		o.sent()
+	}
+	if c.stepped >= passLimit && !c.idle() {
+		c.stepped = 0
+		c.w.Postpone(&c.task)
+	}
+}
+
+// applyMapped performs the atomic access o, and reports false if its memory is no longer mapped.
+func (c *conn) applyMapped(o *op) bool {
+	a, mem := o.remote, &c.w.mapped
+	defer mem.Reset()
+	for i, s := range a.Segments[:a.Count] {
+		b := a.places[i].Mapped(s.Addr, s.Len)
+		if b == nil {
+			return false
+		}
+		mem.Add(b)
+	}
+	if old := rma.Apply(&a.Access, mem, o.buf.First, true); old != nil {
+		a.other.CopyIn(0, old.B)
+		old.Release()
+	}
+	return true
+}
+
+// copyMapped moves the bytes of the read or write o up to an offset, and reports false if it cannot.
+func (c *conn) copyMapped(o *op, limit int) bool {
+	a, local := o.remote, o.local()
+	for i, start, pieces := 0, 0, a.Pieces(); o.framed < limit; i++ {
+		if i+fetchAhead < pieces {
+			segment, addr, n := a.Piece(i + fetchAhead)
+			sys.Prefetch(a.places[segment].Mapped(addr, min(n, fetchBytes)))
+		}
+		segment, addr, n := a.Piece(i)
+		for p, end := a.places[segment], min(start+n, limit); o.framed < end; {
+			b, at := local.Span(o.framed, end), addr+uint64(o.framed-start)
+			switch mem := p.Mapped(at, len(b)); {
+			case mem != nil && a.Verb == wire.Write:
+				sys.CopyCached(mem, b)
+			case mem != nil:
+				sys.CopyCached(b, mem)
+			case a.Verb == wire.Write || !c.link.Mapper.Read(b, p.At(at)):
+				return false
+			}
+			o.framed += len(b)
+		}
+		start += n
+	}
+	return true
+}
+
+// readByStream has the target serve the read o after all, since the system will not let us.
+func (c *conn) readByStream(o *op) {
+	a := o.remote
+	for _, p := range a.places[:a.Count] {
+		p.Direct = 0
+	}
+	c.unlink(o)
+	c.tally(o, -1)
+	o.lane, o.wantAnswer, o.framed = byStream, true, 0
+	c.began(o)
+	c.place(o, waiting)
+	c.emit(&wire.Frame{Kind: wire.Message, Flags: wire.Remote, ID: o.id, Access: &a.Access})
+}

@@ -1,0 +1,220 @@
+package engine
+
+import (
+	"time"
+
+	"github.com/weft-fabric/weft/internal/engine/rma"
+	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/link"
+	"github.com/weft-fabric/weft/internal/list"
+	"github.com/weft-fabric/weft/internal/loop"
+	"github.com/weft-fabric/weft/internal/wire"
+)
+
+const (
+	// maxParts bounds those under way on one connection, and maxMovingParts does so while
+	// a device or the processor has one, since a cancel waits for the first.
+	maxParts, maxMovingParts = 32, 4
+	// awayAfter is how long a target may be silent before we read scattered blocks without it.
+	awayAfter = 20 * time.Millisecond
+)
+
+// transfers are those of a connection that have begun.
+type transfers struct {
+	cutting, cut list.List[op]
+	part         *op // has been cut, and has not begun
+	parts        int // have not ended
+	stepped      int // what the processor has done since c last let others have a turn
+
+	patience   loop.Timer
+	onPatience func() // checkAway, bound once
+	quietAt    uint64 // what had been read of the stream when that was started
+	away       bool
+}
+
+// nextPart returns a part that may begin now, or nil.
+func (c *conn) nextPart() *op {
+	if c.part == nil && c.parts < maxParts && (c.parts < maxMovingParts || c.moving.Empty()) {
+		for o := range c.cutting.All {
+			if o.cutPart(); c.part != nil {
+				break
+			}
+		}
+	}
+	o := c.part
+	if o == nil {
+		return nil
+	}
+	if o.lane = c.laneFor(o); o.lane == notYet {
+		return nil
+	}
+	return o
+}
+
+// cutPart gives its connection the next part of the transfer o, if there is one now.
+func (o *op) cutPart() {
+	t, c := o.blocks, o.conn
+	if t.checking && !o.checkOn() {
+		return
+	}
+	if t.cutter.Done(&t.blocks) {
+		o.stopCutting(nil)
+		return
+	}
+	pieces := wire.MaxBlocks
+	if c.link.Lacks(link.Blocks) {
+		pieces = wire.MaxSegments
+	}
+	part, start := o.newPart(o.flags&serviceFlags, verbOf(o.flags)), t.cutter
+	part.remote.cutAt, part.stage, c.part = start, accessing, part
+	switch err := t.cutter.Cut(&t.blocks, &part.remote.Access, part.local(), pieces); {
+	case err != nil:
+		o.stopCutting(&Failure{Err: err})
+	case t.cutter.Done(&t.blocks):
+		o.moveTo(cut)
+	case t.checked:
+		c.unlink(o) // others get a turn
+		c.place(o, cutting)
+	default:
+		// An only part needs no check, since its target makes one.
+		t.cutter = start
+		o.startCheck()
+		o.cutPart()
+	}
+}
+
+func (o *op) newPart(flags Flags, verb wire.Verb) *op {
+	e := o.ep
+	part := e.newOp(flags, 0)
+	e.posts++
+	part.whole, part.conn, part.order = o, o.conn, e.posts
+	o.blocks.parts.Push(&part.makeRemote(&wire.Access{Verb: verb}).inWhole, part)
+	o.conn.parts++
+	return part
+}
+
+func (o *op) dropPart() {
+	o.whole.blocks.parts.Remove(&o.remote.inWhole)
+	o.conn.parts--
+	o.finish()
+}
+
+// dropUnbegun forgets the part of the transfer o that waits to begin, if there is one.
+func (o *op) dropUnbegun() {
+	if part := o.conn.part; part != nil && part.whole == o {
+		o.conn.unlink(part)
+		part.dropPart()
+	}
+}
+
+// endPart is sent or fail for a part.
+func (o *op) endPart(failure *Failure) {
+	whole, c, t := o.whole, o.conn, o.whole.blocks
+	if failure == nil && o.flags&RMA != 0 {
+		t.moved += o.buf.Len
+		t.Moved.Store(max(t.Moved.Load(), int64(t.moved)))
+	}
+	t.committed = t.committed || failure == nil || failure.Committed
+	if o.dropPart(); !c.cutting.Empty() {
+		c.Schedule()
+	}
+	switch {
+	case failure == nil || whole.failure != nil || t.stopping:
+		whole.reviewBlocks()
+	case isBadBlock(failure.Err):
+		whole.failure = failure
+		whole.startCheck() // to name it
+		c.Schedule()
+	default:
+		whole.stopCutting(failure)
+	}
+}
+
+func isBadBlock(err error) bool {
+	code := errno.Of(err)
+	return code == errno.NoKey || code == errno.Fault || code == errno.Access
+}
+
+func (o *op) startCheck() {
+	t := o.blocks
+	o.dropUnbegun()
+	o.moveTo(cutting)
+	t.checking = true
+	t.check.Start(&t.blocks, !o.conn.link.Lacks(link.Blocks))
+}
+
+// checkOn takes the check of the transfer o further, and reports whether its blocks can now be cut.
+func (o *op) checkOn() bool {
+	t, c := o.blocks, o.conn
+	for extent, ok := t.check.Wants(); ok; extent, ok = t.check.Wants() {
+		key := t.blocks.List.Extents[extent].Key
+		if p := c.places.Find(key); p != nil && p.IsLive() {
+			t.check.Learn(extent, &p.Place)
+		} else {
+			c.ask(question{key, o.id, extent})
+		}
+	}
+	if t.check.IsWaiting() || c.w.IsPostponed(&c.task) {
+		return false
+	}
+	switch over, err := t.check.Step(&t.blocks, rma.Needs(&wire.Access{Verb: verbOf(o.flags)})); {
+	case !over:
+		c.w.Postpone(&c.task)
+	case err != nil:
+		o.failure = &Failure{Err: err, Name: c.name}
+		fallthrough
+	case o.failure != nil:
+		o.stopCutting(nil)
+	default:
+		t.checking, t.checked = false, true
+		return true
+	}
+	return false
+}
+
+// targetGathers reports whether scattered blocks of ordinary memory are left to the target, which is
+// several times as fast as the system call. If it does not answer, we read them after all.
+func (c *conn) targetGathers() bool {
+	if c.away && c.quietAt == c.link.Read {
+		return false
+	}
+	if !c.patience.Running() {
+		c.awaitTarget()
+	}
+	return true
+}
+
+func (c *conn) awaitTarget() {
+	if c.onPatience == nil {
+		c.onPatience = c.checkAway
+	}
+	c.away, c.quietAt = false, c.link.Read
+	c.w.Loop.After(&c.patience, awayAfter, c.onPatience)
+}
+
+func (c *conn) checkAway() {
+	switch {
+	case c.parts == 0:
+	case c.quietAt != c.link.Read:
+		c.awaitTarget()
+	default:
+		c.away = true
+		for _, l := range [...]*list.List[op]{&c.cutting, &c.cut} {
+			for o := range l.All {
+				o.rewind()
+			}
+		}
+		c.Schedule()
+	}
+}
+
+// rewind has the transfer o start again from its oldest part, if that is a read.
+func (o *op) rewind() {
+	t := o.blocks
+	if first := t.parts.First(); first != nil && first.reads() && o.failure == nil {
+		t.cutter, t.stopping = first.remote.cutAt, true
+		o.moveTo(cutting)
+		t.abortParts(errno.Canceled)
+		t.moved, t.stopping = t.cutter.Passed, false
+	}
+}
