@@ -81,6 +81,19 @@ func (ep *Endpoint) Atomic(ctx context.Context, to Peer, dst RemoteRegion, offse
 	if u.OperandBufs != nil || u.CompareBufs != nil || u.OldBufs != nil {
 		return opError("atomic", Address{}, errno.Invalid.With("only a posted update can be in pieces"))
 	}
+	flags := engine.Atomic | engine.Write
+	if u.Old != nil {
+		flags = engine.Atomic | engine.Read
+	}
+	if done, failure := ep.engine.AccessNow(ctx, engine.Addr(to), dst.Key, dst.Addr+uint64(offset), u.Old, sys.Alias[atomics.Update](&u), flags); !done {
+		return ep.update(ctx, to, dst, offset, &u)
+	} else if failure != nil {
+		return ep.provider.failure("atomic", failure)
+	}
+	return nil
+}
+
+func (ep *Endpoint) update(ctx context.Context, to Peer, dst RemoteRegion, offset int, u *Update) error {
 	total := max(len(u.Operand), len(u.Compare), len(u.Old))
 	for _, n := range [...]int{len(u.Operand), len(u.Compare), len(u.Old)} {
 		if n != 0 && n != total {

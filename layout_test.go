@@ -4,6 +4,7 @@ import (
 	"reflect"
 	"testing"
 
+	"github.com/weft-fabric/weft/internal/atomics"
 	"github.com/weft-fabric/weft/internal/engine"
 	"github.com/weft-fabric/weft/internal/engine/blocks"
 )
@@ -13,6 +14,7 @@ func TestLayoutsAreTheEngines(t *testing.T) {
 	for ours, theirs := range map[reflect.Type]reflect.Type{
 		reflect.TypeFor[Op]():         reflect.TypeFor[engine.Request](),
 		reflect.TypeFor[Completion](): reflect.TypeFor[engine.Entry](),
+		reflect.TypeFor[Update]():     reflect.TypeFor[atomics.Update](),
 		reflect.TypeFor[Block]():      reflect.TypeFor[blocks.Block](),
 		reflect.TypeFor[Stride]():     reflect.TypeFor[blocks.Stride](),
 	} {

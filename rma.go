@@ -18,13 +18,13 @@ import (
 // If ctx ends first, [Error.Committed] says whether the range may have changed.
 // Either way data is free when Write returns.
 func (ep *Endpoint) Write(ctx context.Context, to Peer, dst RemoteRegion, offset int, data []byte) error {
-	return ep.accessOne(ctx, to, wire.Write, dst.Key, dst.Addr+uint64(offset), data)
+	return ep.accessOne(ctx, to, dst.Key, dst.Addr+uint64(offset), data, engine.Write)
 }
 
 // Read fills buf from the given offset of a peer's region. It fails as
 // [Endpoint.Write] does.
 func (ep *Endpoint) Read(ctx context.Context, from Peer, src RemoteRegion, offset int, buf []byte) error {
-	return ep.accessOne(ctx, from, wire.Read, src.Key, src.Addr+uint64(offset), buf)
+	return ep.accessOne(ctx, from, src.Key, src.Addr+uint64(offset), buf, engine.Read)
 }
 
 // PostWrite starts to copy op's buffers, end to end, into as many segments as
@@ -94,15 +94,20 @@ func (ep *Endpoint) access(ctx context.Context, op *Op, verb wire.Verb, segments
 	return ep.await(ctx, op.request(), &a)
 }
 
-// accessOne is access for one buffer. Nothing is copied, since on mapped memory that would take as long as the rest.
-func (ep *Endpoint) accessOne(ctx context.Context, peer Peer, verb wire.Verb, key, addr uint64, buf []byte) error {
-	var (
-		r engine.Request
-		a engine.Access
-	)
-	r.Peer, r.Buf = engine.Addr(peer), buf
-	a.Verb, a.Count, a.Segments[0], a.Defaults = verb, 1, wire.Segment{Key: key, Addr: addr, Len: len(buf)}, engine.Flags(ep.txFlags)
-	return ep.await(ctx, &r, &a)
+// accessOne is access for one buffer. The way is Read or Write.
+func (ep *Endpoint) accessOne(ctx context.Context, peer Peer, key, addr uint64, buf []byte, way engine.Flags) error {
+	done, failure := ep.engine.AccessNow(ctx, engine.Addr(peer), key, addr, buf, nil, engine.RMA|way|engine.Flags(ep.txFlags&Fence))
+	if done && failure == nil {
+		return nil
+	}
+	verb := wire.Write
+	if way == engine.Read {
+		verb = wire.Read
+	}
+	if done {
+		return ep.provider.failure(verbNames[verb], failure)
+	}
+	return ep.access(ctx, &Op{Peer: peer, Buf: buf}, verb, []RemoteRegion{{key, addr, len(buf)}})
 }
 
 func (ep *Endpoint) await(ctx context.Context, r *engine.Request, a *engine.Access) error {

@@ -92,11 +92,6 @@ func (t Type) Aligned(b []byte) bool {
 	return len(b) == 0 || sys.Address(&b[0])%uint64(align) == 0
 }
 
-// IsLockFree reports whether the elements of b, which is aligned, can be changed by several processes at once.
-func (t Type) IsLockFree(b []byte) bool {
-	return t < Complex64 || t == Complex64 && (len(b) == 0 || sys.Address(&b[0])%8 == 0)
-}
-
 // Valid reports whether op is defined for t, in the form that returns the old
 // values or in the one that does not.
 func Valid(op Op, t Type, fetch bool) bool {
@@ -117,14 +112,6 @@ func Valid(op Op, t Type, fetch bool) bool {
 // other slices need not be. They are as long as target, or empty if op does not
 // use them or the old values are not wanted. Shared says that target is in whole pages that other processes map.
 func Apply(op Op, t Type, target, operand, compare, old []byte, shared bool) {
-	if op == Sum && (t == Int64 || t == Uint64) && len(target) == 8 {
-		// One instruction, which unlike a swap never has to try again.
-		n := binary.NativeEndian.Uint64(operand)
-		if was := sys.View[atomic.Uint64](target).Add(n) - n; len(old) > 0 {
-			binary.NativeEndian.PutUint64(old, was)
-		}
-		return
-	}
 	v := vectors{op, t.Size(), shared, target, operand, compare, old}
 	switch t {
 	case Int8:

@@ -16,6 +16,9 @@ func shrink(r row) row {
 	if r.sweeps() {
 		r.sizes = r.sizes[:3]
 	}
+	if r.blocks > 0 {
+		r.sizes = []int{mib}
+	}
 	r.count, r.time, r.workingSet = min(r.count, 4), min(r.time, time.Millisecond), min(r.workingSet, 3*mib)
 	r.idlePeers, r.unmatched = min(r.idlePeers, 4), min(r.unmatched, 4)
 	return r

@@ -21,8 +21,8 @@ type work struct {
 
 // extras are the parts of a work that only Weft has.
 type extras struct {
-	alloc, blocking, key          bool
-	idlePeers, unmatched, callers int
+	alloc, mapped, blocking, key          bool
+	idlePeers, unmatched, callers, blocks int
 }
 
 // A contender is a shell script that does some work on CPUs 0 and 1, and prints a line
@@ -54,6 +54,14 @@ var (
 		w.callers, w.count = 1, w.count/8
 		return loops(w.transport, w)
 	}}
+	inOnePiece = contender{baseline, func(w work) string {
+		w.blocks, w.blocking = 0, true
+		return weftBench(w)
+	}}
+	plainCopy = contender{bare, func(w work) string {
+		w.test = "copy"
+		return loops("none", w)
+	}}
 	inPlace = contender{baseline, func(w work) string {
 		w.test = "lat"
 		return loops(w.transport, w)
@@ -77,7 +85,7 @@ func weftBench(w work) string {
 	}
 	return key + fmt.Sprintf(`"$dir/weft" bench %s -p %s -S %s --mtu 1500 --cpus 0,1 --json`, w.test, w.transport, list(w.sizes)) +
 		option("--iterations", w.count) + option("--time", w.time) + option("--working-set", w.workingSet) +
-		option("--alloc", w.alloc) + option("--blocking", w.blocking) +
+		option("--alloc", w.alloc) + option("--mapped", w.mapped) + option("--blocks", w.blocks) + option("--blocking", w.blocking) +
 		option("--idle-peers", w.idlePeers) + option("--unmatched", w.unmatched)
 }
 
@@ -98,6 +106,8 @@ func ucxPerftest(w work) string {
 	test := "tag_bw"
 	if w.test == "lat" {
 		test = "tag_lat"
+	} else if w.mapped {
+		test = "ucp_fadd"
 	}
 	return fmt.Sprintf(`export UCX_TLS=%s,self; "$peers/bin/ucx_perftest" -c 1 >/dev/null &
 		for i in $(seq 1000); do [[ $(ss -Hltn) ]] && break; sleep 0.01; done

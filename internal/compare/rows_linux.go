@@ -32,7 +32,7 @@ func choose(pattern string) (chosen []row, err error) {
 		return nil, fmt.Errorf("rows: %w", err)
 	}
 	var names []string
-	for _, r := range slices.Concat(againstPeers(), throughC(), sweeps(), oddSizes(), againstItself(), underAKey(), manyCallers(), serving(), inCompany(), footprints()) {
+	for _, r := range slices.Concat(againstPeers(), throughC(), sweeps(), oddSizes(), againstItself(), underAKey(), manyCallers(), serving(), remoteMemory(), inCompany(), footprints()) {
 		if names = append(names, r.name); re.MatchString(r.name) {
 			chosen = append(chosen, r)
 		}
@@ -139,6 +139,30 @@ func serving() (rows []row) {
 			newRow(way[0]+"-shared", title+", two cores shared", roaming, microseconds, atMost(3, baseline), weftLoop, inPlace))
 	}
 	return rows
+}
+
+func remoteMemory() (rows []row) {
+	for _, test := range []string{"atomic", "write", "read"} {
+		word, bulk := counted("shm", test, 8, 1_000_000), counted("shm", test, mib, 1280)
+		word.mapped, word.blocking, bulk.mapped, bulk.blocking = true, true, true, true
+		rows = append(rows, newRow("mapped-"+test, "blocking 8 B "+test+" on an allocated region, against `ucp_fadd`", word, rate, atLeast(1, ucx), bench, perftest))
+		if test != "atomic" {
+			rows = append(rows, newRow("mapped-bulk-"+test, "1 MiB "+test+" there, against `copy`", bulk, bandwidth, atLeast(0.9, bare), bench, plainCopy))
+		}
+	}
+	for _, transport := range []string{"shm", "tcp"} {
+		add := func(size int, bound float64) {
+			w := counted(transport, "read", 256*mib, 2)
+			w.blocks = size
+			title := "256 MiB read as shuffled blocks of " + formatSize(size) + ", against one read"
+			rows = append(rows, newRow(fmt.Sprint("blocks-", size), title, w, bandwidth, atLeast(bound, baseline), bench, inOnePiece))
+		}
+		add(4*kib, 0.8)
+		add(512, 0.5)
+	}
+	list := counted("shm", "read", 100_000*64, 16)
+	list.blocks = 64
+	return append(rows, newRow("blocks-post", "posting a list of 100,000 blocks", list, posting, atMost(100), bench))
 }
 
 func againstItself() (rows []row) {

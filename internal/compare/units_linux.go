@@ -20,6 +20,7 @@ type unit struct {
 var (
 	microseconds = unit{"usec", "µs", 1, false}
 	tail         = unit{"p99_usec", "µs", 1, false}
+	posting      = unit{"post_usec", "µs", 1, false}
 	rate         = unit{"msgs_per_sec", "M/s", 1e6, false}
 	bandwidth    = unit{"msgs_per_sec", "GB/s", 1e9, true}
 	allocations  = unit{"allocs_per_msg", "", 1, false}

@@ -165,8 +165,8 @@ func (e *Endpoint) access(r *Request, a *Access, blocking bool) (*op, error) {
 			return nil, err
 		}
 	}
-	if p, mem := c.mappedNow(r, a, flags); mem != nil {
-		return c.accessNow(p, mem, r, a, flags, blocking), nil
+	if o, done := c.tryNow(r, a, flags, blocking); done {
+		return o, nil
 	}
 	o := e.accept(&e.tx, r, flags, blocking)
 	o.data = r.Data

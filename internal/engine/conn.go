@@ -31,8 +31,8 @@ type conn struct {
 	state    connState
 	accessed bool  // an access has begun
 	takes    Flags // the services that the peer offers
-	// unqueued has the kinds of message that may skip the queue. Whatever might make that
-	// wrong clears it, and the next send works it out again.
+	// unqueued has the kinds of message and of access that may skip the queue. Whatever
+	// might make that wrong clears it, and the next of them works it out again.
 	unqueued Flags
 	usedAt   uint64 // its endpoint's count of uses at its latest
 	credit   flow.Account

@@ -60,7 +60,7 @@ func (c *conn) isSettled() bool {
 // unsettle is for a send that is being canceled. One that changes a region may yet do so, and not after a later one.
 func (c *conn) unsettle(o *op) {
 	if o.flags&(Write|Atomic) != 0 && !o.serving && o.begun && o.lane == byStream && o.blocks == nil {
-		c.unsettled = c.ep.posts + 1
+		c.unsettled, c.unqueued = c.ep.posts+1, 0
 	}
 }
 

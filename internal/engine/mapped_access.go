@@ -20,55 +20,6 @@ const (
 
 var errClosedUnder = errno.ConnAborted.With("the region or its endpoint was closed during the access")
 
-// mappedNow returns the memory of a, if that is mapped and a needs no op: it is short, in one piece, and passes nothing.
-func (c *conn) mappedNow(r *Request, a *Access, flags Flags) (*rma.Place, []byte) {
-	s := &a.Segments[0]
-	p := c.places.Find(s.Key)
-	if p == nil || p.View.Mapping == nil || a.Count != 1 || len(r.Bufs)|len(a.Operand.Bufs)|len(a.Compare.Bufs)|c.inOrder != 0 || s.Len > passLimit ||
-		flags&(Fence|RemoteData|serviceFlags&^c.takes) != 0 || !c.isClear() || !c.isSettled() || !p.View.IsCurrent() || !p.Allows(s, rma.Needs(&a.Access)) {
-		return nil, nil
-	}
-	mem := p.Mapped(s.Addr, s.Len)
-	if flags&Atomic != 0 && !rma.CanApply(&a.Access, mem) {
-		return nil, nil
-	}
-	return p, mem
-}
-
-// accessNow makes the access that mappedNow has found the memory for. It returns an op only if that has failed.
-func (c *conn) accessNow(p *rma.Place, mem []byte, r *Request, a *Access, flags Flags, blocking bool) *op {
-	var stood bool
-	switch a.Verb {
-	case wire.Write:
-		sys.CopyCached(mem, r.Buf)
-		stood = p.View.Stood()
-	case wire.Read:
-		sys.CopyCached(r.Buf, mem)
-		stood = p.View.Stood()
-	default:
-		atomics.Apply(atomics.Op(a.Op), atomics.Type(a.Type), mem, a.Operand.Buf, a.Compare.Buf, r.Buf, true)
-		stood = p.View.Stands()
-	}
-	e := c.ep
-	if !stood {
-		if flags&Read != 0 {
-			clear(r.Buf) // it may have been read after its owner had the memory back
-		}
-		o := e.accept(&e.tx, r, flags, blocking)
-		o.fail(&Failure{Err: errClosedUnder, Name: c.name, Committed: true})
-		return o
-	}
-	c.stamp()
-	if c.countDirect(a.Verb, len(mem)); flags&Report != 0 && !blocking {
-		entry := e.tx.sink.Push()
-		entry.Context, entry.Flags, entry.Len = r.Context, flags&serviceFlags, len(mem)
-	}
-	if flags&e.counted != 0 {
-		e.count(flags, false)
-	}
-	return nil
-}
-
 // processorLane returns byProcessor if that can make the access o now, and finds its places.
 // Nothing waits for one that is not known: it is asked for, and meanwhile the stream does as well.
 func (c *conn) processorLane(o *op) lane {
@@ -82,7 +33,7 @@ func (c *conn) processorLane(o *op) lane {
 			reached = false
 			continue
 		}
-		reached = reached && p.Allows(s, rma.Needs(&a.Access)) && (o.flags&Atomic == 0 || rma.CanApply(&a.Access, p.Mapped(s.Addr, s.Len)))
+		reached = reached && p.Allows(s, rma.Needs(&a.Access)) && (o.flags&Atomic == 0 || a.isShareable(p.Mapped(s.Addr, s.Len)))
 		a.places[i], mapped = p, mapped && p.View.Mapping != nil
 	}
 	switch {
@@ -92,6 +43,10 @@ func (c *conn) processorLane(o *op) lane {
 		return notYet
 	}
 	return byProcessor
+}
+
+func (a *remote) isShareable(mem []byte) bool {
+	return len(mem) > 0 && atomics.IsShareable(atomics.Op(a.Op), atomics.Type(a.Type), a.Verb == wire.Fetch, mem)
 }
 
 // advanceMapped makes the next step of the access o, which is moving.
@@ -151,7 +106,9 @@ func (c *conn) copyMapped(o *op, limit int) bool {
 	for i, start, pieces := 0, 0, a.Pieces(); o.framed < limit; i++ {
 		if i+fetchAhead < pieces {
 			segment, addr, n := a.Piece(i + fetchAhead)
-			sys.Prefetch(a.places[segment].Mapped(addr, min(n, fetchBytes)))
+			if mem := a.places[segment].Mapped(addr, min(n, fetchBytes)); mem != nil {
+				sys.Prefetch(mem)
+			}
 		}
 		segment, addr, n := a.Piece(i)
 		for p, end := a.places[segment], min(start+n, limit); o.framed < end; {
@@ -179,7 +136,7 @@ func (c *conn) readByStream(o *op) {
 	}
 	c.unlink(o)
 	c.tally(o, -1)
-	o.lane, o.wantAnswer, o.framed = byStream, true, 0
+	o.lane, o.wantAnswer, o.framed, c.unqueued = byStream, true, 0, 0
 	c.began(o)
 	c.place(o, waiting)
 	c.emit(&wire.Frame{Kind: wire.Message, Flags: wire.Remote, ID: o.id, Access: &a.Access})

@@ -50,14 +50,10 @@ func (v *View) Stands() bool { return v.Guard.Load()|Outdated == v.Key|Outdated 
 // Stood is Stands after a copy. Being a write too, it cannot be done before that.
 func (v *View) Stood() bool { return v.Guard.Add(0)|Outdated == v.Key|Outdated }
 
-// Bytes returns n bytes from an offset on, or nil unless they are mapped.
-func (v *View) Bytes(offset uint64, n int) []byte {
-	if v.Mapping == nil {
-		return nil
+// Bytes returns the first n bytes, or nil unless they are mapped. They are so only while the mapping is not empty.
+func (v *View) Bytes(n int) []byte {
+	if m := v.Mapping; m != nil && v.Offset <= uint64(len(m.Mem)) && uint64(n) <= uint64(len(m.Mem))-v.Offset {
+		return m.Mem[v.Offset:][:n]
 	}
-	mem := v.Mapping.Mem
-	if offset += v.Offset; offset > uint64(len(mem)) || uint64(n) > uint64(len(mem))-offset {
-		return nil
-	}
-	return mem[offset:][:n]
+	return nil
 }

@@ -2,7 +2,7 @@
 // of net.Conn and of bare Go, and that of more than two processes or libraries.
 // It starts its own ranks on CPUs 0 and 1, and prints a line of JSON.
 //
-//	loops [flags] lat|rate|bw|batches|senders|calls|spawn|pool|alltoall|neighbor|peers|addresses
+//	loops [flags] lat|rate|bw|batches|senders|calls|spawn|pool|copy|alltoall|neighbor|peers|addresses
 package main
 
 import (
@@ -39,6 +39,7 @@ var jobs = map[string]job{
 	"calls":     {2, "msgs_per_sec", calls},
 	"spawn":     {2, "usec", spawn},
 	"pool":      {2, "usec", pool},
+	"copy":      {1, "msgs_per_sec", copies},
 	"alltoall":  {8, "usec", allToAll},
 	"neighbor":  {2, "p99_usec", neighbor},
 	"peers":     {2, "bytes", memoryPerPeer},
@@ -55,7 +56,7 @@ func main() {
 
 func run() error {
 	var o options
-	flag.StringVar(&o.over, "over", "conn", "`way` between the ranks: conn, tls, socket, mailbox, ring, or Weft's shm, tcp or udp; for neighbor also none")
+	flag.StringVar(&o.over, "over", "conn", "`way` between the ranks: conn, tls, socket, mailbox, ring, or Weft's shm, tcp or udp; for neighbor and copy also none")
 	flag.IntVar(&o.size, "size", 8, "`bytes` in a message")
 	flag.IntVar(&o.count, "count", 1000, "`number` of round trips, messages, exchanges, peers or addresses")
 	flag.IntVar(&o.callers, "callers", 1, "`number` of goroutines that make calls, or of endpoints that send")

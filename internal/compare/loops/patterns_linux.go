@@ -90,3 +90,16 @@ func allToAll(r *rank) (float64, error) {
 	})
 	return seconds * 1e6 / float64(r.count), err
 }
+
+// copies returns how often a second one buffer is copied to another.
+func copies(r *rank) (float64, error) {
+	from, to := payload(r.size), make([]byte, r.size)
+	var start time.Time
+	for range 2 { // the first warms up
+		start = time.Now()
+		for range r.count {
+			copy(to, from)
+		}
+	}
+	return float64(r.count) / time.Since(start).Seconds(), nil
+}

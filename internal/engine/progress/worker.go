@@ -123,7 +123,9 @@ func (w *Worker) Unlock() {
 func (w *Worker) UnlockAfter(n int) {
 	const callCost, passAfter = 1 << 10, 8 << 20
 	if w.unpassed += n + callCost; w.unpassed < passAfter && w.dirty.Empty() {
-		w.mu.Unlock()
+		if !w.mu.Leave() {
+			w.mu.Unlock()
+		}
 		return
 	}
 	w.unpassed = 0

@@ -16,6 +16,7 @@ const (
 type Place struct {
 	wire.Place
 	View transport.View // if the link is a Mapper, and there are direct rights
+	mem  []byte         // all of the region, if that has been mapped
 }
 
 // IsLive reports whether the link reaches the region, which therefore is as described.
@@ -32,8 +33,14 @@ func (p *Place) At(addr uint64) transport.Place {
 	return transport.Place{Addr: p.Addr + addr - p.Base, Key: p.Key, Block: p.Block}
 }
 
-// Mapped returns n bytes at such an address, or nil unless they are mapped.
-func (p *Place) Mapped(addr uint64, n int) []byte { return p.View.Bytes(addr-p.Base, n) }
+// Mapped returns n bytes at such an address, or nil unless there are any and they are mapped.
+func (p *Place) Mapped(addr uint64, n int) []byte {
+	from := addr - p.Base
+	if to := from + uint64(n); from < to && to <= uint64(len(p.mem)) && p.View.Mapping.Mem != nil {
+		return p.mem[from:to]
+	}
+	return nil
+}
 
 // Places are those of one peer, by key. The zero value has none.
 type Places struct {
@@ -54,8 +61,9 @@ func (x *Places) Find(key uint64) *Place {
 func (x *Places) Remember(key uint64, place *wire.Place, mapper transport.Mapper) {
 	p := &Place{Place: *place}
 	if mapper != nil && p.Direct != 0 {
-		switch p.View = mapper.View(p.At(p.Base)); {
-		case p.View.Bytes(0, p.Len) == nil:
+		p.View = mapper.View(p.At(p.Base))
+		switch p.mem = p.View.Bytes(p.Len); {
+		case p.mem == nil:
 			p.Direct, p.Block, p.View.Mapping = p.Direct&uint8(transport.MayRead), 0, nil
 		case !p.View.Mapping.Writable:
 			p.Direct &= uint8(transport.MayRead)

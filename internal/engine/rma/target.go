@@ -44,7 +44,7 @@ func (t *Target) Resolve(cache *Cache, table *Table, a *wire.Access, brings int,
 		if code := Check(new(t[i].Describe(t[i].Rights)), s.Addr, s.Len, Needs(a)); code != 0 {
 			return code
 		}
-		if spans[i] = t[i].Mem[s.Addr-t[i].Base:][:s.Len]; isAtomic && !suits(typ, spans[i]) {
+		if spans[i] = t[i].Mem[s.Addr-t[i].Base:][:s.Len]; isAtomic && (s.Len%typ.Size() != 0 || !typ.Aligned(spans[i])) {
 			return errno.Invalid
 		}
 	}
@@ -69,15 +69,6 @@ func (t *Target) Resolve(cache *Cache, table *Table, a *wire.Access, brings int,
 		return errno.Invalid
 	}
 	return 0
-}
-
-// suits reports whether b is aligned, and a whole number of elements.
-func suits(typ atomics.Type, b []byte) bool { return len(b)&(typ.Size()-1) == 0 && typ.Aligned(b) }
-
-// CanApply reports whether the atomic access a can be made on a mapping of one of its segments, if there is one.
-func CanApply(a *wire.Access, mem []byte) bool {
-	typ := atomics.Type(a.Type)
-	return mem != nil && atomics.Valid(atomics.Op(a.Op), typ, a.Verb == wire.Fetch) && suits(typ, mem) && typ.IsLockFree(mem)
 }
 
 // Count notes, under the lock of w, that each of the regions has been changed.

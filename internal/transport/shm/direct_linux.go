@@ -62,7 +62,7 @@ func (c *conn) Start(t *transport.Transfer) bool {
 func (c *conn) Read(dst []byte, from transport.Place) bool {
 	view := c.View(from)
 	stood := true
-	if src := view.Bytes(0, len(dst)); src != nil {
+	if src := view.Bytes(len(dst)); src != nil {
 		sys.CopyCached(dst, src)
 	} else if c.pid == 0 {
 		return false
