@@ -4,6 +4,7 @@ import (
 	"encoding/csv"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -22,6 +23,34 @@ func TestBenchOptionsCombine(t *testing.T) {
 		t.Run(flags, func(t *testing.T) {
 			if lines := benchLines(t, "lat,bw -S 0,8,70k -I 150 "+flags); len(lines) != 6*len(weft.Providers()) {
 				t.Errorf("got %+v", lines)
+			}
+		})
+	}
+}
+
+func TestBenchAccessesTakeTheirOptions(t *testing.T) {
+	testenv.ClearEnv(t)
+	for flags, results := range map[string]int{
+		"write,read,atomic --mapped": 7, "write,read,atomic --blocking": 7, "write,read,atomic --mapped --blocking --alloc": 7,
+		"write,read --blocks 100": 6, "write,read --blocks 100 --blocking": 6, "write,read --blocks 100 --mapped": 6,
+	} {
+		t.Run(flags, func(t *testing.T) {
+			// The last size takes several accesses, and ends in a short block.
+			lines := benchLines(t, flags+" -S 0,8,70k -I 20")
+			if len(lines) != results*len(weft.Providers()) {
+				t.Errorf("got %+v", lines)
+			}
+			given := func(flag string) bool { return strings.Contains(flags, flag) }
+			for _, l := range lines {
+				latency := l.Test == "atomic" && !l.Blocking
+				if l.Mapped != given("--mapped") || l.Blocking != given("--blocking") || (l.Blocks == 100) != given("--blocks") ||
+					l.Count != 20 || (l.Usec > 0) != latency || (l.Msgs > 0) == latency {
+					t.Errorf("got %+v", l)
+				}
+				// A short post may take less than a tick of the clock.
+				if posts := l.Blocks > 0 && !l.Blocking; !posts && l.Post != 0 || posts && l.Post == 0 && runtime.GOOS == "linux" {
+					t.Errorf("post_usec: got %+v", l)
+				}
 			}
 		})
 	}
@@ -50,6 +79,9 @@ func TestBenchRefusesBadOptions(t *testing.T) {
 	for flags, want := range map[string]string{
 		"--peers lots": `--peers: "lots"`, "--time soon": `--time: "soon"`, "-S 4k:8": "backwards", "write --bidir": "write takes none of",
 		"--csv --json": "csv", "--listen --verify": "verify", "-I 5 --time 1s": "time", "--plot " + filepath.Join(t.TempDir(), "no", "x.svg"): "--plot",
+		"--mapped": "lat has no region", "write,bw --mapped": "bw has no region", "--listen --mapped": "mapped", "--listen --blocks 4k": "blocks",
+		"bw --blocks 4k": "bw does not take --blocks", "atomic --blocks 8": "atomic does not take --blocks", "read --blocks many": `--blocks: "many"`,
+		"read --blocks 4k --verify": "read takes none of", "write -p tcp -S 5m --blocks 1": "that makes 5242880 blocks",
 	} {
 		startWeft(t, "bench "+flags).failsWith(want)
 	}

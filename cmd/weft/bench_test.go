@@ -14,15 +14,17 @@ import (
 
 // A benchLine spells out the fields that scripts rely on.
 type benchLine struct {
-	Test, Provider string
-	Size, Count    int
-	Alloc          bool
-	Usec           float64
-	P50            float64  `json:"p50_usec"`
-	P99            float64  `json:"p99_usec"`
-	Msgs           float64  `json:"msgs_per_sec"`
-	MB             float64  `json:"mb_per_sec"`
-	Allocs         *float64 `json:"allocs_per_msg"`
+	Test, Provider          string
+	Size, Count             int
+	Alloc, Mapped, Blocking bool
+	Blocks                  int
+	Post                    float64 `json:"post_usec"`
+	Usec                    float64
+	P50                     float64  `json:"p50_usec"`
+	P99                     float64  `json:"p99_usec"`
+	Msgs                    float64  `json:"msgs_per_sec"`
+	MB                      float64  `json:"mb_per_sec"`
+	Allocs                  *float64 `json:"allocs_per_msg"`
 }
 
 func benchLines(t *testing.T, flags string, env ...string) (lines []benchLine) {

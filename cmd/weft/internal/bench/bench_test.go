@@ -51,6 +51,13 @@ func TestLatencyIsHalfARoundTrip(t *testing.T) {
 	}
 }
 
+func TestPostTimeIsAMeanInMicroseconds(t *testing.T) {
+	m := measurement{count: 4, elapsed: time.Second, posting: 10 * time.Microsecond}
+	if r := m.result(Job{Test: Lookup("read"), Size: 1e6, Options: Options{Blocks: 100}}, "tcp"); *r.Throughput != (Throughput{4, 4, 2.5}) {
+		t.Errorf("got %+v", r.Throughput)
+	}
+}
+
 func TestServerRefusesWhatIsOutOfBounds(t *testing.T) {
 	ep, err := weft.Open("tcp://127.0.0.1")
 	if err != nil {
@@ -84,6 +91,9 @@ func TestServerRefusesWhatIsOutOfBounds(t *testing.T) {
 		"count":        {request{Test: "bw"}, order{-1}},
 		"peers":        {request{Test: "bw", Options: Options{Peers: -1}}},
 		"--bidir":      {request{Test: "read", Options: Options{Bidir: true}}},
+		"--mapped":     {request{Test: "bw", Options: Options{Mapped: true}}},
+		"--blocks":     {request{Test: "atomic", Size: 8, Options: Options{Blocks: 8}}},
+		"blocks: -1":   {request{Test: "read", Options: Options{Blocks: -1}}},
 	} {
 		err := Service.Open(ctx, conn)
 		for _, m := range messages {

@@ -38,32 +38,11 @@ func (t traits) layouts(s *side) (local, remote layout) {
 	case t&inBlocks != 0:
 		l := s.layout(min(2+s.Size/8, maxBlocks))
 		return l, l
+	case t&aligned != 0:
+		return s.layout(1), newLayout(s.seed, s.Size, 1, 8)
 	}
 	return newLayout(^s.seed, s.Size, 1, 1), s.layout(1)
 }
-
-// expose registers b but for its outer guards, so that its last piece ends with
-// the region.
-func (s *side) expose(b buffer, rights weft.Flags, t traits) *weft.Region {
-	r, err := s.ep.Domain().Register(b.mem[guard:len(b.mem)-guard], rights, &weft.RegionOptions{Virtual: t&virtual != 0})
-	if s.check("register", err); err == nil {
-		s.regions = append(s.regions, r)
-	}
-	return r
-}
-
-// host lets the initiator at a region, and waits until it signals.
-func (s *side) host(r *weft.Region) {
-	if s.err != nil {
-		return
-	}
-	s.start(s.recvCall(), weft.Op{}, weft.Completion{Message: weft.Message{From: s.peer, Flags: weft.Recv | weft.Untagged}})
-	s.tell(note{Region: r.Remote()})
-	s.await()
-}
-
-// hearRegion waits until the target hosts a region.
-func (s *side) hearRegion() weft.RemoteRegion { return s.hear().Region }
 
 // signal ends the target's wait. It is a message on the link under test, since
 // one that follows an access is promised to find the data in place.

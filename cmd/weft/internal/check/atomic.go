@@ -14,11 +14,26 @@ const atomicCaps = weft.CapAtomic | weft.CapRead | weft.CapWrite | weft.CapRemot
 type update struct {
 	op weft.AtomicOp
 	*element
-	fetch bool
+	fetch  bool
+	traits traits
 }
 
+const atomicLimit = 4 << 10 // of one posted update
+
 func atomicOperations() (operations []operation) {
-	const limit = 4 << 10 // of one posted update
+	for name, u := range updates {
+		n := u.typ.Size()
+		o := operation{name, []int{n, 3 * n, atomicLimit, atomicLimit + n}, allStyles, true, u.script()}
+		if !u.has(u.op) {
+			o.sizes = o.sizes[:1]
+		}
+		operations = append(operations, o)
+	}
+	return operations
+}
+
+// updates yields each one with its name.
+func updates(yield func(string, update) bool) {
 	for op := weft.AtomicMin; op <= weft.AtomicDiff; op++ {
 		forms := []string{"plain", "fetch"}
 		if compares(op) {
@@ -29,21 +44,15 @@ func atomicOperations() (operations []operation) {
 		opName := strings.NewReplacer("fi_", "", "atomic_", "", "_", "").Replace(strings.ToLower(op.String()))
 		for _, e := range elements {
 			for _, form := range forms {
-				u, n := update{op, e, form != "plain"}, e.typ.Size()
-				o := operation{
-					name:  fmt.Sprintf("atomic-%s-%s-%s", form, opName, e.name),
-					sizes: []int{n, 3 * n, limit, limit + n}, styles: allStyles, sparse: true,
-					script: script{atomicCaps, u.initiate, u.serve},
+				if !yield(fmt.Sprintf("atomic-%s-%s-%s", form, opName, e.name), update{op, e, form != "plain", 0}) {
+					return
 				}
-				if !e.has(op) {
-					o.sizes = o.sizes[:1]
-				}
-				operations = append(operations, o)
 			}
 		}
 	}
-	return operations
 }
+
+func (u update) script() script { return script{atomicCaps, u.initiate, u.serve} }
 
 func compares(op weft.AtomicOp) bool { return op >= weft.AtomicCSwap && op <= weft.AtomicMSwap }
 
@@ -136,6 +145,6 @@ func (u update) serve(s *side) {
 		want = v.after
 		s.count(event, false)
 	}
-	s.host(s.expose(b, rights, 0))
+	s.host(s.expose(b, rights, u.traits))
 	s.verify("region", b, want)
 }

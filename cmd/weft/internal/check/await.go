@@ -60,7 +60,7 @@ func (s *side) awaitCounters() {
 		c, threshold, step := s.counters[event], s.counts[event].successes, "wait for the counter of "+event.String()
 		switch {
 		case threshold == 0 || s.err != nil:
-		case s.Progress == wait:
+		case s.Progress == wait && s.counts[event].failures == 0: // a failure would end the wait
 			s.check(step, c.Wait(s.ctx, threshold))
 		default:
 			s.until(step, func() bool { return c.Value() >= threshold })

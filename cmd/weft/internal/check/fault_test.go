@@ -79,13 +79,16 @@ func TestCorruptionFailsItsCaseAlone(t *testing.T) {
 	c := newTestClient(t, time.Minute)
 	direct := c.route
 	for prefix, want := range map[string]string{
-		"/rdm/send/4096/queue":                "target: received data: byte ",
-		"/msg/scatter-unexpected/65537/block": "target: received data: byte ",
-		"/rdm/multirecv/8192/selective":       "target: received data: byte ",
-		"/msg/write/1048577/counter":          "target: region: byte ",
-		"/rdm/read-segments/8193/queue":       "initiator: data read: byte ",
-		"/rdm/atomic-plain-sum-uint32/4096":   "target: region: byte ",
-		"/msg/atomic-fetch-read-float64/4096": "initiator: old values: byte ",
+		"/rdm/send/4096/queue":                 "target: received data: byte ",
+		"/msg/scatter-unexpected/65537/block":  "target: received data: byte ",
+		"/rdm/multirecv/8192/selective":        "target: received data: byte ",
+		"/msg/write/1048577/counter":           "target: region: byte ",
+		"/rdm/read-segments/8193/queue":        "initiator: data read: byte ",
+		"/rdm/write-mapped/8193/":              "target: region: byte ",
+		"/msg/transfer-read-pair-long-mapped/": "initiator: local blocks: byte ",
+		"/rdm/transfer-write-strided-long/":    "target: regions: byte ",
+		"/rdm/atomic-plain-sum-uint32/4096":    "target: region: byte ",
+		"/msg/atomic-fetch-read-float64/4096":  "initiator: old values: byte ",
 	} {
 		k := find(t, prefix)
 		c.restart(t)

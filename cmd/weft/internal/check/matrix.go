@@ -74,7 +74,7 @@ func sizesUpTo(limit int) (sizes []int) {
 func Matrix() []*Case { return matrix() }
 
 var matrix = sync.OnceValue(func() (cases []*Case) {
-	operations := slices.Concat(messageOperations(), accessOperations(), atomicOperations(), refusalOperations())
+	operations := slices.Concat(messageOperations(), accessOperations(), atomicOperations(), refusalOperations(), mappedOperations(), transferOperations())
 	for i, typ := range []weft.EndpointType{weft.RDM, weft.MSG} {
 		for j := range operations {
 			cases = operations[j].appendCases(cases, typ, i+j)

@@ -27,7 +27,7 @@ func TestEveryModeMeetsEverySizeAndStyle(t *testing.T) {
 	}
 	for _, c := range Matrix() {
 		if c.Completion == blocking || c.Size >= largest-1 ||
-			strings.HasPrefix(c.Operation, "atomic") || strings.HasPrefix(c.Operation, "refuse") {
+			strings.HasPrefix(c.Operation, "atomic") || strings.HasPrefix(c.Operation, "refuse") || takesTurns(c) {
 			continue
 		}
 		for _, mode := range c.Completion.modes() {
@@ -35,6 +35,40 @@ func TestEveryModeMeetsEverySizeAndStyle(t *testing.T) {
 				!met[Case{Endpoint: c.Endpoint, Operation: c.Operation, Completion: c.Completion, Progress: mode}] {
 				t.Fatalf("%s has no sibling in mode %s", c.Name(""), mode)
 			}
+		}
+	}
+}
+
+// takesTurns reports whether c is of a row that has one style for each size.
+func takesTurns(c *Case) bool {
+	return strings.HasPrefix(c.Operation, "transfer") || strings.HasSuffix(c.Operation, "-mapped") || strings.HasSuffix(c.Operation, "-again")
+}
+
+func TestRowsThatTakeTurnsAreBothPostedAndBlocking(t *testing.T) {
+	blocks, posts := map[string]bool{}, map[string]bool{}
+	for _, c := range Matrix() {
+		blocks[c.Operation] = blocks[c.Operation] || c.Completion == blocking
+		posts[c.Operation] = posts[c.Operation] || c.Completion != blocking
+	}
+	for _, c := range Matrix() {
+		name := c.Operation
+		if takesTurns(c) && !strings.HasPrefix(name, "atomic") && !strings.Contains(name, "fence") && (!blocks[name] || !posts[name]) {
+			t.Fatalf("%s: blocking %t, posted %t", name, blocks[name], posts[name])
+		}
+	}
+}
+
+func TestABadBlockMustBeNamedByItsIndex(t *testing.T) {
+	want := &weft.BlockError{Index: 3, Err: weft.ErrRange}
+	if err := compareErrors(&weft.Error{Code: weft.ErrRange, Err: want}, want); err != nil {
+		t.Error(err)
+	}
+	for _, got := range []error{
+		nil, weft.ErrRange, &weft.BlockError{Index: 2, Err: weft.ErrRange}, &weft.BlockError{Index: 3, Err: weft.ErrNoKey},
+		&weft.Error{Code: weft.ErrRange, Err: want, Committed: true},
+	} {
+		if compareErrors(got, want) == nil {
+			t.Errorf("%v passed", got)
 		}
 	}
 }

@@ -27,7 +27,8 @@ var (
 // A refusal is an access that is to fail, and change nothing at either side.
 type refusal struct {
 	fault
-	flags weft.Flags // of its completion
+	flags  weft.Flags // of its completion
+	traits traits
 }
 
 func refusalOperations() (operations []operation) {
@@ -40,17 +41,17 @@ func refusalOperations() (operations []operation) {
 	for _, f := range faults {
 		// Whole, copied or not, and offered first on each transport.
 		sizes := []int{8, 8<<10 + 1, 64<<10 + 1, 1<<20 + 1}
-		add("write", refusal{f, weft.RMA | weft.Write}, writeCaps, sizes...)
-		add("read", refusal{f, weft.RMA | weft.Read}, readCaps, sizes...)
-		add("atomic", refusal{f, weft.Atomic | weft.Read}, atomicCaps, 8, 4<<10)
+		add("write", refusal{f, weft.RMA | weft.Write, 0}, writeCaps, sizes...)
+		add("read", refusal{f, weft.RMA | weft.Read, 0}, readCaps, sizes...)
+		add("atomic", refusal{f, weft.Atomic | weft.Read, 0}, atomicCaps, 8, 4<<10)
 	}
-	add("atomic", refusal{misaligned, weft.Atomic | weft.Read}, atomicCaps, 8, 4<<10)
+	add("atomic", refusal{misaligned, weft.Atomic | weft.Read, 0}, atomicCaps, 8, 4<<10)
 	return operations
 }
 
 func (r refusal) remoteLayout(s *side) layout {
 	switch {
-	case r.flags&weft.Atomic == 0:
+	case r.flags&weft.Atomic == 0 && r.traits&aligned == 0:
 		return s.layout(min(2, s.ep.Info().Tx.RMAIOVLimit))
 	case r.name == misaligned.name:
 		return layout{{guard + 8, s.Size}} // with room to slip back
@@ -80,16 +81,21 @@ func (r refusal) initiate(s *side) {
 
 func (r refusal) serve(s *side) {
 	b := s.buffer(r.remoteLayout(s), s.payload(), 0)
-	rights := weft.RemoteRead | weft.RemoteWrite
-	if r.name == noRight.name {
-		if rights = weft.RemoteRead; r.flags == weft.RMA|weft.Read {
-			rights = weft.RemoteWrite
-		}
-	}
-	region := s.expose(b, rights, 0)
-	if r.name == closedRegion.name && s.err == nil {
-		s.check("close region", region.Close())
+	region := s.expose(b, r.rights(), r.traits)
+	if r.name == closedRegion.name {
+		s.closeRegion(0)
 	}
 	s.host(region)
 	s.verify("region", b, s.payload())
+}
+
+// rights returns those of the region that refuses.
+func (r refusal) rights() weft.Flags {
+	switch {
+	case r.name != noRight.name:
+		return weft.RemoteRead | weft.RemoteWrite
+	case r.flags == weft.RMA|weft.Read:
+		return weft.RemoteWrite
+	}
+	return weft.RemoteRead
 }

@@ -27,7 +27,10 @@ type side struct {
 	counts   map[weft.Flags]count // what the counters are to reach, by event
 	calls    sync.WaitGroup       // blocking ones under way
 	returned chan error           // how each of those went
-	regions  []*weft.Region
+
+	round    int      // of a script that has several
+	regions  []region // these last from round to round
+	transfer *weft.Transfer
 }
 
 type count struct{ successes, failures uint64 }

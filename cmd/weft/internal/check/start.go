@@ -17,7 +17,7 @@ type call struct {
 }
 
 // start begins an operation in the case's style. It is to end as want says, whose
-// Err is nil or an Errno. Await sees to that.
+// Err is nil, an Errno or a BlockError of one. Await sees to that.
 func (s *side) start(c call, op weft.Op, want weft.Completion) {
 	if s.err != nil {
 		return
@@ -90,6 +90,12 @@ func compare(got, want weft.Completion) error {
 }
 
 func compareErrors(got, want error) error {
+	if w, ok := errors.AsType[*weft.BlockError](want); ok && got != nil {
+		if g, ok := errors.AsType[*weft.BlockError](got); !ok || g.Index != w.Index {
+			return fmt.Errorf("%w, instead of %w", got, want)
+		}
+		want = w.Err
+	}
 	switch {
 	case want == nil:
 		return got

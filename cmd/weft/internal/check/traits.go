@@ -16,6 +16,11 @@ const (
 	inBlocks  // there are more pieces than one operation takes
 	virtual   // the region is addressed by its place in the target's memory
 	fenced    // the message that follows the access does not wait for its completion
+	owned     // the region comes from AllocRegion
+	readable  // it may be read, whatever the access needs
+	aligned   // the data is one piece there, on a multiple of 8
+
+	mapped = owned | readable // a peer maps only what it may read
 )
 
 // flags returns those that t asks of the initiator's operation.
