@@ -47,3 +47,18 @@ func TestVectorAgainstSlice(t *testing.T) {
 		}
 	})
 }
+
+func TestCopyShortStopsAtLongPiece(t *testing.T) {
+	var v Vector
+	v.Set([]byte("ab"), [][]byte{[]byte("c"), nil, []byte("defg"), []byte("hi")})
+	// The offsets go back as well as forward.
+	for _, c := range []struct {
+		offset, room int
+		want         string
+	}{{4, 5, "efghi"}, {0, 9, "abc"}, {3, 6, ""}, {7, 1, "h"}, {1, 1, "b"}} {
+		b := make([]byte, c.room)
+		if got := string(b[:v.CopyShort(b, c.offset, 3)]); got != c.want {
+			t.Errorf("from %d: got %q, want %q", c.offset, got, c.want)
+		}
+	}
+}

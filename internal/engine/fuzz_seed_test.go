@@ -42,6 +42,15 @@ func accessOf(verb wire.Verb, key uint64, size int) *wire.Access {
 	return &wire.Access{Verb: verb, Count: 1, Segments: [wire.MaxSegments]wire.Segment{{Key: key, Len: size}}}
 }
 
+// blocksOf returns an access to so many blocks of 8 bytes, with gaps between them.
+func blocksOf(verb wire.Verb, key uint64, count int) *wire.Access {
+	a := accessOf(verb, key, 16*count)
+	for i := range uint64(count) {
+		a.AddBlock(0, 16*i, 8)
+	}
+	return a
+}
+
 // idOf returns the id that a worker gives to its nth operation or message, from 0.
 func idOf(n uint64) uint64 { return 1<<32 | n }
 
@@ -76,7 +85,25 @@ func weftSeeds() []seed {
 		frame{Kind: wire.Message, Flags: wire.Remote, ID: 3, Access: accessOf(wire.Read, readOnlyKey, 64)},
 		frame{Kind: wire.Message, Flags: remote, ID: 4, Size: 8, Access: accessOf(wire.Atomic, readOnlyKey, 8)},
 		frame{Kind: wire.Message, Flags: wire.Remote, ID: 5, Size: 8, Access: accessOf(wire.Fetch, openKey, 8)}, lastFrame)
-	return slices.Concat(seedsOf(wire.Version, modeDirect, messages, 3), seedsOf(wire.Version, 0, answers, 3), seedsOf(wire.Version, 0, accesses, 0))
+	return slices.Concat(seedsOf(wire.Version, modeDirect, messages, 3), seedsOf(wire.Version, 0, answers, 3), seedsOf(wire.Version, 0, accesses, 0), blockSeeds())
+}
+
+func blockSeeds() []seed {
+	const remote = wire.Remote | wire.WantAck
+	type frame = wire.Frame
+	stray := blocksOf(wire.Read, readOnlyKey, 4)
+	stray.AddBlock(0, 64, 8)
+	served := encode(wire.Append,
+		frame{Kind: wire.Ask, ID: openKey}, frame{Kind: wire.Ask, ID: 99},
+		frame{Kind: wire.Offer, Flags: remote, ID: 1, Length: 40, Access: blocksOf(wire.Write, openKey, 5)},
+		frame{Kind: wire.Data, ID: idOf(0), Size: 40},
+		frame{Kind: wire.Message, Flags: remote, ID: 2, Size: 48, Access: blocksOf(wire.Write, openKey, 6)},
+		frame{Kind: wire.Message, Flags: wire.Remote, ID: 3, Access: blocksOf(wire.Read, openKey, 20)},
+		frame{Kind: wire.Message, Flags: remote, ID: 4, Size: 32, Access: blocksOf(wire.Write, readOnlyKey, 4)},
+		frame{Kind: wire.Message, Flags: wire.Remote, ID: 5, Access: stray}, lastFrame)
+	// The victim has asked for no place, so this ends its connection.
+	told := encode(wire.Append, lastFrame, frame{Kind: wire.Tell, ID: openKey, Place: wire.Place{Len: long, Served: wire.Exists | 3, Direct: 3}})
+	return slices.Concat(seedsOf(wire.Version, 0, served, 0), seedsOf(wire.Version, modeDirect, told, 0))
 }
 
 func libfabricSeeds() []seed {

@@ -129,8 +129,34 @@ func (p pair) weftAccesses(s scatter, how string) {
 	}
 }
 
+// weftMovesBlocks reads and writes more blocks of a C region than one of its accesses has segments.
+func (p pair) weftMovesBlocks() {
+	t, s := p.n.t, slices.Concat(slices.Repeat(scatter{100, 0, 1, 9001}, 50), scatter{300 << 10, 7})
+	t.Helper()
+	buf := make([]byte, s.total())
+	var blocks []weft.Block
+	rest := buf
+	for _, segment := range s.in(p.c.region(s)) {
+		blocks, rest = append(blocks, weft.Block{Buf: rest[:segment.Len], Region: segment}), rest[segment.Len:]
+	}
+	expect.OK(t, p.n.ReadBlocks(expect.Context(t), p.peer, blocks))
+	wantBytes(t, buf, s.gathered())
+	copy(buf, pattern(1, len(buf)))
+	expect.OK(t, p.n.WriteBlocks(expect.Context(t), p.peer, blocks))
+	p.c.ask("digest", digest(s.written(buf)))
+
+	x := transfer{"-", 64}
+	notice := x.op(p.peer)
+	notice.Buf = pattern(x.seed(), x.size)
+	copy(buf, pattern(2, len(buf)))
+	expect.OK(t, p.n.PostTransfer(&weft.Transfer{Blocks: weft.NewBlockList(blocks), Peer: p.peer, Flags: weft.Write, Notify: &notice}))
+	p.cReceives(x)
+	p.c.ask("digest", digest(s.written(buf)))
+}
+
 func (p pair) sweepAccesses(r rig) {
 	p.n.t.Helper()
+	p.weftMovesBlocks()
 	for how, large := range largeScatters {
 		for _, s := range append(slices.Clip(smallScatters), large) {
 			p.cAccesses(r, s, how)
