@@ -17,7 +17,10 @@ import (
 func (ep *Endpoint) Send(ctx context.Context, to Peer, tag uint64, buf []byte) error {
 	var r engine.Request
 	r.Buf, r.Peer, r.Tag, r.Flags = buf, engine.Addr(to), tag, ep.plain
-	return ep.send(ctx, &r)
+	if failure := ep.engine.Send(ctx, &r, engine.Flags(ep.txFlags)); failure != nil {
+		return ep.provider.failure("send", failure)
+	}
+	return nil
 }
 
 // SendOp is the blocking form of [Endpoint.PostSend], for what Send cannot say.
@@ -26,14 +29,7 @@ func (ep *Endpoint) SendOp(ctx context.Context, op *Op) error {
 	if err := op.immediate(); err != nil {
 		return opError("send", Address{}, err)
 	}
-	return ep.send(ctx, op.request())
-}
-
-func (ep *Endpoint) send(ctx context.Context, r *engine.Request) error {
-	if failure := ep.engine.Send(ctx, r, engine.Flags(ep.txFlags)); failure != nil {
-		return ep.provider.failure("send", failure)
-	}
-	return nil
+	return ep.provider.failure("send", ep.engine.Send(ctx, op.request(), engine.Flags(ep.txFlags)))
 }
 
 // Recv receives a message with the given tag into buf, from one peer or from
@@ -48,7 +44,9 @@ func (ep *Endpoint) Recv(ctx context.Context, from Peer, tag uint64, buf []byte)
 	// Neither struct is copied: reading one whole just after writing its fields stalls the processor.
 	var r engine.Request
 	r.Buf, r.Peer, r.Tag, r.Flags = buf, engine.Addr(from), tag, ep.plain
-	err = ep.recv(ctx, &r, &msg)
+	if failure := ep.engine.Recv(ctx, &r, msg.inEngine(), nil); failure != nil {
+		err = ep.provider.failure("receive", failure)
+	}
 	return msg, err
 }
 
@@ -67,42 +65,32 @@ func (ep *Endpoint) RecvOp(ctx context.Context, op *Op) (msg Message, err error)
 }
 
 func (ep *Endpoint) recv(ctx context.Context, r *engine.Request, msg *Message) error {
-	var entry engine.Entry
-	ep.engine.Recv(ctx, r, &entry)
-	msg.set(&entry)
-	if entry.Err == nil {
-		return nil
-	}
-	return ep.provider.failure("receive", entry.Failure())
+	return ep.provider.failure("receive", ep.engine.Recv(ctx, r, msg.inEngine(), nil))
 }
 
 // A Pending is a message that [Endpoint.Probe] has set aside. It takes up room
 // in the endpoint's budget until its Recv or Discard is called.
 type Pending struct {
 	Message
-	ep        *Endpoint
-	claim     uint64
-	connected context.Context
+	ep      *Endpoint
+	claimed engine.Claimed
 }
 
 // Probe waits for a message whose tag equals tag in the bits that ignore does
 // not have, and sets it aside: no other receive or probe will get it. The caller
 // can then size a buffer by its Len.
 func (ep *Endpoint) Probe(ctx context.Context, from Peer, tag, ignore uint64) (Pending, error) {
-	var entry engine.Entry
-	connected := ep.engine.Probe(ctx, &engine.Request{Peer: engine.Addr(from), Tag: tag, Ignore: ignore, Flags: engine.Tagged}, &entry)
-	if entry.Err != nil {
-		return Pending{}, ep.provider.failure("receive", entry.Failure())
+	p, r := Pending{ep: ep}, engine.Request{Peer: engine.Addr(from), Tag: tag, Ignore: ignore, Flags: engine.Tagged}
+	if failure := ep.engine.Recv(ctx, &r, p.inEngine(), &p.claimed); failure != nil {
+		return Pending{}, ep.provider.failure("receive", failure)
 	}
-	p := Pending{ep: ep, claim: entry.Context, connected: connected}
-	p.set(&entry)
 	return p, nil
 }
 
 // Context returns a context that ends with the connection that the message came on, and is the same for
 // all messages of that. Once the handle leads to another connection, as to the peer's successor, a reply with it fails.
 // Unlike that of [Endpoint.PeerContext], it does not wait for messages to be received.
-func (p Pending) Context() context.Context { return cmp.Or(p.connected, context.Background()) }
+func (p Pending) Context() context.Context { return cmp.Or(p.claimed.Connected, context.Background()) }
 
 // Recv receives the message into buf, as [Endpoint.Recv] does. If it fails
 // without [Error.Committed], the message is still pending.
@@ -118,6 +106,6 @@ func (p Pending) redeem(ctx context.Context, buf []byte, flags engine.Flags) (ms
 	if p.ep == nil {
 		return Message{}, opError("receive", Address{}, errno.NoEntry.With("no message is pending"))
 	}
-	err = p.ep.recv(ctx, &engine.Request{Buf: buf, Context: p.claim, Flags: engine.Tagged | engine.Claim | flags}, &msg)
+	err = p.ep.recv(ctx, &engine.Request{Buf: buf, Context: p.claimed.ID, Flags: engine.Tagged | engine.Claim | flags}, &msg)
 	return msg, err
 }

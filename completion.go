@@ -139,11 +139,7 @@ func (q *CompletionQueue) explain(c *Completion) {
 	}
 }
 
-// set describes an entry but for its failure.
-func (m *Message) set(entry *engine.Entry) {
-	m.From, m.Tag, m.Data = Peer(entry.From), entry.Tag, entry.Data
-	m.Len, m.Overflow, m.Buf, m.Flags = entry.Len, entry.Overflow, entry.Buf, Flags(entry.Flags)
-}
+func (m *Message) inEngine() *engine.Message { return sys.Alias[engine.Message](m) }
 
 // WaitFD returns a descriptor for an event loop of the caller's to watch. It
 // becomes readable when a completion arrives after [CompletionQueue.TryWait]

@@ -15,6 +15,7 @@ func TestLayoutsAreTheEngines(t *testing.T) {
 		reflect.TypeFor[Op]():         reflect.TypeFor[engine.Request](),
 		reflect.TypeFor[Completion](): reflect.TypeFor[engine.Entry](),
 		reflect.TypeFor[Update]():     reflect.TypeFor[atomics.Update](),
+		reflect.TypeFor[Message]():    reflect.TypeFor[engine.Message](),
 		reflect.TypeFor[Block]():      reflect.TypeFor[blocks.Block](),
 		reflect.TypeFor[Stride]():     reflect.TypeFor[blocks.Stride](),
 	} {

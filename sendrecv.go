@@ -21,14 +21,12 @@ func (ep *Endpoint) SendRecv(ctx context.Context, send, recv *Op) (msg Message, 
 	if err := cmp.Or(send.immediate(), recv.immediate()); err != nil {
 		return msg, opError("send", Address{}, err)
 	}
-	var entry engine.Entry
-	failure := ep.engine.SendRecv(ctx, send.request(), recv.request(), engine.Flags(ep.txFlags), &entry)
-	msg.set(&entry)
-	err = ep.provider.failure("receive", entry.Failure())
+	failure, receiving := ep.engine.SendRecv(ctx, send.request(), recv.request(), engine.Flags(ep.txFlags), msg.inEngine())
+	err = ep.provider.failure("receive", receiving)
 	switch {
 	case failure == nil:
 		return msg, err
-	case err == nil, !entry.Failure().Committed && (errors.Is(err, ErrCanceled) || errors.Is(err, failure.Err)):
+	case err == nil, !receiving.Committed && (errors.Is(err, ErrCanceled) || errors.Is(err, failure.Err)):
 		return msg, ep.provider.failure("send", failure)
 	}
 	return msg, errors.Join(err, ep.provider.failure("send", failure))

@@ -42,7 +42,7 @@ func tablePrinter(w io.Writer) printer {
 	}
 }
 
-// csvPrinter has a column for each figure of the JSON, under the same name.
+// csvPrinter has a column for each figure of the JSON but post_usec, under the same name.
 func csvPrinter(w io.Writer) printer {
 	out := csv.NewWriter(w)
 	rows := [][]string{{"provider", "test", "size", "count", "usec", "p50_usec", "p90_usec", "p99_usec", "p999_usec", "msgs_per_sec", "mb_per_sec", "allocs_per_msg"}}

@@ -22,34 +22,47 @@ func (e *Endpoint) Send(ctx context.Context, r *Request, defaults Flags) (failur
 	return failure
 }
 
-// Recv receives and waits for the outcome.
-func (e *Endpoint) Recv(ctx context.Context, r *Request, result *Entry) {
-	e.recvBlocking(ctx, r, blockingCall, result)
+// A Message describes one that has been received. It is laid out as the API's.
+type Message struct {
+	From          Addr
+	Tag, Data     uint64
+	Len, Overflow int
+	Buf           []byte
+	Flags         Flags
 }
 
-// Probe waits for a message and claims it. The claim is the result's Context. It returns
-// a context that ends with the message's connection.
-func (e *Endpoint) Probe(ctx context.Context, r *Request, result *Entry) context.Context {
-	return e.recvBlocking(ctx, r, probeCall, result)
+// set goes field by field: reading a struct whole just after writing its fields stalls the processor.
+func (m *Message) set(got *Entry) {
+	m.From, m.Tag, m.Data, m.Len, m.Overflow, m.Buf, m.Flags = got.From, got.Tag, got.Data, got.Len, got.Overflow, got.Buf, got.Flags
 }
 
-func (e *Endpoint) recvBlocking(ctx context.Context, r *Request, how call, result *Entry) (connected context.Context) {
+// A Claimed message has been set aside by a probe.
+type Claimed struct {
+	ID        uint64
+	Connected context.Context // ends with the message's connection
+}
+
+// Recv receives and waits for the outcome, which it returns unless it is success. With claimed it
+// only sets the message aside.
+func (e *Endpoint) Recv(ctx context.Context, r *Request, msg *Message, claimed *Claimed) (failure *Failure) {
 	if err := e.enter(ctx); err != nil {
-		result.Err = &Failure{Err: err}
-		return nil
+		return &Failure{Err: err}
+	}
+	how := blockingCall
+	if claimed != nil {
+		how = probeCall
 	}
 	if o, err := e.recv(r, 0, how); err != nil {
-		result.Err = &Failure{Err: err}
+		failure = &Failure{Err: err}
 	} else {
 		if o.wait.Done {
 			e.w.Served()
 		}
 		got := e.await(ctx, o)
-		// Field by field: reading it whole just after writing its fields stalls the processor.
-		result.Context, result.Flags, result.Len, result.Tag, result.Data = got.Context, got.Flags, got.Len, got.Tag, got.Data
-		result.Buf, result.From, result.Overflow, result.Err = got.Buf, got.From, got.Overflow, got.Err
-		if how == probeCall && got.Err == nil {
-			connected = e.claimContext(got.Context)
+		if msg.set(got); got.Err != nil {
+			failure = got.Failure()
+		} else if claimed != nil {
+			*claimed = Claimed{got.Context, e.claimContext(got.Context)}
 		}
 		if e.spentRecv == nil && e.phase == running && o.buf.IsContiguous() {
 			e.spentRecv, got.Buf, o.buf.First = o, nil, nil
@@ -60,7 +73,7 @@ func (e *Endpoint) recvBlocking(ctx context.Context, r *Request, how call, resul
 	if w := e.w; !w.Leave() {
 		w.Unlock()
 	}
-	return connected
+	return failure
 }
 
 // blockingRecv returns an op for r, which is usual and has been posted. Freeing the last one has been left
@@ -123,29 +136,30 @@ func (e *Endpoint) outcome(ctx context.Context, o *op, err error) (failure *Fail
 }
 
 // SendRecv is Send and Recv, both started before either is waited for.
-func (e *Endpoint) SendRecv(ctx context.Context, s, r *Request, defaults Flags, result *Entry) *Failure {
+func (e *Endpoint) SendRecv(ctx context.Context, s, r *Request, defaults Flags, msg *Message) (sending, receiving *Failure) {
 	if err := e.enter(ctx); err != nil {
-		return &Failure{Err: err}
+		return &Failure{Err: err}, nil
 	}
 	defer e.w.Unlock()
 	out, err := e.send(s, defaults, blockingCall)
 	if err != nil {
-		return &Failure{Err: err}
+		return &Failure{Err: err}, nil
 	}
 	in, err := e.recv(r, 0, blockingCall)
 	if err != nil {
 		// A peer with the same fault would never take the message.
-		if result.Err = (&Failure{Err: err}); out != nil && !out.wait.Done {
+		if receiving = (&Failure{Err: err}); out != nil && !out.wait.Done {
 			out.abort(errno.Canceled)
 		}
 	}
-	failure := e.outcome(ctx, out, nil)
-	if in != nil {
-		if failure != nil && !in.wait.Done {
+	if sending = e.outcome(ctx, out, nil); in != nil {
+		if sending != nil && !in.wait.Done {
 			in.abort(errno.Canceled)
 		}
-		*result = *e.await(ctx, in)
+		got := e.await(ctx, in)
+		msg.set(got)
+		receiving = got.Failure()
 		in.free()
 	}
-	return failure
+	return sending, receiving
 }

@@ -59,7 +59,7 @@ func (c *conn) Receive(b []byte) {
 		}
 		if entry != nil {
 			handle := from.handle
-			if handle == 0 || handle != from.addr {
+			if handle == 0 || from.addr == 0 && e.cfg.Table {
 				handle = from.showAsSender(o != nil && o.blocking)
 			}
 			entry.From, entry.Tag, entry.Data, entry.Len, entry.Overflow, entry.Buf, entry.Flags = handle, tag, 0, size, 0, buf, flags

@@ -28,8 +28,18 @@ func (s *schedule) withRoom(o *op) *op {
 
 func (s *schedule) postReceive(o *op) bool { return s.post(o, o.e.PostRecv) }
 
-func blockingReceive(ctx context.Context, o *op) (entry engine.Entry) {
-	o.e.Recv(ctx, &o.Request, &entry)
+func blockingReceive(ctx context.Context, o *op) engine.Entry {
+	return o.e.recvEntry(ctx, &o.Request, nil)
+}
+
+// recvEntry returns the outcome of a blocking receive or probe as a completion.
+func (e *endpoint) recvEntry(ctx context.Context, r *engine.Request, claimed *engine.Claimed) engine.Entry {
+	var m engine.Message
+	entry := outcome(e.Recv(ctx, r, &m, claimed))
+	entry.From, entry.Tag, entry.Data, entry.Len, entry.Overflow, entry.Buf, entry.Flags = m.From, m.Tag, m.Data, m.Len, m.Overflow, m.Buf, m.Flags
+	if claimed != nil {
+		entry.Context = claimed.ID
+	}
 	return entry
 }
 
@@ -58,7 +68,7 @@ func (s *schedule) probe(e *endpoint) {
 	s.call(e, func() *op { return s.newReceive(e, 0) }, func(ctx context.Context, o *op) (entry engine.Entry) {
 		r := o.Request
 		o.Flags |= engine.Peek | engine.Claim // which is how it is to be judged
-		e.Probe(ctx, &r, &entry)
+		entry = e.recvEntry(ctx, &r, new(engine.Claimed))
 		return entry
 	})
 }

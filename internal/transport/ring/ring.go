@@ -53,7 +53,8 @@ type Cursor struct {
 // Start returns the cursor of a ring that is new.
 func Start(mem *Memory) Cursor { return Cursor{mem: mem, stamp: 1} }
 
-func (c *Cursor) word(at uint32) *atomic.Uint64 { return sys.View[atomic.Uint64](c.mem[at:]) }
+// word returns the first of a line.
+func (c *Cursor) word(at uint32) *atomic.Uint64 { return sys.Alias[atomic.Uint64](&c.mem[at]) }
 
 // skip moves past a record that holds n bytes.
 func (c *Cursor) skip(n uint32) {
@@ -98,7 +99,7 @@ func (r *Reader) Await(limit int, n uint32) (label uint32, ready bool) {
 }
 
 // Bytes returns the first n bytes of the next record, where n is at most MaxLen.
-func (r *Reader) Bytes(n uint32) []byte { return r.mem[r.at+headerSize:][:n] }
+func (r *Reader) Bytes(n uint32) []byte { return (*[maxRecord]byte)(r.mem[r.at : r.at+maxRecord])[headerSize:][:n] }
 
 // ReleaseLine is Release for a record of at most OneLine bytes that was never seen open.
 func (r *Reader) ReleaseLine() { r.skip(0) }

@@ -107,7 +107,7 @@ func (l *link) expose(size int, rights weft.Flags) (mem []byte) {
 	if l.Mapped && l.err == nil {
 		// A region that cannot be read is not mapped.
 		if l.region, l.err = l.ep.Domain().AllocRegion(max(size, 1), rights|weft.RemoteRead); l.err == nil {
-			l.remote = l.region.Remote()
+			l.remote = l.region.Remote().Slice(0, size)
 			return l.region.Bytes()[:size]
 		}
 	}
