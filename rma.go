@@ -35,7 +35,8 @@ func (ep *Endpoint) Read(ctx context.Context, from Peer, src RemoteRegion, offse
 //
 // Unless the endpoint was opened with a message order that says otherwise, other
 // operations may pass a long write or read, and any may pass a message that
-// waits for room at the peer. [Fence] prevents that for one operation.
+// waits for room at the peer. [Fence] prevents that for one operation. An access for which the
+// target runs no code may also take effect before a message that has been sent is received.
 func (ep *Endpoint) PostWrite(op *Op, dst ...RemoteRegion) error {
 	return ep.postAccess(op, &engine.Access{Access: wire.Access{Verb: wire.Write}}, dst)
 }

@@ -30,7 +30,8 @@ type Transfer struct {
 	Context uint64
 
 	// Notify, if not nil, is a message that is sent to the peer once all blocks have moved, and not
-	// otherwise. The transfer ends with that send, which has no completion of its own. Of the Op only
+	// otherwise. The transfer ends with that send, which has no completion of its own. It comes after
+	// the messages that were sent before the transfer, and later ones may pass it. Of the Op only
 	// the buffers, Tag, Data and Flags count.
 	Notify *Op
 

@@ -31,12 +31,11 @@ type lanes struct {
 
 // laneFor returns how the access o can begin at present.
 func (c *conn) laneFor(o *op) lane {
-	way := byStream
-	switch {
-	case o.flags&RemoteData != 0 || o.flags&serviceFlags&^c.takes != 0 || !c.isSettled():
-	case c.link.Mapper != nil:
+	if c.link.Mapper != nil {
 		return c.processorLane(o)
-	case c.link.Device != nil && !c.ep.cfg.Ordered:
+	}
+	way := byStream
+	if c.link.Device != nil && !c.ep.cfg.Ordered && c.mayGoAround(o) {
 		way = c.deviceLane(o)
 	}
 	switch {
@@ -47,6 +46,11 @@ func (c *conn) laneFor(o *op) lane {
 		return notYet
 	}
 	return way
+}
+
+// mayGoAround reports false if the access o needs the stream, whatever its regions allow.
+func (c *conn) mayGoAround(o *op) bool {
+	return o.flags&(RemoteData|serviceFlags&^c.takes) == 0 && c.isSettled()
 }
 
 // isSettled reports whether the peer has seen to all that an access must not pass, but for other accesses under way.

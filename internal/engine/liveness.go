@@ -44,7 +44,7 @@ func (c *conn) startTimer() {
 }
 
 func (c *conn) waitedOn() bool {
-	return c.state != open || !c.idle() || c.link.Blocked || !c.arriving.Empty() || c.leaving ||
+	return c.state != open || !c.idle() && !c.needsOnlyProcessor() || c.link.Blocked || !c.arriving.Empty() || c.leaving ||
 		c.peer.conn == c && c.peer.source.Posted() > 0 || c.superseded || c.suspect || c.isResting() || c.ep.halting || c.ep.cfg.WatchIdle
 }
 
@@ -52,6 +52,12 @@ func (c *conn) waitedOn() bool {
 func (c *conn) idle() bool {
 	return !c.unbegun() && !c.isUnconfirmed() && c.waiting.Empty() && c.bulk.Empty() && c.current == nil && c.matched == 0 &&
 		c.moving.Empty() && c.cutting.Empty() && c.cut.Empty() && !c.exports.IsRecalling() && !c.link.IsOwed()
+}
+
+// needsOnlyProcessor reports whether all that is under way goes on while the peer is stopped.
+func (c *conn) needsOnlyProcessor() bool {
+	return c.link.Mapper != nil && c.waiting.Empty() && c.bulk.Empty() && c.current == nil && c.matched == 0 && c.asks.Len() == 0 &&
+		(c.queued.Empty() || !c.credit.IsSpent())
 }
 
 func (c *conn) check() {

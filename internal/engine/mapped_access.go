@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"slices"
+
 	"github.com/weft-fabric/weft/internal/atomics"
 	"github.com/weft-fabric/weft/internal/engine/rma"
 	"github.com/weft-fabric/weft/internal/errno"
@@ -27,7 +29,7 @@ func (c *conn) processorLane(o *op) lane {
 	for i := range a.Count {
 		s := &a.Segments[i]
 		p := c.places.Find(s.Key)
-		if p == nil || p.Direct != 0 && !p.IsLive() {
+		if p == nil || p.IsDue() {
 			c.places.Remember(s.Key, new(wire.Place), nil)
 			c.ask(question{key: s.Key})
 			reached = false
@@ -37,7 +39,7 @@ func (c *conn) processorLane(o *op) lane {
 		a.places[i], mapped = p, mapped && p.View.Mapping != nil
 	}
 	switch {
-	case !reached, !mapped && len(a.Blocks) > 0 && c.targetGathers():
+	case !reached, !c.mayGoAround(o), !mapped && len(a.Blocks) > 0 && c.targetGathers():
 		return byStream
 	case c.inOrder > 0 || c.w.IsPostponed(&c.task):
 		return notYet
@@ -49,19 +51,23 @@ func (a *remote) isShareable(mem []byte) bool {
 	return len(mem) > 0 && atomics.IsShareable(atomics.Op(a.Op), atomics.Type(a.Type), a.Verb == wire.Fetch, mem)
 }
 
+// stood reports whether the regions of a are all still exposed.
+func (a *remote) stood() bool {
+	return !slices.ContainsFunc(a.places[:a.Count], func(p *rma.Place) bool { return !p.View.Stood() })
+}
+
 // advanceMapped makes the next step of the access o, which is moving.
 func (c *conn) advanceMapped(o *op) {
-	a, from, copied := o.remote, o.framed, true
-	if o.flags&Atomic != 0 {
+	a, from, copied := o.remote, o.framed, false
+	switch {
+	case from > 0 && !a.stood():
+	case o.flags&Atomic != 0:
 		copied = c.applyMapped(o)
-	} else {
+	default:
 		copied = c.copyMapped(o, min(from+passLimit, o.local().Len))
 		c.countDirect(a.Verb, o.framed-from)
 	}
-	stood := true
-	for _, p := range a.places[:a.Count] {
-		stood = stood && p.View.Stood()
-	}
+	stood := a.stood()
 	switch c.stepped += o.framed - from + a.Pieces()*pieceCost; {
 	case stood && !copied && a.Verb == wire.Read:
 		c.readByStream(o)
@@ -132,7 +138,9 @@ func (c *conn) copyMapped(o *op, limit int) bool {
 func (c *conn) readByStream(o *op) {
 	a := o.remote
 	for _, p := range a.places[:a.Count] {
-		p.Direct = 0
+		if p.View.Mapping == nil {
+			p.Direct = 0
+		}
 	}
 	c.unlink(o)
 	c.tally(o, -1)

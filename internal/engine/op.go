@@ -30,6 +30,7 @@ const (
 	moving    // an access that the device has, or that the processor is making
 	cutting   // a transfer that has blocks left
 	cut       // one that waits for its parts
+	over      // one that is ending, whose buf has only the length that has moved
 
 	// Receives.
 	posted  // in the matcher
@@ -163,7 +164,9 @@ func (o *op) fail(failure *Failure) {
 	}
 	if entry := o.entry(true); entry != nil {
 		entry.Tag, entry.Err = o.tag, failure
-		entry.Flags |= o.flags & MultiRecv
+		if entry.Flags |= o.flags & MultiRecv; o.stage == over {
+			entry.Len = o.buf.Len
+		}
 	}
 	o.via.count(o.flags, true)
 	o.finish()

@@ -35,6 +35,7 @@ var errRegionClosed = errno.Canceled.With("the region was closed")
 func (c *conn) ask(q question) {
 	c.asks.Push(q)
 	c.emit(&wire.Frame{Kind: wire.Ask, ID: q.key})
+	c.watch()
 }
 
 // tellPlace answers the peer's Ask.

@@ -81,7 +81,7 @@ func (e *Endpoint) startBlocks(t *BlockTransfer, r *BlockRequest, blocking bool)
 	}
 	t.Moved.Store(0)
 	var c *conn
-	if r.Blocks.Len() > 0 || r.Notice != nil {
+	if r.Blocks.Len() > 0 || r.Notice != nil || flags&Fence != 0 {
 		c, err = e.connTo(r.Peer)
 	}
 	if err == nil {
@@ -152,18 +152,21 @@ func (o *op) reviewBlocks() {
 		part := o.newPart(t.notice.Flags, 0)
 		part.buf.Set(t.notice.Buf, t.notice.Bufs)
 		part.tag, part.data, part.order, part.stage = t.notice.Tag, t.notice.Data, o.order, queued
-		c.queued.PushFront(&part.node, part)
+		later := c.queued.Head()
+		for later != nil && later.Value.order < o.order {
+			later = later.Next()
+		}
+		c.queued.Insert(&part.node, part, later)
 		t.notice, c.unqueued = Request{}, 0
 		c.Schedule()
 	default:
 		if c.unlink(o); o.failure != nil {
 			o.failure.Committed = t.committed
 		}
-		o.buf.Len, o.blocks, t.transferState = t.moved, nil, transferState{}
+		o.stage, o.buf.Len, o.blocks, t.transferState = over, t.moved, nil, transferState{}
 		t.posted.Store(false)
-		if o.sent(); c.leaving {
-			c.Schedule()
-		}
+		o.sent()
+		c.Schedule() // others may have waited behind it, and so may a Bye
 	}
 }
 

@@ -23,7 +23,7 @@ const (
 type transfers struct {
 	cutting, cut list.List[op]
 	part         *op // has been cut, and has not begun
-	parts        int // have not ended
+	parts        int // accesses that have not ended; a notice may wait for as long as the peer likes
 	stepped      int // what the processor has done since c last let others have a turn
 
 	patience   loop.Timer
@@ -89,13 +89,17 @@ func (o *op) newPart(flags Flags, verb wire.Verb) *op {
 	e.posts++
 	part.whole, part.conn, part.order = o, o.conn, e.posts
 	o.blocks.parts.Push(&part.makeRemote(&wire.Access{Verb: verb}).inWhole, part)
-	o.conn.parts++
+	if flags&RMA != 0 {
+		o.conn.parts++
+	}
 	return part
 }
 
 func (o *op) dropPart() {
 	o.whole.blocks.parts.Remove(&o.remote.inWhole)
-	o.conn.parts--
+	if o.flags&RMA != 0 {
+		o.conn.parts--
+	}
 	o.finish()
 }
 
@@ -121,7 +125,7 @@ func (o *op) endPart(failure *Failure) {
 	switch {
 	case failure == nil || whole.failure != nil || t.stopping:
 		whole.reviewBlocks()
-	case isBadBlock(failure.Err):
+	case !t.checked && isBadBlock(failure.Err):
 		whole.failure = failure
 		whole.startCheck() // to name it
 		c.Schedule()

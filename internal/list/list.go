@@ -55,6 +55,19 @@ func (l *List[T]) PushFront(n *Node[T], v *T) {
 	l.head = n
 }
 
+// Insert adds v before the node next, or with nil at the end.
+func (l *List[T]) Insert(n *Node[T], v *T, next *Node[T]) {
+	switch next {
+	case nil:
+		l.Push(n, v)
+	case l.head:
+		l.PushFront(n, v)
+	default:
+		n.Value, n.prev, n.next = v, next.prev, next
+		next.prev.next, next.prev = n, n
+	}
+}
+
 // Add is Push unless n is in l already.
 func (l *List[T]) Add(n *Node[T], v *T) {
 	if !l.Has(n) {

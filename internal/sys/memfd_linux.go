@@ -35,12 +35,6 @@ func NewShared(size int, writable bool) (fd int, mem []byte, err error) {
 	return fd, mem, nil
 }
 
-// IsWritable reports whether the seals of a memfd allow a writable mapping.
-func IsWritable(fd int) bool {
-	seals, err := unix.FcntlInt(uintptr(fd), unix.F_GET_SEALS, 0)
-	return err == nil && seals&(unix.F_SEAL_WRITE|unix.F_SEAL_FUTURE_WRITE) == 0
-}
-
 // MapShared maps all of a peer's memfd, once it is sure that no access can fault.
 func MapShared(fd, protection int) ([]byte, error) {
 	var (

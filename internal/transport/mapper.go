@@ -16,8 +16,9 @@ type Mapper interface {
 	// Outdate has the peer ask for the place of p anew. What it has begun may go on.
 	Outdate(p Pin)
 
-	// View returns the way to what the peer has exposed, which is good until Close.
-	View(at Place) View
+	// View returns the way to what the peer has exposed, which is good until Close. A mapping
+	// becomes writable once the rights call for that, if it can.
+	View(at Place, rights Rights) View
 
 	// Read fills b from memory that need not be mapped. If it declines, b has nothing that was read after the exposure had ended.
 	Read(b []byte, from Place) bool

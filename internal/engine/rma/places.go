@@ -10,6 +10,7 @@ const (
 	maxPlaces = 4096
 	// Beyond fewPlaces, each new one has some looked at for whether they are still of use.
 	fewPlaces, sampled = 64, 2
+	askAgainAfter      = 4096
 )
 
 // A Place is what is known of one of a peer's regions.
@@ -17,10 +18,21 @@ type Place struct {
 	wire.Place
 	View transport.View // if the link is a Mapper, and there are direct rights
 	mem  []byte         // all of the region, if that has been mapped
+	uses int            // without direct rights
 }
 
 // IsLive reports whether the link reaches the region, which therefore is as described.
 func (p *Place) IsLive() bool { return p.Direct != 0 && (p.View.Guard == nil || p.View.IsCurrent()) }
+
+// IsDue reports whether the place is to be asked for again. One that the link does not reach is so
+// now and then, since the owner may only have been short of something.
+func (p *Place) IsDue() bool {
+	if p.Direct != 0 {
+		return !p.IsLive()
+	}
+	p.uses++
+	return p.uses > askAgainAfter
+}
 
 // Allows reports whether the link may reach all of s with the given rights.
 func (p *Place) Allows(s *wire.Segment, need transport.Rights) bool {
@@ -61,7 +73,7 @@ func (x *Places) Find(key uint64) *Place {
 func (x *Places) Remember(key uint64, place *wire.Place, mapper transport.Mapper) {
 	p := &Place{Place: *place}
 	if mapper != nil && p.Direct != 0 {
-		p.View = mapper.View(p.At(p.Base))
+		p.View = mapper.View(p.At(p.Base), transport.Rights(p.Direct))
 		switch p.mem = p.View.Bytes(p.Len); {
 		case p.mem == nil:
 			p.Direct, p.Block, p.View.Mapping = p.Direct&uint8(transport.MayRead), 0, nil

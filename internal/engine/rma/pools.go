@@ -14,9 +14,9 @@ type Pools struct {
 
 type pool struct {
 	region *Region
-	// Without a pin, the rights are those for which none could be had.
-	pin    transport.Pin
-	rights transport.Rights
+	pin    transport.Pin // nil if none could be had
+	fills  bool          // it has MayFill
+	tried  bool          // that has been asked for
 }
 
 // Pin returns the pin of a region that holds b, or nil. The need is MayFill or nothing.
@@ -38,17 +38,24 @@ func (x *Pools) Pin(cache *Cache, table *Table, device transport.Device, b []byt
 			x.last.take(device, need)
 		}
 	}
-	if need&^x.last.rights != 0 {
-		x.last.take(device, need)
+	p := x.last
+	if need != 0 && !p.tried {
+		p.take(device, need)
 	}
-	return x.last.pin
+	if need != 0 && !p.fills {
+		return nil
+	}
+	return p.pin
 }
 
 func (p *pool) take(device transport.Device, need transport.Rights) {
-	if p.rights = need; p.region.Rights&transport.MayWrite != 0 {
-		p.rights = transport.MayFill
+	if p.region.Rights&transport.MayWrite != 0 {
+		need = transport.MayFill
 	}
-	p.pin, _ = p.region.pinFor(user{device, true}, p.rights)
+	p.tried = need != 0
+	if pin, err := p.region.pinFor(user{device, true}, need); err == nil {
+		p.pin, p.fills = pin, p.tried
+	}
 }
 
 // Has reports whether the device may be using a pin of r.

@@ -99,7 +99,9 @@ func (r *Reader) Await(limit int, n uint32) (label uint32, ready bool) {
 }
 
 // Bytes returns the first n bytes of the next record, where n is at most MaxLen.
-func (r *Reader) Bytes(n uint32) []byte { return (*[maxRecord]byte)(r.mem[r.at : r.at+maxRecord])[headerSize:][:n] }
+func (r *Reader) Bytes(n uint32) []byte {
+	return (*[maxRecord]byte)(r.mem[r.at : r.at+maxRecord])[headerSize:][:n]
+}
 
 // ReleaseLine is Release for a record of at most OneLine bytes that was never seen open.
 func (r *Reader) ReleaseLine() { r.skip(0) }

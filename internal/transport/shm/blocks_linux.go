@@ -50,8 +50,12 @@ func (m *mapping) unmap() {
 	}
 }
 
-func blockPacket(kind byte, b *arena.Block) []byte {
-	return binary.NativeEndian.AppendUint64(binary.NativeEndian.AppendUint64([]byte{kind}, b.ID), b.Base)
+func (c *conn) blockPacket(kind byte, b *arena.Block) []byte {
+	base := b.Base
+	if !c.ownUser {
+		base = 0 // it has no use for our addresses
+	}
+	return binary.NativeEndian.AppendUint64(binary.NativeEndian.AppendUint64([]byte{kind}, b.ID), base)
 }
 
 // share returns the id of b once the peer has been passed it, or zero.
@@ -65,7 +69,7 @@ func (c *conn) share(b *arena.Block) uint64 {
 	if c.ours == nil {
 		c.home, c.ours = c.t.loop, map[*arena.Block]struct{}{}
 	}
-	pass := func(fd int) error { return sys.SendFD(c.watch.FD, blockPacket(packetMap, b), fd) }
+	pass := func(fd int) error { return sys.SendFD(c.watch.FD, c.blockPacket(packetMap, b), fd) }
 	if len(c.ours) == maxBlocks || !b.Share(c, pass) {
 		return 0
 	}
@@ -83,7 +87,7 @@ func (c *conn) Freed(b *arena.Block) {
 
 func (c *conn) retract() {
 	for ; len(c.freed) > 0 && c.t != nil; c.freed = c.freed[1:] {
-		if _, err := sys.Send(c.watch.FD, blockPacket(packetUnmap, c.freed[0])); err == unix.EAGAIN {
+		if _, err := sys.Send(c.watch.FD, c.blockPacket(packetUnmap, c.freed[0])); err == unix.EAGAIN {
 			c.t.loop.After(&c.retrying, bulkIdle, c.retract)
 			return
 		}
@@ -103,11 +107,8 @@ func (c *conn) handleBlock(packet []byte, fd int) {
 	if c.theirs == nil {
 		c.theirs = map[uint64]*mapping{}
 	}
-	m, protection := &mapping{base: base}, unix.PROT_READ
-	if m.Writable = sys.IsWritable(fd); m.Writable {
-		protection |= unix.PROT_WRITE
-	}
-	m.Mem, _ = sys.MapShared(fd, protection)
+	m := &mapping{base: base}
+	m.Mem, _ = sys.MapShared(fd, unix.PROT_READ)
 	c.theirs[id] = m
 }
 

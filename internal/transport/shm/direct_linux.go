@@ -60,7 +60,7 @@ func (c *conn) Start(t *transport.Transfer) bool {
 
 // Read implements [transport.Mapper].
 func (c *conn) Read(dst []byte, from transport.Place) bool {
-	view := c.View(from)
+	view := c.View(from, transport.MayRead)
 	stood := true
 	if src := view.Bytes(len(dst)); src != nil {
 		sys.CopyCached(dst, src)

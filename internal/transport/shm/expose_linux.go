@@ -5,6 +5,8 @@ package shm
 import (
 	"sync/atomic"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/weft-fabric/weft/internal/arena"
 	"github.com/weft-fabric/weft/internal/random"
 	"github.com/weft-fabric/weft/internal/sys"
@@ -47,8 +49,10 @@ func (c *conn) Expose(b []byte, rights transport.Rights, allocated bool) (transp
 	if c.ownUser || allocated && (!block.Writable || rights&transport.MayWrite != 0) {
 		place.Block = c.share(block)
 	}
-	if place.Block == 0 && !c.ownUser {
-		return nil, 0
+	if !c.ownUser {
+		if place.Addr = 0; place.Block == 0 {
+			return nil, 0
+		}
 	}
 	if place.Block == 0 || !allocated {
 		rights = transport.MayRead
@@ -74,13 +78,16 @@ func (c *conn) Outdate(p transport.Pin) {
 }
 
 // View implements [transport.Mapper].
-func (c *conn) View(at transport.Place) transport.View {
+func (c *conn) View(at transport.Place, rights transport.Rights) transport.View {
 	view := transport.View{Guard: &c.r.shared.guard, Key: at.Key}
 	if slot := slotOf(at.Key); slot != 0 {
 		view.Guard = &c.theirGuards[slot]
 	}
 	if m := c.mapped(at.Block); m != nil {
 		view.Mapping, view.Offset = &m.Mapping, at.Addr-m.base
+		if rights&transport.MayWrite != 0 && !m.Writable {
+			m.Writable = unix.Mprotect(m.Mem, unix.PROT_READ|unix.PROT_WRITE) == nil
+		}
 	}
 	return view
 }

@@ -21,6 +21,8 @@ type pin struct {
 	realm         *realm  // which it holds
 	mr            rdma.MR // nil once unpinned
 	mem           []byte
+	addr          uint64
+	releasing     sync.Mutex // a connection that has borrowed it may do that too
 	pinner        runtime.Pinner
 	local, remote uint32
 	lent          uint64 // its part of what the adapter has lent
@@ -48,7 +50,7 @@ func (p *pin) register(r *realm, b []byte, access rdma.Access) error {
 		r.drop()
 		return r.explain(fmt.Errorf("cannot pin %d bytes: %w", len(b), err))
 	}
-	p.realm, p.mr, p.mem = r, mr, b
+	p.realm, p.mr, p.mem, p.addr = r, mr, b, sys.Address(&b[0])
 	p.local, p.remote = mr.Keys()
 	return nil
 }
@@ -66,12 +68,14 @@ func (a *adapter) explain(err error) error {
 }
 
 func (p *pin) Place() transport.Place {
-	return transport.Place{Addr: sys.Address(&p.mem[0]), Key: uint64(p.remote)}
+	return transport.Place{Addr: p.addr, Key: uint64(p.remote)}
 }
 func (p *pin) Unpin() { p.release() }
 
 // release reports whether the memory may be reused.
 func (p *pin) release() bool {
+	p.releasing.Lock()
+	defer p.releasing.Unlock()
 	if p.mr == nil {
 		return true
 	}

@@ -180,7 +180,7 @@ func (c *conn) Settle() {
 
 // abandon drops the transfers that have not ended. If the device has any, that
 // breaks the connection. Unpinning is what makes it let go of the user's memory. Where
-// the pin is not ours to end, the device has to say that it has flushed the request.
+// the pin is not ours to end, the device has to say that it has flushed the request. A shared queue pair is destroyed instead.
 func (c *conn) abandon() {
 	c.waiting, c.offset, c.copyUntil = list.FIFO[*transport.Transfer]{}, 0, 0
 	if c.pieces == 0 {
@@ -196,6 +196,9 @@ func (c *conn) abandon() {
 	}
 	for i := range c.requests.Len() {
 		if r := c.requests.At(i); r.transfer != nil {
+			if r.transfer.Pin != nil && c.xrc == nil {
+				r.pin.Unpin() // the device is past caring for its other users
+			}
 			c.landed(r, false)
 		}
 	}
