@@ -6,9 +6,9 @@ import (
 	"github.com/weft-fabric/weft/internal/sys"
 )
 
-// Scattered pieces are seldom in a cache, and the processor cannot tell where the next is. So
-// the start of one is fetched while those before it are copied.
-const fetchAhead, fetchBytes = 4, 512
+// Scattered pieces are seldom in a cache or the TLB, and the processor cannot tell where the next is. So the
+// pages of a group are looked up together, and the start of each piece is fetched while those before it are copied.
+const fetchGroup, fetchAhead, fetchBytes = 32, 4, 512
 
 // A Vector is several buffers, seen as one run of bytes. The zero value is empty.
 type Vector struct {
@@ -70,9 +70,12 @@ func (v *Vector) tail(offset int) []byte {
 		if offset-v.start < len(b) {
 			return b[offset-v.start:]
 		}
-		if v.start += len(b); v.at+1+fetchAhead < len(v.rest) {
-			next := v.rest[v.at+1+fetchAhead]
-			sys.Prefetch(next[:min(len(next), fetchBytes)])
+		if v.start += len(b); v.at+fetchAhead < len(v.rest) {
+			ahead := v.rest[v.at+fetchAhead:]
+			if v.at%fetchGroup == 0 {
+				sys.PrefetchFirsts(ahead[:min(len(ahead), fetchGroup)])
+			}
+			sys.Prefetch(ahead[0][:min(len(ahead[0]), fetchBytes)])
 		}
 	}
 	return nil
@@ -99,4 +102,14 @@ func (v *Vector) CopyShort(b []byte, offset, limit int) (n int) {
 		n += copy(b[n:], piece)
 	}
 	return n
+}
+
+// CopyFrom copies the bytes between two offsets from src, which has them and does not overlap v.
+func (v *Vector) CopyFrom(src *Vector, from, to int) {
+	for from < to {
+		b := src.Span(from, to)
+		dst := v.Span(from, from+len(b))
+		sys.CopyCached(dst, b[:len(dst)])
+		from += len(dst)
+	}
 }

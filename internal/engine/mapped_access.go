@@ -4,21 +4,17 @@ import (
 	"slices"
 
 	"github.com/weft-fabric/weft/internal/atomics"
+	"github.com/weft-fabric/weft/internal/buffer"
 	"github.com/weft-fabric/weft/internal/engine/rma"
 	"github.com/weft-fabric/weft/internal/errno"
-	"github.com/weft-fabric/weft/internal/sys"
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
 // On shared memory our processor makes an access itself: in a mapping of the region or, for a read
 // of ordinary memory, by a system call. It does so first, and then looks whether the region was still there.
 
-const (
-	// pieceCost is what each piece counts for against passLimit, besides its bytes.
-	pieceCost = 512
-	// The start of a block is fetched while those before it are copied.
-	fetchAhead, fetchBytes = 4, 512
-)
+// pieceCost is what each piece counts for against passLimit, besides its bytes.
+const pieceCost = 512
 
 var errClosedUnder = errno.ConnAborted.With("the region or its endpoint was closed during the access")
 
@@ -58,15 +54,9 @@ func (a *remote) stood() bool {
 
 // advanceMapped makes the next step of the access o, which is moving.
 func (c *conn) advanceMapped(o *op) {
-	a, from, copied := o.remote, o.framed, false
-	switch {
-	case from > 0 && !a.stood():
-	case o.flags&Atomic != 0:
-		copied = c.applyMapped(o)
-	default:
-		copied = c.copyMapped(o, min(from+passLimit, o.local().Len))
-		c.countDirect(a.Verb, o.framed-from)
-	}
+	a, from := o.remote, o.framed
+	copied := (from == 0 || a.stood()) && c.step(o)
+	c.countDirect(a.Verb, o.framed-from)
 	stood := a.stood()
 	switch c.stepped += o.framed - from + a.Pieces()*pieceCost; {
 	case stood && !copied && a.Verb == wire.Read:
@@ -88,43 +78,50 @@ func (c *conn) advanceMapped(o *op) {
 	}
 }
 
-// applyMapped performs the atomic access o, and reports false if its memory is no longer mapped.
-func (c *conn) applyMapped(o *op) bool {
-	a, mem := o.remote, &c.w.mapped
-	defer mem.Reset()
-	for i, s := range a.Segments[:a.Count] {
-		b := a.places[i].Mapped(s.Addr, s.Len)
-		if b == nil {
+// mapInto adds the memory of a to mem, and reports false if some of that is not mapped.
+func (a *remote) mapInto(mem *buffer.Vector) bool {
+	for i := range a.Pieces() {
+		segment, addr, n := a.Piece(i)
+		b := a.places[segment].Mapped(addr, n)
+		if len(b) != n {
 			return false
 		}
 		mem.Add(b)
 	}
-	if old := rma.Apply(&a.Access, mem, o.buf.First, true); old != nil {
-		a.other.CopyIn(0, old.B)
-		old.Release()
-	}
 	return true
 }
 
-// copyMapped moves the bytes of the read or write o up to an offset, and reports false if it cannot.
-func (c *conn) copyMapped(o *op, limit int) bool {
-	a, local := o.remote, o.local()
-	for i, start, pieces := 0, 0, a.Pieces(); o.framed < limit; i++ {
-		if i+fetchAhead < pieces {
-			segment, addr, n := a.Piece(i + fetchAhead)
-			if mem := a.places[segment].Mapped(addr, min(n, fetchBytes)); mem != nil {
-				sys.Prefetch(mem)
-			}
+// step performs the atomic access o, or moves the next bytes of another. It reports false if it cannot.
+func (c *conn) step(o *op) bool {
+	a, mem, local := o.remote, &c.w.mapped, o.local()
+	defer mem.Reset()
+	limit := min(o.framed+passLimit, local.Len)
+	switch {
+	case !a.mapInto(mem):
+		return a.Verb == wire.Read && c.readUnmapped(o, limit)
+	case o.flags&Atomic != 0:
+		if old := rma.Apply(&a.Access, mem, o.buf.First, true); old != nil {
+			a.other.CopyIn(0, old.B)
+			old.Release()
 		}
+		return true
+	case a.Verb == wire.Read:
+		local.CopyFrom(mem, o.framed, limit)
+	default:
+		mem.CopyFrom(local, o.framed, limit)
+	}
+	o.framed = limit
+	return true
+}
+
+// readUnmapped has the link fill the buffers of the read o up to an offset, and reports false if that declines.
+func (c *conn) readUnmapped(o *op, limit int) bool {
+	a := o.remote
+	for i, start := 0, 0; o.framed < limit; i++ {
 		segment, addr, n := a.Piece(i)
-		for p, end := a.places[segment], min(start+n, limit); o.framed < end; {
-			b, at := local.Span(o.framed, end), addr+uint64(o.framed-start)
-			switch mem := p.Mapped(at, len(b)); {
-			case mem != nil && a.Verb == wire.Write:
-				sys.CopyCached(mem, b)
-			case mem != nil:
-				sys.CopyCached(b, mem)
-			case a.Verb == wire.Write || !c.link.Mapper.Read(b, p.At(at)):
+		for end := min(start+n, limit); o.framed < end; {
+			b := a.other.Span(o.framed, end)
+			if !c.link.Mapper.Read(b, a.places[segment].At(addr+uint64(o.framed-start))) {
 				return false
 			}
 			o.framed += len(b)

@@ -10,6 +10,11 @@ func PrefetchWrite(b []byte)
 //go:noescape
 func Prefetch(b []byte)
 
+// PrefetchFirsts starts fetching the first line of each piece. Only prefetches that are so close together overlap their page walks.
+//
+//go:noescape
+func PrefetchFirsts(pieces [][]byte)
+
 // Pause takes some tens of nanoseconds, between the looks of a spin.
 func Pause()
 

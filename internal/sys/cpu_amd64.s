@@ -28,6 +28,22 @@ line:
 	JG         line
 	RET
 
+// func PrefetchFirsts(pieces [][]byte)
+TEXT ·PrefetchFirsts(SB), NOSPLIT, $0-24
+	MOVQ pieces_base+0(FP), AX
+	MOVQ pieces_len+8(FP), CX
+	JMP  test
+
+piece:
+	MOVQ       (AX), DX
+	PREFETCHT0 (DX)
+	ADDQ       $24, AX
+
+test:
+	DECQ CX
+	JGE  piece
+	RET
+
 // func Pause()
 TEXT ·Pause(SB), NOSPLIT, $0-0
 	PAUSE

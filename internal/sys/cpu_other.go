@@ -10,6 +10,9 @@ func PrefetchWrite([]byte) {}
 // Prefetch is likewise.
 func Prefetch([]byte) {}
 
+// PrefetchFirsts is likewise.
+func PrefetchFirsts([][]byte) {}
+
 // Pause takes some tens of nanoseconds, between the looks of a spin.
 func Pause() {
 	var idle atomic.Uint32
