@@ -5,7 +5,6 @@ import (
 	"context"
 
 	"github.com/weft-fabric/weft/internal/buffer"
-	"github.com/weft-fabric/weft/internal/engine/blocks"
 	"github.com/weft-fabric/weft/internal/engine/rma"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/list"
@@ -53,7 +52,6 @@ type remote struct {
 	// At the initiator.
 	places  [wire.MaxSegments]*rma.Place // of the segments, if the link reaches them
 	inWhole list.Node[op]                // of a part of a transfer
-	cutAt   blocks.Cutter                // where that starts
 
 	// At the target.
 	target    rma.Target

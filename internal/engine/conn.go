@@ -48,6 +48,7 @@ type conn struct {
 	receiver
 	puller
 	lanes
+	delegation
 	transfers
 	regionState
 	liveness

@@ -20,8 +20,9 @@ const (
 
 // lanes keep the order between the stream and the accesses that go around it.
 type lanes struct {
-	atomics [notYet]int // under way on each lane
-	inOrder int         // accesses in the stream that the target serves as they arrive, and the processor must not pass
+	atomics  [notYet]int // under way on each lane
+	inOrder  int         // accesses in the stream that the target serves as they arrive, and the processor must not pass
+	changing int         // of those, the ones that are not reads
 
 	// unsettled, unless zero, says that the stream has something else that must not be passed, and that
 	// nothing will report on. The peer is past that once it answers an op of at least this order.

@@ -35,9 +35,9 @@ func (c *conn) processorLane(o *op) lane {
 		a.places[i], mapped = p, mapped && p.View.Mapping != nil
 	}
 	switch {
-	case !reached, !c.mayGoAround(o), !mapped && len(a.Blocks) > 0 && c.targetGathers():
+	case !reached, !c.mayGoAround(o), !mapped && c.delegates(o):
 		return byStream
-	case c.inOrder > 0 || c.w.IsPostponed(&c.task):
+	case c.changing > 0 || c.inOrder > 0 && !o.reads() || c.w.IsPostponed(&c.task):
 		return notYet
 	}
 	return byProcessor
@@ -59,7 +59,7 @@ func (c *conn) advanceMapped(o *op) {
 	c.countDirect(a.Verb, o.framed-from)
 	stood := a.stood()
 	switch c.stepped += o.framed - from + a.Pieces()*pieceCost; {
-	case stood && !copied && a.Verb == wire.Read:
+	case stood && !copied && a.Verb == wire.Read && !o.delegated:
 		c.readByStream(o)
 	case !stood || !copied:
 		for at := from; a.Verb == wire.Read && at < o.framed; at += len(a.other.Span(at, o.framed)) {
@@ -129,20 +129,4 @@ func (c *conn) readUnmapped(o *op, limit int) bool {
 		start += n
 	}
 	return true
-}
-
-// readByStream has the target serve the read o after all, since the system will not let us.
-func (c *conn) readByStream(o *op) {
-	a := o.remote
-	for _, p := range a.places[:a.Count] {
-		if p.View.Mapping == nil {
-			p.Direct = 0
-		}
-	}
-	c.unlink(o)
-	c.tally(o, -1)
-	o.lane, o.wantAnswer, o.framed, c.unqueued = byStream, true, 0, 0
-	c.began(o)
-	c.place(o, waiting)
-	c.emit(&wire.Frame{Kind: wire.Message, Flags: wire.Remote, ID: o.id, Access: &a.Access})
 }

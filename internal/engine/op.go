@@ -2,7 +2,6 @@ package engine
 
 import (
 	"github.com/weft-fabric/weft/internal/buffer"
-	"github.com/weft-fabric/weft/internal/engine/blocks"
 	"github.com/weft-fabric/weft/internal/engine/progress"
 	"github.com/weft-fabric/weft/internal/engine/rma"
 	"github.com/weft-fabric/weft/internal/index"
@@ -76,6 +75,7 @@ type opState struct {
 	wantClear, wantDone     bool
 	wantAnswer              bool
 	begun, barrier, inOrder bool // how it counts in its connection's sequence
+	delegated               bool // it is a read that the processor could make
 	lane                    lane
 	looked                  int           // how many of an access's segments have had their place asked for
 	pin                     transport.Pin // of a buffer that is exported to a device
@@ -181,7 +181,7 @@ func (o *op) free() {
 	o.copied.Release()
 	if o.buf.Reset(); o.flags&(RMA|Atomic) != 0 && o.remote != nil {
 		o.remote.other.Reset()
-		o.remote.places, o.remote.cutAt = [wire.MaxSegments]*rma.Place{}, blocks.Cutter{}
+		o.remote.places = [wire.MaxSegments]*rma.Place{}
 	}
 	if o.serving {
 		o.ep.w.serving.Remove(&o.remote.inServing)

@@ -24,11 +24,11 @@ func (c *conn) offer(o *op, f *wire.Frame, allowance int) {
 	}
 }
 
-// asked returns the op that the peer refers to, or nil if it has been canceled since.
+// asked returns the op that the peer refers to, or nil if it has been canceled or taken over since.
 func (c *conn) asked(id uint64) (*op, error) {
 	o, issued := c.w.ops.Find(id)
 	switch {
-	case o == nil && issued, o != nil && o.wait.Done:
+	case o == nil && issued, o != nil && (o.wait.Done || o.conn == c && o.lane == byProcessor):
 		return nil, nil
 	case o == nil || o.conn != c || o.stage < writing || o.stage > bulk:
 		return nil, errno.Protocol.With("an answer to nothing that was sent")

@@ -119,7 +119,9 @@ func (c *conn) tally(o *op, delta int) {
 		c.atomics[o.lane] += delta
 	}
 	if o.inOrder {
-		c.inOrder += delta
+		if c.inOrder += delta; !o.reads() {
+			c.changing += delta
+		}
 	}
 	if o.barrier {
 		if s.barriers += delta; o.reads() {

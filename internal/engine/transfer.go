@@ -37,7 +37,6 @@ type transferState struct {
 	cutter blocks.Cutter
 	notice Request // with the flags that it takes effect with, and with none once it is a part
 	parts  list.List[op]
-	moved  int
 
 	checking, checked bool
 	committed         bool
@@ -163,7 +162,7 @@ func (o *op) reviewBlocks() {
 		if c.unlink(o); o.failure != nil {
 			o.failure.Committed = t.committed
 		}
-		o.stage, o.buf.Len, o.blocks, t.transferState = over, t.moved, nil, transferState{}
+		o.stage, o.buf.Len, o.blocks, t.transferState = over, int(t.Moved.Load()), nil, transferState{}
 		t.posted.Store(false)
 		o.sent()
 		c.Schedule() // others may have waited behind it, and so may a Bye

@@ -1,13 +1,11 @@
 package engine
 
 import (
-	"time"
-
+	"github.com/weft-fabric/weft/internal/engine/blocks"
 	"github.com/weft-fabric/weft/internal/engine/rma"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/link"
 	"github.com/weft-fabric/weft/internal/list"
-	"github.com/weft-fabric/weft/internal/loop"
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
@@ -15,8 +13,6 @@ const (
 	// maxParts bounds those under way on one connection, and maxMovingParts does so while
 	// a device or the processor has one, since a cancel waits for the first.
 	maxParts, maxMovingParts = 32, 4
-	// awayAfter is how long a target may be silent before we read scattered blocks without it.
-	awayAfter = 20 * time.Millisecond
 )
 
 // transfers are those of a connection that have begun.
@@ -25,11 +21,6 @@ type transfers struct {
 	part         *op // has been cut, and has not begun
 	parts        int // accesses that have not ended; a notice may wait for as long as the peer likes
 	stepped      int // what the processor has done since c last let others have a turn
-
-	patience   loop.Timer
-	onPatience func() // checkAway, bound once
-	quietAt    uint64 // what had been read of the stream when that was started
-	away       bool
 }
 
 // nextPart returns a part that may begin now, or nil.
@@ -65,8 +56,8 @@ func (o *op) cutPart() {
 	if c.link.Lacks(link.Blocks) {
 		pieces = wire.MaxSegments
 	}
-	part, start := o.newPart(o.flags&serviceFlags, verbOf(o.flags)), t.cutter
-	part.remote.cutAt, part.stage, c.part = start, accessing, part
+	part := o.newPart(o.flags&serviceFlags, verbOf(o.flags))
+	part.stage, c.part = accessing, part
 	switch err := t.cutter.Cut(&t.blocks, &part.remote.Access, part.local(), pieces); {
 	case err != nil:
 		o.stopCutting(&Failure{Err: err})
@@ -77,7 +68,7 @@ func (o *op) cutPart() {
 		c.place(o, cutting)
 	default:
 		// An only part needs no check, since its target makes one.
-		t.cutter = start
+		t.cutter = blocks.Cutter{}
 		o.startCheck()
 		o.cutPart()
 	}
@@ -115,8 +106,7 @@ func (o *op) dropUnbegun() {
 func (o *op) endPart(failure *Failure) {
 	whole, c, t := o.whole, o.conn, o.whole.blocks
 	if failure == nil && o.flags&RMA != 0 {
-		t.moved += o.buf.Len
-		t.Moved.Store(max(t.Moved.Load(), int64(t.moved)))
+		t.Moved.Add(int64(o.buf.Len))
 	}
 	t.committed = t.committed || failure == nil || failure.Committed
 	if o.dropPart(); !c.cutting.Empty() {
@@ -174,51 +164,4 @@ func (o *op) checkOn() bool {
 		return true
 	}
 	return false
-}
-
-// targetGathers reports whether scattered blocks of ordinary memory are left to the target, which is
-// several times as fast as the system call. If it does not answer, we read them after all.
-func (c *conn) targetGathers() bool {
-	if c.away && c.quietAt == c.link.Read {
-		return false
-	}
-	if !c.patience.Running() {
-		c.awaitTarget()
-	}
-	return true
-}
-
-func (c *conn) awaitTarget() {
-	if c.onPatience == nil {
-		c.onPatience = c.checkAway
-	}
-	c.away, c.quietAt = false, c.link.Read
-	c.w.Loop.After(&c.patience, awayAfter, c.onPatience)
-}
-
-func (c *conn) checkAway() {
-	switch {
-	case c.parts == 0:
-	case c.quietAt != c.link.Read:
-		c.awaitTarget()
-	default:
-		c.away = true
-		for _, l := range [...]*list.List[op]{&c.cutting, &c.cut} {
-			for o := range l.All {
-				o.rewind()
-			}
-		}
-		c.Schedule()
-	}
-}
-
-// rewind has the transfer o start again from its oldest part, if that is a read.
-func (o *op) rewind() {
-	t := o.blocks
-	if first := t.parts.First(); first != nil && first.reads() && o.failure == nil {
-		t.cutter, t.stopping = first.remote.cutAt, true
-		o.moveTo(cutting)
-		t.abortParts(errno.Canceled)
-		t.moved, t.stopping = t.cutter.Passed, false
-	}
 }

@@ -2,6 +2,7 @@ package suite
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -31,7 +32,7 @@ func mappedOwner(t *testing.T, k kind, s setup, size int, then func(*childPipe, 
 			then(parent, n, r)
 		}
 	})
-	s.config = faultBrief.config
+	s.config.Linger, s.config.PeerTimeout = faultLinger, cmp.Or(s.config.PeerTimeout, -1)
 	n = c.link(k, s)
 	regions := childHear[[2]weft.RemoteRegion](c.childPipe)
 	return c, n, mappedTouch(t, n, regions[0]), mappedTouch(t, n, regions[1])

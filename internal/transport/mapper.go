@@ -20,6 +20,9 @@ type Mapper interface {
 	// becomes writable once the rights call for that, if it can.
 	View(at Place, rights Rights) View
 
+	// IsPolled reports whether the program at the other end was polling when last it ran.
+	IsPolled() bool
+
 	// Read fills b from memory that need not be mapped. If it declines, b has nothing that was read after the exposure had ended.
 	Read(b []byte, from Place) bool
 }

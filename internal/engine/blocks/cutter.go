@@ -18,12 +18,11 @@ const (
 	maxExtent  = math.MaxInt / 2
 )
 
-// A Cutter goes through a selection. The zero value is at the start, and a copy keeps its place.
+// A Cutter goes through a selection. The zero value is at the start.
 type Cutter struct {
 	next    int
 	held    run // comes before that block
 	holding bool
-	Passed  int // bytes
 }
 
 // Done reports whether nothing of s is left.
@@ -56,7 +55,7 @@ func (c *Cutter) Cut(s *Selection, a *wire.Access, local *buffer.Vector, maxPiec
 		local.Add(r.buf)
 		c.holding = false
 	}
-	if c.Passed += local.Len; 0 < pieces && pieces <= wire.MaxSegments {
+	if 0 < pieces && pieces <= wire.MaxSegments {
 		var segments [wire.MaxSegments]wire.Segment
 		for i := range pieces {
 			segment, addr, n := a.Piece(i)

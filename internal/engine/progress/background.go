@@ -93,7 +93,7 @@ func (w *Worker) attend() {
 		return
 	}
 	w.polled.Store(true)
-	w.justParked = false
+	w.justParked, w.Loop.Polled = false, true
 	w.tickedAt, w.oneThread = w.Loop.Clock(), w.Loop.HasOneThread()
 	w.Loop.SetGate(false)
 	w.disarm()
@@ -105,7 +105,7 @@ func (w *Worker) attend() {
 // of the last tick stays set, and the goroutine picks the next one when it rings.
 func (w *Worker) LeavePolling() {
 	w.polled.Store(false)
-	w.streak = 0
+	w.streak, w.Loop.Polled = 0, false
 	w.releaseDelayed()
 }
 

@@ -62,6 +62,7 @@ func (c *conn) unblock() bool {
 // before it reads the flag, so one side always sees the other.
 func (c *conn) arm() (idle bool) {
 	c.settle()
+	c.tellPolled(false)
 	c.r.shared.readerAsleep.Store(ring.Waiting)
 	if c.w.blocked {
 		if c.w.shared.writerAsleep.Store(ring.Waiting); c.w.behind() {
@@ -71,7 +72,19 @@ func (c *conn) arm() (idle bool) {
 	return !c.r.IsReady()
 }
 
+func (c *conn) tellPolled(polled bool) {
+	if word := &c.r.shared.readerPolled; polled && word.Load() == 0 {
+		word.Store(1)
+	} else if !polled && word.Load() != 0 {
+		word.Store(0)
+	}
+}
+
+// IsPolled implements [transport.Mapper].
+func (c *conn) IsPolled() bool { return c.w.shared.readerPolled.Load() != 0 }
+
 func (c *conn) disarm() {
+	c.tellPolled(c.t.loop.Polled)
 	for _, asleep := range [...]*atomic.Uint32{&c.r.shared.readerAsleep, &c.w.shared.writerAsleep} {
 		if asleep.Load() != 0 {
 			asleep.Store(0)

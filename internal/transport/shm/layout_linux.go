@@ -29,7 +29,8 @@ type channel struct {
 	_                    [2*line - 8]byte
 
 	readerAsleep atomic.Uint32 // ring the doorbell after publishing a record
-	_            [2*line - 4]byte
+	readerPolled atomic.Uint32 // its program polls, and not just Weft in the background
+	_            [2*line - 8]byte
 	writerAsleep atomic.Uint32 // ring the doorbell after making room
 	_            [4]byte
 	markAddr     atomic.Uint64 // where the writer's private copy of mark is

@@ -96,9 +96,13 @@ func (t *Transport) checkSleepers() {
 // heat puts c in the poll set.
 func (t *Transport) heat(c *conn) {
 	if c.active = true; !c.hot {
-		c.hot = true
-		t.hot = append(t.hot, c)
+		t.addHot(c)
 	}
+}
+
+func (t *Transport) addHot(c *conn) {
+	c.hot, t.hot = true, append(t.hot, c)
+	c.tellPolled(t.loop.Polled)
 }
 
 // chill takes c out of the poll set.

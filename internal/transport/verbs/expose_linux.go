@@ -42,7 +42,7 @@ func (c *conn) Repin(old transport.Pin, rights transport.Rights) (bool, error) {
 	}
 	mem := p.mem
 	access, err := c.realm.access(rights)
-	if err != nil || !p.deregister() {
+	if declined := err != nil || !p.deregister(); declined {
 		return false, nil
 	}
 	if err = p.register(c.realm, mem, access); err != nil {

@@ -1,0 +1,73 @@
+package suite
+
+import (
+	"bytes"
+	"testing"
+	"time"
+
+	"github.com/weft-fabric/weft"
+)
+
+// An owner that polls is left the reads of its ordinary memory, and may stop at any point of those.
+func TestReadsAreTakenOverFromAnOwnerThatStopsWhilePolling(t *testing.T) {
+	const size = 2 << 20
+	lengths := []int{1, 4099, 60_000, size, 300_000, size, 8, size}
+	eachOverSHM(t, func(t *testing.T, k kind) {
+		c, n, _, r := mappedOwner(t, k, setup{}, size, func(parent *childPipe, n *node, _ *weft.Region) {
+			check(t, n.PostRecv(&weft.Op{Peer: n.peer}))
+			for ctx, done, got := bounded(t), make([]weft.Completion, 1), 0; ctx.Err() == nil && got == 0; {
+				got = n.cq.Poll(done)
+			}
+			childTell(parent, n.Stats().SentBytes)
+		})
+		mappedNeedProcessReads(t, c, r)
+		want, got, handedBack := mappedInkless(size), make([][]byte, len(lengths)), [][]byte(nil)
+		post := func() {
+			for i, length := range lengths {
+				got[i] = make([]byte, length)
+				check(t, n.PostRead(&weft.Op{Peer: n.peer, Buf: got[i], Context: uint64(i)}, r.Slice(size-length, length)))
+			}
+		}
+		reap := func(count int) {
+			for _, done := range n.reap(t, count) {
+				check(t, done.Err)
+				b := got[done.Context]
+				wantBytes(t, b, want[size-len(b):])
+				clear(b)
+				handedBack = append(handedBack, b)
+			}
+		}
+		for before := range lengths {
+			post()
+			reap(len(lengths))
+			post()
+			reap(before)
+			c.stop()
+			reap(len(lengths) - before)
+			c.resume()
+			check(t, n.Write(bounded(t), n.peer, r, 0, want[:8])) // behind its late answers
+		}
+		check(t, n.SendOp(bounded(t), &weft.Op{Peer: n.peer}))
+		if sent := childHear[uint64](c.childPipe); sent < size {
+			t.Errorf("the owner has sent only %d bytes", sent)
+		}
+		for _, b := range handedBack {
+			if bytes.Count(b, []byte{0}) != len(b) {
+				t.Fatal("a late answer has landed in a buffer")
+			}
+		}
+	})
+}
+
+func TestMappedTransferOutlastsThePeerTimeoutOfAStoppedOwner(t *testing.T) {
+	const size = 16 << 10
+	faultInTurn(t, faultKindsWith(t, kind.overMemory, weft.RDM), func(t *testing.T, k kind) {
+		c, n, r, _ := mappedOwner(t, k, setup{config: weft.Config{PeerTimeout: faultTimeout}}, size, nil)
+		c.stop()
+		endless := must(weft.NewStridedList(weft.Stride{Buf: make([]byte, size), Region: r, Size: size, Count: 1 << 30}))(t)
+		check(t, n.PostTransfer(&weft.Transfer{Blocks: endless, Peer: n.peer, Flags: weft.Read}))
+		time.Sleep(faultTimeout * 5 / 4)
+		check(t, n.Cancel(0))
+		wantError(t, n.reap(t, 1)[0].Err, weft.ErrCanceled)
+	})
+}
