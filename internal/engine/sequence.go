@@ -53,6 +53,9 @@ func (s *sequence) oldest() *op {
 
 // next returns the op that may begin now, or nil.
 func (c *conn) next() *op {
+	if c.answers.Empty() && c.cutting.Empty() && c.part == nil {
+		return c.nextOwn()
+	}
 	var o *op
 	for tries := 0; tries < 3 && o == nil; tries++ {
 		switch c.turn = (c.turn + 1) % 3; c.turn {

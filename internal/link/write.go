@@ -133,6 +133,13 @@ func (l *Link) Signal(f *wire.Frame) {
 
 // Add adds a frame whose payload is in v from the given offset on. A long one stays there while HasBody.
 func (l *Link) Add(f *wire.Frame, v *buffer.Vector, from int) {
+	if room, at := l.Room(); at+f.HeaderBound()+f.Size <= len(room) && !l.Ended {
+		n := len(l.encode(room[at:at], f))
+		if v.CopyOut(room[at+n:at+n+f.Size], from); !l.Commit(n + f.Size) {
+			l.EndRecord()
+		}
+		return
+	}
 	l.Signal(f)
 	if l.body, l.at, l.end = v, from, from+f.Size; f.Size <= CopyLimit {
 		l.CopyBody()

@@ -1,6 +1,9 @@
 package wire
 
-import "math"
+import (
+	"math"
+	"math/bits"
+)
 
 // MaxSegments bounds the segments of one access, here as in C libfabric.
 const MaxSegments = 4
@@ -65,9 +68,13 @@ func (a *Access) word() uint64 {
 	return uint64(a.Verb) | uint64(a.Op)<<8 | uint64(a.Type)<<16 | uint64(a.Count)<<24 | uint64(len(a.Blocks)/blockSize)<<32
 }
 
-func (a *Access) appendSegments(b []byte, order byteOrder) []byte {
+func (a *Access) appendSegments(b []byte, bigEndian bool) []byte {
 	for _, s := range a.Segments[:a.Count] {
-		b = order.AppendUint64(order.AppendUint64(order.AppendUint64(b, s.Addr), uint64(s.Len)), s.Key)
+		addr, n, key := s.Addr, uint64(s.Len), s.Key
+		if bigEndian {
+			addr, n, key = bits.ReverseBytes64(addr), bits.ReverseBytes64(n), bits.ReverseBytes64(key)
+		}
+		b = le.AppendUint64(le.AppendUint64(le.AppendUint64(b, addr), n), key)
 	}
 	return b
 }

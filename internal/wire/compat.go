@@ -128,7 +128,7 @@ func (c *Compat) appendMessage(b []byte, f *Frame) []byte {
 		b = c.order.AppendUint64(b, w)
 	}
 	if segments > 0 {
-		b = f.Access.appendSegments(b, c.order)
+		b = f.Access.appendSegments(b, c.order == binary.BigEndian)
 	}
 	return b
 }
@@ -145,7 +145,7 @@ func (c *Compat) Parse(f *Frame, b []byte) (int, error) {
 	if len(b) < header {
 		return 0, nil
 	}
-	r := reader{b: b[:header], at: 8, order: c.order}
+	r := reader{b: b[:header], at: 8, bigEndian: c.order == binary.BigEndian}
 	*f = Frame{Size: r.size() - header, Access: f.Access}
 	if f.Size < 0 {
 		return 0, violation("frame size", c.order.Uint64(b[8:]))

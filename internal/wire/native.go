@@ -110,7 +110,7 @@ func appendMessage(b []byte, f *Frame) []byte {
 		b = le.AppendUint64(le.AppendUint64(le.AppendUint64(b, f.Addr), f.Guard), f.Block)
 	}
 	if f.Flags&Remote != 0 {
-		b = append(f.Access.appendSegments(b, le), f.Access.Blocks...)
+		b = append(f.Access.appendSegments(b, false), f.Access.Blocks...)
 	}
 	return b
 }
@@ -128,7 +128,7 @@ func Parse(f *Frame, b []byte) (int, error) {
 		return 0, violation("payload size", head>>32)
 	}
 	f.Padded = head>>16&padded != 0
-	r := reader{b: b, at: baseSize, order: le}
+	r := reader{b: b, at: baseSize}
 	switch {
 	case f.Kind == 0 || f.Kind >= kinds:
 		return 0, violation("frame kind", uint64(f.Kind))

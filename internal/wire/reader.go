@@ -7,17 +7,20 @@ import (
 
 // A reader takes 8-byte words from a header that may not have arrived whole.
 type reader struct {
-	b     []byte
-	at    int
-	order binary.ByteOrder
-	err   error
+	b         []byte
+	at        int
+	bigEndian bool
+	err       error
 }
 
 func (r *reader) word() uint64 {
 	if r.at += 8; r.at > len(r.b) {
 		return 0
 	}
-	return r.order.Uint64(r.b[r.at-8:])
+	if r.bigEndian {
+		return binary.BigEndian.Uint64(r.b[r.at-8:])
+	}
+	return le.Uint64(r.b[r.at-8:])
 }
 
 func (r *reader) bytes(n int) []byte {

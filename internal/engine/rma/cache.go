@@ -14,6 +14,7 @@ type Server interface {
 type Cache struct {
 	Server Server
 	byKey  map[tableKey]*Region
+	last   *Region
 }
 
 // A tableKey tells apart the regions of domains that share a server.
@@ -24,8 +25,11 @@ type tableKey struct {
 
 // Find returns the region of a key in t, or nil.
 func (c *Cache) Find(t *Table, key uint64) *Region {
-	if r := c.byKey[tableKey{t, key}]; r != nil {
+	if r := c.last; r != nil && r.Key == key && r.table == t {
 		return r
+	}
+	if c.last = c.byKey[tableKey{t, key}]; c.last != nil {
+		return c.last
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -40,7 +44,10 @@ func (c *Cache) Find(t *Table, key uint64) *Region {
 }
 
 // Drop forgets r.
-func (c *Cache) Drop(r *Region) { delete(c.byKey, tableKey{r.table, r.Key}) }
+func (c *Cache) Drop(r *Region) {
+	delete(c.byKey, tableKey{r.table, r.Key})
+	c.last = nil
+}
 
 // Clear keeps long-lived regions from holding on to a server that has stopped.
 func (c *Cache) Clear() {
@@ -49,5 +56,5 @@ func (c *Cache) Clear() {
 		r.caches = slices.DeleteFunc(r.caches, func(other *Cache) bool { return other == c })
 		r.table.mu.Unlock()
 	}
-	c.byKey = nil
+	c.byKey, c.last = nil, nil
 }

@@ -73,9 +73,9 @@ func (t *Target) Resolve(cache *Cache, table *Table, a *wire.Access, brings int,
 
 // Count notes, under the lock of w, that each of the regions has been changed.
 func (t *Target) Count(w *progress.Worker) {
-	for i, r := range t {
-		if r != nil && !slices.Contains(t[:i], r) {
-			r.Counter().Count(w, false)
+	for i := 0; i < len(t) && t[i] != nil; i++ {
+		if c := t[i].Counter(); c != nil && !slices.Contains(t[:i], t[i]) {
+			c.Count(w, false)
 		}
 	}
 }
