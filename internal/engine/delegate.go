@@ -11,10 +11,15 @@ import (
 // is polling anyway answers several times as fast, and any target does for many short blocks. So those
 // reads are delegated to it. If it turns out to have stopped, the processor takes them over.
 
-// awayAfter is how long the target may be silent before that.
-const awayAfter = 20 * time.Millisecond
+const (
+	// awayAfter is how long the target may be silent before that.
+	awayAfter = 20 * time.Millisecond
+	// maxDelegated keeps the requests from filling the ring of a target that has stopped.
+	maxDelegated = 64
+)
 
 type delegation struct {
+	delegated  int // reads that the target has
 	patience   loop.Timer
 	onPatience func() // checkAway, bound once
 	quietAt    uint64 // what had been read of the stream when that was started
@@ -47,7 +52,7 @@ func (c *conn) checkAway() {
 	}
 	away := c.quietAt == c.link.Read
 	c.awaitTarget()
-	if c.away = away; !away || c.changing > 0 || !c.isSettled() {
+	if c.away = away; !away || c.changing > 0 || c.barriers > c.readBarriers || c.unsettled != 0 || c.hasSentInOrder() {
 		return // a change that a read is in order with may or may not have been made
 	}
 	for m := range c.arriving.All {

@@ -56,10 +56,15 @@ func (c *conn) mayGoAround(o *op) bool {
 
 // isSettled reports whether the peer has seen to all that an access must not pass, but for other accesses under way.
 func (c *conn) isSettled() bool {
-	if e := c.ep; e.cfg.Ordered && c.settledAt != c.traffic.SentMessages {
-		c.settledAt, c.unsettled = c.traffic.SentMessages, max(c.unsettled, e.posts, 1)
+	if c.hasSentInOrder() {
+		c.settledAt, c.unsettled = c.traffic.SentMessages, max(c.unsettled, c.ep.posts, 1)
 	}
 	return c.unsettled == 0
+}
+
+// hasSentInOrder reports whether there is a new message that accesses must not pass.
+func (c *conn) hasSentInOrder() bool {
+	return c.ep.cfg.Ordered && c.settledAt != c.traffic.SentMessages
 }
 
 // unsettle is for a send that is being canceled. One that changes a region may yet do so, and not after a later one.

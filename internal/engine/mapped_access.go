@@ -7,6 +7,7 @@ import (
 	"github.com/weft-fabric/weft/internal/buffer"
 	"github.com/weft-fabric/weft/internal/engine/rma"
 	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/sys"
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
@@ -34,8 +35,13 @@ func (c *conn) processorLane(o *op) lane {
 		reached = reached && p.Allows(s, rma.Needs(&a.Access)) && (o.flags&Atomic == 0 || a.isShareable(p.Mapped(s.Addr, s.Len)))
 		a.places[i], mapped = p, mapped && p.View.Mapping != nil
 	}
-	switch {
-	case !reached, !c.mayGoAround(o), !mapped && c.delegates(o):
+	switch o.delegated = false; {
+	case !reached, !c.mayGoAround(o):
+		return byStream
+	case !mapped && c.delegates(o):
+		if c.delegated == maxDelegated {
+			return notYet
+		}
 		return byStream
 	case c.changing > 0 || c.inOrder > 0 && !o.reads() || c.w.IsPostponed(&c.task):
 		return notYet
@@ -56,7 +62,7 @@ func (a *remote) stood() bool {
 func (c *conn) advanceMapped(o *op) {
 	a, from := o.remote, o.framed
 	copied := (from == 0 || a.stood()) && c.step(o)
-	c.countDirect(a.Verb, o.framed-from)
+	c.countMapped(a.places[0], a.Verb, o.framed-from)
 	stood := a.stood()
 	switch c.stepped += o.framed - from + a.Pieces()*pieceCost; {
 	case stood && !copied && a.Verb == wire.Read && !o.delegated:
@@ -75,6 +81,15 @@ func (c *conn) advanceMapped(o *op) {
 	if c.stepped >= passLimit && !c.idle() {
 		c.stepped = 0
 		c.w.Postpone(&c.task)
+	}
+}
+
+// countMapped counts n bytes of a read or write for both ends.
+func (c *conn) countMapped(p *rma.Place, verb wire.Verb, n int) {
+	if c.countDirect(verb, n); verb == wire.Read {
+		sys.Publish(&p.View.Tally.Read, p.View.Tally.Read.Load()+uint64(n))
+	} else {
+		sys.Publish(&p.View.Tally.Written, p.View.Tally.Written.Load()+uint64(n))
 	}
 }
 

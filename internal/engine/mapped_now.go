@@ -7,6 +7,7 @@ import (
 	"github.com/weft-fabric/weft/internal/engine/rma"
 	"github.com/weft-fabric/weft/internal/sys"
 	"github.com/weft-fabric/weft/internal/transport"
+	"github.com/weft-fabric/weft/internal/wire"
 )
 
 // An access to mapped memory needs no op if it is short, in one piece, and passes nothing. It then takes so
@@ -107,11 +108,11 @@ func (c *conn) accessNow(key, addr uint64, buf []byte, u *atomics.Update, flags 
 	case flags&Write != 0:
 		sys.CopyCached(mem, buf)
 		stood = p.View.Stood()
-		c.traffic.SentBytes += uint64(len(mem))
+		c.countMapped(p, wire.Write, n)
 	default:
 		sys.CopyCached(buf, mem)
 		stood = p.View.Stood()
-		c.traffic.ReceivedBytes += uint64(len(mem))
+		c.countMapped(p, wire.Read, n)
 	}
 	if !stood {
 		if flags&Read != 0 {

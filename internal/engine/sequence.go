@@ -121,6 +121,9 @@ func (c *conn) tally(o *op, delta int) {
 	if o.flags&Atomic != 0 {
 		c.atomics[o.lane] += delta
 	}
+	if o.delegated && o.lane == byStream {
+		c.delegated += delta
+	}
 	if o.inOrder {
 		if c.inOrder += delta; !o.reads() {
 			c.changing += delta

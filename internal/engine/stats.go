@@ -27,6 +27,11 @@ func (c *conn) totalTraffic() Traffic {
 	t := c.traffic
 	t.SentBytes += c.link.Written
 	t.ReceivedBytes += c.link.Read
+	if c.link.Mapper != nil {
+		read, written := c.link.Mapper.Reached()
+		t.SentBytes += read
+		t.ReceivedBytes += written
+	}
 	return t
 }
 

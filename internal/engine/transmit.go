@@ -53,6 +53,9 @@ func (c *conn) pump() {
 			c.appendReceipts()
 		}
 		if l.Queued() == 0 {
+			if !c.bulk.Empty() && !l.Ended {
+				c.Schedule() // a short chunk has gone straight into the ring
+			}
 			if c.leaving && l.Ended {
 				c.hangUp()
 			}

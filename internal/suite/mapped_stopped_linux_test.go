@@ -47,9 +47,21 @@ func TestReadsAreTakenOverFromAnOwnerThatStopsWhilePolling(t *testing.T) {
 			c.resume()
 			check(t, n.Write(bounded(t), n.peer, r, 0, want[:8])) // behind its late answers
 		}
+		// More than the ring has room for.
+		c.stop()
+		many := make([]byte, 400)
+		for i := range many {
+			check(t, n.PostRead(&weft.Op{Peer: n.peer, Buf: many[i : i+1]}, r.Slice(i, 1)))
+		}
+		for _, done := range n.reap(t, len(many)) {
+			check(t, done.Err)
+		}
+		wantBytes(t, many, want[:len(many)])
+		c.resume()
+
 		check(t, n.SendOp(bounded(t), &weft.Op{Peer: n.peer}))
-		if sent := childHear[uint64](c.childPipe); sent < size {
-			t.Errorf("the owner has sent only %d bytes", sent)
+		if sent, read := childHear[uint64](c.childPipe), len(bytes.Join(handedBack, nil)); sent < uint64(read) {
+			t.Errorf("the owner counts %d bytes as sent, and %d have been read", sent, read)
 		}
 		for _, b := range handedBack {
 			if bytes.Count(b, []byte{0}) != len(b) {

@@ -174,3 +174,24 @@ func TestOpCanBeReusedAtOnce(t *testing.T) {
 		wantBytes(t, buf, data)
 	})
 }
+
+// What is left of each after its first frame is short enough to be built in a ring, and both are cleared together.
+func TestOffersWithShortTailsAllEnd(t *testing.T) {
+	eachKind(t, func(t *testing.T, k kind) {
+		a, b := k.pair(t, setup{config: weft.Config{PeerTimeout: -1}}, setup{config: weft.Config{PeerTimeout: -1}})
+		want, got := payload(1, k.eager+100), make([]weft.Op, 4)
+		for i := range got {
+			check(t, a.PostSend(&weft.Op{Peer: a.peer, Bufs: [][]byte{want[:1], want[1:]}}))
+			got[i].Buf = make([]byte, 100)
+		}
+		eventually(t, "the offers have come", func() bool { return b.Stats().Unexpected == len(got) })
+		must(b.PostRecvs(got))(t)
+		for _, c := range b.reap(t, len(got)) {
+			wantError(t, c.Err, weft.ErrTruncated)
+			wantBytes(t, c.Buf, want[:100])
+		}
+		for _, c := range a.reap(t, len(got)) {
+			check(t, c.Err)
+		}
+	})
+}

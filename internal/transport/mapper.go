@@ -20,6 +20,9 @@ type Mapper interface {
 	// becomes writable once the rights call for that, if it can.
 	View(at Place, rights Rights) View
 
+	// Reached returns what the peer says that it has read and written here by itself, also after Close.
+	Reached() (read, written uint64)
+
 	// IsPolled reports whether the program at the other end was polling when last it ran.
 	IsPolled() bool
 
@@ -34,10 +37,14 @@ const Outdated = 1
 type View struct {
 	Guard *atomic.Uint64 // holds Key until the exposure is outdated or ends
 	Key   uint64
+	Tally *Tally
 
 	Mapping *Mapping // nil if there is none
 	Offset  uint64   // in that
 }
+
+// A Tally counts the bytes that one end has moved by itself, for the other to see.
+type Tally struct{ Read, Written atomic.Uint64 }
 
 // A Mapping is emptied when its owner has it unmapped, which a faulty one may do at any time.
 type Mapping struct {

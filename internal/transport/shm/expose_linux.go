@@ -18,6 +18,7 @@ type exposer struct {
 	ourGuards, theirGuards *[maxExposed]atomic.Uint64
 	lastSlot               int // the highest that has been used
 	freeSlots              []int
+	read, written          uint64 // the peer's tally, when last looked at
 }
 
 // newKey returns a value for the guard in a slot. Above [transport.Outdated] it holds the slot, and above that chance.
@@ -79,7 +80,7 @@ func (c *conn) Outdate(p transport.Pin) {
 
 // View implements [transport.Mapper].
 func (c *conn) View(at transport.Place, rights transport.Rights) transport.View {
-	view := transport.View{Guard: &c.r.shared.guard, Key: at.Key}
+	view := transport.View{Guard: &c.r.shared.guard, Key: at.Key, Tally: &c.r.shared.tally}
 	if slot := slotOf(at.Key); slot != 0 {
 		view.Guard = &c.theirGuards[slot]
 	}
@@ -92,7 +93,17 @@ func (c *conn) View(at transport.Place, rights transport.Rights) transport.View 
 	return view
 }
 
+// Reached implements [transport.Mapper].
+func (c *conn) Reached() (read, written uint64) {
+	if c.lastSlot > 0 {
+		tally := &c.w.shared.tally
+		c.read, c.written = max(c.read, tally.Read.Load()), max(c.written, tally.Written.Load())
+	}
+	return c.read, c.written
+}
+
 func (c *conn) unexposeAll() {
+	c.Reached()
 	for ; c.lastSlot > 0; c.lastSlot-- {
 		c.ourGuards[c.lastSlot].Store(0)
 	}

@@ -6,6 +6,7 @@ import (
 	"structs"
 	"sync/atomic"
 
+	"github.com/weft-fabric/weft/internal/transport"
 	"github.com/weft-fabric/weft/internal/transport/ring"
 )
 
@@ -26,7 +27,8 @@ type channel struct {
 
 	// The bytes that the reader has finished with.
 	ringTaken, bulkTaken atomic.Uint32
-	_                    [2*line - 8]byte
+	tally                transport.Tally // the reader's
+	_                    [2*line - 24]byte
 
 	readerAsleep atomic.Uint32 // ring the doorbell after publishing a record
 	readerPolled atomic.Uint32 // its program polls, and not just Weft in the background

@@ -28,6 +28,7 @@ func TestLayout(t *testing.T) {
 	}{
 		{"ring taken", unsafe.Offsetof(r.ringTaken), 0},
 		{"bulk taken", unsafe.Offsetof(r.bulkTaken), 4},
+		{"tally", unsafe.Offsetof(r.tally), 8},
 		{"reader asleep", unsafe.Offsetof(r.readerAsleep), 128},
 		{"reader polled", unsafe.Offsetof(r.readerPolled), 132},
 		{"writer asleep", unsafe.Offsetof(r.writerAsleep), 256},
