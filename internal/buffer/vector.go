@@ -8,7 +8,7 @@ import (
 
 // Scattered pieces are seldom in a cache or the TLB, and the processor cannot tell where the next is. So the
 // pages of a group are looked up together, and the start of each piece is fetched while those before it are copied.
-const fetchGroup, fetchAhead, fetchBytes = 32, 4, 512
+const fetchGroup, fetchAhead, fetchBytes = 32, 4, 4 << 10
 
 // A Vector is several buffers, seen as one run of bytes. The zero value is empty.
 type Vector struct {

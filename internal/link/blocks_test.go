@@ -70,7 +70,7 @@ func TestShortPiecesShareWritesAndLongOnesAreNotCopied(t *testing.T) {
 		{shorts, 1, 0},
 		{slices.Concat(shorts, []int{long}, shorts), 2, long},
 		{[]int{long, 1, CopyLimit, long}, 2, 2 * long},
-		{slices.Repeat([]int{4 << 10}, 60), 3, 0}, // more than a batch
+		{slices.Repeat([]int{4 << 10}, 160), 3, 0}, // more than two writes take
 	} {
 		l, p, v := new(Link), new(tallyPipe), new(buffer.Vector)
 		var want []byte

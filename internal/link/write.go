@@ -13,6 +13,8 @@ const (
 	costlyCopy = 48 << 10
 	// batchLimit is how much is gathered for one write.
 	batchLimit = 32 << 10
+	// costlyGather takes its place for the short pieces of one payload, where a write is a system call.
+	costlyGather = 256 << 10
 	// padLimit is the longest payload whose header is not padded. AMD's Zen 3 copies ten
 	// times slower to a place 1 to 31 bytes further into its page than the source, which
 	// is where a bare header puts an aligned payload in the kernel's fresh buffer.
@@ -186,11 +188,14 @@ func (l *Link) Flush() {
 
 // gather moves short pieces of the payload to the batch, so that they share a write.
 func (l *Link) gather() {
-	room := max(batchLimit, l.Traits.Batch) - l.batch.Len()
-	if room <= 0 {
+	if l.batch.Len() >= batchLimit {
 		return
 	}
-	n := l.body.CopyShort(l.batch.Reserve(room)[:min(room, l.end-l.at)], l.at, CopyLimit)
+	room := min(l.end-l.at, batchLimit)
+	if l.Traits.Costly {
+		room = min(l.end-l.at, costlyGather)
+	}
+	n := l.body.CopyShort(l.batch.Reserve(room)[:room], l.at, CopyLimit)
 	l.batch.Commit(n)
 	if l.at += n; l.at == l.end {
 		l.endBody()
