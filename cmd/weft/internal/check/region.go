@@ -50,6 +50,9 @@ func (s *side) closeRegion(i int) {
 // host lets the initiator at regions, and waits until it signals. Their buffer then shows what they hold.
 func (s *side) host(regions ...weft.RemoteRegion) {
 	s.start(s.recvCall(), weft.Op{}, weft.Completion{Message: weft.Message{From: s.peer, Flags: weft.Recv | weft.Untagged}})
+	// A blocking receive has not taken the endpoint's lock yet, and the race detector cannot
+	// follow the order from our writes through the peer to the engine's.
+	s.ep.Room()
 	for _, r := range regions {
 		s.tell(note{Region: r})
 	}
