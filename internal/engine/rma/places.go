@@ -19,6 +19,7 @@ type Place struct {
 	View transport.View // if the link is a Mapper, and there are direct rights
 	mem  []byte         // all of the region, if that has been mapped
 	uses int            // without direct rights
+	seen int            // how many had been remembered when it was last found
 }
 
 // IsLive reports whether the link reaches the region, which therefore is as described.
@@ -59,19 +60,24 @@ type Places struct {
 	byKey   map[uint64]*Place
 	last    *Place
 	lastKey uint64
+	told    int // how many have been remembered
 }
 
 // Find returns the place of a key, or nil.
 func (x *Places) Find(key uint64) *Place {
 	if x.last == nil || x.lastKey != key {
-		x.last, x.lastKey = x.byKey[key], key
+		if x.last, x.lastKey = x.byKey[key], key; x.last != nil {
+			x.last.seen = x.told
+		}
 	}
 	return x.last
 }
 
-// Remember keeps a place, which mapper reaches unless it is nil. Any other can make way, since it can be asked for again.
+// Remember keeps a place, which mapper reaches unless it is nil. Others can make way, since they can be
+// asked for again, but not one of recent use: an access may have it, and be waiting for this one.
 func (x *Places) Remember(key uint64, place *wire.Place, mapper transport.Mapper) {
-	p := &Place{Place: *place}
+	x.told++
+	p := &Place{Place: *place, seen: x.told}
 	if mapper != nil && p.Direct != 0 {
 		p.View = mapper.View(p.At(p.Base), transport.Rights(p.Direct))
 		switch p.mem = p.View.Bytes(p.Len); {
@@ -89,7 +95,7 @@ func (x *Places) Remember(key uint64, place *wire.Place, mapper transport.Mapper
 		if looks--; looks < 0 || len(x.byKey) < fewPlaces {
 			break
 		}
-		if !other.IsLive() || len(x.byKey) >= maxPlaces {
+		if (!other.IsLive() || len(x.byKey) >= maxPlaces) && x.told-other.seen > wire.MaxSegments {
 			delete(x.byKey, key)
 		}
 	}
