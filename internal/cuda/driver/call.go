@@ -18,10 +18,10 @@ func (f *function) call(args ...uintptr) error { return f.check(invoke(f.address
 
 // A frame makes the calls of the data path. As part of an object on the heap it allocates
 // nothing. Pointers among the arguments must be to the heap, and kept alive by the caller.
-type frame struct {
-	args   [9]uintptr
-	popped uintptr
-}
+type frame struct{ args [9]uintptr }
+
+// popped is where the driver puts the context that it pops. Nothing reads it.
+var popped uintptr
 
 func (fr *frame) call(f *function, args ...uintptr) result {
 	return invoke(f.address, fr.args[:copy(fr.args[:], args)])
@@ -39,13 +39,13 @@ func (fr *frame) enter(context uintptr) error {
 }
 
 func (fr *frame) leave() {
-	fr.call(&lib.popContext, uintptr(unsafe.Pointer(&fr.popped)))
+	fr.call(&lib.popContext, uintptr(unsafe.Pointer(&popped)))
 	runtime.UnlockOSThread()
 }
 
 // within calls f with a context current.
 func within(context uintptr, f func() error) error {
-	fr := new(frame) // on the heap, since invoke's arguments escape
+	var fr frame
 	if err := fr.enter(context); err != nil {
 		return err
 	}
