@@ -94,18 +94,26 @@ func (p Pending) Context() context.Context { return cmp.Or(p.claimed.Connected, 
 
 // Recv receives the message into buf, as [Endpoint.Recv] does. If it fails
 // without [Error.Committed], the message is still pending.
-func (p Pending) Recv(ctx context.Context, buf []byte) (Message, error) { return p.redeem(ctx, buf, 0) }
+func (p Pending) Recv(ctx context.Context, buf []byte) (Message, error) {
+	return p.redeem(ctx, &Op{Buf: buf})
+}
+
+// RecvDevice is [Pending.Recv] into a device's memory.
+func (p Pending) RecvDevice(ctx context.Context, buf DeviceBuffer) (Message, error) {
+	return p.redeem(ctx, &Op{Device: buf})
+}
 
 // Discard drops the message. To its sender it counts as received.
 func (p Pending) Discard() error {
-	_, err := p.redeem(context.Background(), nil, engine.Discard)
+	_, err := p.redeem(context.Background(), &Op{Flags: Discard})
 	return err
 }
 
-func (p Pending) redeem(ctx context.Context, buf []byte, flags engine.Flags) (msg Message, err error) {
+func (p Pending) redeem(ctx context.Context, op *Op) (msg Message, err error) {
 	if p.ep == nil {
 		return Message{}, opError("receive", Address{}, errno.NoEntry.With("no message is pending"))
 	}
-	err = p.ep.recv(ctx, &engine.Request{Buf: buf, Context: p.claimed.ID, Flags: engine.Tagged | engine.Claim | flags}, &msg)
+	op.Context, op.Flags = p.claimed.ID, op.Flags|Tagged|Claim
+	err = p.ep.recv(ctx, op.request(), &msg)
 	return msg, err
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/weft-fabric/weft/internal/engine/blocks"
+	"github.com/weft-fabric/weft/internal/memory"
 	"github.com/weft-fabric/weft/internal/sys"
 )
 
@@ -11,6 +12,13 @@ import (
 // comes from.
 type Block struct {
 	Buf    []byte
+	Region RemoteRegion
+	Offset int
+}
+
+// A DeviceBlock is a [Block] whose local buffer is on a device.
+type DeviceBlock struct {
+	Buf    DeviceBuffer
 	Region RemoteRegion
 	Offset int
 }
@@ -25,6 +33,8 @@ type Stride struct {
 
 	Size, Count               int
 	LocalStride, RemoteStride int
+
+	Device DeviceBuffer // instead of Buf
 }
 
 // A BlockList is blocks that have been prepared for a [Transfer]. It never changes, belongs to no
@@ -35,6 +45,17 @@ type BlockList struct{ selection blocks.Selection }
 func NewBlockList(all []Block) BlockList {
 	list := new(blocks.List)
 	list.Set(sys.AliasAll[blocks.Block](slices.Clone(all)))
+	return BlockList{blocks.Selection{List: list}}
+}
+
+// NewDeviceBlockList is [NewBlockList] for buffers on devices, which need not all be on the same.
+func NewDeviceBlockList(all []DeviceBlock) BlockList {
+	places, buffers := make([]Block, len(all)), make([]memory.Buffer, len(all))
+	for i, b := range all {
+		places[i], buffers[i] = Block{Region: b.Region, Offset: b.Offset}, memory.Buffer(b.Buf)
+	}
+	list := new(blocks.List)
+	list.SetOn(sys.AliasAll[blocks.Block](places), buffers)
 	return BlockList{blocks.Selection{List: list}}
 }
 

@@ -36,6 +36,10 @@ type Op struct {
 	// posted, the operation fails with [ErrCanceled].
 	Trigger   *Counter
 	Threshold uint64
+
+	// Device, instead of Buf, is memory such as a GPU's. It goes with neither [Inject] nor
+	// [MultiRecv], nor with atomic operations, and a completion's Buf is then nil.
+	Device DeviceBuffer
 }
 
 func (op *Op) request() *engine.Request { return sys.Alias[engine.Request](op) }

@@ -10,6 +10,12 @@ type Path struct {
 	Encrypted bool `json:"encrypted"` // under a key or TLS
 	// PassedOver says why the auto provider is not using shared memory, or RDMA.
 	PassedOver string `json:"passed_over,omitempty"`
+
+	// Device says how a [DeviceBuffer] of this end last moved, if one has: "ipc" from device to device within
+	// a host, "dmabuf" or "address" by RDMA as it was registered, or "staged" through host memory.
+	Device string `json:"device,omitempty"`
+	// Staged says why it was staged.
+	Staged string `json:"staged,omitempty"`
 }
 
 // Path returns the path to a peer. It fails with [ErrNotConnected] while there is

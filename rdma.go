@@ -25,7 +25,7 @@ var verbsProvider = &provider{
 	},
 	pin: func(r *rma.Region) ([]transport.Pin, error) {
 		p, _ := verbs.Installed()
-		return p.Reserve(r.Mem, r.Rights)
+		return p.Reserve(r.Mem.Host, r.Rights)
 	},
 	offers:  append(networkOffers(ProtoWeftRC, ProtoWeftRC), datagramOffer(ProtoWeftUD, 0)),
 	formats: ipFormats, parseName: fabric.ParseIPName, locate: locateDevices,

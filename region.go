@@ -5,7 +5,7 @@ import (
 	"github.com/weft-fabric/weft/internal/engine"
 	"github.com/weft-fabric/weft/internal/engine/rma"
 	"github.com/weft-fabric/weft/internal/errno"
-	"github.com/weft-fabric/weft/internal/sys"
+	"github.com/weft-fabric/weft/internal/memory"
 )
 
 // A Region is memory that peers may read, write or update, through any endpoint
@@ -32,7 +32,7 @@ type RegionOptions struct {
 	// which that reveals, instead of from zero.
 	Virtual bool
 
-	_ [0]func() // not comparable, so that it can gain any field, as for a device's memory
+	_ [0]func() // not comparable, so that it can gain any field
 }
 
 // Register opens mem to peers, with the rights [RemoteRead], [RemoteWrite] or
@@ -41,10 +41,19 @@ type RegionOptions struct {
 // Close, and the error is [ErrNoMemory] if the limit on locked memory forbids that.
 // On auto it is pinned once a peer with a device uses it, if it can be.
 //
-// On RDMA, a local buffer of a read, write or receive that lies in a region uses the region's pin
+// On RDMA, a local buffer of a read, write, send or receive that lies in a region uses the region's pin
 // instead of one of its own. A pool that is only for that is registered with no rights.
 func (d *Domain) Register(mem []byte, rights Flags, opts *RegionOptions) (*Region, error) {
-	r, err := d.register(mem, nil, rights, opts)
+	r, err := d.register(memory.Run{Host: mem}, nil, rights, opts)
+	return r, opError("register", Address{}, err)
+}
+
+// RegisterDevice is [Domain.Register] for a device's memory, which must not be freed before Close. Peers
+// read and write it as any region, and their atomic operations on it fail with [ErrNotSupported].
+//
+// On RDMA it is pinned when it is first used. If the network card cannot reach it, the engine serves it.
+func (d *Domain) RegisterDevice(mem DeviceBuffer, rights Flags, opts *RegionOptions) (*Region, error) {
+	r, err := d.register(memory.Run{Device: memory.Buffer(mem)}, nil, rights, opts)
 	return r, opError("register", Address{}, err)
 }
 
@@ -61,14 +70,14 @@ func (d *Domain) AllocRegion(size int, rights Flags) (*Region, error) {
 	if err != nil {
 		return nil, opError("allocate region", Address{}, err)
 	}
-	r, err := d.register(block.Mem, block, rights, nil)
+	r, err := d.register(memory.Run{Host: block.Mem}, block, rights, nil)
 	if err != nil {
 		_ = block.Free() // it has not been before
 	}
 	return r, opError("allocate region", Address{}, err)
 }
 
-func (d *Domain) register(mem []byte, block *arena.Block, rights Flags, opts *RegionOptions) (*Region, error) {
+func (d *Domain) register(mem memory.Run, block *arena.Block, rights Flags, opts *RegionOptions) (*Region, error) {
 	if rights&^(RemoteRead|RemoteWrite) != 0 {
 		return nil, errno.Invalid.With("want RemoteRead, RemoteWrite or both, not " + rights.String())
 	}
@@ -76,14 +85,14 @@ func (d *Domain) register(mem []byte, block *arena.Block, rights Flags, opts *Re
 		opts = new(RegionOptions)
 	}
 	r := &Region{d, rma.Region{Mem: mem, Key: opts.Key, Rights: engine.RightsOf(engine.Flags(rights)), Allocated: block != nil}, block}
-	if opts.Virtual && len(mem) > 0 {
-		r.region.Base = sys.Address(&mem[0])
+	if opts.Virtual && mem.Len() > 0 {
+		r.region.Base = mem.Addr()
 	}
 	if err := d.users.add(); err != nil {
 		return nil, err
 	}
 	var err error
-	if d.provider.pin != nil && len(mem) > 0 && rights != 0 {
+	if d.provider.pin != nil && len(mem.Host) > 0 && rights != 0 {
 		err = r.region.Reserve(d.provider.pin)
 	}
 	if err == nil {
@@ -107,13 +116,13 @@ func (r *Region) BindCounter(c *Counter) error {
 	return opError("bind", Address{}, err)
 }
 
-// Bytes returns the memory of r. If that is from [Domain.AllocRegion], no operation may be
+// Bytes returns the memory of r, or nil if that is a device's. If it is from [Domain.AllocRegion], no operation may be
 // using it as a local buffer when r is closed, and any later use of it crashes the program.
-func (r *Region) Bytes() []byte { return r.region.Mem }
+func (r *Region) Bytes() []byte { return r.region.Mem.Host }
 
 // Remote returns what a peer needs to access r.
 func (r *Region) Remote() RemoteRegion {
-	return RemoteRegion{Key: r.region.Key, Addr: r.region.Base, Len: len(r.region.Mem)}
+	return RemoteRegion{Key: r.region.Key, Addr: r.region.Base, Len: r.region.Mem.Len()}
 }
 
 // Close fails the accesses to r that are under way, and all later ones. Once it

@@ -3,6 +3,7 @@ package buffer
 import (
 	"math"
 
+	"github.com/weft-fabric/weft/internal/memory"
 	"github.com/weft-fabric/weft/internal/sys"
 )
 
@@ -16,6 +17,10 @@ type Vector struct {
 	rest  [][]byte // its storage is kept from one use to the next
 	Len   int
 
+	// Device takes the place of First and rest once there is a piece on a device. It is then one of Stager's.
+	Device *memory.Vector
+	Stager *memory.Stager
+
 	// The last piece of rest that was looked for, and where it starts after First. Going forward so takes no search.
 	at, start int
 }
@@ -28,7 +33,7 @@ func (v *Vector) Set(first []byte, more [][]byte) {
 	}
 }
 
-// Add appends a buffer.
+// Add appends a buffer to a vector that has nothing on a device.
 func (v *Vector) Add(b []byte) {
 	if v.Len == 0 {
 		v.First = b
@@ -38,23 +43,89 @@ func (v *Vector) Add(b []byte) {
 	v.Len += len(b)
 }
 
+// AddRun appends a buffer of either kind.
+func (v *Vector) AddRun(r *memory.Run) {
+	if v.Device == nil && !r.IsDevice() {
+		v.Add(r.Host)
+		return
+	}
+	if v.Device == nil {
+		all, n := v.Stager.NewVector(), v.Len
+		all.Add(memory.Run{Host: v.First})
+		for _, b := range v.rest {
+			all.Add(memory.Run{Host: b})
+		}
+		v.Reset()
+		v.Device, v.Len = all, n
+	}
+	v.Device.Add(*r)
+	v.Len += r.Len()
+}
+
 // IsContiguous reports whether First is all of v.
-func (v *Vector) IsContiguous() bool { return len(v.rest) == 0 }
+func (v *Vector) IsContiguous() bool { return len(v.First) == v.Len }
 
 // Reset empties v.
 func (v *Vector) Reset() {
-	v.First, v.Len = nil, 0
-	if len(v.rest) > 0 {
-		clear(v.rest)
-		v.rest, v.at, v.start = v.rest[:0], 0, 0
+	if v.First, v.Len = nil, 0; len(v.rest) > 0 || v.Device != nil {
+		v.resetPieces()
 	}
 }
 
-// Span returns the contiguous bytes from offset from, ending at to or earlier.
+func (v *Vector) resetPieces() {
+	if clear(v.rest); v.Device != nil {
+		v.Device.Release()
+	}
+	v.rest, v.at, v.start, v.Device = v.rest[:0], 0, 0, nil
+}
+
+// Piece returns the contiguous bytes from offset from, ending at to or earlier, wherever they are.
 // It is empty past the end.
+func (v *Vector) Piece(from, to int) memory.Run {
+	if v.Device != nil {
+		return v.Device.Piece(from, to)
+	}
+	return memory.Run{Host: v.Span(from, to)}
+}
+
+// Span is Piece for the processor to read. It has a copy of a device's bytes, as [memory.Vector.Span] describes.
 func (v *Vector) Span(from, to int) []byte {
+	if v.Device != nil {
+		return v.Device.Span(from, to)
+	}
 	b := v.tail(from)
 	return b[:min(len(b), to-from)]
+}
+
+// Window is Span for the processor to write. Filled follows.
+func (v *Vector) Window(from, to int) []byte {
+	if v.Device != nil {
+		return v.Device.Window(from, to)
+	}
+	return v.Span(from, to)
+}
+
+// Filled says that the first n bytes of the latest window are there.
+func (v *Vector) Filled(n int) {
+	if v.Device != nil {
+		v.Device.Filled(n)
+	}
+}
+
+// Settle returns once what has been written is in its place, or why it is not.
+func (v *Vector) Settle() error {
+	if v.Device == nil {
+		return nil
+	}
+	return v.Device.Settle()
+}
+
+// Err returns why a device has failed to give or take bytes.
+func (v *Vector) Err() error {
+	if v.Device == nil {
+		return nil
+	}
+	return v.Device.Err()
 }
 
 // tail returns what is left of the piece that has the given offset.
@@ -83,16 +154,25 @@ func (v *Vector) tail(offset int) []byte {
 
 // CopyIn copies as much of b as fits to the given offset.
 func (v *Vector) CopyIn(offset int, b []byte) {
-	for len(b) > 0 && offset < v.Len {
-		n := copy(v.tail(offset), b)
+	for len(b) > 0 && offset < v.Len && v.Err() == nil {
+		n := copy(v.Window(offset, offset+len(b)), b)
+		v.Filled(n)
 		offset, b = offset+n, b[n:]
 	}
 }
 
-// CopyOut fills b from the given offset. There must be that many bytes.
-func (v *Vector) CopyOut(b []byte, offset int) { v.CopyShort(b, offset, math.MaxInt) }
+// CopyOut fills b from the given offset. There must be that many bytes, and Err says whether they were to be had.
+func (v *Vector) CopyOut(b []byte, offset int) {
+	if v.Device == nil {
+		v.CopyShort(b, offset, math.MaxInt)
+		return
+	}
+	for n := 0; n < len(b) && v.Err() == nil; {
+		n += copy(b[n:], v.Span(offset+n, offset+len(b)))
+	}
+}
 
-// CopyShort is CopyOut that stops at a piece of which more than limit is left. It returns the bytes copied.
+// CopyShort is CopyOut from host memory that stops at a piece of which more than limit is left. It returns the bytes copied.
 func (v *Vector) CopyShort(b []byte, offset, limit int) (n int) {
 	for n < len(b) {
 		piece := v.tail(offset + n)
@@ -104,7 +184,7 @@ func (v *Vector) CopyShort(b []byte, offset, limit int) (n int) {
 	return n
 }
 
-// CopyFrom copies the bytes between two offsets from src, which has them and does not overlap v.
+// CopyFrom copies the bytes between two offsets from src, which has them and does not overlap v. Both are host memory.
 func (v *Vector) CopyFrom(src *Vector, from, to int) {
 	for from < to {
 		b := src.Span(from, to)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/weft-fabric/weft"
 	"github.com/weft-fabric/weft/internal/loop"
+	"github.com/weft-fabric/weft/internal/memory"
 	"github.com/weft-fabric/weft/internal/rdma/model"
 	"github.com/weft-fabric/weft/internal/transport"
 )
@@ -46,12 +47,12 @@ func (n *node) readsRaw(door *node, mem []byte) bool {
 	until(&peer.up)
 
 	var done, pinned bool
-	read := &transport.Transfer{Local: make([]byte, 64), Done: func() { done = true }}
+	read := &transport.Transfer{Local: memory.Run{Host: make([]byte, 64)}, Done: func() { done = true }}
 	if read.Addr, read.Key, pinned = door.spy.place(mem); !pinned || !c.Start(read) {
 		t.Fatalf("nothing was tried: pinned %v", pinned)
 	}
 	until(&done)
-	return bytes.Equal(read.Local, mem[:64])
+	return bytes.Equal(read.Local.Host, mem[:64])
 }
 
 // exposures are the ways in which b's memory comes to be pinned for a.

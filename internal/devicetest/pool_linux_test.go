@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/weft-fabric/weft"
+	"github.com/weft-fabric/weft/internal/rdma/model"
 )
 
 // eachPool runs test with each set of rights that a pool can have.
@@ -19,11 +20,12 @@ func eachPool(t *testing.T, test func(t *testing.T, a, b *node, rights weft.Flag
 	}
 }
 
-// usePool writes out of buf, and then reads and receives into it.
+// usePool sends and writes out of buf, and then reads and receives into it.
 func usePool(a, b *node, at weft.RemoteRegion, buf []byte) {
 	t, data := a.t, noise(len(buf))
 	t.Helper()
 	copy(buf, data)
+	sendFrom(a, b, buf)
 	check(t, a.Write(bounded(t), a.peer, at, 0, buf))
 	clear(buf)
 	check(t, a.Read(bounded(t), a.peer, at, 0, buf))
@@ -33,6 +35,15 @@ func usePool(a, b *node, at weft.RemoteRegion, buf []byte) {
 	must(a.Recv(bounded(t), a.peer, 1, buf))(t)
 	check(t, b.next().Err)
 	wantBytes(t, buf, data)
+}
+
+func sendFrom(a, b *node, buf []byte) {
+	t, got := a.t, make([]byte, len(buf))
+	t.Helper()
+	a.send(buf, 2)
+	must(b.Recv(bounded(t), b.peer, 2, got))(t)
+	check(t, a.next().Err)
+	wantBytes(t, got, buf)
 }
 
 func (n *node) registrations() int { return n.device.Counts().Calls["Register"] }
@@ -85,13 +96,13 @@ func TestModelPoolIsOutOfReachUntilItsKeyIsNamed(t *testing.T) {
 		usePool(a, b, at, mem)
 		_, key, _ := a.spy.place(mem)
 		wantEqual(t, "the latest key that allows remote reads", key, reserved)
-		got := make([]byte, len(mem))
+		got, before := make([]byte, len(mem)), b.Stats().DeviceBytes
 		if err := b.Read(bounded(t), b.peer, pool.Remote(), 0, got); rights == 0 {
 			wantError(t, err, weft.ErrAccess)
 		} else {
 			check(t, err)
 			wantBytes(t, got, noise(len(mem)))
-			wantEqual(t, "bytes read by the peer's device", b.Stats().DeviceBytes, uint64(len(mem)))
+			wantEqual(t, "bytes read by the peer's device", b.Stats().DeviceBytes-before, uint64(len(mem)))
 		}
 		usePool(a, b, at, mem)
 		wantIntact(a, b)
@@ -145,4 +156,62 @@ func TestModelPooledTransferOutlivesItsRegionOrIsCanceled(t *testing.T) {
 			})
 		}
 	}
+}
+
+// On a real device this is what shows that windows are bound as its driver wants.
+func TestSendsFromAPoolUseWindows(t *testing.T) {
+	eachPool(t, func(t *testing.T, a, b *node, rights weft.Flags) {
+		mem := noise(4 * eager)
+		a.register(mem, rights)
+		before := a.spy.windows.Load()
+		for i := range 300 { // more than a key has values of its own
+			sendFrom(a, b, mem[i:][:2*eager])
+		}
+		wantEqual(t, "windows", a.spy.windows.Load()-before, 300)
+		wantIntact(a, b)
+	})
+}
+
+func TestModelSendFromAPoolOutlivesItsRegionOrIsCanceled(t *testing.T) {
+	for _, way := range []string{"close", "cancel", "cancel before the bind", "close the endpoint"} {
+		t.Run(way, func(t *testing.T) {
+			eachPool(t, func(t *testing.T, a, b *node, rights weft.Flags) {
+				mem := noise(long)
+				pool := a.register(mem, rights)
+				if rights != 0 {
+					check(t, b.Read(bounded(t), b.peer, pool.Remote(), 0, make([]byte, 8)))
+				}
+				if way == "cancel before the bind" {
+					a.hold()
+				}
+				if a.send(mem, 1); way != "cancel before the bind" {
+					eventually(t, "it is on offer", func() bool { return b.Stats().Unexpected == 1 })
+				}
+				switch way {
+				case "close":
+					check(t, pool.Close())
+					got := make([]byte, long)
+					must(b.Recv(bounded(t), b.peer, 1, got))(t)
+					check(t, a.next().Err)
+					wantBytes(t, got, mem)
+				case "close the endpoint":
+					check(t, a.Close())
+					return
+				default:
+					check(t, a.Cancel(1))
+					wantError(t, a.next().Err, weft.ErrCanceled)
+				}
+				wantEqual(t, "windows left", a.device.Counts().Live["Window"], 0)
+				wantIntact(a, b)
+			})
+		})
+	}
+}
+
+func TestModelWithoutWindowsASendPinsForItself(t *testing.T) {
+	a, b := pair(t, setup{device: model.Options{NoWindows: true}}, setup{})
+	mem := noise(long)
+	a.register(mem, 0)
+	sendFrom(a, b, mem)
+	wantEqual(t, "bytes read by the peer's device", b.Stats().DeviceBytes, long)
 }

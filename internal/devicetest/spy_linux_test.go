@@ -4,6 +4,7 @@ package devicetest
 
 import (
 	"sync"
+	"sync/atomic"
 
 	"github.com/weft-fabric/weft/internal/rdma"
 	"github.com/weft-fabric/weft/internal/sys"
@@ -12,7 +13,8 @@ import (
 // A spy is a library that notes the device's keys, which spares a test the guessing.
 type spy struct {
 	rdma.Library
-	keys sync.Map // the latest for each address
+	keys    sync.Map // the latest for each address
+	windows atomic.Int64
 }
 
 func (s *spy) place(mem []byte) (addr, key uint64, ok bool) {
@@ -75,4 +77,12 @@ func (d spyPD) Register(b []byte, access rdma.Access) (rdma.MR, error) {
 		d.spy.keys.Store(sys.Address(&b[0]), key)
 	}
 	return mr, err
+}
+
+func (d spyPD) NewWindow() (rdma.Window, error) {
+	w, err := d.PD.NewWindow()
+	if err == nil {
+		d.spy.windows.Add(1)
+	}
+	return w, err
 }

@@ -63,6 +63,7 @@ type remote struct {
 func (o *op) makeRemote(a *wire.Access) *remote {
 	if o.remote == nil {
 		o.remote = new(remote)
+		o.remote.other.Stager = o.buf.Stager
 	}
 	spare := o.remote.Blocks[:0]
 	o.remote.Access = *a
@@ -170,13 +171,13 @@ func (e *Endpoint) access(r *Request, a *Access, blocking bool) (*op, error) {
 	o.data = r.Data
 	switch other := &o.makeRemote(&a.Access).other; a.Verb {
 	case wire.Write:
-		if o.buf.Set(r.Buf, r.Bufs); flags&Inject != 0 && !blocking {
+		if r.fill(&o.buf); flags&Inject != 0 && !blocking {
 			o.keepCopy()
 		}
 	case wire.Read:
-		other.Set(r.Buf, r.Bufs)
+		r.fill(other)
 	default:
-		other.Set(r.Buf, r.Bufs)
+		r.fill(other)
 		o.useCopy(buffer.Get(a.Operand.size() + a.Compare.size()))
 		a.Compare.appendTo(a.Operand.appendTo(o.buf.First[:0]))
 	}
@@ -223,9 +224,11 @@ func (c *conn) refused(f *wire.Frame) error {
 	why := "refused by the target"
 	if code == errno.Invalid {
 		why = "the target is misaligned for the type, or not a whole number of elements"
+	} else if f.Code == errno.IO {
+		why = "the target's device has failed"
 	}
 	// Only an access that was cut short can have changed anything.
-	o.failure = &Failure{Err: code.With(why), Name: c.name, Committed: code == errno.ConnAborted}
+	o.failure = &Failure{Err: code.With(why), Name: c.name, Committed: code == errno.ConnAborted || code == errno.IO}
 	c.stopSending(o)
 	return nil
 }

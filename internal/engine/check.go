@@ -17,8 +17,7 @@ func (e *Endpoint) admitRequest(s *side, r *Request, defaults Flags) (Flags, err
 	if flags&Tagged == 0 {
 		flags |= Msg
 	}
-	if flags&^s.allowed != 0 || flags&kindFlags == kindFlags || (r.Tag|r.Ignore)&noTag(flags) != 0 ||
-		len(r.Bufs) > 0 && (len(r.Bufs) > s.IOVLimit || r.Buf != nil) {
+	if flags&^s.allowed != 0 || flags&kindFlags == kindFlags || (r.Tag|r.Ignore)&noTag(flags) != 0 || !r.fits(s.IOVLimit) {
 		return 0, e.refusal(s, r, flags)
 	}
 	return s.reporting(flags) | s.events&(Send|Recv), nil
@@ -60,19 +59,24 @@ func (e *Endpoint) refusal(s *side, r *Request, flags Flags) error {
 }
 
 func bufsRefusal(s *side, r *Request) error {
+	if r.Device.Len() > 0 {
+		return errno.Invalid.With("Device is set as well as Buf or Bufs")
+	}
 	if r.Buf != nil {
 		return errno.Invalid.With("both Buf and Bufs are set")
 	}
 	return errno.Invalid.With(fmt.Sprintf("%d buffers, and the limit is %d", len(r.Bufs), s.IOVLimit))
 }
 
-// checkInject refuses to inject too much, unless that was only the default.
+// checkInject refuses what cannot be injected, unless that was only the default.
 func (e *Endpoint) checkInject(r *Request, flags Flags) (Flags, error) {
 	switch {
-	case flags&Inject == 0 || r.size() <= e.cfg.InjectSize+e.cfg.Prefix:
+	case flags&Inject == 0 || r.size() <= e.cfg.InjectSize+e.cfg.Prefix && r.Device.Len() == 0:
 		return flags, nil
 	case r.Flags&Inject == 0:
 		return flags &^ Inject, nil
+	case r.Device.Len() > 0:
+		return 0, errno.NotSupported.With("a device's memory cannot be injected")
 	}
 	return 0, errno.MessageSize.With(fmt.Sprintf("%d bytes, and the inject size is %d", r.size(), e.cfg.InjectSize))
 }
@@ -100,8 +104,10 @@ func (e *Endpoint) checkAccess(r *Request, a *Access) (Flags, error) {
 		return 0, errNoQueue
 	case r.Flags&^known != 0 || r.Tag|r.Ignore != 0:
 		return 0, errno.Invalid.With(fmt.Sprintf("a tag, or flags %#x, make no sense on this access", uint64(r.Flags&^known)))
-	case len(r.Bufs) > max(e.tx.IOVLimit, wire.MaxSegments) || len(r.Bufs) > 0 && r.Buf != nil:
+	case !r.fits(max(e.tx.IOVLimit, wire.MaxSegments)):
 		return 0, bufsRefusal(&e.tx, r)
+	case need&Atomic != 0 && r.Device.Len() > 0:
+		return 0, errno.NotSupported.With("atomic operations take no device's memory")
 	case need&Atomic != 0:
 		return flags &^ Inject, checkAtomic(a, size, total)
 	case size != total:

@@ -19,6 +19,8 @@ func (e *Endpoint) checkSpecial(r *Request, flags Flags, how call) error {
 		return errno.Invalid.With("MultiRecv goes only with a plain posted receive")
 	case flags&MultiRecv != 0 && len(r.Bufs) > 1:
 		return errno.Invalid.With("a multi-receive buffer must be in one piece")
+	case flags&MultiRecv != 0 && r.Device.Len() > 0:
+		return errno.NotSupported.With("a multi-receive buffer must be host memory")
 	case flags&(Peek|Claim|Discard) == Discard:
 		return errno.Invalid.With("Discard needs Peek or Claim")
 	case flags&(Peek|Claim|Discard) == Peek|Claim|Discard:
@@ -94,7 +96,7 @@ func (e *Endpoint) redeem(r *Request, flags Flags, how call) (*op, error) {
 		o.peeked(m)
 		m.drop()
 	} else {
-		o.buf.Set(r.Buf, r.Bufs)
+		r.fill(&o.buf)
 		m.deliver(o)
 	}
 	return o, nil

@@ -47,6 +47,7 @@ type conn struct {
 	receipts
 	receiver
 	puller
+	devicePath
 	lanes
 	delegation
 	transfers
@@ -97,13 +98,17 @@ func (c *conn) Serve() {
 	if c.link.IsPaused() && c.state != closed {
 		c.resume()
 	}
+	copying := false
 	if !c.pulling.Empty() {
+		copying = c.pullSources()
 		c.pull()
 	}
 	for c.link.Mapper != nil && !c.moving.Empty() && !c.w.IsPostponed(&c.task) {
 		c.advanceMapped(c.moving.First())
 	}
-	c.pump()
+	if c.pump(); copying && c.state != closed {
+		c.w.Postpone(&c.task) // a device does not say when it has finished
+	}
 }
 
 // Closed implements [transport.Handler].

@@ -67,7 +67,7 @@ func (b *dgram) send(r *Request, flags Flags, blocking bool) (*op, error) {
 		return nil, errno.MessageSize.With(fmt.Sprintf("%d bytes, and a datagram holds %d", size, e.cfg.MaxDatagram))
 	}
 	o := e.accept(&e.tx, r, flags, blocking)
-	o.buf.Set(r.Buf, r.Bufs)
+	r.fill(&o.buf)
 	o.stage, o.peer = outgoing, p
 	b.unsent++
 	if p.route == nil && b.lookups[p] == nil {
@@ -105,11 +105,14 @@ func (b *dgram) Writable() {
 }
 
 func (b *dgram) transmit(o *op) error {
-	for at := b.ep.cfg.Prefix; at < o.buf.Len; {
+	for at := b.ep.cfg.Prefix; at < o.buf.Len && o.buf.Err() == nil; {
 		piece := o.buf.Span(at, o.buf.Len)
 		b.pieces, at = append(b.pieces, piece), at+len(piece)
 	}
-	err := b.port.Send(o.peer.route, b.pieces)
+	err := o.buf.Err()
+	if err == nil {
+		err = b.port.Send(o.peer.route, b.pieces)
+	}
 	clear(b.pieces)
 	b.pieces = b.pieces[:0]
 	return err

@@ -4,6 +4,7 @@ import (
 	"github.com/weft-fabric/weft/internal/atomics"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/loop"
+	"github.com/weft-fabric/weft/internal/memory"
 	"github.com/weft-fabric/weft/internal/sys"
 	"github.com/weft-fabric/weft/internal/transport"
 	"github.com/weft-fabric/weft/internal/wire"
@@ -32,7 +33,7 @@ func (c *conn) deviceVerb(o *op) (verb transport.Verb, need transport.Rights, ok
 // deviceLane returns byDevice if that can make the access o, and finds its places.
 func (c *conn) deviceLane(o *op) lane {
 	a := o.remote
-	_, need, ok := c.deviceVerb(o)
+	verb, need, ok := c.deviceVerb(o)
 	if !ok {
 		return byStream
 	}
@@ -51,6 +52,9 @@ func (c *conn) deviceLane(o *op) lane {
 		}
 		a.places[i] = p
 	}
+	if !c.reaches(o, o.local(), verb) {
+		return byStream
+	}
 	return byDevice
 }
 
@@ -58,17 +62,17 @@ func (c *conn) deviceLane(o *op) lane {
 func (c *conn) beginOnDevice(o *op) {
 	a := o.remote
 	verb, _, _ := c.deviceVerb(o)
-	start := func(at transport.Place, local []byte) *transfer {
+	start := func(at transport.Place, local memory.Run) *transfer {
 		o.parts++
-		return c.newTransfer(o.id, true, verb, local, at)
+		return c.newTransfer(o, o.id, true, verb, local, at)
 	}
 	if o.flags&Atomic != 0 {
-		t := start(a.places[0].At(a.Segments[0].Addr), a.other.First)
+		t := start(a.places[0].At(a.Segments[0].Addr), memory.Run{Host: a.other.First})
 		if t.Operand = sys.Load[uint64](o.buf.First); verb == transport.CompareSwap {
 			t.Compare = sys.Load[uint64](o.buf.First[8:])
 		}
 		if a.Verb != wire.Fetch {
-			t.Local = t.scratch[:]
+			t.Local.Host = t.scratch[:]
 		} else {
 			o.buf, a.other = a.other, o.buf
 		}
@@ -83,9 +87,9 @@ func (c *conn) beginOnDevice(o *op) {
 	for i := range a.Pieces() {
 		segment, addr, n := a.Piece(i)
 		for at := 0; at < n; {
-			local := o.buf.Span(from+at, from+n)
+			local := o.buf.Piece(from+at, from+n)
 			c.move(start(a.places[segment].At(addr+uint64(at)), local))
-			at += len(local)
+			at += local.Len()
 		}
 		from += n
 	}

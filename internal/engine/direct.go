@@ -6,6 +6,7 @@ import (
 
 	"github.com/weft-fabric/weft/internal/list"
 	"github.com/weft-fabric/weft/internal/loop"
+	"github.com/weft-fabric/weft/internal/memory"
 	"github.com/weft-fabric/weft/internal/transport"
 	"github.com/weft-fabric/weft/internal/wire"
 )
@@ -48,17 +49,60 @@ type transfer struct {
 // export lets the receiver of the offer f read o's buffer itself, if the link can.
 func (c *conn) export(o *op, f *wire.Frame) bool {
 	// Closing a region must not wait for a device's peer twice.
-	if c.link.Direct == nil || !o.buf.IsContiguous() || o.serving && c.link.Device != nil {
+	if c.link.Direct == nil || o.serving && c.link.Device != nil {
 		return false
 	}
-	place, pin, err := c.link.Direct.Export(o.buf.First)
+	if o.buf.Device != nil && c.link.Device == nil {
+		return c.exportSource(o, f)
+	}
+	if !o.buf.IsContiguous() && o.buf.Device == nil {
+		return false
+	}
+	b := o.buf.Piece(0, o.buf.Len)
+	if b.Len() < o.buf.Len {
+		return false
+	}
+	place, pin, err := c.exportRun(&b)
 	if err != nil {
 		c.traffic.PinFailures++
+		c.noteDeclined(&o.buf, err)
 		return false
 	}
 	o.pin, o.exported = pin, true
 	f.Flags, f.Addr, f.Guard, f.Block = f.Flags|wire.Direct, place.Addr, place.Key, place.Block
 	return true
+}
+
+// exportRun pins nothing if b lies in a pool that can be shared.
+func (c *conn) exportRun(b *memory.Run) (place transport.Place, pin transport.Pin, err error) {
+	if c.link.Device != nil {
+		if pool := c.poolOf(b, transport.Read); pool != nil {
+			pin = c.link.Device.Share(pool, *b)
+		}
+	}
+	switch {
+	case pin != nil:
+	case !b.IsDevice():
+		return c.link.Direct.Export(b.Host)
+	default:
+		if pin, err = c.link.Device.Pin(*b, transport.MayRead); err != nil {
+			return place, nil, err
+		}
+	}
+	return pin.Place(), pin, nil
+}
+
+// localNeed returns what a pin must allow for a transfer's own buffer. That of a write may be read-only.
+func localNeed(verb transport.Verb) transport.Rights {
+	if verb == transport.Write {
+		return 0
+	}
+	return transport.MayFill
+}
+
+// poolOf returns the pin of a region that holds b and would do for a transfer, or nil.
+func (c *conn) poolOf(b *memory.Run, verb transport.Verb) transport.Pin {
+	return c.pools.Pin(&c.w.regions, c.ep.cfg.Regions, c.link.Device, b, localNeed(verb))
 }
 
 func (o *op) unpin() {
@@ -96,7 +140,7 @@ func (c *conn) pull() {
 		switch {
 		case c.reading == maxReading || c.streaming != nil || c.w.IsPostponed(&c.task):
 			return
-		case m.reading:
+		case m.reading || m.source != nil:
 		case c.link.Device != nil:
 			c.readPiece(m, devicePiece)
 		default:
@@ -131,12 +175,12 @@ func (p *puller) paceOf(m *inbound) *pace {
 
 // readPiece starts a transfer of at most limit bytes of m, and returns their number.
 func (c *conn) readPiece(m *inbound, limit int) int {
-	local := m.window(min(m.want-m.got, limit))
-	t := c.newTransfer(m.waiter.ID, false, transport.Read, local, m.place)
+	local := m.recv.buf.Piece(m.got, min(m.want, m.got+limit))
+	t := c.newTransfer(m.recv, m.waiter.ID, false, transport.Read, local, m.place)
 	t.Addr += uint64(m.got)
 	m.reading = true
 	if c.reading++; c.startTransfer(t) {
-		return len(local)
+		return local.Len()
 	}
 	m.reading = false
 	c.reading--
@@ -176,7 +220,7 @@ func (c *conn) settleDevice() {
 	}
 }
 
-func (c *conn) newTransfer(id uint64, forOp bool, verb transport.Verb, local []byte, at transport.Place) *transfer {
+func (c *conn) newTransfer(o *op, id uint64, forOp bool, verb transport.Verb, local memory.Run, at transport.Place) *transfer {
 	var t *transfer
 	if last := len(c.spare) - 1; last >= 0 {
 		t, c.spare = c.spare[last], c.spare[:last]
@@ -185,11 +229,12 @@ func (c *conn) newTransfer(id uint64, forOp bool, verb transport.Verb, local []b
 		t.Done = t.done
 	}
 	if t.id, t.forOp, t.Verb, t.Local, t.Place = id, forOp, verb, local, at; c.link.Device != nil {
-		need := transport.MayFill
-		if verb == transport.Write {
-			need = 0 // the memory may be read-only
+		if t.Pin = o.held; t.Pin == nil {
+			t.Pin = c.poolOf(&t.Local, verb)
 		}
-		t.Pin = c.pools.Pin(&c.w.regions, c.ep.cfg.Regions, c.link.Device, local, need)
+		if t.Pin != nil {
+			c.noteDirect(&o.buf, t.Pin)
+		}
 	}
 	return t
 }
@@ -201,13 +246,13 @@ func (c *conn) startTransfer(t *transfer) bool {
 	if c.link.Direct.Start(&t.Transfer) {
 		return true
 	}
-	t.Local, t.Pin, c.spare = nil, nil, append(c.spare, t)
+	t.Local, t.Pin, c.spare = memory.Run{}, nil, append(c.spare, t)
 	return false
 }
 
 func (t *transfer) done() {
-	c, n := t.conn, len(t.Local)
-	t.Local, t.Pin, c.spare, c.heard = nil, nil, append(c.spare, t), true
+	c, n := t.conn, t.Local.Len()
+	t.Local, t.Pin, c.spare, c.heard = memory.Run{}, nil, append(c.spare, t), true
 	if c.link.Device != nil {
 		c.traffic.DeviceBytes += uint64(n)
 	}

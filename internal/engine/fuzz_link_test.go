@@ -126,7 +126,7 @@ func (directLink) Revoke() {}
 
 // Start succeeds if the peer has made its key odd.
 func (directLink) Start(t *transport.Transfer) bool {
-	if clear(t.Local); t.Key%2 == 0 {
+	if clear(t.Local.Host); t.Key%2 == 0 {
 		return false
 	}
 	t.Done()

@@ -119,7 +119,7 @@ func (v *victim) act(action uint8, argument int) {
 		v.postWildcards()
 	case actCloseRegion:
 		if v.region.Close() == nil {
-			v.reclaim(v.region.Mem)
+			v.reclaim(v.region.Mem.Host)
 		}
 	}
 	v.reap()
@@ -140,8 +140,8 @@ func FuzzLibfabricPeer(f *testing.F) { fuzzSessions(f, libfabricSeeds()) }
 func TestSeedsAreServedToTheirEnd(t *testing.T) {
 	for _, s := range slices.Concat(weftSeeds(), libfabricSeeds()) {
 		v := session(t, s.mode, nil, s.hello, s.frames)
-		if v.successes < s.successes || string(v.region.Mem[:len(lastWords)]) != lastWords {
-			t.Errorf("mode %#x, hello %x: %d of %d operations succeeded, and the region begins %q", s.mode, s.hello, v.successes, s.successes, v.region.Mem[:8])
+		if v.successes < s.successes || string(v.region.Mem.Host[:len(lastWords)]) != lastWords {
+			t.Errorf("mode %#x, hello %x: %d of %d operations succeeded, and the region begins %q", s.mode, s.hello, v.successes, s.successes, v.region.Mem.Host[:8])
 		}
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/weft-fabric/weft/internal/engine/complete"
 	"github.com/weft-fabric/weft/internal/engine/rma"
 	"github.com/weft-fabric/weft/internal/loop"
+	"github.com/weft-fabric/weft/internal/memory"
 	"github.com/weft-fabric/weft/internal/testenv/expect"
 	"github.com/weft-fabric/weft/internal/transport"
 	"github.com/weft-fabric/weft/internal/wire"
@@ -55,8 +56,8 @@ func newVictim(t *testing.T, connected, direct bool) *victim {
 		ID: 1 << 63, Connected: connected, Caps: caps, Directed: true, Regions: new(rma.Table),
 		Tx: limits, Rx: limits, InjectSize: 64, Budget: 32 << 10, Log: slog.New(slog.DiscardHandler),
 	}
-	v.region = rma.Region{Mem: v.buffer(long), Key: openKey, Rights: engine.RightsOf(engine.RemoteRead | engine.RemoteWrite)}
-	v.readOnly = rma.Region{Mem: v.buffer(64), Key: readOnlyKey, Rights: engine.RightsOf(engine.RemoteRead)}
+	v.region = rma.Region{Mem: memory.Run{Host: v.buffer(long)}, Key: openKey, Rights: engine.RightsOf(engine.RemoteRead | engine.RemoteWrite)}
+	v.readOnly = rma.Region{Mem: memory.Run{Host: v.buffer(64)}, Key: readOnlyKey, Rights: engine.RightsOf(engine.RemoteRead)}
 	expect.OK(t, v.cfg.Regions.Add(&v.region, true))
 	expect.OK(t, v.cfg.Regions.Add(&v.readOnly, true))
 	v.ep = engine.NewEndpoint(&v.cfg)
@@ -164,7 +165,7 @@ func (v *victim) close() {
 	expect.OK(t, v.readOnly.Close())
 	expect.OK(t, v.cq.Close())
 	expect.OK(t, v.av.Close())
-	if !bytes.Equal(v.readOnly.Mem, make([]byte, 64)) {
+	if !bytes.Equal(v.readOnly.Mem.Host, make([]byte, 64)) {
 		t.Error("a read-only region was changed")
 	}
 	for _, b := range v.inked {

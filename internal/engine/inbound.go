@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"bytes"
+
 	"github.com/weft-fabric/weft/internal/buffer"
 	"github.com/weft-fabric/weft/internal/engine/match"
 	"github.com/weft-fabric/weft/internal/link"
@@ -28,6 +30,7 @@ type inbound struct {
 	from   *peer
 	sender uint64          // the sender's id for it
 	place  transport.Place // if it has been exported
+	source []byte          // where that is, if on a device of this host
 
 	got, want int // bytes that have passed, and bytes agreed on so far
 	recv      *op
@@ -68,8 +71,10 @@ func (c *conn) track(f *wire.Frame, env *envelope, o *op) {
 	if m.undecided = m.offer; m.offer {
 		c.w.messages.List(id, c.offerHash(f.ID))
 	}
-	if f.Flags&wire.Direct != 0 && c.link.Direct != nil {
-		m.exported, m.place = true, transport.Place{Addr: f.Addr, Key: f.Guard, Block: f.Block}
+	if f.Flags&wire.Direct != 0 && c.link.Direct != nil && (f.Flags&wire.Sourced == 0 || c.takesSources()) {
+		if m.exported, m.place = true, (transport.Place{Addr: f.Addr, Key: f.Guard, Block: f.Block}); f.Flags&wire.Sourced != 0 {
+			m.source = bytes.Clone(f.Source)
+		}
 	}
 	c.peer.refs++
 	c.visit.hold()
@@ -130,7 +135,7 @@ func (m *inbound) releaseStore() {
 func (m *inbound) window(n int) []byte {
 	switch {
 	case m.recv != nil:
-		return m.recv.buf.Span(m.got, m.got+n)
+		return m.recv.buf.Window(m.got, m.got+n)
 	case m.store != nil:
 		return m.store.B[m.got : m.got+n]
 	}
@@ -188,7 +193,7 @@ func (m *inbound) attach(o *op) {
 	switch need := min(m.length, o.buf.Len); {
 	case need <= m.want:
 		m.undecided = false
-	case m.exported:
+	case m.exported && c.mayPull(m):
 		m.undecided, m.want = false, need
 		c.startPull(m)
 	default:
@@ -210,11 +215,14 @@ func (m *inbound) review() {
 			return
 		}
 		if m.wantAck || m.offer && !m.cleared {
-			c.emit(&wire.Frame{Kind: wire.Done, ID: m.sender})
+			c.acknowledge(m.sender, m.recv)
 		}
 		m.stop()
 	}
 	if o := m.recv; o != nil {
+		if m.cleared || !m.exported {
+			c.noteStaged(&o.buf)
+		}
 		o.received(&m.envelope, m.from, nil)
 		m.free()
 	}

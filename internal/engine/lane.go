@@ -32,7 +32,7 @@ type lanes struct {
 
 // laneFor returns how the access o can begin at present.
 func (c *conn) laneFor(o *op) lane {
-	if c.link.Mapper != nil {
+	if c.link.Mapper != nil && o.local().Device == nil {
 		return c.processorLane(o)
 	}
 	way := byStream

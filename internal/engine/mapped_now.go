@@ -46,7 +46,7 @@ func (c *conn) closedUnder() *Failure {
 
 // tryNow is accessNow for a request that has been checked, and makes its completion. It returns an op only if that has failed.
 func (c *conn) tryNow(r *Request, a *Access, flags Flags, blocking bool) (o *op, done bool) {
-	if a.Count != 1 || len(r.Bufs)|len(a.Operand.Bufs)|len(a.Compare.Bufs) != 0 {
+	if a.Count != 1 || !r.isPlain() || len(a.Operand.Bufs)|len(a.Compare.Bufs) != 0 {
 		return nil, false
 	}
 	var u *atomics.Update

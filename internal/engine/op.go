@@ -79,6 +79,7 @@ type opState struct {
 	lane                    lane
 	looked                  int           // how many of an access's segments have had their place asked for
 	pin                     transport.Pin // of a buffer that is exported to a device
+	held                    transport.Pin // of a buffer on a device, for the link's own transfers
 	order                   uint64        // of posting
 	data                    uint64
 	framed, limit           int    // bytes given to frames so far, and bytes to be sent
@@ -95,6 +96,7 @@ type opState struct {
 func (e *Endpoint) newOp(flags Flags, context uint64) *op {
 	o, id := e.w.ops.Get()
 	o.ep, o.via, o.id, o.flags, o.context = e, e, id, flags, context
+	o.buf.Stager = &e.w.stager
 	e.ops.Push(&o.inEndpoint, o)
 	return o
 }
@@ -142,7 +144,9 @@ func (o *op) entry(always bool) *Entry {
 
 // finish ends o, whose entry has been filled in.
 func (o *op) finish() {
-	o.unpin()
+	if o.unpin(); o.held != nil {
+		o.held.Unpin()
+	}
 	if o.stage = loose; o.begun {
 		o.conn.ended(o)
 	}
@@ -158,6 +162,7 @@ func (o *op) finish() {
 
 // fail ends o, which is in no list, without a message to tell of.
 func (o *op) fail(failure *Failure) {
+	_ = o.buf.Settle() // so that no copy outlasts it
 	if o.isPart() {
 		o.endPart(failure)
 		return
@@ -201,9 +206,12 @@ func (o *op) useCopy(b *buffer.Buffer) {
 	o.copied, o.buf.First, o.buf.Len = b, b.B, len(b.B)
 }
 
-// keepCopy frees the buffer that o was given.
+// keepCopy frees the buffer that o was given, unless its device fails.
 func (o *op) keepCopy() {
 	b := buffer.Get(o.buf.Len)
-	o.buf.CopyOut(b.B, 0)
+	if o.buf.CopyOut(b.B, 0); o.buf.Err() != nil {
+		b.Release()
+		return
+	}
 	o.useCopy(b)
 }

@@ -13,6 +13,8 @@ type Path struct {
 	Libfabric  bool
 	Encrypted  bool
 	PassedOver string
+	Device     string
+	Staged     string
 }
 
 // Path describes the open connection to a handle's peer.
@@ -36,7 +38,7 @@ func (e *Endpoint) Path(addr Addr) (path Path, err error) {
 }
 
 func (c *conn) path() Path {
-	return Path{c.link.Traits.Name, c.libfabric, c.link.Traits.Encrypted, c.upgrade.PassedOver()}
+	return Path{c.link.Traits.Name, c.libfabric, c.link.Traits.Encrypted, c.upgrade.PassedOver(), c.deviceWay, c.whyStaged()}
 }
 
 func (e *Endpoint) choices() transport.Choices {

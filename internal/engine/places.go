@@ -43,7 +43,7 @@ func (c *conn) tellPlace(key uint64) {
 	e, f := c.ep, wire.Frame{Kind: wire.Tell, ID: key}
 	if e.cfg.Caps&(RMA|Atomic) != 0 {
 		if r := c.w.regions.Find(e.cfg.Regions, key); r != nil {
-			if f.Place = r.Describe(RightsOf(e.cfg.Caps)); len(r.Mem) > 0 && !c.leaving {
+			if f.Place = r.Describe(RightsOf(e.cfg.Caps)); r.Mem.Len() > 0 && !c.leaving {
 				c.open(r, &f.Place)
 			}
 		}

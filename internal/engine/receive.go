@@ -72,7 +72,9 @@ func (c *conn) Window() []byte {
 // Filled implements [transport.Handler].
 func (c *conn) Filled(n int) {
 	c.heard = true
-	c.link.Read += uint64(n)
+	if c.link.Read += uint64(n); c.filling != nil && c.filling.recv != nil {
+		c.filling.recv.buf.Filled(n)
+	}
 	if c.passed(n); c.link.Copied() > 0 {
 		c.Schedule()
 	}
@@ -178,11 +180,20 @@ func (c *conn) arrive(f *wire.Frame, b []byte) ([]byte, error) {
 		o.buf.CopyIn(0, b[:f.Size])
 	}
 	if f.Flags&wire.WantAck != 0 {
-		c.emit(&wire.Frame{Kind: wire.Done, ID: f.ID})
+		c.acknowledge(f.ID, o)
 	}
+	c.noteStaged(&o.buf)
 	o.received(&env, c.peer, nil)
 	c.link.Consume(f.Size)
 	return b[f.Size:], nil
+}
+
+// acknowledge tells the sender that a message is in the buffer of o, or if that is nil in its store.
+// An access that a device has failed to take is refused instead, as it ends.
+func (c *conn) acknowledge(id uint64, o *op) {
+	if o == nil || !o.serving || o.buf.Settle() == nil {
+		c.emit(&wire.Frame{Kind: wire.Done, ID: id})
+	}
 }
 
 // match returns the posted receive for the message whose header is f, or nil.

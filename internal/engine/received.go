@@ -57,6 +57,9 @@ func (in *inbox) withdrawAll(from *match.Source, failure *Failure) {
 
 // received ends the receive o, which has consumed a message, in success or with err.
 func (o *op) received(env *envelope, from *peer, err error) {
+	if o.buf.Device != nil {
+		err = o.land(err)
+	}
 	if from = from.root(); o.flags&Recv == 0 {
 		o.accessEnded(env, from, err)
 		return

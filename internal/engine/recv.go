@@ -78,10 +78,10 @@ func (e *Endpoint) checkedRecv(r *Request, defaults Flags, how call) (*op, error
 	}
 	var o *op
 	found := e.queuesOf(flags).waiting.Find(&pattern)
-	if found != nil || how != postedCall || len(r.Bufs) > 0 || flags&MultiRecv != 0 || from != nil && from.conn == nil || e.isDry() {
+	if found != nil || how != postedCall || !r.isPlain() || flags&MultiRecv != 0 || from != nil && from.conn == nil || e.isDry() {
 		o = e.accept(&e.rx, r, flags, how != postedCall)
 		o.probe = how == probeCall
-		if o.buf.Set(r.Buf, r.Bufs); found != nil && !e.takeWaiting(o, &pattern, found) {
+		if r.fill(&o.buf); found != nil && !e.takeWaiting(o, &pattern, found) {
 			return o, nil
 		}
 	}

@@ -56,6 +56,7 @@ func (c *conn) answered(f *wire.Frame) error {
 	case f.Kind == wire.Done && (o.wantDone || o.offered), o.recalling():
 		if o.exported && o.wantClear && o.failure == nil {
 			c.traffic.SentBytes += uint64(o.buf.Len)
+			c.noteDirect(&o.buf, o.pin)
 		}
 		c.stopSending(o)
 		return nil
@@ -66,6 +67,9 @@ func (c *conn) answered(f *wire.Frame) error {
 	o.unpin()
 	c.traffic.SentBytes += uint64(f.Offset - o.framed) // what the receiver has pulled
 	o.wantClear, o.reply, o.framed, o.limit = false, f.Reply, f.Offset, f.Length
+	if o.buf.Device != nil && o.stage == waiting {
+		o.buf.Device.Prefetch(o.framed, o.limit)
+	}
 	if o.stage == waiting {
 		c.unlink(o)
 		c.place(o, bulk)

@@ -1,8 +1,10 @@
 package engine
 
 import (
+	"github.com/weft-fabric/weft/internal/buffer"
 	"github.com/weft-fabric/weft/internal/engine/av"
 	"github.com/weft-fabric/weft/internal/engine/complete"
+	"github.com/weft-fabric/weft/internal/memory"
 )
 
 // Names that the engine's parts define.
@@ -73,6 +75,8 @@ type Request struct {
 	// A request with a trigger is the API's to make a [Deferred] of. It ends a batch.
 	Trigger   *struct{}
 	Threshold uint64
+
+	Device memory.Buffer
 }
 
 // flags returns those of r, with the defaults if they say only what it is.
@@ -84,7 +88,22 @@ func (r *Request) flags(defaults Flags) Flags {
 	return flags
 }
 
-func (r *Request) size() int { return sizeOf(r.Buf, r.Bufs) }
+func (r *Request) size() int { return sizeOf(r.Buf, r.Bufs) + r.Device.Len() }
+
+// isPlain reports whether Buf is all that r has.
+func (r *Request) isPlain() bool { return len(r.Bufs)|r.Device.Len() == 0 }
+
+// fits reports whether r gives its buffers in one way, and at most so many.
+func (r *Request) fits(limit int) bool {
+	return r.isPlain() || r.Buf == nil && len(r.Bufs) <= limit && (r.Bufs == nil || r.Device.Len() == 0)
+}
+
+// fill makes the empty vector v the buffers of r.
+func (r *Request) fill(v *buffer.Vector) {
+	if v.Set(r.Buf, r.Bufs); r.Device.Len() > 0 {
+		v.AddRun(&memory.Run{Device: r.Device})
+	}
+}
 
 func sizeOf(buf []byte, bufs [][]byte) int {
 	n := len(buf)

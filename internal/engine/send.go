@@ -110,7 +110,7 @@ func (e *Endpoint) connFor(r *Request, defaults Flags, blocking bool) (c *conn, 
 	if c.unqueued = 0; c.isClear() && !c.credit.OffersOnly {
 		c.unqueued = c.takes & kindFlags
 	}
-	if flags&c.unqueued == 0 || flags&(ackFlags|Fence) != 0 || len(r.Bufs) > 0 || !c.credit.CanPay(len(r.Buf)) {
+	if flags&c.unqueued == 0 || flags&(ackFlags|Fence) != 0 || !r.isPlain() || !c.credit.CanPay(len(r.Buf)) {
 		return nil, c.sendLater(r, flags, blocking), nil
 	}
 	e.tx.remember(r, defaults, flags)
@@ -183,7 +183,7 @@ func (c *conn) mayHold(flags Flags) bool {
 func (c *conn) sendLater(r *Request, flags Flags, blocking bool) *op {
 	o := c.ep.accept(&c.ep.tx, r, flags, blocking)
 	o.data = r.Data
-	if o.buf.Set(r.Buf, r.Bufs); flags&Inject != 0 && !blocking {
+	if r.fill(&o.buf); flags&Inject != 0 && !blocking {
 		o.keepCopy()
 	}
 	c.enqueue(o, queued)

@@ -53,7 +53,7 @@ func (s *side) isUsual(r *Request, defaults Flags) bool {
 
 // differs returns zero if r, under the same defaults, is like u and has one buffer.
 func (u *usual) differs(r *Request) uint64 {
-	return uint64(r.Flags^u.asked) | (r.Tag|r.Ignore)&u.noTag | uint64(len(r.Bufs))
+	return uint64(r.Flags^u.asked) | (r.Tag|r.Ignore)&u.noTag | uint64(len(r.Bufs)|r.Device.Len())
 }
 
 // allow sets the flags that requests may have.

@@ -43,6 +43,7 @@ func (c *conn) serveAccess(f *wire.Frame, env *envelope) (*op, error) {
 	case wire.Read:
 		// A short answer is taken now, so that no later write shows in it.
 		if o.buf, *other = *other, o.buf; o.buf.Len <= link.CopyLimit && c.serving <= maxServing {
+			c.noteStaged(&o.buf)
 			o.keepCopy()
 		}
 		c.enqueue(o, answering)

@@ -149,7 +149,7 @@ func (o *op) reviewBlocks() {
 		// What waits for the transfer to end would also keep its notice waiting.
 		c.ended(o)
 		part := o.newPart(t.notice.Flags, 0)
-		part.buf.Set(t.notice.Buf, t.notice.Bufs)
+		t.notice.fill(&part.buf)
 		part.tag, part.data, part.order, part.stage = t.notice.Tag, t.notice.Data, o.order, queued
 		later := c.queued.Head()
 		for later != nil && later.Value.order < o.order {

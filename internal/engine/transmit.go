@@ -65,7 +65,10 @@ func (c *conn) pump() {
 			c.w.Postpone(&c.task)
 			return
 		}
-		if l.Flush(); l.Blocked {
+		if l.Flush(); l.Fault != nil {
+			c.end(l.Fault)
+			return
+		} else if l.Blocked {
 			c.blocked()
 		}
 		c.advance()
@@ -101,8 +104,10 @@ func (c *conn) compose() {
 	if c.current == nil && !c.bulk.Empty() {
 		c.bulkTurn = false
 		o := c.bulk.First()
-		c.unlink(o)
-		c.frameOut(o, &wire.Frame{Kind: wire.Data, ID: o.reply, Size: min(o.limit-o.framed, c.link.Traits.Chunk)})
+		if size := min(o.limit-o.framed, c.link.Traits.Chunk); c.fetch(o, size) {
+			c.unlink(o)
+			c.frameOut(o, &wire.Frame{Kind: wire.Data, ID: o.reply, Size: size})
+		}
 	}
 	if c.leaving {
 		c.recallAll()
@@ -148,6 +153,9 @@ func (c *conn) begin(o *op) {
 	}
 	if f.Size > allowance {
 		c.offer(o, &f, allowance)
+	}
+	if !c.fetch(o, f.Size) {
+		return
 	}
 	if o.stage == queued {
 		c.pay(1, wire.Cost(f.Size))
@@ -202,6 +210,7 @@ func (o *op) sent() {
 		o.fail(o.failure)
 		return
 	}
+	_ = o.buf.Settle() // its receiver may have stopped short of what was being fetched
 	if o.isPart() {
 		o.endPart(nil)
 		return

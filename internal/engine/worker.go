@@ -7,6 +7,7 @@ import (
 	"github.com/weft-fabric/weft/internal/engine/progress"
 	"github.com/weft-fabric/weft/internal/engine/rma"
 	"github.com/weft-fabric/weft/internal/list"
+	"github.com/weft-fabric/weft/internal/memory"
 	"github.com/weft-fabric/weft/internal/slab"
 )
 
@@ -20,6 +21,7 @@ type worker struct {
 	direct  list.List[conn] // those whose link may reach a region
 	serving list.List[op]   // the accesses of peers
 	mapped  buffer.Vector   // scratch
+	stager  memory.Stager
 }
 
 // newWorker returns a running worker with one user. It needs no lock.
@@ -30,7 +32,10 @@ func newWorker(cfg *Config) (*worker, error) {
 }
 
 // Stopped implements [progress.Owner].
-func (w *worker) Stopped() { w.regions.Clear() }
+func (w *worker) Stopped() {
+	w.regions.Clear()
+	w.stager.Close()
+}
 
 // A Group is a worker that endpoints share though they have no queue in common. The zero
 // value has none yet. They must all be of one provider.

@@ -1,6 +1,8 @@
 package link
 
 import (
+	"cmp"
+
 	"github.com/weft-fabric/weft/internal/buffer"
 	"github.com/weft-fabric/weft/internal/sys"
 	"github.com/weft-fabric/weft/internal/wire"
@@ -28,6 +30,7 @@ type writer struct {
 	Written uint64 // bytes that the connection has taken
 	Blocked bool   // until the connection is writable
 	Ended   bool   // it takes no more frames
+	Fault   error  // a device has failed to give a payload, so nothing more is written
 
 	batch   buffer.Queue
 	body    *buffer.Vector // the bytes from at to end are the payload of batch's last frame
@@ -135,7 +138,7 @@ func (l *Link) Signal(f *wire.Frame) {
 
 // Add adds a frame whose payload is in v from the given offset on. A long one stays there while HasBody.
 func (l *Link) Add(f *wire.Frame, v *buffer.Vector, from int) {
-	if room, at := l.Room(); at+f.HeaderBound()+f.Size <= len(room) && !l.Ended {
+	if room, at := l.Room(); at+f.HeaderBound()+f.Size <= len(room) && !l.Ended && v.Device == nil {
 		n := len(l.encode(room[at:at], f))
 		if v.CopyOut(room[at+n:at+n+f.Size], from); !l.Commit(n + f.Size) {
 			l.EndRecord()
@@ -156,6 +159,7 @@ func (l *Link) CopyBody() bool {
 	}
 	l.body.CopyOut(l.batch.Reserve(n)[:n], l.at)
 	l.batch.Commit(n)
+	l.Fault = cmp.Or(l.Fault, l.body.Err())
 	l.endBody()
 	return true
 }
@@ -169,14 +173,19 @@ func (w *writer) endBody() {
 
 // Flush makes one write. If that is short, the link is blocked.
 func (l *Link) Flush() {
-	if l.body != nil && !l.body.IsContiguous() {
+	scattered := l.body != nil && l.body.Device == nil && !l.body.IsContiguous()
+	if scattered {
 		l.gather()
 	}
 	head, body := l.batch.Bytes(), []byte(nil)
 	if l.body != nil {
-		if body = l.body.Span(l.at, l.end); len(body) <= CopyLimit && len(body) < l.end-l.at {
+		if body = l.body.Span(l.at, l.end); scattered && len(body) <= CopyLimit && len(body) < l.end-l.at {
 			body = nil // it joins the next write
 		}
+		l.Fault = cmp.Or(l.Fault, l.body.Err())
+	}
+	if l.Fault != nil {
+		return
 	}
 	n := l.Conn.Write(head, body)
 	l.Written, l.Blocked = l.Written+uint64(n), n < len(head)+len(body)

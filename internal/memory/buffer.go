@@ -14,10 +14,11 @@ type Buffer struct {
 	device Device
 	addr   uintptr
 	size   int
+	room   int // how much of its allocation is known to follow
 }
 
 // On returns the buffer of size bytes at addr, which the caller knows to be on d.
-func On(d Device, addr uintptr, size int) Buffer { return Buffer{d, addr, size} }
+func On(d Device, addr uintptr, size int) Buffer { return Buffer{d, addr, size, 0} }
 
 // Device returns the one that has b, or nil.
 func (b Buffer) Device() Device { return b.device }
@@ -33,7 +34,7 @@ func (b Buffer) Slice(from, to int) Buffer {
 	if from < 0 || to < from || to > b.size {
 		panic(fmt.Sprintf("weft: slice bounds [%d:%d] out of range for a device buffer of length %d", from, to, b.size))
 	}
-	return Buffer{b.device, b.addr + uintptr(from), to - from}
+	return Buffer{b.device, b.addr + uintptr(from), to - from, b.room + b.size - to}
 }
 
 var vendors struct {

@@ -56,6 +56,9 @@ const (
 	RemoteRead   Access = 4 // IBV_ACCESS_REMOTE_READ
 	RemoteAtomic Access = 8 // IBV_ACCESS_REMOTE_ATOMIC
 
+	// Bindable lets windows be bound to it. The kernel takes that for writing.
+	Bindable Access = 16 // IBV_ACCESS_MW_BIND
+
 	AnyRemote Access = 14 // IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_ATOMIC
 )
 
@@ -80,6 +83,7 @@ const (
 	OpRead        Op = 4 // IBV_WR_RDMA_READ
 	OpCompareSwap Op = 5 // IBV_WR_ATOMIC_CMP_AND_SWP
 	OpFetchAdd    Op = 6 // IBV_WR_ATOMIC_FETCH_AND_ADD
+	OpBind        Op = 8 // IBV_WR_BIND_MW
 )
 
 // SendFlags modify a Send.

@@ -45,6 +45,13 @@ type PD interface {
 	// keeps in place. Its address is that of its first byte in this process.
 	Register(b []byte, access Access) (MR, error)
 
+	// RegisterDevice is Register for another device's memory, such as a GPU's. Unless dmabuf
+	// is -1, that has it at an offset, and may be closed afterwards.
+	RegisterDevice(at Range, dmabuf int, offset uint64, access Access) (MR, error)
+
+	// NewWindow makes one that is yet to be bound.
+	NewWindow() (Window, error)
+
 	// NewSRQ makes a shared receive queue. Given a CQ, it is one for XRC, in a
 	// domain that this user's processes on the host share.
 	NewSRQ(depth int, xrc CQ) (SRQ, error)
@@ -65,7 +72,26 @@ type Info struct {
 	Atomics  Atomicity
 	Reads    int // how many reads and atomics a queue pair can have under way
 	SRQ, XRC bool
+	Windows  bool // of type 2B
 }
+
+// A Range is addresses in registered memory.
+type Range struct {
+	Addr uint64
+	Len  int
+}
+
+// A Window lets the peer of one queue pair read a part of an MR, from when a request has bound it.
+// It is bound once, and closed before the MR and the queue pair, but not while that request may yet be carried out.
+type Window interface {
+	// Key returns the remote key that it has once it is bound.
+	Key() uint32
+	// Close returns nil once the device cannot reach the memory through it any more.
+	Close() error
+}
+
+// MaxWindow is the longest that mlx5 binds.
+const MaxWindow = 1 << 31
 
 // An MR is registered memory.
 type MR interface {
@@ -152,6 +178,10 @@ type Send struct {
 	Flags SendFlags
 	Data  []byte
 	Key   uint32
+	Range Range // takes the place of Data for another device's memory, and for a bind
+
+	Window Window // which a bind puts on Range
+	MR     MR     // and what has that
 
 	RemoteKey     uint32 // or a datagram's Q_Key
 	RemoteAddr    uint64

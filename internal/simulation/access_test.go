@@ -50,7 +50,7 @@ func (s *schedule) newAccess(e *endpoint, to *seat, verb wire.Verb) *op {
 	first := &a.Segments[0]
 	*first = wire.Segment{Key: r.Key, Len: sumSize}
 	if verb == wire.Write || verb == wire.Read {
-		first.Addr, first.Len, o.span = uint64(r.used), size, r.Mem[r.used:][:size]
+		first.Addr, first.Len, o.span = uint64(r.used), size, r.Mem.Host[r.used:][:size]
 		if r.used += size; s.chance(25) {
 			a.Count, first.Len = 2, size/3
 			a.Segments[1] = wire.Segment{Key: r.Key, Addr: first.Addr + uint64(first.Len), Len: size - first.Len}
@@ -80,7 +80,7 @@ func (s *schedule) newAccess(e *endpoint, to *seat, verb wire.Verb) *op {
 	case luck == 0:
 		o.refusal, last.Key = errno.NoKey, 0
 	case luck == 1:
-		o.refusal, last.Addr = errno.Fault, uint64(len(r.Mem)-last.Len+sumSize)
+		o.refusal, last.Addr = errno.Fault, uint64(len(r.Mem.Host)-last.Len+sumSize)
 	}
 	return o
 }

@@ -25,22 +25,22 @@ func (r *region) sum() uint64 {
 	if r.closed {
 		return r.lastSum
 	}
-	return binary.NativeEndian.Uint64(r.Mem)
+	return binary.NativeEndian.Uint64(r.Mem.Host)
 }
 
 // regionFor returns an open region of p that has room for one more access.
 func (s *schedule) regionFor(p *process, size int) *region {
-	if r := p.region; r != nil && !r.closed && r.used+size <= len(r.Mem) && len(r.accesses) < 32 {
+	if r := p.region; r != nil && !r.closed && r.used+size <= len(r.Mem.Host) && len(r.accesses) < 32 {
 		return r
 	}
 	const both = engine.RemoteRead | engine.RemoteWrite
 	r := &region{process: p, used: sumSize}
 	p.region, s.regions = r, append(s.regions, r)
-	r.Mem, r.Key = s.mem.get(sumSize+2*s.largest), uint64(len(s.regions))
+	r.Mem.Host, r.Key = s.mem.get(sumSize+2*s.largest), uint64(len(s.regions))
 	if r.Rights = engine.RightsOf(both); s.chance(10) {
 		r.Rights = engine.RightsOf(oneOf(s, engine.RemoteRead, engine.RemoteWrite))
 	}
-	clear(r.Mem[:sumSize])
+	clear(r.Mem.Host[:sumSize])
 	must(p.table.Add(&r.Region, true))
 	return r
 }
@@ -61,5 +61,5 @@ func (r *region) close() {
 		o.checkEffect()
 	}
 	r.lastSum, r.closed = r.sum(), true
-	fill(r.Mem[:r.used], reclaimed)
+	fill(r.Mem.Host[:r.used], reclaimed)
 }

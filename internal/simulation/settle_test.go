@@ -119,7 +119,7 @@ func (s *schedule) windUp() {
 	}
 	s.Await(func() bool { return s.closes == 0 })
 	for _, r := range s.regions {
-		if r.close(); !all(r.Mem[:r.used], reclaimed) {
+		if r.close(); !all(r.Mem.Host[:r.used], reclaimed) {
 			fail("region %d was written after it had closed", r.Key)
 		}
 	}

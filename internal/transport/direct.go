@@ -1,5 +1,7 @@
 package transport
 
+import "github.com/weft-fabric/weft/internal/memory"
+
 // A Direct connection reaches memory that its peer has exported, and the peer runs no code
 // for that. Each method may decline, and the bytes then go through the stream.
 type Direct interface {
@@ -41,7 +43,14 @@ type Device interface {
 
 	// Pin keeps b, which is not empty, where the device can reach it. Peers in this
 	// domain get the given rights. The error names the limit that was met.
-	Pin(b []byte, rights Rights) (Pin, error)
+	Pin(b memory.Run, rights Rights) (Pin, error)
+
+	// Share lets this peer alone read b, which lies in p, without pinning that again. It is an
+	// export as Export's are, which may outlast p. P has MayFill. It declines by returning nil.
+	Share(p Pin, b memory.Run) Pin
+
+	// IsByDMABuf reports whether p, which is of a device's memory, names that by a dmabuf and not by its address.
+	IsByDMABuf(p Pin) bool
 
 	// Repin takes p from its domain and pins its memory in this one, on the same share of
 	// locked memory, or declines. If it has taken p and fails, p is unpinned.
@@ -92,8 +101,9 @@ const (
 // calls Done or is closed.
 type Transfer struct {
 	Verb Verb
-	// Local is any slice. Unless it lies in Pin, a device pins it for the duration or, if it is short, copies it.
-	Local []byte
+	// Local is any slice, or a device's memory that lies in Pin. Without that, a device pins
+	// the slice for the duration or, if it is short, copies it.
+	Local memory.Run
 	Pin   Pin // nil, or one of the connection's domain that is kept until Done or Settle
 	Place
 	Operand, Compare uint64

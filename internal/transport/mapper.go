@@ -13,6 +13,10 @@ type Mapper interface {
 	// shown to a peer that could not read it anyway.
 	Expose(b []byte, rights Rights, allocated bool) (Pin, Rights)
 
+	// Guard returns the key of exports without a pin, for memory that the peer reaches in a way of its
+	// own. That shows it more than the buffer, so there is none unless it is of this process's user.
+	Guard() (key uint64, ok bool)
+
 	// Outdate has the peer ask for the place of p anew. What it has begun may go on.
 	Outdate(p Pin)
 

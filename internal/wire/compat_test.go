@@ -1,6 +1,9 @@
 package wire
 
-import "testing"
+import (
+	"reflect"
+	"testing"
+)
 
 // expecting returns a parser for which each frame is the first, with send 77
 // unacknowledged and read 99 unanswered.
@@ -147,7 +150,7 @@ func TestCompatResponsesAndAcksAreCountedApart(t *testing.T) {
 			text, want = response, Frame{Kind: Message, Flags: Answer, Tag: id}
 		}
 		var got Frame
-		if _, err := c.Parse(&got, unhex(t, text)); err != nil || got != want {
+		if _, err := c.Parse(&got, unhex(t, text)); err != nil || !reflect.DeepEqual(got, want) {
 			t.Fatalf("got %+v, %v; want %+v", got, err, want)
 		}
 	}

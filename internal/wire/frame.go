@@ -18,7 +18,7 @@ type Kind uint8
 // The kinds of frame, with the fields of [Frame] that each uses.
 const (
 	Message Kind = iota + 1 // a whole message: Tag, Data, ID, payload
-	Offer                   // the start of a message: Tag, Data, ID, Length, Addr, Guard, Block, payload
+	Offer                   // the start of a message: Tag, Data, ID, Length, Addr, Guard, Block, Source, payload
 	Clear                   // asks for bytes Offset to Length of send ID, addressed to Reply
 	Data                    // more of the message that a Clear named Reply: ID, payload
 	Done                    // send ID has arrived, or no more of it is wanted
@@ -61,6 +61,7 @@ const (
 	Direct                    // the receiver may read the message at Addr
 	Remote                    // matched by Access
 	Answer                    // matched by Tag, which is the ID of a Read or Fetch
+	Sourced                   // with Direct: the message is on a device, where Source says
 
 	knownFlags = 1<<iota - 1
 )
@@ -100,10 +101,12 @@ func Cost(n int) int {
 }
 
 const (
-	// MaxHeader bounds the header of a frame in either framing, but for the blocks of an access.
+	// MaxHeader bounds the header of a frame in either framing, but for the blocks of an access and a source.
 	MaxHeader = 160
 	// MaxPayload bounds the payload of a frame in Weft's framing.
 	MaxPayload = 1 << 20
+	// The longest source of an access or answer, and of a message, which may have to be kept.
+	maxSource, maxMessageSource = 16 << 10, 128
 )
 
 // A Frame is a header in either framing. Size bytes of payload follow it.
@@ -123,6 +126,7 @@ type Frame struct {
 	Addr   uint64
 	Guard  uint64
 	Block  uint64
+	Source []byte // after parsing it lies in the bytes that were parsed
 	Credit Credit
 	Place  Place
 	Code   errno.Code
@@ -131,10 +135,14 @@ type Frame struct {
 
 // HeaderBound returns the most that the header f takes.
 func (f *Frame) HeaderBound() int {
+	n := MaxHeader
 	if f.Flags&Remote != 0 {
-		return MaxHeader + len(f.Access.Blocks)
+		n += len(f.Access.Blocks)
 	}
-	return MaxHeader
+	if f.Flags&Sourced != 0 {
+		n += 8 + len(f.Source)
+	}
+	return n
 }
 
 func violation(what string, value uint64) error {

@@ -109,6 +109,9 @@ func appendMessage(b []byte, f *Frame) []byte {
 	if f.Flags&Direct != 0 {
 		b = le.AppendUint64(le.AppendUint64(le.AppendUint64(b, f.Addr), f.Guard), f.Block)
 	}
+	if f.Flags&Sourced != 0 {
+		b = append(le.AppendUint64(b, uint64(len(f.Source))), f.Source...)
+	}
 	if f.Flags&Remote != 0 {
 		b = append(f.Access.appendSegments(b, false), f.Access.Blocks...)
 	}
@@ -189,10 +192,24 @@ func (r *reader) message(f *Frame) {
 			r.err = violation("direct offer with payload of size", uint64(f.Size))
 		}
 	}
+	if f.Flags&Sourced != 0 {
+		r.source(f)
+	}
 	if f.Flags&Remote != 0 {
 		r.access(f, f.Tag)
 	}
 	if matchedBy := f.Flags & (Tagged | Remote | Answer); matchedBy&(matchedBy-1) != 0 {
 		r.err = violation("frame flags", uint64(f.Flags))
+	}
+}
+
+func (r *reader) source(f *Frame) {
+	switch n := r.size(); {
+	case f.Flags&Direct == 0:
+		r.err = violation("frame flags", uint64(f.Flags))
+	case n > maxSource || n > maxMessageSource && f.Flags&(Remote|Answer) == 0:
+		r.err = violation("source of size", uint64(n))
+	default:
+		f.Source = r.bytes(n)
 	}
 }

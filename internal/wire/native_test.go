@@ -25,6 +25,10 @@ var frames = []struct {
 		Frame{Kind: Offer, Flags: Tagged | HasData | WantAck | Direct, Tag: 12, Data: 13, ID: 14, Length: 15, Addr: 16, Guard: 17, Block: 18},
 	},
 	{
+		"sourced offer", "02 90 00*14 0e 00*7 0f 00*7 00*8 11 00*7 00*8 03 00*7 616263",
+		Frame{Kind: Offer, Flags: Direct | Sourced, ID: 14, Length: 15, Guard: 17, Source: []byte("abc")},
+	},
+	{
 		"write", "01 26 0000 05000000 01000001 00*4 0d 00*7 0e 00*7 21 00*7 05 00*7 8877665544332211",
 		Frame{Kind: Message, Flags: Remote | HasData | WantAck, Size: 5, Tag: 0x01000001, Data: 13, ID: 14, Access: access(Write, Segment{Addr: 33, Len: 5, Key: 0x1122334455667788})},
 	},
@@ -90,7 +94,9 @@ var badFrames = []badInput{
 	{"04 00 0000 ffffffff 00*8", "payload size"},
 	{"01 08 00*14", "frame flags"},
 	{"01 10 00*30", "frame flags"},
-	{"02 80 00*30", "frame flags"},
+	{"02 80 00*38", "frame flags"},
+	{"02 90 00*54 81 00*7", "source of size 129"},
+	{"02 d0 00*54 0140 00*6", "source of size 16385"},
 	{"05 01 00*14", "frame flags"},
 	{"01 00 0200 00*12", "frame flags"},
 	{"01 01 0080 00*12", "frame flags"},
@@ -136,7 +142,8 @@ func TestFrameBytes(t *testing.T) {
 
 func TestRoundTripOfEveryFlag(t *testing.T) {
 	for _, kind := range []Kind{Message, Offer} {
-		for flags := range kind.flags() + 1 {
+		for i := range int(kind.flags()) + 1 {
+			flags := Flags(i)
 			if flags&^kind.flags() != 0 {
 				continue
 			}
@@ -156,7 +163,10 @@ func TestRoundTripOfEveryFlag(t *testing.T) {
 			if flags&Direct != 0 {
 				f.Size, f.Addr, f.Guard, f.Block = 0, 1<<61|3, 1<<60|4, 1<<58|7
 			}
-			if b := Append(nil, &f); bits.OnesCount8(uint8(flags&(Tagged|Remote|Answer))) > 1 {
+			if flags&Sourced != 0 {
+				f.Source = []byte("source")
+			}
+			if b := Append(nil, &f); bits.OnesCount8(uint8(flags&(Tagged|Remote|Answer))) > 1 || flags&(Sourced|Direct) == Sourced {
 				wantViolations(t, Parse, []badInput{{hex.EncodeToString(b), "frame flags"}})
 			} else {
 				wantParse(t, Parse, b, f)

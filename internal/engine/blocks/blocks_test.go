@@ -16,8 +16,8 @@ import (
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
-// memory holds every local buffer. The capacity of one tells where it starts.
-var memory = make([]byte, 4*maxAlone)
+// backing holds every local buffer. The capacity of one tells where it starts.
+var backing = make([]byte, 4*maxAlone)
 
 // A span is the model's block. It is invalid if it is bad whatever the regions are.
 type span struct {
@@ -56,9 +56,12 @@ func drawSelection(t *rapid.T) (*Selection, []span) {
 	)
 	if rapid.Bool().Draw(t, "strided") {
 		size, gaps := sizes[0], rapid.SampledFrom([]int{0, 0, 3})
-		all = all[:min(count, len(memory)/(size+3))]
-		rule := Stride{Block{Region: wire.Segment{Key: 1, Addr: base}, Offset: 2}, size, len(all), size + gaps.Draw(t, "gap here"), size + gaps.Draw(t, "gap there")}
-		rule.Buf = memory[:max(len(all)*rule.LocalStride-rapid.SampledFrom([]int{0, 0, 0, 20}).Draw(t, "lacking"), 0)]
+		all = all[:min(count, len(backing)/(size+3))]
+		rule := Stride{
+			Block: Block{Region: wire.Segment{Key: 1, Addr: base}, Offset: 2}, Size: size, Count: len(all),
+			LocalStride: size + gaps.Draw(t, "gap here"), RemoteStride: size + gaps.Draw(t, "gap there"),
+		}
+		rule.Buf = backing[:max(len(all)*rule.LocalStride-rapid.SampledFrom([]int{0, 0, 0, 20}).Draw(t, "lacking"), 0)]
 		for i := range all {
 			all[i] = span{i * rule.LocalStride, 1, base + 2 + uint64(i*rule.RemoteStride), size, i*rule.LocalStride+size > len(rule.Buf)}
 		}
@@ -75,10 +78,10 @@ func drawSelection(t *rapid.T) (*Selection, []span) {
 			if random.IntN(jumps) == 0 {
 				next.addr = []uint64{base, far}[random.IntN(2)] + random.Uint64N(1000)
 			}
-			if random.IntN(jumps) == 0 || next.local+next.size >= len(memory) {
+			if random.IntN(jumps) == 0 || next.local+next.size >= len(backing) {
 				next.local = random.IntN(1000)
 			}
-			all[i], blocks[i] = next, Block{memory[next.local:][:next.size], wire.Segment{Key: next.key, Addr: next.addr + 7}, -7}
+			all[i], blocks[i] = next, Block{backing[next.local:][:next.size], wire.Segment{Key: next.key, Addr: next.addr + 7}, -7}
 			next.local, next.addr = next.local+next.size, next.addr+uint64(next.size)
 		}
 		s.List.Set([]Block{{Region: wire.Segment{Key: 1}}, {Region: wire.Segment{Key: 0}}}) // lists are reused
@@ -129,7 +132,7 @@ func piecesOf(t *rapid.T, a *wire.Access, local *buffer.Vector, maxPieces int) (
 		if len(buf) != n || addr < s.Addr || addr-s.Addr+uint64(n) > uint64(s.Len) || s.Len < 0 {
 			t.Fatalf("%d bytes at %x have a buffer of %d and the segment %+v", n, addr, len(buf), s)
 		}
-		pieces, at = append(pieces, span{local: len(memory) - cap(buf), key: s.Key, addr: addr, size: n}), at+n
+		pieces, at = append(pieces, span{local: len(backing) - cap(buf), key: s.Key, addr: addr, size: n}), at+n
 	}
 	if at != local.Len {
 		t.Fatalf("%d bytes there and %d here", at, local.Len)

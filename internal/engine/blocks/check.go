@@ -65,8 +65,8 @@ func (c *Check) Step(s *Selection, need transport.Rights) (over bool, err error)
 			continue
 		}
 		place := &c.places[s.List.extentOf(r.key)]
-		if code := rma.Check(place, r.addr, len(r.buf), need); code == errno.Fault {
-			return true, &Error{c.scanned, code.With(fmt.Sprintf("%d bytes at offset %d of a region of %d", len(r.buf), int64(r.addr-place.Base), place.Len))}
+		if code := rma.Check(place, r.addr, r.Len(), need); code == errno.Fault {
+			return true, &Error{c.scanned, code.With(fmt.Sprintf("%d bytes at offset %d of a region of %d", r.Len(), int64(r.addr-place.Base), place.Len))}
 		} else if code != 0 {
 			return true, &Error{c.scanned, code.With(fmt.Sprintf("region %x", r.key))}
 		}

@@ -39,20 +39,20 @@ func (c *Cutter) Cut(s *Selection, a *wire.Access, local *buffer.Vector, maxPiec
 			}
 			c.holding = true
 			var after run
-			for c.next++; c.next < limit && len(r.buf) < maxAlone && s.at(c.next, &after) && r.absorb(&after); {
+			for c.next++; c.next < limit && r.Len() < maxAlone && s.at(c.next, &after) && r.absorb(&after); {
 				c.next++
 			}
 		}
-		if len(r.buf) >= aloneFrom || r.addr > math.MaxUint64-aloneFrom {
+		if r.Len() >= aloneFrom && !r.IsDevice() || r.Len() >= maxAlone || r.addr > math.MaxUint64-maxAlone {
 			if pieces == 0 {
 				c.cutAlone(a, local)
 			}
 			break
 		}
-		if local.Len+len(r.buf) > maxShared || !r.join(a) {
+		if local.Len+r.Len() > r.maxShared() || !r.join(a) {
 			break
 		}
-		local.Add(r.buf)
+		local.AddRun(&r.Run)
 		c.holding = false
 	}
 	if 0 < pieces && pieces <= wire.MaxSegments {
@@ -66,23 +66,27 @@ func (c *Cutter) Cut(s *Selection, a *wire.Access, local *buffer.Vector, maxPiec
 	return nil
 }
 
+// maxShared returns the longest access that r may share. A device copies many pieces as one, and pays for each access.
+func (r *run) maxShared() int {
+	if r.IsDevice() {
+		return maxAlone
+	}
+	return maxShared
+}
+
 func (c *Cutter) cutAlone(a *wire.Access, local *buffer.Vector) {
 	r := &c.held
-	n := min(len(r.buf), maxAlone)
+	n := min(r.Len(), maxAlone)
 	a.Segments[0], a.Count = wire.Segment{Key: r.key, Addr: r.addr, Len: n}, 1
-	local.Add(r.buf[:n])
-	r.buf, r.addr = r.buf[n:], r.addr+uint64(n)
-	c.holding = len(r.buf) > 0
+	first := r.Slice(0, n)
+	local.AddRun(&first)
+	r.Run, r.addr = r.Slice(n, r.Len()), r.addr+uint64(n)
+	c.holding = r.Len() > 0
 }
 
 // absorb makes next a part of r, if it follows that on both sides.
 func (r *run) absorb(next *run) bool {
-	n, more := len(r.buf), len(next.buf)
-	if next.addr != r.addr+uint64(n) || next.key != r.key || more == 0 || cap(r.buf)-n < more || &r.buf[:n+1][n] != &next.buf[0] {
-		return false
-	}
-	r.buf = r.buf[:n+more]
-	return true
+	return next.addr == r.addr+uint64(r.Len()) && next.key == r.key && r.Extend(&next.Run)
 }
 
 // join makes r a block of a, whose segments grow to hold their blocks. It reports false if it takes another access.
@@ -99,11 +103,11 @@ func (r *run) join(a *wire.Access) bool {
 		*s = wire.Segment{Key: r.key, Addr: r.addr}
 		a.Count++
 	}
-	from, to := min(s.Addr, r.addr), max(s.Addr+uint64(s.Len), r.addr+uint64(len(r.buf)))
+	from, to := min(s.Addr, r.addr), max(s.Addr+uint64(s.Len), r.addr+uint64(r.Len()))
 	if to-from >= maxExtent {
 		return false
 	}
 	s.Addr, s.Len = from, int(to-from)
-	a.AddBlock(i, r.addr, len(r.buf))
+	a.AddBlock(i, r.addr, r.Len())
 	return true
 }

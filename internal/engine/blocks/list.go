@@ -7,6 +7,7 @@ import (
 	"math/bits"
 
 	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/memory"
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
@@ -22,12 +23,14 @@ type Stride struct {
 	Block
 	Size, Count               int
 	LocalStride, RemoteStride int
+	Device                    memory.Buffer
 }
 
 // A List is blocks, given one by one or by a rule. The zero value is empty. It does not change while it is in use.
 type List struct {
 	blocks []Block
-	stride Stride // whose Count is the list's either way
+	device []memory.Buffer // if there are any, the buffers of those
+	stride Stride          // whose Count is the list's either way
 
 	// Extents has, for each key, the range that holds all of its blocks.
 	Extents []Extent
@@ -43,8 +46,11 @@ func (x *Extent) include(addr uint64, n int) {
 }
 
 // Set makes l the given blocks, which it keeps.
-func (l *List) Set(blocks []Block) {
-	l.blocks, l.stride, l.Extents = blocks, Stride{Count: len(blocks)}, l.Extents[:0]
+func (l *List) Set(blocks []Block) { l.SetOn(blocks, nil) }
+
+// SetOn is Set for blocks whose buffers are given apart, unless device is nil.
+func (l *List) SetOn(blocks []Block, device []memory.Buffer) {
+	l.blocks, l.device, l.stride, l.Extents = blocks, device, Stride{Count: len(blocks)}, l.Extents[:0]
 	clear(l.byKey)
 	var x *Extent
 	for i := range blocks {
@@ -52,8 +58,16 @@ func (l *List) Set(blocks []Block) {
 		if x == nil || x.Key != b.Region.Key {
 			x = l.extend(b.Region.Key)
 		}
-		x.include(b.Region.Addr+uint64(b.Offset), len(b.Buf))
+		x.include(b.Region.Addr+uint64(b.Offset), l.sizeOf(i))
 	}
+}
+
+// sizeOf returns the length of a block that was given by itself.
+func (l *List) sizeOf(i int) int {
+	if l.device != nil {
+		return l.device[i].Len()
+	}
+	return len(l.blocks[i].Buf)
 }
 
 // extend returns the extent of a key, which may be new.
@@ -78,6 +92,9 @@ func (l *List) extentOf(key uint64) int { return l.byKey[key] }
 func (l *List) SetStride(s *Stride) error {
 	if min(s.Size, s.Count, s.LocalStride, s.RemoteStride) < 0 {
 		return errno.Invalid.With(fmt.Sprintf("%d blocks of %d bytes, %d apart here and %d there", s.Count, s.Size, s.LocalStride, s.RemoteStride))
+	}
+	if s.Buf != nil && s.Device.Len() > 0 {
+		return errno.Invalid.With("both Buf and Device are set")
 	}
 	if s.Count > 1 && max(s.LocalStride, s.RemoteStride) > (math.MaxInt-s.Size)/(s.Count-1) {
 		return errno.Invalid.With(fmt.Sprintf("%d blocks that span more than all memory", s.Count))

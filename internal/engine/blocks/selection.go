@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/memory"
 )
 
 // A Selection is all of a list, or those of its blocks that indices name.
@@ -32,7 +33,7 @@ func (e *Error) Unwrap() error { return e.Err }
 
 // A run is bytes that are contiguous on both sides.
 type run struct {
-	buf       []byte
+	memory.Run
 	key, addr uint64
 }
 
@@ -49,14 +50,21 @@ func (s *Selection) at(i int, r *run) bool {
 	}
 	if l.blocks != nil {
 		there := &l.blocks[remote]
-		r.buf, r.key, r.addr = l.blocks[local].Buf, there.Region.Key, there.Region.Addr+uint64(there.Offset)
-		return len(r.buf) == len(there.Buf)
+		if r.Host, r.key, r.addr = l.blocks[local].Buf, there.Region.Key, there.Region.Addr+uint64(there.Offset); l.device != nil {
+			r.Device = l.device[local]
+		}
+		return r.Len() == l.sizeOf(remote)
 	}
 	rule, start := &l.stride, local*l.stride.LocalStride
-	if start+rule.Size > len(rule.Buf) {
+	switch end := start + rule.Size; {
+	case end <= len(rule.Buf):
+		r.Host = rule.Buf[start:end]
+	case end <= rule.Device.Len():
+		r.Device = rule.Device.Slice(start, end)
+	default:
 		return false
 	}
-	r.buf, r.key, r.addr = rule.Buf[start:start+rule.Size], rule.Region.Key, rule.Region.Addr+uint64(rule.Offset)+uint64(remote*rule.RemoteStride)
+	r.key, r.addr = rule.Region.Key, rule.Region.Addr+uint64(rule.Offset)+uint64(remote*rule.RemoteStride)
 	return true
 }
 
@@ -76,9 +84,9 @@ func (s *Selection) fault(i int) error {
 		}
 	}
 	if l.blocks != nil {
-		return bad(fmt.Sprintf("%d local bytes and %d remote ones", len(l.blocks[local].Buf), len(l.blocks[remote].Buf)))
+		return bad(fmt.Sprintf("%d local bytes and %d remote ones", l.sizeOf(local), l.sizeOf(remote)))
 	}
-	return bad(fmt.Sprintf("it ends at %d in a buffer of %d bytes", local*l.stride.LocalStride+l.stride.Size, len(l.stride.Buf)))
+	return bad(fmt.Sprintf("it ends at %d in a buffer of %d bytes", local*l.stride.LocalStride+l.stride.Size, len(l.stride.Buf)+l.stride.Device.Len()))
 }
 
 // isWhole reports whether only a region could make a block of s bad.

@@ -4,7 +4,7 @@ import (
 	"math/bits"
 	"slices"
 
-	"github.com/weft-fabric/weft/internal/sys"
+	"github.com/weft-fabric/weft/internal/memory"
 )
 
 // An addressIndex finds a region that holds given memory. A region of under 2^k bytes is filed
@@ -21,19 +21,19 @@ type cell struct {
 }
 
 func cellOf(r *Region) cell {
-	scale := bits.Len(uint(len(r.Mem)))
-	return cell{scale, sys.Address(&r.Mem[0]) >> scale}
+	scale := bits.Len(uint(r.Mem.Len()))
+	return cell{scale, r.Mem.Addr() >> scale}
 }
 
 func (x *addressIndex) add(r *Region) {
-	if x.cells != nil && len(r.Mem) > 0 {
+	if x.cells != nil && r.Mem.Len() > 0 {
 		at := cellOf(r)
 		x.cells[at], x.scales = append(x.cells[at], r), x.scales|1<<at.scale
 	}
 }
 
 func (x *addressIndex) remove(r *Region) {
-	if x.cells == nil || len(r.Mem) == 0 {
+	if x.cells == nil || r.Mem.Len() == 0 {
 		return
 	}
 	at := cellOf(r)
@@ -43,7 +43,7 @@ func (x *addressIndex) remove(r *Region) {
 }
 
 // holding returns a region of t that holds b, which is not empty, or nil. The largest are tried first.
-func (t *Table) holding(b []byte) *Region {
+func (t *Table) holding(b *memory.Run) *Region {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	x := &t.byAddress
@@ -57,16 +57,12 @@ func (t *Table) holding(b []byte) *Region {
 		scale := bits.Len64(scales) - 1
 		scales &^= 1 << scale
 		for back := range uint64(2) {
-			for _, r := range x.cells[cell{scale, sys.Address(&b[0])>>scale - back}] {
-				if r.holds(b) {
+			for _, r := range x.cells[cell{scale, b.Addr()>>scale - back}] {
+				if r.Mem.Holds(b) {
 					return r
 				}
 			}
 		}
 	}
 	return nil
-}
-
-func (r *Region) holds(b []byte) bool {
-	return len(b) <= len(r.Mem) && sys.Address(&b[0])-sys.Address(&r.Mem[0]) <= uint64(len(r.Mem)-len(b))
 }

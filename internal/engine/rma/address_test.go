@@ -4,6 +4,8 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+
+	"github.com/weft-fabric/weft/internal/memory"
 )
 
 func TestAddressIndexAgreesWithASlowSearch(t *testing.T) {
@@ -29,7 +31,7 @@ func TestAddressIndexAgreesWithASlowSearch(t *testing.T) {
 				open = slices.Delete(open, i, i+1)
 			} else {
 				s := pick(0)
-				s.region = added(t, table, &Region{Mem: mem[s.from:s.to], Key: step})
+				s.region = added(t, table, &Region{Mem: memory.Run{Host: mem[s.from:s.to]}, Key: step})
 				open = append(open, s)
 			}
 			if step < seed || len(open) == 0 {
@@ -40,7 +42,7 @@ func TestAddressIndexAgreesWithASlowSearch(t *testing.T) {
 				if b.from < 0 || b.from == b.to || b.to > len(mem) {
 					continue
 				}
-				got := table.holding(mem[b.from:b.to])
+				got := table.holding(&memory.Run{Host: mem[b.from:b.to]})
 				holds := func(s span) bool { return s.from <= b.from && b.to <= s.to && (got == nil || got == s.region) }
 				if slices.ContainsFunc(open, holds) != (got != nil) {
 					t.Fatalf("seed %d, step %d: wrong for bytes %d to %d, with a region found: %t", seed, step, b.from, b.to, got != nil)

@@ -21,7 +21,7 @@ type recall struct {
 // Add pins r for the peer of device, and adds to its place the way to use what is allowed.
 func (x *Exports) Add(r *Region, device transport.Device, allowed transport.Rights, place *wire.Place) error {
 	rights := r.Rights
-	if rights&transport.MayWrite != 0 && device.Atomics() {
+	if rights&transport.MayWrite != 0 && device.Atomics() && !r.Mem.IsDevice() {
 		rights |= transport.MayUpdate
 	}
 	if allowed = r.uncounted(allowed) & rights; allowed == 0 {

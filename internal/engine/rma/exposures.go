@@ -15,12 +15,12 @@ type exposure struct {
 
 // Add exposes r as far as its place says that it is served, and adds to that the way to use what is allowed.
 func (x *Exposures) Add(r *Region, mapper transport.Mapper, allowed transport.Rights, place *wire.Place) {
-	if allowed = r.uncounted(allowed); allowed == 0 {
+	if allowed = r.uncounted(allowed); allowed == 0 || r.Mem.IsDevice() {
 		return
 	}
 	e, known := (*x)[r]
 	if !known {
-		if e.pin, e.rights = mapper.Expose(r.Mem, transport.Rights(place.Served&^wire.Exists), r.Allocated); e.pin == nil {
+		if e.pin, e.rights = mapper.Expose(r.Mem.Host, transport.Rights(place.Served&^wire.Exists), r.Allocated); e.pin == nil {
 			return
 		}
 		if *x == nil {

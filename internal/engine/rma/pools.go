@@ -1,8 +1,11 @@
 package rma
 
-import "github.com/weft-fabric/weft/internal/transport"
+import (
+	"github.com/weft-fabric/weft/internal/memory"
+	"github.com/weft-fabric/weft/internal/transport"
+)
 
-// minPooled is the length from which a buffer is worth looking for.
+// minPooled is the length from which a buffer that could be copied is worth looking for.
 const minPooled = 256
 
 // Pools are our regions in which one connection's device has found its local buffers, and
@@ -20,11 +23,11 @@ type pool struct {
 }
 
 // Pin returns the pin of a region that holds b, or nil. The need is MayFill or nothing.
-func (x *Pools) Pin(cache *Cache, table *Table, device transport.Device, b []byte, need transport.Rights) transport.Pin {
-	if len(b) < minPooled {
+func (x *Pools) Pin(cache *Cache, table *Table, device transport.Device, b *memory.Run, need transport.Rights) transport.Pin {
+	if b.Len() < minPooled && !b.IsDevice() {
 		return nil
 	}
-	if x.last == nil || !x.last.region.holds(b) {
+	if x.last == nil || !x.last.region.Mem.Holds(b) {
 		r := table.holding(b)
 		if r == nil || cache.Find(table, r.Key) != r { // that has its Close visit us
 			return nil

@@ -10,6 +10,7 @@ import (
 
 	"github.com/weft-fabric/weft/internal/engine/complete"
 	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/memory"
 	"github.com/weft-fabric/weft/internal/random"
 	"github.com/weft-fabric/weft/internal/transport"
 	"github.com/weft-fabric/weft/internal/wire"
@@ -25,9 +26,9 @@ type Table struct {
 // A Region is memory that peers may access. Its exported fields are fixed once
 // it has been added.
 type Region struct {
-	Mem    []byte
+	Mem    memory.Run
 	Key    uint64
-	Base   uint64           // the address by which peers know Mem[0]
+	Base   uint64           // the address by which peers know its first byte
 	Rights transport.Rights // MayRead, MayWrite
 	// Allocated says that Mem is an arena block, which is freed when the region has closed.
 	Allocated bool
@@ -115,7 +116,7 @@ func (r *Region) Close() error {
 
 // Describe returns the place of r for the peer of an endpoint that serves the given rights. It has no direct ones.
 func (r *Region) Describe(served transport.Rights) wire.Place {
-	return wire.Place{Base: r.Base, Len: len(r.Mem), Served: wire.Exists | uint8(r.Rights&served)}
+	return wire.Place{Base: r.Base, Len: r.Mem.Len(), Served: wire.Exists | uint8(r.Rights&served)}
 }
 
 // uncounted returns those of an endpoint's rights that need no counting by r.

@@ -8,6 +8,7 @@ import (
 	"github.com/weft-fabric/weft/internal/buffer"
 	"github.com/weft-fabric/weft/internal/engine/progress"
 	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/memory"
 	"github.com/weft-fabric/weft/internal/transport"
 	"github.com/weft-fabric/weft/internal/wire"
 )
@@ -36,7 +37,7 @@ func (t *Target) Resolve(cache *Cache, table *Table, a *wire.Access, brings int,
 	if isAtomic && !atomics.Valid(op, typ, a.Verb == wire.Fetch) {
 		return errno.NotSupported
 	}
-	var spans [wire.MaxSegments][]byte
+	var spans [wire.MaxSegments]memory.Run
 	for i, s := range a.Segments[:a.Count] {
 		if t[i] = cache.Find(table, s.Key); t[i] == nil {
 			return errno.NoKey
@@ -44,8 +45,13 @@ func (t *Target) Resolve(cache *Cache, table *Table, a *wire.Access, brings int,
 		if code := Check(new(t[i].Describe(t[i].Rights)), s.Addr, s.Len, Needs(a)); code != 0 {
 			return code
 		}
-		if spans[i] = t[i].Mem[s.Addr-t[i].Base:][:s.Len]; isAtomic && (s.Len%typ.Size() != 0 || !typ.Aligned(spans[i])) {
+		switch offset := int(s.Addr - t[i].Base); {
+		case isAtomic && t[i].Mem.IsDevice():
+			return errno.NotSupported
+		case isAtomic && (s.Len%typ.Size() != 0 || !typ.Aligned(t[i].Mem.Host[offset:][:s.Len])):
 			return errno.Invalid
+		default:
+			spans[i] = t[i].Mem.Slice(offset, offset+s.Len)
 		}
 	}
 	for i := range a.Pieces() {
@@ -53,11 +59,12 @@ func (t *Target) Resolve(cache *Cache, table *Table, a *wire.Access, brings int,
 		if segment >= uint(a.Count) {
 			return errno.Invalid
 		}
-		span, offset := spans[segment], addr-a.Segments[segment].Addr
-		if offset > uint64(len(span)) || uint64(n) > uint64(len(span))-offset {
+		span, offset := &spans[segment], addr-a.Segments[segment].Addr
+		if offset > uint64(span.Len()) || uint64(n) > uint64(span.Len())-offset {
 			return errno.Invalid
 		}
-		mem.Add(span[offset:][:n])
+		piece := span.Slice(int(offset), int(offset)+n)
+		mem.AddRun(&piece)
 	}
 	want := mem.Len
 	if isAtomic {

@@ -6,13 +6,14 @@ import (
 
 	"github.com/weft-fabric/weft/internal/buffer"
 	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/memory"
 	"github.com/weft-fabric/weft/internal/transport"
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
 func TestResolveKeepsBlocksWithinTheirSegments(t *testing.T) {
 	s, table := newServer(), new(Table)
-	r := added(t, table, &Region{Mem: []byte("0123456789abcdef"), Key: 1, Base: 1000, Rights: transport.MayRead | transport.MayWrite})
+	r := added(t, table, &Region{Mem: memory.Run{Host: []byte("0123456789abcdef")}, Key: 1, Base: 1000, Rights: transport.MayRead | transport.MayWrite})
 	for name, test := range map[string]struct {
 		segment int
 		addr    uint64

@@ -7,6 +7,7 @@ import (
 	"github.com/weft-fabric/weft/internal/atomics"
 	"github.com/weft-fabric/weft/internal/buffer"
 	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/memory"
 	"github.com/weft-fabric/weft/internal/transport"
 	"github.com/weft-fabric/weft/internal/wire"
 )
@@ -38,8 +39,8 @@ func added(t *testing.T, table *Table, r *Region) *Region {
 
 func TestResolve(t *testing.T) {
 	s, table := newServer(), new(Table)
-	added(t, table, &Region{Mem: make([]byte, 64), Key: 1, Base: 1000, Rights: transport.MayRead | transport.MayWrite})
-	added(t, table, &Region{Mem: make([]byte, 64), Key: 2, Rights: transport.MayRead})
+	added(t, table, &Region{Mem: memory.Run{Host: make([]byte, 64)}, Key: 1, Base: 1000, Rights: transport.MayRead | transport.MayWrite})
+	added(t, table, &Region{Mem: memory.Run{Host: make([]byte, 64)}, Key: 2, Rights: transport.MayRead})
 	for name, test := range map[string]struct {
 		verb   wire.Verb
 		op     atomics.Op

@@ -14,6 +14,8 @@ import (
 const (
 	transportIB = 0       // IBV_TRANSPORT_IB
 	capXRC      = 1 << 20 // IBV_DEVICE_XRC
+	capWindows  = 1 << 24 // IBV_DEVICE_MEM_WINDOW_TYPE_2B
+	windowType2 = 2       // IBV_MW_TYPE_2
 	portActive  = 4       // IBV_PORT_ACTIVE
 	mtu256      = 1       // IBV_MTU_256
 
@@ -51,7 +53,11 @@ type cDevice struct {
 type cContext struct {
 	_           structs.HostLayout `c:"struct ibv_context,part"`
 	device      *cDevice           `c:"device"`
-	_           [11]uintptr
+	_           [7]uintptr
+	allocMW     uintptr `c:"ops.alloc_mw"`
+	_           uintptr
+	deallocMW   uintptr `c:"ops.dealloc_mw"`
+	_           uintptr
 	pollCQ      uintptr `c:"ops.poll_cq"`
 	notifyCQ    uintptr `c:"ops.req_notify_cq"`
 	_           [7]uintptr
@@ -101,6 +107,12 @@ type cMR struct {
 	_      structs.HostLayout `c:"struct ibv_mr,part"`
 	_      [9]uint32
 	local  uint32 `c:"lkey"`
+	remote uint32 `c:"rkey"`
+}
+
+type cMW struct {
+	_      structs.HostLayout `c:"struct ibv_mw,part"`
+	_      [2]uintptr
 	remote uint32 `c:"rkey"`
 }
 
@@ -210,7 +222,13 @@ type cSend struct {
 	key      uint32             `c:"wr.atomic.rkey"`
 	_        uint32
 	srq      uint32 `c:"qp_type.xrc.remote_srqn"`
-	_        [6]uint64
+
+	window       *cMW        `c:"bind_mw.mw"`
+	windowKey    uint32      `c:"bind_mw.rkey"`
+	windowMR     *cMR        `c:"bind_mw.bind_info.mr"`
+	windowAddr   uint64      `c:"bind_mw.bind_info.addr"`
+	windowLen    uint64      `c:"bind_mw.bind_info.length"`
+	windowAccess rdma.Access `c:"bind_mw.bind_info.mw_access_flags"`
 }
 
 type cEventChannel struct {

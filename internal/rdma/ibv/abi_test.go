@@ -21,7 +21,7 @@ import (
 var layouts = []reflect.Type{
 	reflect.TypeFor[rdma.Completion](), reflect.TypeFor[rdma.Path](),
 	reflect.TypeFor[cDevice](), reflect.TypeFor[cContext](), reflect.TypeFor[cExtension](),
-	reflect.TypeFor[cDeviceAttr](), reflect.TypeFor[cPortAttr](), reflect.TypeFor[cMR](),
+	reflect.TypeFor[cDeviceAttr](), reflect.TypeFor[cPortAttr](), reflect.TypeFor[cMR](), reflect.TypeFor[cMW](),
 	reflect.TypeFor[cCompChannel](), reflect.TypeFor[cXRCDAttr](), reflect.TypeFor[cSRQAttr](),
 	reflect.TypeFor[cQPInitAttr](), reflect.TypeFor[cQPOpenAttr](), reflect.TypeFor[cQPAttr](),
 	reflect.TypeFor[cQP](), reflect.TypeFor[cSegment](), reflect.TypeFor[cRecv](), reflect.TypeFor[cSend](),

@@ -5,6 +5,7 @@ package ibv
 import (
 	"sync"
 
+	"github.com/ebitengine/purego"
 	"golang.org/x/sys/unix"
 
 	"github.com/weft-fabric/weft/internal/errno"
@@ -15,6 +16,9 @@ type device struct {
 	lib     *library
 	context *cContext
 	info    rdma.Info
+
+	allocMW   func(pd handle, kind int32) *cMW // if it has windows
+	deallocMW func(*cMW) int32
 
 	mu  sync.Mutex // guards xrc
 	xrc *xrcDomain // opened on first use
@@ -42,7 +46,12 @@ func (l *library) device(c *cContext) (rdma.Device, error) {
 		Reads:   int(min(attr.readsIn, attr.readsOut)),
 		SRQ:     attr.srqs > 0,
 		XRC:     attr.srqs > 0 && attr.caps&capXRC != 0 && c.extension().hasXRC(),
+		Windows: attr.caps&capWindows != 0 && c.allocMW != 0 && c.deallocMW != 0,
 	}}
+	if d.info.Windows {
+		purego.RegisterFunc(&d.allocMW, c.allocMW)
+		purego.RegisterFunc(&d.deallocMW, c.deallocMW)
+	}
 	l.devices[c] = d
 	return d, nil
 }

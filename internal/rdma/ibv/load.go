@@ -27,7 +27,8 @@ type library struct {
 	queryPort      func(*cContext, uint8, *cPortAttr) int32
 	allocPD        func(*cContext) handle
 	deallocPD      func(handle) int32
-	regMR          func(pd handle, first *byte, size int, access rdma.Access) *cMR
+	regMR          func(pd handle, addr uint64, size int, access rdma.Access) *cMR
+	regDMABuf      func(pd handle, offset uint64, size int, addr uint64, fd int32, access rdma.Access) *cMR // nil before rdma-core 34
 	deregMR        func(*cMR) int32
 	createChannel  func(*cContext) *cCompChannel
 	destroyChannel func(*cCompChannel) int32
@@ -127,6 +128,8 @@ func load(verbsFile, cmFile string) (rdma.Library, error) {
 	bind(v, &l.createAH, "ibv_create_ah")
 	bind(v, &l.destroyAH, "ibv_destroy_ah")
 	l.getCQEvent, l.ackCQEvents = v.find("ibv_get_cq_event"), v.find("ibv_ack_cq_events")
+	optional := *v
+	bind(&optional, &l.regDMABuf, "ibv_reg_dmabuf_mr")
 
 	cm := open(cmFile)
 	bind(cm, &l.getDevices, "rdma_get_devices")

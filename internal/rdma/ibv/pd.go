@@ -2,7 +2,11 @@
 
 package ibv
 
-import "github.com/weft-fabric/weft/internal/rdma"
+import (
+	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/rdma"
+	"github.com/weft-fabric/weft/internal/sys"
+)
 
 type pd struct {
 	*device
@@ -25,7 +29,18 @@ type mr struct {
 }
 
 func (d *pd) Register(b []byte, access rdma.Access) (rdma.MR, error) {
-	c, err := create(d.lib, "ibv_reg_mr", func() *cMR { return d.lib.regMR(d.c, &b[0], len(b), access) })
+	return d.RegisterDevice(rdma.Range{Addr: sys.Address(&b[0]), Len: len(b)}, -1, 0, access)
+}
+
+func (d *pd) RegisterDevice(at rdma.Range, dmabuf int, offset uint64, access rdma.Access) (rdma.MR, error) {
+	name, register := "ibv_reg_mr", func() *cMR { return d.lib.regMR(d.c, at.Addr, at.Len, access) }
+	if dmabuf >= 0 {
+		name, register = "ibv_reg_dmabuf_mr", func() *cMR { return d.lib.regDMABuf(d.c, offset, at.Len, at.Addr, int32(dmabuf), access) }
+		if d.lib.regDMABuf == nil {
+			return nil, errno.NoSys.With("libibverbs is too old: it lacks " + name)
+		}
+	}
+	c, err := create(d.lib, name, register)
 	if err != nil {
 		return nil, err
 	}
@@ -34,6 +49,24 @@ func (d *pd) Register(b []byte, access rdma.Access) (rdma.MR, error) {
 
 func (m *mr) Keys() (local, remote uint32) { return m.c.local, m.c.remote }
 func (m *mr) Close() error                 { return check("ibv_dereg_mr", m.lib.deregMR(m.c)) }
+
+type window struct {
+	d   *device
+	c   *cMW
+	key uint32
+}
+
+func (d *pd) NewWindow() (rdma.Window, error) {
+	c, err := create(d.lib, "ibv_alloc_mw", func() *cMW { return d.allocMW(d.c, windowType2) })
+	if err != nil {
+		return nil, err
+	}
+	// The low byte is the binder's, and has to change.
+	return &window{d.device, c, c.remote&^0xff | (c.remote+1)&0xff}, nil
+}
+
+func (w *window) Key() uint32  { return w.key }
+func (w *window) Close() error { return check("ibv_dealloc_mw", w.d.deallocMW(w.c)) }
 
 type ah struct {
 	lib *library

@@ -88,8 +88,15 @@ func (q *qp) PostSend(requests []rdma.Send) error {
 func (s *send) fill(r *rdma.Send, next uint64) {
 	c := &s.c
 	*c = cSend{id: r.ID, next: next, op: r.Op, flags: r.Flags, where: r.RemoteAddr, low: r.RemoteKey, srq: r.Target}
-	if len(r.Data) > 0 {
+	switch {
+	case r.Op == rdma.OpBind:
+		c.window, c.windowKey, c.windowMR = r.Window.(*window).c, r.Window.Key(), r.MR.(*mr).c
+		c.windowAddr, c.windowLen, c.windowAccess = r.Range.Addr, uint64(r.Range.Len), rdma.RemoteRead
+	case len(r.Data) > 0:
 		s.segment = segment(r.Data, r.Key)
+		c.segment, c.segments = sys.Address(&s.segment), 1
+	case r.Range.Len > 0:
+		s.segment = cSegment{addr: r.Range.Addr, len: uint32(r.Range.Len), key: r.Key}
 		c.segment, c.segments = sys.Address(&s.segment), 1
 	}
 	if way, ok := r.AH.(*ah); ok {

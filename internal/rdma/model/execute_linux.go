@@ -42,7 +42,9 @@ func (q *qp) execute(s *rdma.Send) rdma.Status {
 		return rdma.Flushed
 	case p.stalled:
 		return later
-	case s.Flags&rdma.Inline == 0 && !q.pd.covers(s.Key, s.Data, need):
+	case s.Op == rdma.OpBind:
+		return q.bind(s)
+	case s.Flags&rdma.Inline == 0 && !q.pd.resolve(s, need):
 		p.f.fault("a request's buffer is not registered for it")
 		return rdma.LocalProtection
 	case q.cfg.Type == rdma.UD:
@@ -140,7 +142,7 @@ var rights = [...]rdma.Access{
 
 // access applies a request to the memory there.
 func (to place) access(s *rdma.Send, counts *Counts) rdma.Status {
-	mem, ok := to.pd.reach(s.RemoteKey^remoteBit, s.RemoteAddr, len(s.Data), rights[s.Op])
+	mem, ok := to.reach(s)
 	switch {
 	case to.qp.allowed&rights[s.Op] == 0:
 		return rdma.RemoteInvalid

@@ -5,7 +5,8 @@ import "github.com/weft-fabric/weft/internal/rdma"
 // A pd is a protection domain.
 type pd struct {
 	object
-	mrs map[uint32]*mr
+	mrs     map[uint32]*mr
+	windows map[uint32]*window
 }
 
 // NewPD implements [rdma.Device].
@@ -14,7 +15,7 @@ func (p *Process) NewPD() (rdma.PD, error) {
 	if err := p.call("NewPD"); err != nil {
 		return nil, err
 	}
-	return &pd{p.object("PD"), map[uint32]*mr{}}, nil
+	return &pd{p.object("PD"), map[uint32]*mr{}, map[uint32]*window{}}, nil
 }
 
 // member returns an object that has to be closed before d.

@@ -23,7 +23,9 @@ type Options struct {
 	MTU       int    // 4096 by default
 	Atomics   rdma.Atomicity
 
-	XRC, NoSRQ, NoInline bool
+	XRC, NoSRQ, NoInline, NoWindows bool
+	// PeerMemory, if set, finds another device's memory by its address, as a kernel module can.
+	PeerMemory func(addr uintptr, size int) []byte
 	// AlwaysOpen has queue pairs allow reads and writes whatever is asked, as irdma's do.
 	AlwaysOpen bool
 }
@@ -31,7 +33,7 @@ type Options struct {
 // Counts tell what a process has done and what it holds.
 type Counts struct {
 	Calls map[string]int // by the names of methods in package rdma
-	Live  map[string]int // by kind: "ID", "PD", "CQ", "SRQ", "MR", "AH", "RC", "UD", "XRCSend", "XRCRecv"
+	Live  map[string]int // by kind: "ID", "PD", "CQ", "SRQ", "MR", "Window", "AH", "RC", "UD", "XRCSend", "XRCRecv"
 
 	Locked              uint64 // bytes
 	Sent, Read, Written uint64 // bytes that its requests have moved
@@ -113,7 +115,8 @@ func (p *Process) LockLimit() uint64 { return p.options.LockLimit }
 
 // Info implements [rdma.Device].
 func (p *Process) Info() rdma.Info {
-	return rdma.Info{Name: "model0", Atomics: p.options.Atomics, Reads: 16, SRQ: !p.options.NoSRQ, XRC: p.options.XRC && !p.options.NoSRQ}
+	o := &p.options
+	return rdma.Info{Name: "model0", Atomics: o.Atomics, Reads: 16, SRQ: !o.NoSRQ, XRC: o.XRC && !o.NoSRQ, Windows: !o.NoWindows}
 }
 
 // lock is for calls outside the data path, since it allocates.

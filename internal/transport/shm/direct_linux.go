@@ -44,6 +44,9 @@ func (c *conn) Export(b []byte) (transport.Place, transport.Pin, error) {
 	return place, nil, nil
 }
 
+// Guard implements [transport.Mapper].
+func (c *conn) Guard() (uint64, bool) { return c.key, c.ownUser }
+
 func (c *conn) Revoke() {
 	if c.key = newKey(0); c.mem != nil {
 		c.w.shared.guard.Store(c.key)
@@ -51,7 +54,7 @@ func (c *conn) Revoke() {
 }
 
 func (c *conn) Start(t *transport.Transfer) bool {
-	if t.Verb != transport.Read || !c.Read(t.Local, t.Place) {
+	if t.Verb != transport.Read || !c.Read(t.Local.Host, t.Place) {
 		return false
 	}
 	t.Done()

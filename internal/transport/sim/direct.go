@@ -22,10 +22,10 @@ func (c *conn) Start(t *transport.Transfer) bool {
 	w.moved++
 	w.now += w.upTo(20 * time.Microsecond) // the engine times it
 	if owner.gone() || owner.guard != t.Key || w.chance(w.Net.Decline) {
-		clear(t.Local)
+		clear(t.Local.Host)
 		return false
 	}
-	copy(t.Local, owner.exports[t.Block-1][t.Addr:][:len(t.Local)])
+	copy(t.Local.Host, owner.exports[t.Block-1][t.Addr:][:len(t.Local.Host)])
 	t.Done()
 	return true
 }

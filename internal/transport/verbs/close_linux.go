@@ -34,6 +34,7 @@ func (c *conn) shut() {
 		c.Settle()
 	}
 	c.abandon()
+	c.closeWindows()
 	c.dropInbox()
 	if c.await(lingering); c.err == nil {
 		c.signal()
@@ -110,6 +111,7 @@ func (c *conn) free() {
 func (c *conn) release() {
 	c.out.close()
 	c.in.close()
+	c.closeWindows()
 	s := c.rxContext
 	if c.xrc != nil {
 		c.releaseXRC()

@@ -63,6 +63,7 @@ type link struct {
 	credit
 	sendQueue
 	mover
+	windows list.List[window]
 }
 
 var _ transport.Device = (*conn)(nil)

@@ -7,25 +7,47 @@ import (
 	"slices"
 
 	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/memory"
 	"github.com/weft-fabric/weft/internal/rdma"
 	"github.com/weft-fabric/weft/internal/transport"
 )
 
-func (c *conn) Pin(b []byte, rights transport.Rights) (transport.Pin, error) {
-	r, size := c.realm, uint64(len(b))
+func (c *conn) Pin(b memory.Run, rights transport.Rights) (transport.Pin, error) {
+	r := c.realm
 	if r == nil {
 		return nil, errno.NotConnected
 	}
 	if r.leaks() {
 		return nil, errno.NoSys.With("the driver of " + r.info.Name + " cannot keep out a caller that has yet to be admitted")
 	}
-	// These pins last for as long as peers like, and connections need locked memory too.
+	access, err := r.access(rights)
+	if err != nil {
+		return nil, err
+	}
+	p, err := r.lend(b, access)
+	if err != nil {
+		return nil, err
+	}
+	return p, nil
+}
+
+func (*conn) IsByDMABuf(p transport.Pin) bool {
+	if w, ok := p.(*window); ok {
+		p = w.on
+	}
+	pin, ok := p.(*pin)
+	return ok && pin.byDMABuf
+}
+
+// lend makes a pin that lasts for as long as a peer likes. Connections need locked memory too.
+func (r *realm) lend(b memory.Run, access rdma.Access) (*pin, error) {
+	size := uint64(len(b.Host))
 	if limit := r.lockLimit; r.lent.Add(size) > limit/2 {
 		r.lent.Add(-size)
 		return nil, errno.NoMemory.With(fmt.Sprintf(
 			"cannot pin %d bytes: locked memory is limited to %d KiB (RLIMIT_MEMLOCK, ulimit -l), and half is kept for connections", size, limit>>10))
 	}
-	p, err := r.expose(b, rights)
+	p, err := r.pinRun(b, access)
 	if err != nil {
 		r.lent.Add(-size)
 		return nil, err
@@ -37,12 +59,14 @@ func (c *conn) Pin(b []byte, rights transport.Rights) (transport.Pin, error) {
 // Repin unpins first, since the kernel counts pages once for each registration.
 func (c *conn) Repin(old transport.Pin, rights transport.Rights) (bool, error) {
 	p, ok := old.(*pin)
-	if !ok || p.mr == nil || c.realm == nil || c.realm.adapter != p.realm.adapter || c.realm.leaks() {
+	if !ok || c.realm == nil || c.realm.adapter != p.realm.adapter || c.realm.leaks() {
 		return false, nil
 	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	mem := p.mem
 	access, err := c.realm.access(rights)
-	if declined := err != nil || !p.deregister(); declined {
+	if declined := err != nil || p.mr == nil || !p.deregister(); declined {
 		return false, nil
 	}
 	if err = p.register(c.realm, mem, access); err != nil {
@@ -78,10 +102,6 @@ func (a *adapter) reserve(b []byte, rights transport.Rights) (*pin, error) {
 	if rights&transport.MayWrite != 0 && a.info.Atomics == rdma.GlobalAtomics {
 		rights |= transport.MayUpdate
 	}
-	return r.expose(b, rights)
-}
-
-func (r *realm) expose(b []byte, rights transport.Rights) (*pin, error) {
 	access, err := r.access(rights)
 	if err != nil {
 		return nil, err
@@ -104,6 +124,9 @@ func (r *realm) access(rights transport.Rights) (access rdma.Access, err error) 
 	}
 	if rights&^transport.MayRead != 0 {
 		access |= rdma.LocalWrite
+	}
+	if access == rdma.LocalWrite && r.info.Windows {
+		access |= rdma.Bindable
 	}
 	return access, nil
 }

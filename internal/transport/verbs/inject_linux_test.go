@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/weft-fabric/weft/internal/memory"
 	"github.com/weft-fabric/weft/internal/rdma/model"
 	"github.com/weft-fabric/weft/internal/transport"
 )
@@ -94,16 +95,16 @@ func useAnyhow(s *scene) *end {
 	var peer *conn
 	e.expect(data)
 	s.b.do(func() { peer = s.server.ends[len(s.server.ends)-1].c })
-	pin, err := peer.Pin(data, transport.MayRead)
+	pin, err := peer.Pin(memory.Run{Host: data}, transport.MayRead)
 	if err != nil {
 		return e
 	}
-	read, done := &transport.Transfer{Local: make([]byte, len(data))}, false
+	read, done := &transport.Transfer{Local: memory.Run{Host: make([]byte, len(data))}}, false
 	read.Place = pin.Place()
 	read.Done = func() { done = true }
 	s.a.do(func() { e.c.Start(read) })
 	s.a.until("a read or an error", func() bool { return done || e.err != nil })
-	if pin.Unpin(); done && !slices.Equal(read.Local, data) {
+	if pin.Unpin(); done && !slices.Equal(read.Local.Host, data) {
 		s.t.Error("the read is wrong")
 	}
 	return e

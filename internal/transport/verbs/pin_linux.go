@@ -3,6 +3,7 @@
 package verbs
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -11,8 +12,9 @@ import (
 	"syscall"
 
 	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/list"
+	"github.com/weft-fabric/weft/internal/memory"
 	"github.com/weft-fabric/weft/internal/rdma"
-	"github.com/weft-fabric/weft/internal/sys"
 	"github.com/weft-fabric/weft/internal/transport"
 )
 
@@ -20,18 +22,28 @@ import (
 type pin struct {
 	realm         *realm  // which it holds
 	mr            rdma.MR // nil once unpinned
-	mem           []byte
+	mem           memory.Run
 	addr          uint64
-	releasing     sync.Mutex // a connection that has borrowed it may do that too
+	access        rdma.Access
+	byDMABuf      bool
 	pinner        runtime.Pinner
 	local, remote uint32
 	lent          uint64 // its part of what the adapter has lent
+
+	mu       sync.Mutex // connections that have borrowed it may release it too, and bind windows
+	windows  list.List[window]
+	unwanted bool // it is kept only for those
+	twin     *pin // takes its windows, if it has remote rights
 }
 
 // stuck keeps for ever the pins that a device would not give up.
 var stuck sync.Map
 
 func (r *realm) pin(b []byte, access rdma.Access) (*pin, error) {
+	return r.pinRun(memory.Run{Host: b}, access)
+}
+
+func (r *realm) pinRun(b memory.Run, access rdma.Access) (*pin, error) {
 	p := new(pin)
 	if err := p.register(r, b, access); err != nil {
 		return nil, err
@@ -39,20 +51,46 @@ func (r *realm) pin(b []byte, access rdma.Access) (*pin, error) {
 	return p, nil
 }
 
-func (p *pin) register(r *realm, b []byte, access rdma.Access) error {
+func (p *pin) register(r *realm, b memory.Run, access rdma.Access) (err error) {
 	if !r.hold() {
 		return errno.NotConnected
 	}
-	p.pinner.Pin(&b[0])
-	mr, err := r.Register(b, access)
+	var mr rdma.MR
+	if b.IsDevice() {
+		mr, p.byDMABuf, err = r.registerDevice(b.Device, access)
+	} else {
+		p.pinner.Pin(&b.Host[0])
+		mr, err = r.Register(b.Host, access)
+		err = r.explain(err)
+	}
 	if err != nil {
 		p.pinner.Unpin()
 		r.drop()
-		return r.explain(fmt.Errorf("cannot pin %d bytes: %w", len(b), err))
+		return fmt.Errorf("cannot pin %d bytes: %w", b.Len(), err)
 	}
-	p.realm, p.mr, p.mem, p.addr = r, mr, b, sys.Address(&b[0])
+	p.realm, p.mr, p.mem, p.addr, p.access = r, mr, b, b.Addr(), access
 	p.local, p.remote = mr.Keys()
 	return nil
+}
+
+// registerDevice tries a dmabuf, and then the address, which takes a kernel module of the device's maker.
+func (r *realm) registerDevice(b memory.Buffer, access rdma.Access) (mr rdma.MR, byDMABuf bool, err error) {
+	fd, offset, err := b.Device().Expose(b.Addr(), b.Len())
+	if err != nil {
+		return nil, false, err
+	}
+	at := rdma.Range{Addr: uint64(b.Addr()), Len: b.Len()}
+	if fd >= 0 {
+		mr, err = r.RegisterDevice(at, fd, offset, access)
+		if _ = syscall.Close(fd); err == nil {
+			return mr, true, nil
+		}
+	}
+	mr, byAddress := r.RegisterDevice(at, -1, 0, access)
+	if byAddress != nil {
+		return nil, false, fmt.Errorf("%s cannot reach the memory of %s: %w", r.info.Name, b.Device(), cmp.Or(err, byAddress))
+	}
+	return mr, false, nil
 }
 
 // explain names the limit on locked memory, if that may be the cause of err.
@@ -70,12 +108,27 @@ func (a *adapter) explain(err error) error {
 func (p *pin) Place() transport.Place {
 	return transport.Place{Addr: p.addr, Key: uint64(p.remote)}
 }
-func (p *pin) Unpin() { p.release() }
 
-// release reports whether the memory may be reused.
+// Unpin leaves p to its windows, if it has any. No peer can reach it otherwise then.
+func (p *pin) Unpin() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.unwanted = true; p.windows.Empty() {
+		p.free()
+	}
+}
+
+// release ends p and its windows now, and reports whether the memory may be reused.
 func (p *pin) release() bool {
-	p.releasing.Lock()
-	defer p.releasing.Unlock()
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for w := range p.windows.All {
+		w.close()
+	}
+	return p.free()
+}
+
+func (p *pin) free() bool {
 	if p.mr == nil {
 		return true
 	}
@@ -89,10 +142,13 @@ func (p *pin) release() bool {
 
 // deregister reports false, and changes nothing, if the device will not give p up.
 func (p *pin) deregister() bool {
-	if p.mr.Close() != nil {
+	if !p.windows.Empty() || p.mr.Close() != nil {
 		return false
 	}
-	p.mr, p.mem = nil, nil
+	if p.twin != nil {
+		p.twin.Unpin()
+	}
+	p.mr, p.mem, p.twin = nil, memory.Run{}, nil
 	p.pinner.Unpin()
 	p.realm.drop()
 	return true

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/memory"
 	"github.com/weft-fabric/weft/internal/rdma"
 	"github.com/weft-fabric/weft/internal/rdma/model"
 	"github.com/weft-fabric/weft/internal/sys"
@@ -116,7 +117,7 @@ func TestReservedMemoryIsOutOfReachUntilRepinned(t *testing.T) {
 		defer pin.Unpin()
 	}
 	p.at = func(verb transport.Verb, _ int, local []byte) *transport.Transfer {
-		return &transport.Transfer{Verb: verb, Local: local, Place: pins[0].Place()}
+		return &transport.Transfer{Verb: verb, Local: memory.Run{Host: local}, Place: pins[0].Place()}
 	}
 	for _, realm := range []string{"", "key", ""} {
 		visitor, host := s.visit(realm, false)
@@ -176,7 +177,7 @@ func TestModelRealmsEndWithTheirLastUse(t *testing.T) {
 	s := newModel(t).scene(shared, model.Options{})
 	for i := range 50 {
 		visitor, host := s.visit(fmt.Sprint(i), false)
-		pin := must(host.c.Pin(make([]byte, 8), anyRights))
+		pin := must(host.c.Pin(memory.Run{Host: make([]byte, 8)}, anyRights))
 		visitor.close()
 		if s.b.until("freeing", s.b.tr.conns.Empty); s.b.live("PD") != 1 {
 			t.Fatalf("with a pin it holds %v", s.b.model.Counts().Live)
@@ -184,7 +185,7 @@ func TestModelRealmsEndWithTheirLastUse(t *testing.T) {
 		if pin.Unpin(); s.b.live("PD") != 0 {
 			t.Fatalf("it holds %v", s.b.model.Counts().Live)
 		}
-		if _, err := host.c.Pin(make([]byte, 8), anyRights); !errors.Is(err, errno.NotConnected) {
+		if _, err := host.c.Pin(memory.Run{Host: make([]byte, 8)}, anyRights); !errors.Is(err, errno.NotConnected) {
 			t.Fatalf("pinning in a realm that has ended: %v", err)
 		}
 	}
@@ -214,7 +215,7 @@ func TestModelDriverThatCannotBarExposesNothing(t *testing.T) {
 	if taken, _ := host.c.Repin(reserved, transport.MayRead); taken {
 		t.Error("it has taken a region")
 	}
-	if _, err := host.c.Pin(make([]byte, 8), anyRights); !errors.Is(err, errno.NoSys) {
+	if _, err := host.c.Pin(memory.Run{Host: make([]byte, 8)}, anyRights); !errors.Is(err, errno.NoSys) {
 		t.Errorf("pinning: %v", err)
 	}
 	got := make([]byte, 2*copyLimit)

@@ -5,6 +5,7 @@ package verbs
 import (
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/list"
+	"github.com/weft-fabric/weft/internal/memory"
 	"github.com/weft-fabric/weft/internal/rdma"
 	"github.com/weft-fabric/weft/internal/transport"
 )
@@ -35,7 +36,7 @@ type mover struct {
 // A piece is the part of a transfer that one request moves.
 type piece struct {
 	transfer *transport.Transfer // nil for a request of another kind
-	local    []byte
+	local    memory.Run
 	pin      *pin // or else it goes through the request's buffer
 	last     bool
 }
@@ -46,7 +47,7 @@ var ops = [...]rdma.Op{
 }
 
 func (c *conn) Export(b []byte) (transport.Place, transport.Pin, error) {
-	p, err := c.Pin(b, transport.MayRead)
+	p, err := c.Pin(memory.Run{Host: b}, transport.MayRead)
 	if err != nil {
 		return transport.Place{}, nil, err
 	}
@@ -58,8 +59,8 @@ func (*conn) Revoke() {}
 
 func (c *conn) Start(t *transport.Transfer) bool {
 	atomic := t.Verb == transport.FetchAdd || t.Verb == transport.CompareSwap
-	if !c.usable() || t.Verb != transport.Write && c.reads == 0 ||
-		atomic && (c.realm.info.Atomics == rdma.NoAtomics || len(t.Local) != 8 || t.Addr%8 != 0) {
+	if !c.usable() || t.Verb != transport.Write && c.reads == 0 || t.Local.IsDevice() && t.Pin == nil ||
+		atomic && (c.realm.info.Atomics == rdma.NoAtomics || t.Local.Len() != 8 || t.Addr%8 != 0) {
 		return false
 	}
 	if c.waiting.Push(t); c.t.armed {
@@ -80,10 +81,12 @@ func (c *conn) launch() {
 			break
 		}
 		s := rdma.Send{Op: ops[t.Verb], RemoteAddr: t.Addr + uint64(c.offset), RemoteKey: uint32(t.Key), Operand: t.Operand}
-		if r.pin != nil {
-			s.Data, s.Key = r.local, r.pin.local
-		} else if s.Data, s.Key = r.buffer.data[:len(r.local)], r.buffer.key; t.Verb == transport.Write {
-			copy(s.Data, r.local)
+		if r.local.IsDevice() {
+			s.Range, s.Key = rdma.Range{Addr: r.local.Addr(), Len: r.local.Len()}, r.pin.local
+		} else if r.pin != nil {
+			s.Data, s.Key = r.local.Host, r.pin.local
+		} else if s.Data, s.Key = r.buffer.data[:r.local.Len()], r.buffer.key; t.Verb == transport.Write {
+			copy(s.Data, r.local.Host)
 		}
 		if t.Verb == transport.CompareSwap {
 			s.Operand, s.Swap = t.Compare, t.Operand
@@ -92,7 +95,7 @@ func (c *conn) launch() {
 		if t.Verb == transport.Write && c.fetching > 0 || t.Verb != transport.Read && c.reading > 0 {
 			s.Flags = rdma.Fence
 		}
-		if c.offset += len(r.local); c.offset == len(t.Local) {
+		if c.offset += r.local.Len(); c.offset == t.Local.Len() {
 			r.last, c.offset, c.copyUntil = true, 0, 0
 			c.waiting.Pop()
 		}
@@ -104,10 +107,10 @@ func (c *conn) launch() {
 
 // cut prepares the next piece of t, unless that must wait for a completion.
 func (c *conn) cut(t *transport.Transfer) (r request, ok bool) {
-	rest := t.Local[c.offset:]
-	if r.transfer = t; t.Pin != nil || len(t.Local) > copyLimit && c.offset >= c.copyUntil {
-		r.local = rest[:min(len(rest), pieceSize)]
-		if c.room() <= 0 || c.pinned+len(r.local) > maxPinned {
+	next := func(limit int) memory.Run { return t.Local.Slice(c.offset, min(t.Local.Len(), c.offset+limit)) }
+	if r.transfer = t; t.Pin != nil || t.Local.Len() > copyLimit && c.offset >= c.copyUntil {
+		r.local = next(pieceSize)
+		if c.room() <= 0 || c.pinned+r.local.Len() > maxPinned {
 			return r, false
 		}
 		if r.pin, _ = t.Pin.(*pin); r.pin != nil {
@@ -117,18 +120,18 @@ func (c *conn) cut(t *transport.Transfer) (r request, ok bool) {
 		if t.Verb == transport.Write {
 			access = 0 // the memory may be read-only
 		}
-		if r.pin, _ = c.realm.pin(r.local, access); r.pin != nil || c.pinned > 0 {
+		if r.pin, _ = c.realm.pin(r.local.Host, access); r.pin != nil || c.pinned > 0 {
 			return r, r.pin != nil
 		}
-		c.copyUntil = c.offset + len(r.local)
+		c.copyUntil = c.offset + r.local.Len()
 	}
-	r.local, r.buffer = rest[:min(len(rest), bufferSize)], c.claim()
+	r.local, r.buffer = next(bufferSize), c.claim()
 	return r, r.buffer != nil
 }
 
 func (c *conn) count(p *piece, n int) {
 	if c.pieces += n; p.pin != nil {
-		c.pinned += n * len(p.local)
+		c.pinned += n * p.local.Len()
 	}
 	if p.transfer.Pin != nil {
 		c.borrowing += n
@@ -148,7 +151,7 @@ func (c *conn) landed(r *request, success bool) {
 	if p.pin != nil && p.transfer.Pin == nil {
 		p.pin.Unpin()
 	} else if p.pin == nil && success && p.transfer.Verb != transport.Write {
-		copy(p.local, r.buffer.data)
+		copy(p.local.Host, r.buffer.data)
 	}
 	if success && p.last {
 		c.finished.Push(p.transfer)
@@ -197,7 +200,7 @@ func (c *conn) abandon() {
 	for i := range c.requests.Len() {
 		if r := c.requests.At(i); r.transfer != nil {
 			if r.transfer.Pin != nil && c.xrc == nil {
-				r.pin.Unpin() // the device is past caring for its other users
+				r.pin.release() // the device is past caring for its other users
 			}
 			c.landed(r, false)
 		}

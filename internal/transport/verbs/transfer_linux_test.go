@@ -12,6 +12,7 @@ import (
 	"weak"
 
 	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/memory"
 	"github.com/weft-fabric/weft/internal/rdma"
 	"github.com/weft-fabric/weft/internal/rdma/model"
 	"github.com/weft-fabric/weft/internal/sys"
@@ -23,11 +24,11 @@ const anyRights = transport.MayRead | transport.MayWrite | transport.MayUpdate
 
 // expose pins b until the test ends, and returns what makes transfers for it.
 func (e *end) expose(b []byte, rights transport.Rights) func(transport.Verb, int, []byte) *transport.Transfer {
-	pin := must(e.c.Pin(b, rights))
+	pin := must(e.c.Pin(memory.Run{Host: b}, rights))
 	e.n.t.Cleanup(pin.Unpin)
 	at := pin.Place()
 	return func(verb transport.Verb, offset int, local []byte) *transport.Transfer {
-		return &transport.Transfer{Verb: verb, Local: local, Place: transport.Place{Addr: at.Addr + uint64(offset), Key: at.Key}}
+		return &transport.Transfer{Verb: verb, Local: memory.Run{Host: local}, Place: transport.Place{Addr: at.Addr + uint64(offset), Key: at.Key}}
 	}
 }
 
@@ -114,7 +115,7 @@ func TestAtomics(t *testing.T) {
 	for _, atomicity := range []rdma.Atomicity{rdma.NoAtomics, rdma.DeviceAtomics, rdma.GlobalAtomics} {
 		n := newModel(t).process(model.Options{Atomics: atomicity}).node()
 		a, _ := n.connect(n.listen(own.cfg), own.cfg)
-		pin, err := a.c.Pin(make([]byte, 8), transport.MayUpdate)
+		pin, err := a.c.Pin(memory.Run{Host: make([]byte, 8)}, transport.MayUpdate)
 		if a.c.Atomics() != (atomicity == rdma.GlobalAtomics) || (err != nil) != (atomicity == rdma.NoAtomics) {
 			t.Errorf("atomicity %d: %v, %v", atomicity, a.c.Atomics(), err)
 		}
@@ -135,8 +136,8 @@ func TestFaultsEndTheConnection(t *testing.T) {
 		"unpinned": func(_ *transport.Transfer, p transport.Pin) { p.Unpin() },
 	} {
 		a, b := s.connect()
-		pin := must(b.c.Pin(region, transport.MayWrite))
-		bad := &transport.Transfer{Verb: transport.Write, Local: noise(8)}
+		pin := must(b.c.Pin(memory.Run{Host: region}, transport.MayWrite))
+		bad := &transport.Transfer{Verb: transport.Write, Local: memory.Run{Host: noise(8)}}
 		bad.Place = pin.Place()
 		spoil(bad, pin)
 		if err := a.transfer(bad); err == nil || !strings.Contains(err.Error(), "refused an access") {
@@ -225,7 +226,7 @@ func TestUnderALockLimit(t *testing.T) {
 	testenv.Need(t, s.a.lib.LockLimit() == 8<<20, "needs a limit of 8 MiB on locked memory")
 	a, b := s.connect()
 	huge := noise(max(32*bulk(), 9<<20))
-	if _, err := a.c.Pin(huge, transport.MayRead); !errors.Is(err, errno.NoMemory) || !strings.Contains(err.Error(), "8192 KiB (RLIMIT_MEMLOCK") {
+	if _, err := a.c.Pin(memory.Run{Host: huge}, transport.MayRead); !errors.Is(err, errno.NoMemory) || !strings.Contains(err.Error(), "8192 KiB (RLIMIT_MEMLOCK") {
 		t.Errorf("pinning too much: %v", err)
 	}
 	b.n.do(func() { b.in = make([]byte, 0, len(huge)) })
@@ -236,7 +237,7 @@ func TestUnderALockLimit(t *testing.T) {
 	want, got := huge[:1<<20], make([]byte, 1<<20)
 	at := b.expose(want, transport.MayRead)
 	for rest := huge; ; rest = rest[128<<10:] {
-		pin, err := a.c.Pin(rest[:128<<10], 0)
+		pin, err := a.c.Pin(memory.Run{Host: rest[:128<<10]}, 0)
 		if err != nil {
 			break
 		}
@@ -250,7 +251,7 @@ func TestUnderALockLimit(t *testing.T) {
 func TestPinKeepsItsMemoryAlive(t *testing.T) {
 	a, _ := newWorld(t).scene(own, model.Options{}).connect()
 	mem := new([1 << 16]byte)
-	pin, alive := must(a.c.Pin(mem[:], anyRights)), weak.Make(mem)
+	pin, alive := must(a.c.Pin(memory.Run{Host: mem[:]}, anyRights)), weak.Make(mem)
 	if runtime.GC(); alive.Value() == nil {
 		t.Error("pinned memory was collected")
 	}

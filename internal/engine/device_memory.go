@@ -1,0 +1,199 @@
+package engine
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/weft-fabric/weft/internal/buffer"
+	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/loop"
+	"github.com/weft-fabric/weft/internal/transport"
+	"github.com/weft-fabric/weft/internal/wire"
+)
+
+// A buffer on a device, such as a GPU, takes the paths that any buffer does. Where the processor would
+// touch it, its vector stages the bytes in host memory. Where it is exported, the receiver's own
+// device copies it within a host, and a link's device reads it beyond.
+
+// devicePath is how such a buffer last moved on a connection.
+type devicePath struct {
+	deviceWay string
+	stagedLen int
+	declined  error // why the latest attempt at a direct way has failed
+}
+
+var (
+	errOtherUser = errors.New("the peer is of another user")
+	errScattered = errors.New("the buffers are several, and not all in regions")
+)
+
+// noteDirect records that v has moved without the processor: in a pin, or else from device to device.
+func (c *conn) noteDirect(v *buffer.Vector, pin transport.Pin) {
+	switch {
+	case v.Device == nil:
+	case pin == nil:
+		c.devicePath = devicePath{deviceWay: "ipc"}
+	case c.link.Device.IsByDMABuf(pin):
+		c.devicePath = devicePath{deviceWay: "dmabuf"}
+	default:
+		c.devicePath = devicePath{deviceWay: "address"}
+	}
+}
+
+func (c *conn) noteStaged(v *buffer.Vector) {
+	if v.Device != nil {
+		c.deviceWay, c.stagedLen = "staged", v.Len
+	}
+}
+
+func (c *conn) noteDeclined(v *buffer.Vector, why error) {
+	if v.Device != nil {
+		c.declined = why
+	}
+}
+
+func (c *conn) whyStaged() string {
+	switch traits := &c.link.Traits; {
+	case c.stagedLen == 0:
+		return ""
+	case c.link.Direct == nil:
+		return traits.Name + " reaches only host memory"
+	case c.stagedLen <= traits.Eager:
+		return fmt.Sprintf("it was no longer than %d KiB", traits.Eager>>10)
+	case c.declined != nil:
+		return c.declined.Error()
+	case c.link.Device != nil:
+		return "the peer's buffer is out of reach, or its engine had to take part"
+	}
+	return "the peer's buffer is in host memory, or one device cannot open the other's"
+}
+
+// fetch readies the next n bytes of the send o for the link. If their device fails, it ends o and reports false.
+func (c *conn) fetch(o *op, n int) bool { return o.buf.Device == nil || c.fetchStaged(o, n) }
+
+func (c *conn) fetchStaged(o *op, n int) bool {
+	v, end := o.buf.Device, o.framed+n
+	if n > 0 {
+		c.noteStaged(&o.buf)
+		v.Prefetch(o.framed, max(o.limit, end))
+		v.Span(o.framed, end)
+	}
+	err := v.Err()
+	if err == nil {
+		return true
+	}
+	if o.stage == answering {
+		c.refuseForDevice(o, err)
+		c.failSend(o, err)
+	} else {
+		o.abort(err)
+	}
+	return false
+}
+
+// land returns once the device has all that has arrived for o, whose outcome is err or else what it returns.
+func (o *op) land(err error) error {
+	fault := o.buf.Settle()
+	if fault != nil && err == nil && o.serving {
+		o.conn.refuseForDevice(o, fault)
+	}
+	return cmp.Or(err, fault)
+}
+
+// refuseForDevice fails the peer's access o. The cause stays here, in the log.
+func (c *conn) refuseForDevice(o *op, fault error) {
+	c.ep.cfg.Log.Warn("access failed", "peer", c.name, "error", fault)
+	if err := c.refuse(o.remote.requester, errno.IO); err != nil {
+		c.w.Loop.After(new(loop.Timer), 0, func() { c.end(err) }) // once o has ended
+	}
+}
+
+// takesSources reports whether buffers on devices may be shared with the peer.
+func (c *conn) takesSources() bool {
+	if c.link.Mapper == nil {
+		return false
+	}
+	_, ok := c.link.Mapper.Guard()
+	return ok
+}
+
+// exportSource is export from a device to a peer on this host.
+func (c *conn) exportSource(o *op, f *wire.Frame) bool {
+	if !c.takesSources() {
+		c.declined = errOtherUser
+		return false
+	}
+	if f.Source, c.declined = o.buf.Device.Export(); c.declined != nil {
+		return false
+	}
+	f.Guard, _ = c.link.Mapper.Guard()
+	f.Flags, o.exported = f.Flags|wire.Direct|wire.Sourced, true
+	return true
+}
+
+// mayPull reports whether the exported message m can be read right into its receive.
+func (c *conn) mayPull(m *inbound) bool {
+	v := &m.recv.buf
+	if c.link.Device != nil {
+		return c.reaches(m.recv, v, transport.Read)
+	}
+	return (m.source != nil) == (v.Device != nil)
+}
+
+// pullSources starts and follows the copies from device to device, and reports whether any is under way.
+func (c *conn) pullSources() (copying bool) {
+	for m := range c.pulling.All {
+		if m.source == nil {
+			continue
+		}
+		var (
+			v, over = &m.recv.buf, false
+			err     error
+		)
+		if !m.reading {
+			m.reading, err = true, v.Device.Pull(m.source, m.want)
+		}
+		if err == nil {
+			over, err = v.Device.Pulled()
+		}
+		if !over && err == nil {
+			copying = true
+			continue
+		}
+		// Its sender may have had the buffer back meanwhile.
+		view := c.link.Mapper.View(transport.Place{Key: m.place.Key}, transport.MayRead)
+		if m.reading = false; err != nil || !view.Stood() {
+			c.declined = err
+			c.stream(m)
+			continue
+		}
+		c.noteDirect(v, nil)
+		c.traffic.ReceivedBytes += uint64(m.want)
+		m.got, c.heard = m.want, true
+		m.review()
+	}
+	return copying
+}
+
+// reaches reports whether the link's device can transfer v, which is of o. If need be it pins that until o
+// ends, but not what is short: staging takes microseconds, and pinning a device's memory far longer.
+func (c *conn) reaches(o *op, v *buffer.Vector, verb transport.Verb) bool {
+	for at := 0; at < v.Len && v.Device != nil && o.held == nil; {
+		b := v.Piece(at, v.Len)
+		switch at += b.Len(); {
+		case !b.IsDevice() || c.poolOf(&b, verb) != nil:
+		case b.Len() < v.Len:
+			c.declined = errScattered
+			return false
+		case b.Len() <= c.link.Traits.Eager:
+			return false
+		default:
+			if o.held, c.declined = c.link.Device.Pin(b, localNeed(verb)); c.declined != nil {
+				c.traffic.PinFailures++
+				return false
+			}
+		}
+	}
+	return true
+}
