@@ -111,12 +111,22 @@ struct fi_ops_domain weft_domain_ops = {
 	.endpoint2 = endpoint2,
 };
 
+static int region(struct fid *domain, const struct fi_mr_attr *a, int iface, int device, uint64_t flags, struct fid_mr **out)
+{
+	if (a->iov_count > 1 || a->offset)
+		return -FI_EINVAL;
+	struct vector memory = MANY(a->mr_iov, a->iov_count, NULL);
+	return OPEN(out, FI_CLASS_MR, a->context,
+		    weftRegister(self, HANDLE(domain), memory, iface, device, a->access, a->requested_key, flags));
+}
+
 static int regv(struct fid *domain, const struct iovec *iov, size_t count, uint64_t access, uint64_t offset, uint64_t key,
 		uint64_t flags, struct fid_mr **out, void *context)
 {
-	if (count > 1 || offset)
-		return -FI_EINVAL;
-	return OPEN(out, FI_CLASS_MR, context, weftRegister(self, HANDLE(domain), MANY(iov, count), access, key, flags));
+	struct fi_mr_attr attr = {
+		.mr_iov = iov, .iov_count = count, .access = access, .offset = offset, .requested_key = key, .context = context,
+	};
+	return region(domain, &attr, FI_HMEM_SYSTEM, 0, flags, out);
 }
 
 static int reg(struct fid *domain, const void *buf, size_t len, uint64_t access, uint64_t offset, uint64_t key,
@@ -125,13 +135,13 @@ static int reg(struct fid *domain, const void *buf, size_t len, uint64_t access,
 	return regv(domain, &(struct iovec){(void *)buf, len}, 1, access, offset, key, flags, out, context);
 }
 
-// Without FI_HMEM, which is not on offer, attr's iface is not to be read.
 static int regattr(struct fid *domain, const struct fi_mr_attr *attr, uint64_t flags, struct fid_mr **out)
 {
 	if (SELF(domain)->api >= FI_VERSION(1, 5) && attr->auth_key_size)
 		return -FI_ENOSYS; // a region is open to all peers that its endpoint lets in
-	return regv(domain, attr->mr_iov, attr->iov_count, attr->access, attr->offset, attr->requested_key, flags, out,
-		    attr->context);
+	if (!SELF(domain)->hmem)
+		return region(domain, attr, FI_HMEM_SYSTEM, 0, flags, out); // the two fields may be unset, or absent
+	return region(domain, attr, attr->iface, attr->device.cuda, flags, out);
 }
 
 struct fi_ops_mr weft_mr_ops = {.size = sizeof weft_mr_ops, .reg = reg, .regv = regv, .regattr = regattr};

@@ -90,7 +90,11 @@ func weftOpenDomain(self *C.struct_object, parent C.uint32_t, c *C.struct_fi_inf
 		if a := c.domain_attr; f.api >= v1_5 && a != nil && a.auth_key_size > 0 {
 			d.key = authKey(a.auth_key, a.auth_key_size)
 		}
-		self.api = C.uint32_t(f.api)
+		if self.api, self.hmem = C.uint32_t(f.api), C.bool(wantsDevice(c)); self.hmem {
+			if err := checkDevice(c, f.transport, f.api); err != nil {
+				return nil, err
+			}
+		}
 		d.info.AddrFormat = cmp.Or(info.AddrFormat, info.Src.Format(), info.Dest.Format())
 		info.Domain.AVType = weft.AVTable // also for a map, since C has no handles for strangers
 		if d.Domain, err = weft.OpenDomain(info); err == nil {

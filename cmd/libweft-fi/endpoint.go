@@ -39,6 +39,7 @@ type link struct {
 	queues  []*completionQueue
 	request *request      // what it is to accept
 	lowered map[C.int]int // limits that the caller has promised to stay within
+	p2p     C.int         // FI_OPT_FI_HMEM_P2P
 }
 
 func (d *domain) newLink(ep *weft.Endpoint, asked weft.Info, a admission) *link {
@@ -49,6 +50,9 @@ func (d *domain) newLink(ep *weft.Endpoint, asked weft.Info, a admission) *link 
 
 // endpointInfo converts c for an endpoint, whose C half self keeps the default flags.
 func (d *domain) endpointInfo(self *C.struct_object, c *C.struct_fi_info) (weft.Info, error) {
+	if wantsDevice(c) && !bool(self.hmem) {
+		return weft.Info{}, invalid("FI_HMEM needs a domain that was opened with it")
+	}
 	info, err := d.fabric.info(c)
 	if err == nil {
 		defaultFlags(self, c)

@@ -82,8 +82,18 @@ static inline size_t total(struct vector v)
 	return n;
 }
 
+// device_region returns the first of v's descriptors that is not null. Only device memory has one.
+static inline void *device_region(struct fid_ep *ep, struct vector v)
+{
+	if (__builtin_expect(SELF(ep)->hmem, false) && v.desc)
+		for (size_t i = 0; i < v.count && i < MOST_PIECES; i++)
+			if (v.desc[i])
+				return v.desc[i];
+	return NULL;
+}
+
 // ONE is the vector of a single buffer.
-#define ONE(buf, len) ((struct vector){&(struct iovec){(void *)(buf), len}, 1})
-#define MANY(iov, count) ((struct vector){(const struct iovec *)(iov), count})
+#define ONE(buf, len, desc) ((struct vector){&(struct iovec){(void *)(buf), len}, 1, (void *[]){desc}})
+#define MANY(iov, count, desc) ((struct vector){(const struct iovec *)(iov), count, desc})
 
 #endif

@@ -36,7 +36,7 @@ func weftGetInfo(api uint32, node, service *C.char, flags uint64, hints *C.struc
 		return 0
 	}
 	C.fi_freeinfo(*out)
-	if *out = nil; errors.As(err, new(*weft.NoMatchError)) {
+	if *out = nil; errors.As(err, new(*weft.NoMatchError)) || errors.Is(err, errNoDeviceMemory) {
 		logger.Info(err.Error()) // programs try hints until some match
 	} else {
 		logger.Warn(err.Error())
@@ -59,6 +59,11 @@ func discover(api version, node, service string, flags uint64, c *C.struct_fi_in
 	hints, err := importInfo(c, transport, api)
 	if err = cmp.Or(err, checkRest(c, api)); err != nil {
 		return nil, err
+	}
+	if wantsDevice(c) {
+		if err := checkDevice(c, transport, api); err != nil {
+			return nil, err
+		}
 	}
 	var hinted name
 	if c != nil {
@@ -91,7 +96,9 @@ func discover(api version, node, service string, flags uint64, c *C.struct_fi_in
 	}
 	offers := make([]offer, len(infos))
 	for i, info := range infos {
-		suit(&info, &hints, api)
+		if suit(&info, &hints, api); wantsDevice(c) {
+			grantDevice(&info)
+		}
 		if offers[i].Info = info; ticketed && info.Endpoint.Type == weft.RDM {
 			offers[i].ticketed, offers[i].destTicket = true, hinted.ticket
 		}
@@ -124,6 +131,7 @@ func suit(info, hints *weft.Info, api version) {
 	// Programs take a capability that they do not know for a fault.
 	unasked := weft.CapTaggedMultiRecv &^ (hints.Caps | hints.Rx.Caps)
 	info.Caps, info.Rx.Caps = info.Caps&^unasked, info.Rx.Caps&^unasked
+	info.Caps, info.Tx.Caps, info.Rx.Caps = info.Caps&^weft.CapHMEM, info.Tx.Caps&^weft.CapHMEM, info.Rx.Caps&^weft.CapHMEM
 	info.Tx.IOVLimit, info.Rx.IOVLimit = cmp.Or(hints.Tx.IOVLimit, usualIOVLimit), cmp.Or(hints.Rx.IOVLimit, usualIOVLimit)
 	info.Domain.AVType = hints.Domain.AVType // in C, none stands for either
 	if info.Src == (weft.Address{}) {

@@ -18,6 +18,7 @@ type version uint32
 // The versions at which something changed that the provider has to know of.
 const (
 	v1_5  version = 1<<16 | 5
+	v1_9  version = 1<<16 | 9
 	v1_20 version = 1<<16 | 20
 	v2_0  version = 2 << 16
 	v2_5  version = 2<<16 | 5
@@ -39,7 +40,7 @@ func importInfo(c *C.struct_fi_info, transport string, api version) (info weft.I
 	if info.Provider = transport; c == nil {
 		return info, nil
 	}
-	info.Caps, info.Mode = weft.Caps(c.caps), weft.Mode(c.mode)
+	info.Caps, info.Mode = hostCaps(c.caps), weft.Mode(c.mode)
 	info.AddrFormat, _ = splitFormat(c.addr_format)
 	info.Tx, info.Rx = importTx(c.tx_attr), importRx(c.rx_attr)
 	if a := c.fabric_attr; a != nil {
@@ -76,7 +77,7 @@ func importTx(a *C.struct_fi_tx_attr) weft.TxAttr {
 		return weft.TxAttr{}
 	}
 	return weft.TxAttr{
-		Caps:        weft.Caps(a.caps),
+		Caps:        hostCaps(a.caps),
 		OpFlags:     weft.Flags(a.op_flags &^ (C.FI_TRIGGER | C.FI_MULTICAST)),
 		MsgOrder:    weft.Order(a.msg_order),
 		CompOrder:   weft.Order(a.comp_order),
@@ -92,7 +93,7 @@ func importRx(a *C.struct_fi_rx_attr) weft.RxAttr {
 		return weft.RxAttr{}
 	}
 	return weft.RxAttr{
-		Caps:              weft.Caps(a.caps),
+		Caps:              hostCaps(a.caps),
 		OpFlags:           weft.Flags(a.op_flags &^ (C.FI_TRIGGER | C.FI_MULTICAST)),
 		MsgOrder:          weft.Order(a.msg_order),
 		CompOrder:         weft.Order(a.comp_order),
@@ -123,7 +124,7 @@ func importDomain(a *C.struct_fi_domain_attr, api version) weft.DomainAttr {
 		MaxSharedRx:      size(a.max_ep_srx_ctx),
 	}
 	if api >= v1_5 { // an older caller's structure ends above
-		d.Caps, d.Counters, d.Regions, d.MRIOVLimit = weft.Caps(a.caps), size(a.cntr_cnt), size(a.mr_cnt), size(a.mr_iov_limit)
+		d.Caps, d.Counters, d.Regions, d.MRIOVLimit = hostCaps(a.caps), size(a.cntr_cnt), size(a.mr_cnt), size(a.mr_iov_limit)
 	}
 	return d
 }

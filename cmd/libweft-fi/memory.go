@@ -34,11 +34,10 @@ func piece(v *C.struct_iovec, unit int) ([]byte, error) {
 
 // buffers returns v in one of the two forms that package weft takes.
 func buffers(v C.struct_vector, unit int) (one []byte, many [][]byte, err error) {
-	const mostPieces = 1 << 10 // beyond any endpoint's limit
 	switch {
 	case v.count == 0:
 		return nil, nil, nil
-	case v.iov == nil || v.count > mostPieces:
+	case v.iov == nil || v.count > C.MOST_PIECES:
 		return nil, nil, invalid("a list of buffers is null or too long")
 	case v.count == 1:
 		one, err = piece(v.iov, unit)

@@ -9,7 +9,7 @@ static bool hold(struct run *r, const struct transfer *t)
 {
 	const struct iovec *buffer = t->local.iov;
 	uint32_t open = RUN_OPEN;
-	if (!r || weft_forked || t->local.count != 1 || !buffer || !buffer->iov_base || (ssize_t)buffer->iov_len <= 0 ||
+	if (!r || weft_forked || t->region || t->local.count != 1 || !buffer || !buffer->iov_base || (ssize_t)buffer->iov_len <= 0 ||
 	    !__atomic_compare_exchange_n(&r->state, &open, RUN_BUSY, false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
 		return false;
 	bool joins = r->count < RUN_LENGTH && t->verb == r->verb && t->flags == r->flags;
@@ -22,52 +22,52 @@ static bool hold(struct run *r, const struct transfer *t)
 static inline ssize_t post(struct fid_ep *ep, enum verb verb, uint64_t flags, struct vector local, fi_addr_t addr,
 			   uint64_t tag, uint64_t ignore, uint64_t data, void *context)
 {
-	struct transfer t = {verb, flags, local, addr, tag, ignore, data, (uintptr_t)context, NULL};
+	struct transfer t = {verb, flags, local, addr, tag, ignore, data, (uintptr_t)context, NULL, device_region(ep, local)};
 	return flags & FI_MORE && hold(SELF(ep)->run, &t) ? 0 : GO(weftPost(HANDLE(ep), &t));
 }
 
 static ssize_t post_msg(struct fid_ep *ep, enum verb verb, const struct fi_msg *m, uint64_t flags)
 {
-	return post(ep, verb, given_flags(flags), MANY(m->msg_iov, m->iov_count), m->addr, 0, 0, m->data, m->context);
+	return post(ep, verb, given_flags(flags), MANY(m->msg_iov, m->iov_count, m->desc), m->addr, 0, 0, m->data, m->context);
 }
 
 static ssize_t msg_recv(struct fid_ep *ep, void *buf, size_t len, void *desc, fi_addr_t from, void *context)
 {
-	return post(ep, VERB_RECV, RX_FLAGS(ep), ONE(buf, len), from, 0, 0, 0, context);
+	return post(ep, VERB_RECV, RX_FLAGS(ep), ONE(buf, len, desc), from, 0, 0, 0, context);
 }
 
 static ssize_t msg_recvv(struct fid_ep *ep, const struct iovec *iov, void **desc, size_t count, fi_addr_t from, void *context)
 {
-	return post(ep, VERB_RECV, RX_FLAGS(ep), MANY(iov, count), from, 0, 0, 0, context);
+	return post(ep, VERB_RECV, RX_FLAGS(ep), MANY(iov, count, desc), from, 0, 0, 0, context);
 }
 
 static ssize_t msg_recvmsg(struct fid_ep *ep, const struct fi_msg *m, uint64_t flags) { return post_msg(ep, VERB_RECV, m, flags); }
 
 static ssize_t msg_send(struct fid_ep *ep, const void *buf, size_t len, void *desc, fi_addr_t to, void *context)
 {
-	return post(ep, VERB_SEND, TX_FLAGS(ep), ONE(buf, len), to, 0, 0, 0, context);
+	return post(ep, VERB_SEND, TX_FLAGS(ep), ONE(buf, len, desc), to, 0, 0, 0, context);
 }
 
 static ssize_t msg_sendv(struct fid_ep *ep, const struct iovec *iov, void **desc, size_t count, fi_addr_t to, void *context)
 {
-	return post(ep, VERB_SEND, TX_FLAGS(ep), MANY(iov, count), to, 0, 0, 0, context);
+	return post(ep, VERB_SEND, TX_FLAGS(ep), MANY(iov, count, desc), to, 0, 0, 0, context);
 }
 
 static ssize_t msg_sendmsg(struct fid_ep *ep, const struct fi_msg *m, uint64_t flags) { return post_msg(ep, VERB_SEND, m, flags); }
 
 static ssize_t msg_inject(struct fid_ep *ep, const void *buf, size_t len, fi_addr_t to)
 {
-	return post(ep, VERB_SEND, INJECT | (TX_FLAGS(ep) & FI_MULTICAST), ONE(buf, len), to, 0, 0, 0, NULL);
+	return post(ep, VERB_SEND, INJECT | (TX_FLAGS(ep) & FI_MULTICAST), ONE(buf, len, NULL), to, 0, 0, 0, NULL);
 }
 
 static ssize_t msg_senddata(struct fid_ep *ep, const void *buf, size_t len, void *desc, uint64_t data, fi_addr_t to, void *context)
 {
-	return post(ep, VERB_SEND, TX_FLAGS(ep) | FI_REMOTE_CQ_DATA, ONE(buf, len), to, 0, 0, data, context);
+	return post(ep, VERB_SEND, TX_FLAGS(ep) | FI_REMOTE_CQ_DATA, ONE(buf, len, desc), to, 0, 0, data, context);
 }
 
 static ssize_t msg_injectdata(struct fid_ep *ep, const void *buf, size_t len, uint64_t data, fi_addr_t to)
 {
-	return post(ep, VERB_SEND, INJECT | FI_REMOTE_CQ_DATA, ONE(buf, len), to, 0, 0, data, NULL);
+	return post(ep, VERB_SEND, INJECT | FI_REMOTE_CQ_DATA, ONE(buf, len, NULL), to, 0, 0, data, NULL);
 }
 
 struct fi_ops_msg weft_msg_ops = {
@@ -86,53 +86,53 @@ struct fi_ops_msg weft_msg_ops = {
 static ssize_t tag_recv(struct fid_ep *ep, void *buf, size_t len, void *desc, fi_addr_t from, uint64_t tag, uint64_t ignore,
 			void *context)
 {
-	return post(ep, VERB_RECV, RX_FLAGS(ep) | FI_TAGGED, ONE(buf, len), from, tag, ignore, 0, context);
+	return post(ep, VERB_RECV, RX_FLAGS(ep) | FI_TAGGED, ONE(buf, len, desc), from, tag, ignore, 0, context);
 }
 
 static ssize_t tag_recvv(struct fid_ep *ep, const struct iovec *iov, void **desc, size_t count, fi_addr_t from, uint64_t tag,
 			 uint64_t ignore, void *context)
 {
-	return post(ep, VERB_RECV, RX_FLAGS(ep) | FI_TAGGED, MANY(iov, count), from, tag, ignore, 0, context);
+	return post(ep, VERB_RECV, RX_FLAGS(ep) | FI_TAGGED, MANY(iov, count, desc), from, tag, ignore, 0, context);
 }
 
 static ssize_t tag_recvmsg(struct fid_ep *ep, const struct fi_msg_tagged *m, uint64_t flags)
 {
 	// Callers leave the buffers of a receive that takes no bytes unset.
-	struct vector local = MANY(m->msg_iov, flags & (FI_PEEK | FI_DISCARD) ? 0 : m->iov_count);
+	struct vector local = MANY(m->msg_iov, flags & (FI_PEEK | FI_DISCARD) ? 0 : m->iov_count, m->desc);
 	return post(ep, VERB_RECV, given_flags(flags) | FI_TAGGED, local, m->addr, m->tag, m->ignore, 0, m->context);
 }
 
 static ssize_t tag_send(struct fid_ep *ep, const void *buf, size_t len, void *desc, fi_addr_t to, uint64_t tag, void *context)
 {
-	return post(ep, VERB_SEND, TX_FLAGS(ep) | FI_TAGGED, ONE(buf, len), to, tag, 0, 0, context);
+	return post(ep, VERB_SEND, TX_FLAGS(ep) | FI_TAGGED, ONE(buf, len, desc), to, tag, 0, 0, context);
 }
 
 static ssize_t tag_sendv(struct fid_ep *ep, const struct iovec *iov, void **desc, size_t count, fi_addr_t to, uint64_t tag,
 			 void *context)
 {
-	return post(ep, VERB_SEND, TX_FLAGS(ep) | FI_TAGGED, MANY(iov, count), to, tag, 0, 0, context);
+	return post(ep, VERB_SEND, TX_FLAGS(ep) | FI_TAGGED, MANY(iov, count, desc), to, tag, 0, 0, context);
 }
 
 static ssize_t tag_sendmsg(struct fid_ep *ep, const struct fi_msg_tagged *m, uint64_t flags)
 {
-	return post(ep, VERB_SEND, given_flags(flags) | FI_TAGGED, MANY(m->msg_iov, m->iov_count), m->addr, m->tag, 0, m->data,
-		    m->context);
+	return post(ep, VERB_SEND, given_flags(flags) | FI_TAGGED, MANY(m->msg_iov, m->iov_count, m->desc), m->addr, m->tag, 0,
+		    m->data, m->context);
 }
 
 static ssize_t tag_inject(struct fid_ep *ep, const void *buf, size_t len, fi_addr_t to, uint64_t tag)
 {
-	return post(ep, VERB_SEND, INJECT | FI_TAGGED, ONE(buf, len), to, tag, 0, 0, NULL);
+	return post(ep, VERB_SEND, INJECT | FI_TAGGED, ONE(buf, len, NULL), to, tag, 0, 0, NULL);
 }
 
 static ssize_t tag_senddata(struct fid_ep *ep, const void *buf, size_t len, void *desc, uint64_t data, fi_addr_t to,
 			    uint64_t tag, void *context)
 {
-	return post(ep, VERB_SEND, TX_FLAGS(ep) | FI_TAGGED | FI_REMOTE_CQ_DATA, ONE(buf, len), to, tag, 0, data, context);
+	return post(ep, VERB_SEND, TX_FLAGS(ep) | FI_TAGGED | FI_REMOTE_CQ_DATA, ONE(buf, len, desc), to, tag, 0, data, context);
 }
 
 static ssize_t tag_injectdata(struct fid_ep *ep, const void *buf, size_t len, uint64_t data, fi_addr_t to, uint64_t tag)
 {
-	return post(ep, VERB_SEND, INJECT | FI_TAGGED | FI_REMOTE_CQ_DATA, ONE(buf, len), to, tag, 0, data, NULL);
+	return post(ep, VERB_SEND, INJECT | FI_TAGGED | FI_REMOTE_CQ_DATA, ONE(buf, len, NULL), to, tag, 0, data, NULL);
 }
 
 struct fi_ops_tagged weft_tagged_ops = {

@@ -113,6 +113,7 @@ func call[T object](handle C.uint32_t, f func(T) error) C.int {
 // open is call for f that makes the Go half of self.
 func open[T object](self *C.struct_object, parent C.uint32_t, f func(T) (object, error)) C.int {
 	return call(parent, func(p T) error {
+		self.hmem = p.common().self.hmem
 		o, err := f(p)
 		if err == nil {
 			adopt(self, o)

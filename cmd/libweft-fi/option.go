@@ -64,11 +64,28 @@ func option(o object, name C.int) (int, bool) {
 			return 1, true
 		}
 		return 0, true
+	case optCUDAPermitted:
+		if e.self.hmem {
+			return 1, true
+		}
+		return 0, true
+	case C.FI_OPT_FI_HMEM_P2P:
+		return int(e.p2p), bool(e.self.hmem)
 	}
-	return 0, name == optCUDAPermitted
+	return 0, false
 }
 
 func isSwitch(name C.int) bool { return name == optCUDAPermitted || name == optSHMPermitted }
+
+func optionSize(name C.int) C.size_t {
+	switch {
+	case isSwitch(name):
+		return C.sizeof_bool
+	case name == C.FI_OPT_FI_HMEM_P2P:
+		return C.sizeof_int
+	}
+	return C.sizeof_size_t
+}
 
 //export weftGetOption
 func weftGetOption(handle C.uint32_t, name C.int, out unsafe.Pointer, n *C.size_t) C.int {
@@ -80,6 +97,8 @@ func weftGetOption(handle C.uint32_t, name C.int, out unsafe.Pointer, n *C.size_
 		b := view(unsafe.Pointer(&value), C.sizeof_size_t)
 		if isSwitch(name) {
 			b = []byte{byte(value)}
+		} else if name == C.FI_OPT_FI_HMEM_P2P {
+			b = view(unsafe.Pointer(new(C.int(value))), C.sizeof_int)
 		}
 		if !copyOut(out, n, b) {
 			return errTooSmall
@@ -95,8 +114,13 @@ func weftSetOption(handle C.uint32_t, name C.int, p unsafe.Pointer, n C.size_t) 
 		switch {
 		case !ok || name == C.FI_OPT_CM_DATA_SIZE:
 			return errNoOption
-		case p == nil || isSwitch(name) && n != C.sizeof_bool || !isSwitch(name) && n != C.sizeof_size_t:
+		case p == nil || n != optionSize(name):
 			return invalid("the value is not of the option's type")
+		case name == C.FI_OPT_FI_HMEM_P2P:
+			e, _ := o.(*endpoint)
+			return e.setP2P(*(*C.int)(p))
+		case name == optCUDAPermitted && current == 1 && !bool(*(*C.bool)(p)):
+			return refusal(weft.ErrNotSupported, "device memory moves by calls of CUDA's driver")
 		case isSwitch(name) && current == 1 && !bool(*(*C.bool)(p)):
 			return refusal(weft.ErrNotSupported, transportSetting.Name+" decides whether shared memory is used")
 		case isSwitch(name):

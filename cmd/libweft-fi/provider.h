@@ -38,15 +38,19 @@ struct object {
 	uint32_t api;                // a domain's
 	uint64_t tx_flags, rx_flags; // an endpoint's defaults
 	uint32_t stride;             // of a completion queue's entries, if it reads ahead
+	bool hmem;                   // its domain was opened with FI_HMEM
 	struct run *run;             // an endpoint's, if it has one
 };
 
 enum verb { VERB_SEND, VERB_RECV, VERB_WRITE, VERB_READ, VERB_ATOMIC, VERB_FETCH, VERB_COMPARE };
 
+enum { MOST_PIECES = 1 << 10 }; // beyond any endpoint's limit
+
 // A vector is an array of struct iovec or of struct fi_ioc, which have one layout.
 struct vector {
 	const struct iovec *iov;
 	size_t count;
+	void **desc; // the caller's descriptors, which may be anything without FI_HMEM
 };
 
 // A transfer is a call of any of the data families.
@@ -58,6 +62,7 @@ struct transfer {
 	uint64_t tag, ignore, data;
 	uintptr_t context; // with FI_TRIGGER, a struct fi_triggered_context
 	const struct access *access; // unless it is a message
+	void *region;                // the descriptor, if local is device memory
 };
 
 struct access {

@@ -15,31 +15,43 @@ import (
 type region struct {
 	base
 	*weft.Region
+	device weft.DeviceBuffer // its memory, unless that is the host's
 }
 
-// localFlags are those of a registration that make no difference in host memory.
-const localFlags = C.FI_RMA_EVENT | 1<<41 | 1<<45 // FI_MR_SINGLE_USE, FI_HMEM_HOST_ALLOC
+// localFlags are those of a registration that ask nothing of the region.
+const localFlags = C.FI_RMA_EVENT | C.FI_HMEM_HOST_ALLOC | C.FI_HMEM_DEVICE_ONLY | 1<<41 // FI_MR_SINGLE_USE
 
 //export weftRegister
-func weftRegister(self *C.struct_object, parent C.uint32_t, memory C.struct_vector, access, key, flags uint64) C.int {
+func weftRegister(self *C.struct_object, parent C.uint32_t, memory C.struct_vector, iface, device C.int, access, key, flags uint64) C.int {
 	return open(self, parent, func(d *domain) (object, error) {
 		if flags&^localFlags != 0 {
 			return nil, errBadFlags
 		}
+		r := new(region)
 		mem, _, err := buffers(memory, 1)
+		if err == nil {
+			r.device, err = deviceMemory(memory, iface, device, flags)
+		}
 		if err != nil {
 			return nil, err
 		}
 		mode, rights := d.info.Domain.MRMode, weft.Flags(access)&(weft.RemoteRead|weft.RemoteWrite)
-		r, err := d.Register(mem, rights, &weft.RegionOptions{
+		opts := &weft.RegionOptions{
 			Key:     key,
 			HasKey:  rights != 0 && mode&(weft.MRBasic|weft.MRProvKey) == 0,
 			Virtual: mode&(weft.MRBasic|weft.MRVirtAddr) != 0,
-		})
-		if err == nil {
-			(*C.struct_fid_mr)(unsafe.Pointer(self)).key = C.uint64_t(r.Remote().Key)
 		}
-		return &region{Region: r}, err
+		mr := (*C.struct_fid_mr)(unsafe.Pointer(self))
+		if r.device.Len() > 0 {
+			mr.mem_desc = unsafe.Pointer(self)
+			r.Region, err = d.RegisterDevice(r.device, rights, opts)
+		} else {
+			r.Region, err = d.Register(mem, rights, opts)
+		}
+		if err == nil {
+			mr.key = C.uint64_t(r.Remote().Key)
+		}
+		return r, err
 	})
 }
 
