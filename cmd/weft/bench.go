@@ -20,6 +20,7 @@ var benchService = service{Service: bench.Service, port: 47593}
 type benchOptions struct {
 	provider, sizes, count, time, cpus, mtu, plot   string
 	workingSet, peers, idlePeers, unmatched, blocks string
+	memory                                          string
 	listen, json, csv, peer                         bool
 	bench.Options                                   // the rest of them
 }
@@ -46,6 +47,7 @@ In results a MB is 1,000,000 bytes.`,
   weft bench bw,write,read --alloc
   weft bench atomic --mapped --blocking
   weft bench read -S 256MiB --blocks 4k
+  weft bench bw,read --memory cuda
   weft bench -S 1:16MiB --plot sweep.svg
   weft bench rate --peers 64 --bidir --verify --csv
   weft bench --listen       # on node2
@@ -74,7 +76,7 @@ In results a MB is 1,000,000 bytes.`,
 	f := cmd.Flags()
 	f.SortFlags = false
 	f.StringVarP(&o.provider, "provider", "p", "", "only these `providers`, or after ^ all but these")
-	f.StringVarP(&o.sizes, "size", "S", "", "message `sizes`, such as 8,4k,1MiB or the sweep 1:16MiB (default 8, or 1MiB for bw, write and read)")
+	f.StringVarP(&o.sizes, "size", "S", "", "message `sizes`, such as 8,4k,1MiB or the sweep 1:16MiB (default 8, or 1MiB for bw, write and read, or there 64MiB with --memory cuda)")
 	f.StringVarP(&o.count, "iterations", "I", "", "`count` of round trips, messages or accesses, such as 1e6")
 	f.StringVar(&o.time, "time", "", "`time` for each result instead of a count (default 0.5s, or 0.1s in a sweep)")
 	f.BoolVar(&o.Blocking, "blocking", false, "use blocking calls rather than post and poll")
@@ -85,6 +87,7 @@ In results a MB is 1,000,000 bytes.`,
 	f.StringVar(&o.unmatched, "unmatched", "", "keep this `number` of receives posted for other tags")
 	f.StringVar(&o.workingSet, "working-set", "", "have buffers take turns in this `size` of memory (default one buffer)")
 	f.StringVar(&o.mtu, "mtu", "", "hold udp's packets to this many `bytes`, such as 1500 (default the path's)")
+	f.StringVar(&o.memory, "memory", "", "keep both sides' payloads in this `kind` of memory: host or cuda (default host)")
 	f.BoolVar(&o.Alloc, "alloc", false, "take both sides' buffers from weft.Alloc")
 	f.BoolVar(&o.Mapped, "mapped", false, "take the region of write, read and atomic from AllocRegion")
 	f.StringVar(&o.blocks, "blocks", "", "make each write or read a transfer of shuffled blocks of this `size`")
@@ -93,7 +96,7 @@ In results a MB is 1,000,000 bytes.`,
 	f.BoolVar(&o.json, "json", false, "print one JSON object per line")
 	f.BoolVar(&o.csv, "csv", false, "print comma-separated values")
 	f.StringVar(&o.plot, "plot", "", "also draw latency and bandwidth against size in this SVG `file` (with no sizes, of a sweep)")
-	for _, clients := range []string{"time", "blocking", "bidir", "verify", "peers", "idle-peers", "unmatched", "working-set", "mapped", "blocks", "csv", "plot"} {
+	for _, clients := range []string{"time", "blocking", "bidir", "verify", "peers", "idle-peers", "unmatched", "working-set", "memory", "mapped", "blocks", "csv", "plot"} {
 		cmd.MarkFlagsMutuallyExclusive("listen", clients)
 	}
 	cmd.MarkFlagsMutuallyExclusive("json", "csv")
@@ -146,7 +149,7 @@ func (p *benchPlan) measureAt(ctx context.Context, addr weft.Address, report *be
 	}
 	defer hangUp()
 	for _, test := range p.tests {
-		for _, size := range test.Sizes(p.sizes) {
+		for _, size := range p.sizesOf(test) {
 			report.begin(addr.Provider(), test, size, p.runs())
 			result, err := bench.Run(ctx, conn, bench.Job{Test: test, Size: size, Count: p.count, Time: p.time, Options: p.options})
 			if err != nil {

@@ -20,6 +20,7 @@ import (
 // A benchPlan is a command line of "weft bench", understood.
 type benchPlan struct {
 	tests   []*bench.Test
+	named   bool          // the tests are not the default ones
 	sizes   []int         // nil for each test's own
 	count   int           // 0 to go by time
 	cpus    []int         // nil, or one for each side
@@ -33,6 +34,9 @@ type benchPlan struct {
 
 const (
 	minMTU = 576
+
+	// deviceSize takes a device longer to copy than to be told to.
+	deviceSize = 64 << 20
 
 	// More sizes than sweepFrom make a sweep, whose results each take less time.
 	sweepFrom, sweepTime = 8, 100 * time.Millisecond
@@ -50,12 +54,21 @@ func (o *benchOptions) plan(args []string) (p *benchPlan, err error) {
 	if err := p.readArgs(args); err != nil {
 		return nil, err
 	}
+	if p.options.Memory, err = parseMemory(o.memory); err != nil {
+		return nil, err
+	}
 	if o.plot != "" {
 		if o.sizes = cmp.Or(o.sizes, fullSweep); slices.Equal(p.tests, bench.Basic) {
 			p.tests = []*bench.Test{bench.Lookup("lat"), bench.Lookup("bw")} // rate would repeat bw
 		}
 	}
+	if p.options.Memory != "" && !p.named && o.plot == "" {
+		p.tests = []*bench.Test{bench.Lookup("lat"), bench.Lookup("bw"), bench.Lookup("write"), bench.Lookup("read")}
+	}
 	if err := cmp.Or(p.readFlags(o), p.readOptions(o)); err != nil {
+		return nil, err
+	}
+	if err := needMemory(p.options.Memory); err != nil {
 		return nil, err
 	}
 	if o.mtu != "" {
@@ -122,10 +135,18 @@ func (p *benchPlan) readOptions(o *benchOptions) (err error) {
 	return err
 }
 
+// sizesOf returns the sizes at which test is to run.
+func (p *benchPlan) sizesOf(test *bench.Test) []int {
+	if p.sizes == nil && p.options.Memory != "" && test.Size >= 1<<20 {
+		return []int{deviceSize}
+	}
+	return test.Sizes(p.sizes)
+}
+
 // runs returns how many results the plan is for.
 func (p *benchPlan) runs() (n int) {
 	for _, test := range p.tests {
-		n += len(test.Sizes(p.sizes))
+		n += len(p.sizesOf(test))
 	}
 	return n * len(p.addrs)
 }
@@ -149,7 +170,7 @@ func (p *benchPlan) readArgs(args []string) error {
 			p.host = strings.TrimSpace(arg)
 		}
 	}
-	if p.tests == nil {
+	if p.named = p.tests != nil; !p.named {
 		p.tests, p.maybeTest = bench.Basic, p.host != "" && !strings.ContainsAny(p.host, ".:")
 	}
 	return nil

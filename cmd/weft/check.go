@@ -21,7 +21,7 @@ var checkService = service{Service: check.Service, port: 47594, picks: true}
 // checkOptions holds the flags and argument of "weft check".
 type checkOptions struct {
 	provider, pattern, host string
-	timeout, soak           string
+	timeout, soak, memory   string
 	listen, json, peer      bool
 }
 
@@ -41,6 +41,7 @@ With --soak it instead runs mixed, verified traffic among four processes on this
 host, and kills, restarts and stops them as it goes. The providers share the time.`,
 		Example: `  weft check -p shm
   weft check --run 'tcp/rdm/write.*/65537/' --json
+  weft check --memory cuda
   weft check --soak 10m -p shm
   weft check --listen       # on node2
   weft check node2          # on node1`,
@@ -65,10 +66,13 @@ host, and kills, restarts and stops them as it goes. The providers share the tim
 	f.SortFlags = false
 	f.StringVarP(&o.provider, "provider", "p", "", "only these `providers`, or after ^ all but these")
 	f.StringVar(&o.pattern, "run", "", "only the cases whose names match this regular `expression`")
+	f.StringVar(&o.memory, "memory", "", "run the cases of this `kind` of memory: host or cuda (default host)")
 	f.StringVar(&o.soak, "soak", "", "soak for this `time`, such as 10m, instead of running cases")
 	f.StringVar(&o.timeout, "timeout", "15s", "the `time` that one case, or one round of a soak, may take")
 	f.BoolVar(&o.listen, "listen", false, fmt.Sprintf("serve other hosts, at the address given or on port %d", checkService.port))
 	f.BoolVar(&o.json, "json", false, "print one JSON object per case, and one of totals")
+	cmd.MarkFlagsMutuallyExclusive("memory", "soak")
+	cmd.MarkFlagsMutuallyExclusive("memory", "listen")
 	f.BoolVar(&o.peer, "peer", false, "serve the parent process")
 	f.Lookup("peer").Hidden = true
 	return cmd
@@ -95,9 +99,19 @@ func (o *checkOptions) run(ctx context.Context, addrs []weft.Address, report *ch
 	if err != nil {
 		return fmt.Errorf("--run: %w", err)
 	}
+	if o.memory, err = parseMemory(o.memory); err != nil {
+		return err
+	}
+	if err := needMemory(o.memory); err != nil {
+		return err
+	}
+	matrix := check.Matrix
+	if o.memory != "" {
+		matrix = check.DeviceMatrix
+	}
 	for _, addr := range addrs {
 		provider := addr.Provider()
-		cases := slices.DeleteFunc(slices.Clone(check.Matrix()), func(c *check.Case) bool { return !pattern.MatchString(c.Name(provider)) })
+		cases := slices.DeleteFunc(slices.Clone(matrix()), func(c *check.Case) bool { return !pattern.MatchString(c.Name(provider)) })
 		if len(cases) == 0 {
 			continue
 		}
@@ -110,9 +124,9 @@ func (o *checkOptions) run(ctx context.Context, addrs []weft.Address, report *ch
 		report.end(left, err)
 	}
 	if report.total == (tally{}) {
-		return fmt.Errorf("--run: no case matches %q; they have names such as %s", o.pattern, check.Matrix()[0].Name(addrs[0].Provider()))
+		return fmt.Errorf("--run: no case matches %q; they have names such as %s", o.pattern, matrix()[0].Name(addrs[0].Provider()))
 	}
-	return report.finish(o.host)
+	return report.finish(o.memory, o.host)
 }
 
 // runAt returns the cases that it could not run, and why.

@@ -103,9 +103,12 @@ func (r *checkReport) end(left []*check.Case, err error) {
 }
 
 // finish prints the totals, and fails if a case has.
-func (r *checkReport) finish(host string) error {
+func (r *checkReport) finish(memory, host string) error {
+	if memory != "" {
+		memory = "--memory " + memory + " "
+	}
 	if r.firstFailure != "" {
-		r.say(strings.TrimSpace("To repeat a case: weft check --run " + r.firstFailure + " " + quote(host)))
+		r.say(strings.TrimSpace("To repeat a case: weft check " + memory + "--run " + r.firstFailure + " " + quote(host)))
 	}
 	r.say(fmt.Sprintf("%d passed, %d failed, %d skipped", r.total.Passed, r.total.Failed, r.total.Skipped))
 	emit(&r.console, r.total)

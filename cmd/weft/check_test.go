@@ -147,11 +147,11 @@ func TestCheckReportNamesFailuresAndSkips(t *testing.T) {
 	r.add(c, check.Result{Outcome: check.Skipped, Reason: "no FI_RMA"})
 	r.add(c, check.Result{Outcome: check.Failed, Reason: "wrong"})
 	r.end(nil, nil)
-	if err := r.finish("node2"); err == nil || stderr.Len() > 0 {
+	if err := r.finish("cuda", "node2"); err == nil || stderr.Len() > 0 {
 		t.Errorf("finish = %v, stderr %q", err, &stderr)
 	}
 	name := c.Name("tcp")
-	for _, want := range []string{"FAIL " + name + ": wrong\n", "SKIP tcp: 1 cases: no FI_RMA\n", "--run " + name + " node2\n1 passed, 1 failed, 1 skipped\n"} {
+	for _, want := range []string{"FAIL " + name + ": wrong\n", "SKIP tcp: 1 cases: no FI_RMA\n", "weft check --memory cuda --run " + name + " node2\n1 passed, 1 failed, 1 skipped\n"} {
 		if !strings.Contains(stdout.String(), want) {
 			t.Errorf("no %q in\n%s", want, &stdout)
 		}

@@ -15,6 +15,9 @@ func addCompletions(cmd *cobra.Command) {
 	if cmd.Flags().Lookup("provider") != nil {
 		_ = cmd.RegisterFlagCompletionFunc("provider", completeProviders) // fails only for a second one
 	}
+	if cmd.Flags().Lookup("memory") != nil {
+		_ = cmd.RegisterFlagCompletionFunc("memory", cobra.FixedCompletions(memoryKinds, cobra.ShellCompDirectiveNoFileComp))
+	}
 	if cmd.Name() == "bench" {
 		cmd.ValidArgsFunction = completeTests
 	} else {

@@ -13,6 +13,7 @@ func TestCompletion(t *testing.T) {
 		"check -p ^t":           "^tcp",
 		"bench -p tcp,u":        "tcp,udp",
 		"bench allreduce -p ud": "udp",
+		"check --memory c":      "host cuda", // the shell filters these
 		"bench r":               "rate read",
 		"bench rate,r":          "rate,read",
 		"bench lat r":           "",

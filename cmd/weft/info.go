@@ -18,7 +18,7 @@ import (
 type infoOptions struct {
 	provider, domain, fabric             string
 	endpointType, caps, mode, addrFormat string
-	node, source, port                   string
+	node, source, port, memory           string
 	list, verbose, env, json             bool
 }
 
@@ -31,12 +31,14 @@ func newInfoCommand() *cobra.Command {
 The flags are those of libfabric's fi_info. When nothing matches, each provider says why.`,
 		Example: `  weft info -p tcp -t rdm
   weft info -c 'tagged|directed_recv' -v
-  weft info -n node2 -P 7000 --json`,
+  weft info -n node2 -P 7000 --json
+  weft info --memory cuda`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			err := o.run(cmd.OutOrStdout())
 			if err == nil && o == (infoOptions{}) {
 				noteMissingRDMA(cmd.ErrOrStderr())
+				_, _ = io.WriteString(cmd.ErrOrStderr(), formatMemory(describeCUDA()))
 			}
 			return err
 		},
@@ -56,6 +58,8 @@ The flags are those of libfabric's fi_info. When nothing matches, each provider 
 	f.BoolVarP(&o.list, "list", "l", false, "list only the providers' names")
 	f.BoolVarP(&o.verbose, "verbose", "v", false, "show every attribute")
 	f.BoolVarP(&o.env, "env", "e", false, "list the environment variables that Weft reads")
+	f.StringVar(&o.memory, "memory", "", "list the devices that have this `kind` of memory, such as cuda, or say what is missing")
+	cmd.MarkFlagsMutuallyExclusive("memory", "env")
 	f.BoolVar(&o.json, "json", false, "print a JSON array")
 	return cmd
 }
@@ -63,6 +67,9 @@ The flags are those of libfabric's fi_info. When nothing matches, each provider 
 func (o *infoOptions) run(w io.Writer) error {
 	if o.env {
 		return printList(w, weft.Settings(), o.json, formatSetting)
+	}
+	if o.memory != "" {
+		return o.listDevices(w)
 	}
 	infos, err := o.discover()
 	switch {

@@ -12,7 +12,7 @@ import (
 )
 
 // printList writes items as a JSON array, or else each as format gives it.
-func printList[T weft.Info | weft.Setting | string](w io.Writer, items []T, asJSON bool, format func(T) string) error {
+func printList[T weft.Info | weft.Setting | memoryLine | string](w io.Writer, items []T, asJSON bool, format func(T) string) error {
 	if asJSON {
 		enc := json.NewEncoder(w)
 		enc.SetIndent("", "  ")

@@ -50,6 +50,7 @@ func TestRecordOfOutput(t *testing.T) {
 	for name, typ := range map[string]reflect.Type{
 		"info":            reflect.TypeFor[weft.Info](),
 		"info -e":         reflect.TypeFor[weft.Setting](),
+		"info --memory":   reflect.TypeFor[memoryLine](),
 		"ping":            reflect.TypeFor[pingLine](),
 		"check (case)":    reflect.TypeFor[caseLine](),
 		"check (totals)":  reflect.TypeFor[tally](),

@@ -12,14 +12,17 @@ const wordSize = 8
 // writes posts a window at a time. It needs no answer: a write completes only
 // once its bytes are in place.
 var writes = pattern{
-	window:      window,
-	equipClient: func(l *link, size int) { l.tx.Buf = l.source(l.buffer(size)) },
+	window: window,
+	equipClient: func(l *link, size int) {
+		l.tx.Buf = l.source(l.buffer(size))
+		l.place(&l.tx)
+	},
 	equipServer: func(l *link, size int) {
 		l.inbox = l.expose(size, weft.RemoteWrite)
 		l.verify = func(int) error { return checkPayload(l.inbox, 0) }
 	},
 	drive: func(l *link, count int, _ *laps) {
-		switch op := (weft.Op{Buf: l.tx.Buf, Peer: l.tx.Peer}); {
+		switch op := (weft.Op{Buf: l.tx.Buf, Device: l.tx.Device, Peer: l.tx.Peer}); {
 		case l.Blocks > 0:
 			l.transfer(count, weft.Write)
 		case l.Blocking:
@@ -38,10 +41,11 @@ var reads = pattern{
 	equipClient: func(l *link, size int) {
 		l.expectPayloads(l.newPool(size, 0, 1), 1)
 		l.tx.Buf = l.inbox
+		l.place(&l.tx)
 	},
 	equipServer: func(l *link, size int) { l.source(l.expose(size, weft.RemoteRead)) },
 	drive: func(l *link, count int, _ *laps) {
-		switch op := (weft.Op{Buf: l.inbox, Peer: l.tx.Peer}); {
+		switch op := (weft.Op{Buf: l.tx.Buf, Device: l.tx.Device, Peer: l.tx.Peer}); {
 		case l.Blocks > 0:
 			l.transfer(count, weft.Read)
 		case l.Blocking:
@@ -111,10 +115,17 @@ func (l *link) expose(size int, rights weft.Flags) (mem []byte) {
 			return l.region.Bytes()[:size]
 		}
 	}
-	if mem = l.buffer(size); l.err == nil {
-		if l.region, l.err = l.ep.Domain().Register(mem, rights, nil); l.err == nil {
-			l.remote = l.region.Remote()
-		}
+	mem = l.buffer(size)
+	op := weft.Op{Buf: mem}
+	switch l.place(&op); {
+	case l.err != nil:
+	case op.Device.Len() > 0:
+		l.region, l.err = l.ep.Domain().RegisterDevice(op.Device, rights, nil)
+	default:
+		l.region, l.err = l.ep.Domain().Register(mem, rights, nil)
+	}
+	if l.err == nil {
+		l.remote = l.region.Remote()
 	}
 	return mem
 }

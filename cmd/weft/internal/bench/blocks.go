@@ -19,17 +19,28 @@ func (l *link) prepareBlocks() error {
 	if l.Blocks == 0 {
 		return nil
 	}
-	buf := l.tx.Buf
-	count := (len(buf) + l.Blocks - 1) / l.Blocks
+	buf, device := l.tx.Buf, l.tx.Device
+	size := len(buf) + device.Len()
+	count := (size + l.Blocks - 1) / l.Blocks
 	if count > MaxBlocks {
 		return fmt.Errorf("that makes %d blocks, and the limit is %d", count, MaxBlocks)
 	}
-	blocks := make([]weft.Block, count)
-	for i, place := range rand.New(rand.NewPCG(1, 1)).Perm(count) {
-		at := place * l.Blocks
-		blocks[i] = weft.Block{Buf: buf[at:min(at+l.Blocks, len(buf))], Region: l.remote, Offset: at}
+	places := rand.New(rand.NewPCG(1, 1)).Perm(count)
+	if l.shuffle.Peer = l.tx.Peer; device.Len() > 0 {
+		blocks := make([]weft.DeviceBlock, count)
+		for i, place := range places {
+			at := place * l.Blocks
+			blocks[i] = weft.DeviceBlock{Buf: device.Slice(at, min(at+l.Blocks, size)), Region: l.remote, Offset: at}
+		}
+		l.shuffle.Blocks = weft.NewDeviceBlockList(blocks)
+		return nil
 	}
-	l.shuffle.Blocks, l.shuffle.Peer = weft.NewBlockList(blocks), l.tx.Peer
+	blocks := make([]weft.Block, count)
+	for i, place := range places {
+		at := place * l.Blocks
+		blocks[i] = weft.Block{Buf: buf[at:min(at+l.Blocks, size)], Region: l.remote, Offset: at}
+	}
+	l.shuffle.Blocks = weft.NewBlockList(blocks)
 	return nil
 }
 

@@ -29,6 +29,14 @@ type Job struct {
 // Run warms up and then times a job, as the client. After a failure the Conn is
 // good only for closing.
 func Run(ctx context.Context, conn control.Conn, job Job) (Result, error) {
+	result, err := runJob(ctx, conn, job)
+	if err == nil && result.Path != nil && result.Throughput != nil && job.Size > 0 {
+		result.Baseline, err = baseline(ctx, conn, job, result)
+	}
+	return result, err
+}
+
+func runJob(ctx context.Context, conn control.Conn, job Job) (Result, error) {
 	if err := job.Check(job.Test); err != nil {
 		return Result{}, err
 	}
@@ -47,7 +55,11 @@ func Run(ctx context.Context, conn control.Conn, job Job) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	return m.result(job, conn.Endpoint.Info().Provider), conn.Send(ctx, order{})
+	result := m.result(job, conn.Endpoint.Info().Provider)
+	if job.Memory != "" {
+		result.Path = new(slowerPath(r.link.devicePath(), m.theirPath))
+	}
+	return result, conn.Send(ctx, order{})
 }
 
 // A run is the client's side of a job.
@@ -139,6 +151,6 @@ func (r *run) measure(count int) (m measurement, err error) {
 		return m, err
 	}
 	theirs, err := r.recvReply()
-	m.allocs += theirs.Allocs
+	m.allocs, m.theirPath = m.allocs+theirs.Allocs, theirs.Path
 	return m, err
 }

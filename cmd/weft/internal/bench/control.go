@@ -46,6 +46,7 @@ type reply struct {
 	control.Status
 	Region weft.RemoteRegion `json:"region,omitzero"`
 	Allocs uint64            `json:"allocs"`
+	Path   weft.Path         `json:"path,omitzero"` // in a run on device memory
 }
 
 func (request) Tag() uint64 { return tagRequest }

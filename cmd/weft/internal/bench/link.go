@@ -42,6 +42,7 @@ type link struct {
 	unmatched int              // receives that are posted in vain
 
 	buffers []*weft.Buffer
+	twins   []twin
 	region  *weft.Region      // the server's, if the test has accesses
 	remote  weft.RemoteRegion // its descriptor
 	shuffle shuffle

@@ -23,6 +23,8 @@ type Options struct {
 	Peers      int  `json:"peers,omitempty"`       // the client's endpoints that take turns, if not one
 	IdlePeers  int  `json:"idle_peers,omitempty"`  // its further ones, which only connect
 	Unmatched  int  `json:"unmatched,omitempty"`   // receives that each side posts in vain
+
+	Memory string `json:"memory,omitempty"` // [CUDA] to have both sides' payloads on a device
 }
 
 // Check fails unless t can be run with o.
@@ -39,6 +41,12 @@ func (o *Options) Check(t *Test) error {
 		}
 	}
 	switch {
+	case o.Memory != "" && o.Memory != CUDA:
+		return fmt.Errorf("unknown memory %.32q", o.Memory)
+	case o.Memory != "" && t.oneSize:
+		return fmt.Errorf("%s does not take --memory %s, since atomics are for host memory", t.Name, o.Memory)
+	case o.Memory != "" && (o.Alloc || o.Mapped || o.Blocking || o.rotates()):
+		return fmt.Errorf("--memory %s goes with none of --alloc, --mapped, --blocking, --peers, --verify and --working-set", o.Memory)
 	case t.bidir == nil && (o.Bidir || o.rotates()):
 		return fmt.Errorf("%s takes none of --bidir, --peers, --verify and --working-set, which are for messages", t.Name)
 	case t.bidir != nil && o.Mapped:

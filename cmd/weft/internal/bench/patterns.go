@@ -18,7 +18,11 @@ func (l *link) equipMessages(txSize, rxSize, every int) {
 	l.tx.Buf, l.rx.Buf = l.out.slot(0), l.in.slot(0)
 }
 
-func equipAlike(l *link, size int) { l.equipMessages(size, size, 1) }
+func equipAlike(l *link, size int) {
+	l.equipMessages(size, size, 1)
+	l.place(&l.tx)
+	l.place(&l.rx)
+}
 
 // pingPong keeps one message in flight. Each side does its chores, such as
 // posting the next receive and reading the clock, while that message travels.
@@ -51,9 +55,15 @@ var pingPong = pattern{
 // another are posted: the next but one, so that the path never drains, unless
 // the messages are verified.
 var stream = pattern{
-	window:      window,
-	equipClient: func(l *link, size int) { l.equipMessages(size, 1, l.window) },
-	equipServer: func(l *link, size int) { l.equipMessages(1, size, 1) },
+	window: window,
+	equipClient: func(l *link, size int) {
+		l.equipMessages(size, 1, l.window)
+		l.place(&l.tx)
+	},
+	equipServer: func(l *link, size int) {
+		l.equipMessages(1, size, 1)
+		l.place(&l.rx)
+	},
 	drive: func(l *link, count int, _ *laps) {
 		for left := count; left > 0 && l.err == nil; left -= l.window {
 			l.send(min(l.window, left))

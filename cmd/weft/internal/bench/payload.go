@@ -37,6 +37,7 @@ func (l *link) close() {
 		for _, b := range l.buffers {
 			_ = b.Free() // likewise
 		}
+		l.freeTwins()
 	}
 }
 
@@ -91,13 +92,14 @@ func (l *link) expectPayloads(in pool, every int) {
 // the number of the process's allocations.
 func (l *link) pass(count int, side func()) (allocs uint64, err error) {
 	clear(l.inbox)
+	l.upload()
 	l.received, l.in.turn, l.out.turn = 0, 0, 0
 	var stats runtime.MemStats
 	runtime.ReadMemStats(&stats)
 	before := stats.Mallocs
 	side()
 	runtime.ReadMemStats(&stats)
-	if l.err != nil {
+	if l.download(); l.err != nil {
 		return 0, l.err
 	}
 	return stats.Mallocs - before, l.verify(count)

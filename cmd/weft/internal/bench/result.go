@@ -3,6 +3,8 @@ package bench
 import (
 	"math"
 	"time"
+
+	"github.com/weft-fabric/weft"
 )
 
 // A Result is the outcome of a run. It has either a Latency or a Throughput.
@@ -16,6 +18,10 @@ type Result struct {
 	*Throughput
 	// AllocsPerMsg counts the allocations of both processes, to three decimals.
 	AllocsPerMsg float64 `json:"allocs_per_msg"`
+
+	// A run on device memory has a Path, and beside a Throughput also a Baseline.
+	Path     *weft.Path `json:"path,omitempty"`
+	Baseline *Baseline  `json:"baseline,omitempty"`
 }
 
 // A Latency describes half a round trip of messages, or the whole of an atomic
@@ -42,6 +48,7 @@ type measurement struct {
 	elapsed, posting time.Duration
 	laps             *laps
 	allocs           uint64
+	theirPath        weft.Path
 }
 
 func (m *measurement) result(job Job, provider string) Result {

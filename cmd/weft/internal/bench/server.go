@@ -10,7 +10,7 @@ import (
 )
 
 // Service is the server's side. Each run is a session.
-var Service = &control.Service{Name: "bench", Version: 4, Caps: weft.CapRMA | weft.CapAtomic, Receives: MaxUnmatched + 4*window, Session: serve}
+var Service = &control.Service{Name: "bench", Version: 5, Caps: weft.CapRMA | weft.CapAtomic, Receives: MaxUnmatched + 4*window, Session: serve}
 
 func serve(ctx context.Context, c control.Conn) error {
 	err := serveRun(ctx, c)
@@ -52,7 +52,7 @@ func serveRun(ctx context.Context, c control.Conn) error {
 	}
 	runtime.GC() // now, rather than during a pass
 	for allocs := uint64(0); ; {
-		if err := c.Send(ctx, reply{Region: l.remote, Allocs: allocs}); err != nil {
+		if err := c.Send(ctx, reply{Region: l.remote, Allocs: allocs, Path: l.devicePath()}); err != nil {
 			return err
 		}
 		var o order

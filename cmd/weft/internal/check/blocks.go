@@ -84,10 +84,14 @@ func (p plan) start(region int) int {
 // prepare returns the list of p's blocks, which are in b and the regions. If bad, it has the transfer's fault.
 func (t transfer) prepare(s *side, p plan, b buffer, regions []weft.RemoteRegion, bad bool) weft.BlockList {
 	if t.shape == strided {
-		list, err := weft.NewStridedList(weft.Stride{
+		stride := weft.Stride{
 			Buf: b.mem[p.local[0].offset:], Region: regions[0], Offset: p.remote[0].offset - guard,
 			Size: t.even, Count: len(p.order), LocalStride: t.even + guard, RemoteStride: t.even + guard + 3,
-		})
+		}
+		if b.onDevice() {
+			stride.Buf, stride.Device = nil, b.twin(stride.Buf)
+		}
+		list, err := weft.NewStridedList(stride)
 		if s.check("prepare", err); s.seed>>32%2 == 0 {
 			return list.Pick(p.order)
 		}
@@ -110,12 +114,12 @@ func (t transfer) prepare(s *side, p plan, b buffer, regions []weft.RemoteRegion
 		right, wrong = append(right, len(p.order)+at), append(wrong, at)
 	}
 	if t.shape == whole {
-		return weft.NewBlockList(blocks)
+		return b.blockList(blocks)
 	}
 	if bad && t.refusal.name == badIndex.name {
 		right[len(right)-1]++
 	}
-	list := weft.NewBlockList(slices.Concat(decoys, blocks))
+	list := b.blockList(slices.Concat(decoys, blocks))
 	if t.shape == paired {
 		return list.Pair(wrong, right)
 	}

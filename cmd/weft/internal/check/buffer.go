@@ -67,6 +67,8 @@ func (l layout) span() int { return l[len(l)-1].offset + l[len(l)-1].len + guard
 type buffer struct {
 	layout
 	mem []byte
+	// device, if it is not empty, is what operations are given. Then mem is a copy, for filling and verifying.
+	device weft.DeviceBuffer
 }
 
 func (b buffer) pieces() [][]byte {
@@ -82,6 +84,9 @@ func (b buffer) bytes() []byte { return b.pieces()[0] }
 
 // op returns an operation on b.
 func (b buffer) op(flags weft.Flags) weft.Op {
+	if b.onDevice() {
+		return weft.Op{Device: b.twin(b.bytes()), Flags: flags}
+	}
 	if len(b.layout) == 1 {
 		return weft.Op{Buf: b.bytes(), Flags: flags}
 	}

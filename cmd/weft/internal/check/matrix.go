@@ -28,6 +28,7 @@ type Case struct {
 
 	endpointType weft.EndpointType
 	script       *script
+	placement    placement
 }
 
 // Name returns the name of c on a provider. Taken as a regular expression, it
@@ -70,18 +71,21 @@ func sizesUpTo(limit int) (sizes []int) {
 	return sizes[1:]
 }
 
-// Matrix returns every case. The caller must not change them.
+// Matrix returns every case of host memory. The caller must not change them.
 func Matrix() []*Case { return matrix() }
 
-var matrix = sync.OnceValue(func() (cases []*Case) {
-	operations := slices.Concat(messageOperations(), accessOperations(), atomicOperations(), refusalOperations(), mappedOperations(), transferOperations())
+var matrix = sync.OnceValue(func() []*Case {
+	return casesOf(slices.Concat(messageOperations(), accessOperations(), atomicOperations(), refusalOperations(), mappedOperations(), transferOperations()))
+})
+
+func casesOf(operations []operation) (cases []*Case) {
 	for i, typ := range []weft.EndpointType{weft.RDM, weft.MSG} {
 		for j := range operations {
 			cases = operations[j].appendCases(cases, typ, i+j)
 		}
 	}
 	return cases
-})
+}
 
 // appendCases crosses sizes with styles. The modes of progress take turns, from
 // the given one on, so that each meets every style and nearly every size:
@@ -101,7 +105,7 @@ func (o *operation) appendCases(cases []*Case, typ weft.EndpointType, turn int) 
 				}
 				n = (turn + i) / len(o.styles)
 			}
-			cases = append(cases, &Case{endpoint, o.name, size, style, modes[n%len(modes)], typ, &o.script})
+			cases = append(cases, &Case{endpoint, o.name, size, style, modes[n%len(modes)], typ, &o.script, 0})
 		}
 	}
 	return cases

@@ -2,6 +2,7 @@ package check
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -9,10 +10,11 @@ import (
 )
 
 func TestNamesAreTheirOwnPatterns(t *testing.T) {
-	if len(byName()) != len(Matrix()) {
-		t.Errorf("%d names for %d cases", len(byName()), len(Matrix()))
+	all := slices.Concat(Matrix(), DeviceMatrix())
+	if len(byName()) != len(all) {
+		t.Errorf("%d names for %d cases", len(byName()), len(all))
 	}
-	for _, c := range Matrix() {
+	for _, c := range all {
 		if name := c.Name("tcp"); regexp.QuoteMeta(name) != name || strings.Count(name, "/") != 5 {
 			t.Fatalf("%q does not match only itself", name)
 		}
@@ -90,7 +92,7 @@ func TestWhatIsNotOfferedIsSkipped(t *testing.T) {
 
 func TestVerifyNoticesEveryByte(t *testing.T) {
 	l, data := newLayout(1, 100, 4, 1), payload(1, 90)
-	b := buffer{l, make([]byte, l.span())}
+	b := buffer{layout: l, mem: make([]byte, l.span())}
 	if b.fill(data); b.verify(data) != nil {
 		t.Fatal(b.verify(data))
 	}

@@ -1,6 +1,10 @@
 package check
 
-import "github.com/weft-fabric/weft"
+import (
+	"github.com/weft-fabric/weft"
+	"github.com/weft-fabric/weft/cuda"
+	"github.com/weft-fabric/weft/internal/errno"
+)
 
 // slabSize holds the buffers of any one case.
 const slabSize = 2*largest + 1<<20
@@ -10,7 +14,8 @@ const slabSize = 2*largest + 1<<20
 type memory struct {
 	heap   []byte
 	shared *weft.Buffer
-	used   int // of either, by this case
+	device weft.DeviceBuffer
+	used   int // of each, by this case
 }
 
 // take returns n bytes, from weft.Alloc if they are to be shared.
@@ -29,8 +34,24 @@ func (m *memory) take(n int, shared bool) (b []byte, err error) {
 	return b, err
 }
 
+// onDevice returns the device's bytes for those that take has returned from the given offset.
+func (m *memory) onDevice(at, n int) (b weft.DeviceBuffer, err error) {
+	if m.device.Len() == 0 {
+		if _, err := cuda.Devices(); err != nil {
+			return b, lackError(errno.Detail(err))
+		}
+		if m.device, err = cuda.Alloc(0, slabSize); err != nil {
+			return b, err
+		}
+	}
+	return m.device.Slice(at, at+n), nil
+}
+
 func (m *memory) free() {
+	if m.device.Len() > 0 {
+		_ = cuda.Free(m.device) // nothing is left to use it
+	}
 	if m.shared != nil {
-		_ = m.shared.Free() // nothing is left to use it
+		_ = m.shared.Free() // likewise
 	}
 }

@@ -65,7 +65,12 @@ func probe(s *side) {
 	s.tell(note{})
 	pending, err := s.ep.Probe(s.ctx, s.peer, s.tag(peeked), 0)
 	s.check("probe", compare(weft.Completion{Message: pending.Message, Err: err}, want))
-	redeem := func(ctx context.Context, op *weft.Op) (weft.Message, error) { return pending.Recv(ctx, op.Buf) }
+	redeem := func(ctx context.Context, op *weft.Op) (weft.Message, error) {
+		if room.onDevice() {
+			return pending.RecvDevice(ctx, op.Device)
+		}
+		return pending.Recv(ctx, op.Buf)
+	}
 	s.start(call{event: weft.Recv, block: redeem}, room.op(0), want)
 	s.await()
 	s.verify("received data", room, s.payload())

@@ -3,6 +3,7 @@ package check
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -19,7 +20,7 @@ var Service = &control.Service{Name: "check", Version: 1, Session: serve}
 // byName holds the cases by their names on no provider.
 var byName = sync.OnceValue(func() map[string]*Case {
 	cases := map[string]*Case{}
-	for _, c := range Matrix() {
+	for _, c := range slices.Concat(Matrix(), DeviceMatrix()) {
 		cases[c.Name("")] = c
 	}
 	return cases

@@ -18,7 +18,7 @@ func (s *side) begin() (verifyQuiet func()) {
 		return func() {}
 	}
 	data := payload(^s.seed, 8)
-	room := s.buffer(newLayout(s.seed, len(data), 1, 1), nil, 0)
+	room := s.buffer(newLayout(s.seed, len(data), 1, 1), nil, onHost)
 	s.check("post receive", s.ep.PostRecv(&weft.Op{Buf: room.bytes(), Peer: s.peer}))
 	s.check("post send", s.ep.PostSend(&weft.Op{Buf: data, Peer: s.peer}))
 	return func() { s.verify("unreported receive", room, data) }

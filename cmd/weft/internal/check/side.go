@@ -109,16 +109,20 @@ func (s *side) layout(n int) layout { return newLayout(s.seed, s.Size, n, 1) }
 
 // buffer returns one that starts with data, and is otherwise blank.
 func (s *side) buffer(l layout, data []byte, t traits) buffer {
+	at := s.memory.used
 	mem, err := s.memory.take(l.span(), t&allocated != 0)
-	s.check("allocate", err)
-	b := buffer{l, mem}
-	b.fill(data)
+	b := buffer{layout: l, mem: mem}
+	if s.check("allocate", err) && s.usesDevice() && t&onHost == 0 {
+		b.device, err = s.memory.onDevice(at, len(mem))
+		s.check("allocate", err)
+	}
+	s.fill(b, data)
 	return b
 }
 
 // verify checks that b starts with data, and is otherwise blank.
 func (s *side) verify(what string, b buffer, data []byte) {
-	if s.err == nil {
+	if s.download(b); s.err == nil {
 		s.check(what, b.verify(data))
 	}
 }
@@ -127,6 +131,6 @@ func (s *side) verify(what string, b buffer, data []byte) {
 // If that was too early, the target gets the wrong bytes.
 func (s *side) reuse(source buffer, data []byte) {
 	if s.verify("source", source, data); s.err == nil {
-		source.fill(nil)
+		s.fill(source, nil)
 	}
 }

@@ -19,6 +19,7 @@ const (
 	owned     // the region comes from AllocRegion
 	readable  // it may be read, whatever the access needs
 	aligned   // the data is one piece there, on a multiple of 8
+	onHost    // the buffer stays there also in a case of device memory
 
 	mapped = owned | readable // a peer maps only what it may read
 )

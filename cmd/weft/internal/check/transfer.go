@@ -120,7 +120,7 @@ func (t transfer) serve(s *side) {
 		if i == p.regions-1 {
 			rights = t.refusal.rights()
 		}
-		regions[i] = s.exposePart(i, b.mem[p.start(i):p.start(i+1)], rights, t.refusal.traits)
+		regions[i] = s.exposePart(i, b, b.mem[p.start(i):p.start(i+1)], rights, t.refusal.traits)
 	}
 	if t.fails(s) && t.refusal.name == closedRegion.name {
 		s.closeRegion(p.regions - 1)
