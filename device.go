@@ -21,7 +21,7 @@ type DeviceBuffer memory.Buffer
 // [github.com/weft-fabric/weft/cuda].
 func DeviceBufferAt(addr uintptr, size int) (DeviceBuffer, error) {
 	b, err := memory.Find(addr, size)
-	return DeviceBuffer(b), err
+	return DeviceBuffer(b), opError("find device memory", Address{}, err)
 }
 
 // Addr returns the device's address of the first byte.

@@ -1,5 +1,7 @@
 package weft
 
+import "github.com/weft-fabric/weft/internal/memory"
+
 // The classes of capabilities in fi_getinfo(3).
 const (
 	messageCaps      = CapMsg | CapTagged | CapMulticast
@@ -22,6 +24,10 @@ const (
 
 // caps returns the capabilities of the endpoint as a whole.
 func (n *negotiation) caps(hints Info, offered Caps) Caps {
+	// Every provider takes device memory, asked or not, once a kind of it has been imported.
+	if (hints.Caps|hints.Tx.Caps|hints.Rx.Caps)&CapHMEM != 0 && memory.HasVendors() {
+		offered |= CapHMEM
+	}
 	grantSet(n, "caps", hints.Caps, offered)
 
 	// CapSourceErr turns successes into errors, so nobody gets it unasked.

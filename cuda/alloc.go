@@ -10,7 +10,8 @@ import (
 )
 
 // Alloc returns size bytes on the device with the given index. They are not cleared, and last until [Free].
-func Alloc(device, size int) (weft.DeviceBuffer, error) {
+func Alloc(device, size int) (_ weft.DeviceBuffer, err error) {
+	defer func() { err = failure("allocate", err) }()
 	devices, err := driver.Devices()
 	switch {
 	case err != nil:
@@ -31,7 +32,8 @@ func Alloc(device, size int) (weft.DeviceBuffer, error) {
 
 // Free takes back the whole of a buffer from [Alloc], which no operation or region may still use.
 // It may wait for the device's kernels. To free the zero value does nothing.
-func Free(b weft.DeviceBuffer) error {
+func Free(b weft.DeviceBuffer) (err error) {
+	defer func() { err = failure("free", err) }()
 	if b == (weft.DeviceBuffer{}) {
 		return nil
 	}

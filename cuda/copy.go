@@ -10,7 +10,8 @@ import (
 
 // CopyToDevice copies src to dst, which has the same length. Once it returns, the next
 // kernel sees the bytes. Like the other copies, it waits for no stream of the program's.
-func CopyToDevice(dst weft.DeviceBuffer, src []byte) error {
+func CopyToDevice(dst weft.DeviceBuffer, src []byte) (err error) {
+	defer func() { err = failure("copy", err) }()
 	if err := sameLength(dst.Len(), len(src)); err != nil || len(src) == 0 {
 		return err
 	}
@@ -22,7 +23,8 @@ func CopyToDevice(dst weft.DeviceBuffer, src []byte) error {
 }
 
 // CopyToHost copies src to dst, which has the same length, and returns when that is done.
-func CopyToHost(dst []byte, src weft.DeviceBuffer) error {
+func CopyToHost(dst []byte, src weft.DeviceBuffer) (err error) {
+	defer func() { err = failure("copy", err) }()
 	if err := sameLength(len(dst), src.Len()); err != nil || len(dst) == 0 {
 		return err
 	}
@@ -35,7 +37,8 @@ func CopyToHost(dst []byte, src weft.DeviceBuffer) error {
 
 // Copy copies src to dst, on one device or two, and returns when that is done.
 // They have the same length and do not overlap.
-func Copy(dst, src weft.DeviceBuffer) error {
+func Copy(dst, src weft.DeviceBuffer) (err error) {
+	defer func() { err = failure("copy", err) }()
 	if err := sameLength(dst.Len(), src.Len()); err != nil || src.Len() == 0 {
 		return err
 	}

@@ -14,7 +14,9 @@
 package cuda
 
 import (
+	"github.com/weft-fabric/weft"
 	"github.com/weft-fabric/weft/internal/cuda/driver"
+	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/memory"
 )
 
@@ -41,11 +43,19 @@ type Device struct {
 func Devices() ([]Device, error) {
 	found, err := driver.Devices()
 	if err != nil {
-		return nil, err
+		return nil, failure("list devices", err)
 	}
 	devices := make([]Device, len(found))
 	for i, d := range found {
 		devices[i] = Device{d.Index, d.Name, d.Memory}
 	}
 	return devices, nil
+}
+
+// failure returns err as a [weft.Error], so that it matches a [weft.Errno] too.
+func failure(op string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return &weft.Error{Op: op, Code: weft.Errno(errno.Of(err)), Err: err}
 }

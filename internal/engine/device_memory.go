@@ -138,13 +138,13 @@ func (c *conn) mayPull(m *inbound) bool {
 	if c.link.Device != nil {
 		return c.reaches(m.recv, v, transport.Read)
 	}
-	return (m.source != nil) == (v.Device != nil)
+	return m.sourced == (v.Device != nil)
 }
 
 // pullSources starts and follows the copies from device to device, and reports whether any is under way.
 func (c *conn) pullSources() (copying bool) {
 	for m := range c.pulling.All {
-		if m.source == nil {
+		if !m.sourced {
 			continue
 		}
 		var (
@@ -152,7 +152,7 @@ func (c *conn) pullSources() (copying bool) {
 			err     error
 		)
 		if !m.reading {
-			m.reading, err = true, v.Device.Pull(m.source, m.want)
+			m.reading, err = true, v.Device.Pull(m.store.B, m.want)
 		}
 		if err == nil {
 			over, err = v.Device.Pulled()

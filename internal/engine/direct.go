@@ -140,7 +140,7 @@ func (c *conn) pull() {
 		switch {
 		case c.reading == maxReading || c.streaming != nil || c.w.IsPostponed(&c.task):
 			return
-		case m.reading || m.source != nil:
+		case m.reading || m.sourced:
 		case c.link.Device != nil:
 			c.readPiece(m, devicePiece)
 		default:

@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"bytes"
-
 	"github.com/weft-fabric/weft/internal/buffer"
 	"github.com/weft-fabric/weft/internal/engine/match"
 	"github.com/weft-fabric/weft/internal/link"
@@ -30,7 +28,6 @@ type inbound struct {
 	from   *peer
 	sender uint64          // the sender's id for it
 	place  transport.Place // if it has been exported
-	source []byte          // where that is, if on a device of this host
 
 	got, want int // bytes that have passed, and bytes agreed on so far
 	recv      *op
@@ -38,6 +35,7 @@ type inbound struct {
 
 	offer, wantAck bool
 	exported       bool
+	sourced        bool // from a device of this host; its store, which it needs for nothing else, says where
 	undecided      bool // the sender waits to hear whether more is wanted
 	cleared        bool // more has been asked for
 	pulling        bool
@@ -71,10 +69,11 @@ func (c *conn) track(f *wire.Frame, env *envelope, o *op) {
 	if m.undecided = m.offer; m.offer {
 		c.w.messages.List(id, c.offerHash(f.ID))
 	}
-	if f.Flags&wire.Direct != 0 && c.link.Direct != nil && (f.Flags&wire.Sourced == 0 || c.takesSources()) {
-		if m.exported, m.place = true, (transport.Place{Addr: f.Addr, Key: f.Guard, Block: f.Block}); f.Flags&wire.Sourced != 0 {
-			m.source = bytes.Clone(f.Source)
-		}
+	if m.sourced = f.Flags&(wire.Sourced|wire.Short) == wire.Sourced && c.takesSources(); m.sourced {
+		copy(m.newStore(len(f.Source)), f.Source)
+	}
+	if m.sourced || f.Flags&(wire.Direct|wire.Sourced) == wire.Direct && c.link.Direct != nil {
+		m.exported, m.place = true, transport.Place{Addr: f.Addr, Key: f.Guard, Block: f.Block}
 	}
 	c.peer.refs++
 	c.visit.hold()
@@ -111,9 +110,14 @@ func (m *inbound) shelve(short bool) {
 
 func (m *inbound) allocate() {
 	if m.want > len(m.small) {
-		m.store = buffer.Get(m.want)
-		m.conn.credit.Hold(wire.Credit{Bytes: cap(m.store.B)})
+		m.newStore(m.want)
 	}
+}
+
+func (m *inbound) newStore(size int) []byte {
+	m.store = buffer.Get(size)
+	m.conn.credit.Hold(wire.Credit{Bytes: cap(m.store.B)})
+	return m.store.B
 }
 
 func (m *inbound) stored() []byte {
@@ -173,8 +177,10 @@ func (m *inbound) deliver(o *op) {
 		o.received(&m.envelope, m.from, m.err)
 		m.free()
 	default:
-		o.buf.CopyIn(0, m.stored()[:m.got])
-		m.releaseStore()
+		if !m.sourced {
+			o.buf.CopyIn(0, m.stored()[:m.got])
+			m.releaseStore()
+		}
 		m.attach(o)
 		m.review()
 	}

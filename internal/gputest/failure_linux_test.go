@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/weft-fabric/weft"
+	"github.com/weft-fabric/weft/cuda"
 	"github.com/weft-fabric/weft/internal/memory/model"
 	"github.com/weft-fabric/weft/internal/testenv/expect"
 )
@@ -111,31 +112,37 @@ func TestNothingIsWrittenAfterTheEnd(t *testing.T) {
 	data := noise(size, 0)
 	eachPair(t, func(t *testing.T, a, b *node) {
 		d := new(model.Device)
+		awaitCopy := func(before int) {
+			expect.Eventually(t, "a copy has begun", func() bool { return d.Count(model.Start) > before })
+		}
 		for _, source := range []kind{onHost, onModel(d)} {
 			src := source(t, size)
 			src.put(data)
-			for name, interrupt := range map[string]func(dst area, begun func()){
-				"receive": func(dst area, begun func()) {
+			for name, interrupt := range map[string]func(dst area){
+				"receive": func(dst area) {
+					op := src.op(a.peer, 0, size)
+					op.Flags = weft.Tagged
+					check(t, a.PostSend(op))
+					pending, before := must(b.Probe(bounded(t), b.peer, 0, 0))(t), d.Count(model.Start)
 					ctx, cancel := context.WithCancel(bounded(t))
 					ended := make(chan struct{})
 					go func() {
 						defer close(ended)
-						_, _ = b.RecvOp(ctx, dst.op(b.peer, 0, size)) // it may be too late
+						_, _ = pending.RecvDevice(ctx, dst.device) // the cancel may be too late
 					}()
-					check(t, a.PostSend(src.op(a.peer, 0, size)))
-					begun()
+					awaitCopy(before)
 					cancel()
 					<-ended
 				},
-				"region": func(dst area, begun func()) {
-					r := b.register(dst)
+				"region": func(dst area) {
+					r, before := b.register(dst), d.Count(model.Start)
 					check(t, a.PostWrite(src.op(a.peer, 0, size), r.Remote()))
-					begun()
+					awaitCopy(before)
 					check(t, r.Close())
 				},
 			} {
-				dst, before := onModel(d)(t, size), d.Count(model.Start)
-				interrupt(dst, func() { expect.Eventually(t, "a copy has begun", func() bool { return d.Count(model.Start) > before }) })
+				dst := onModel(d)(t, size)
+				interrupt(dst)
 				clear(dst.get())
 				a.next()
 				wantIntact(t, a, b, onModel(d))
@@ -162,4 +169,13 @@ func TestCanceledSendIsNotCopied(t *testing.T) {
 		wantError(t, b.next().Err, weft.ErrCanceled)
 	}
 	wantIntact(t, a, b, onGPU)
+}
+
+func TestErrorsMatchTheirCodes(t *testing.T) {
+	mem := onGPU(t, 8)
+	_, finding := weft.DeviceBufferAt(mem.device.Addr(), -1)
+	_, allocating := cuda.Alloc(0, -1)
+	for _, err := range []error{finding, allocating, cuda.CopyToHost(nil, mem.device), cuda.Free(mem.device.Slice(1, 8))} {
+		wantError(t, err, weft.ErrInvalid)
+	}
 }

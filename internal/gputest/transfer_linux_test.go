@@ -10,6 +10,7 @@ import (
 	"github.com/weft-fabric/weft"
 	"github.com/weft-fabric/weft/internal/memory/model"
 	"github.com/weft-fabric/weft/internal/testenv/expect"
+	"github.com/weft-fabric/weft/internal/testenv/providers"
 )
 
 // sizes lie on each side of what is copied, what is eager, and what a slot holds.
@@ -204,4 +205,14 @@ func TestPathSaysHowAndWhy(t *testing.T) {
 			t.Errorf("%d bytes on %s: the path is %+v", test.size, test.address, p)
 		}
 	}
+}
+
+func TestDeviceMemoryCanBeAskedFor(t *testing.T) {
+	providers.Each(t, func(t *testing.T, address string) {
+		ep := must(weft.OpenEndpoint(weft.Info{Src: must(weft.ParseAddress(address))(t), Caps: weft.CapMsg | weft.CapHMEM}, nil))(t)
+		if caps := ep.Info().Caps; caps&weft.CapHMEM == 0 {
+			t.Errorf("it has %v", caps)
+		}
+		check(t, ep.Close())
+	})
 }

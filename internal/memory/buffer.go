@@ -49,6 +49,13 @@ func Register(v Vendor) {
 	vendors.all = append(vendors.all, v)
 }
 
+// HasVendors reports whether any kind of device memory is known.
+func HasVendors() bool {
+	vendors.Lock()
+	defer vendors.Unlock()
+	return len(vendors.all) > 0
+}
+
 // Find returns the buffer of size bytes at addr, on whichever device has them.
 func Find(addr uintptr, size int) (Buffer, error) {
 	vendors.Lock()

@@ -198,18 +198,15 @@ func (r *reader) message(f *Frame) {
 	if f.Flags&Remote != 0 {
 		r.access(f, f.Tag)
 	}
-	if matchedBy := f.Flags & (Tagged | Remote | Answer); matchedBy&(matchedBy-1) != 0 {
+	if matchedBy := f.Flags & (Tagged | Remote | Answer); matchedBy&(matchedBy-1) != 0 || f.Flags&(Sourced|Direct) == Sourced {
 		r.err = violation("frame flags", uint64(f.Flags))
 	}
 }
 
 func (r *reader) source(f *Frame) {
-	switch n := r.size(); {
-	case f.Flags&Direct == 0:
-		r.err = violation("frame flags", uint64(f.Flags))
-	case n > maxSource || n > maxMessageSource && f.Flags&(Remote|Answer) == 0:
+	if n := r.size(); n > maxSource || n > maxMessageSource && f.Flags&(Remote|Answer) == 0 {
 		r.err = violation("source of size", uint64(n))
-	default:
+	} else {
 		f.Source = r.bytes(n)
 	}
 }

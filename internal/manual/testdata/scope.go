@@ -14,6 +14,7 @@ import (
 
 	"github.com/weft-fabric/weft"
 	"github.com/weft-fabric/weft/collective"
+	"github.com/weft-fabric/weft/cuda"
 	"github.com/weft-fabric/weft/job"
 	"github.com/weft-fabric/weft/netconn"
 	"github.com/weft-fabric/weft/rpc"
