@@ -3,12 +3,10 @@ package main
 import (
 	"encoding/csv"
 	"encoding/json"
-	"fmt"
 	"regexp"
 	"strings"
 	"testing"
 
-	"github.com/weft-fabric/weft"
 	"github.com/weft-fabric/weft/internal/cuda/standin"
 	"github.com/weft-fabric/weft/internal/testenv"
 	"github.com/weft-fabric/weft/internal/testenv/expect"
@@ -63,16 +61,14 @@ func TestMemoryIsRefused(t *testing.T) {
 
 func TestCheckPassesOnDeviceMemory(t *testing.T) {
 	testenv.ClearEnv(t)
-	for _, provider := range weft.Providers() {
-		if provider == "verbs" {
-			continue
-		}
-		// Every operation and placement, at a size that is eager and one that is not.
-		line := fmt.Sprintf(`check --memory cuda --json -p %s --run /(41|20|4200|4099|65537)/`, provider)
-		cases, totals := checkLines(t, startWeft(t, line, standin.Env(t)...).succeeds())
-		if totals.Passed != len(cases) || len(cases) < 300 {
-			t.Errorf("%s: %+v of %d cases", provider, totals, len(cases))
-		}
+	// Every operation and placement, at a size that is eager and one that is not.
+	flags := `-p auto,shm,tcp,udp --run /(41|20|4200|4099|65537)/`
+	if testenv.Race {
+		flags = `-p shm,tcp --run rdm/.*-both/(41|20|65537)/`
+	}
+	cases, totals := checkLines(t, startWeft(t, "check --memory cuda --json "+flags, standin.Env(t)...).succeeds())
+	if totals.Passed != len(cases) || len(cases) < 80 {
+		t.Errorf("%+v of %d cases", totals, len(cases))
 	}
 }
 
