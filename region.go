@@ -62,7 +62,7 @@ func (d *Domain) RegisterDevice(mem DeviceBuffer, rights Flags, opts *RegionOpti
 //
 // A peer on this host that uses its key through shared memory maps it. From then on that peer's reads,
 // writes and atomic operations are plain instructions, for which this process runs no code and may even be stopped. The
-// engine still serves those that carry remote data or are counted here, those on complex128, and all if the only right is
+// engine still serves those that carry remote data or are counted here, and all if the only right is
 // [RemoteWrite], since a mapping would show the bytes. An access that
 // must not pass one of those waits for it. For other peers it is a region like any other.
 func (d *Domain) AllocRegion(size int, rights Flags) (*Region, error) {

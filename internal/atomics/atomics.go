@@ -1,7 +1,7 @@
 // Package atomics applies the operations of fi_atomic(3) to memory.
 //
 // Elements of 32 and 64 bits are changed with the processor's compare-and-swap,
-// so package sync/atomic can be used on them at the same time. So are shorter ones in
+// so package sync/atomic can be used on them at the same time. So are shorter and longer ones in
 // memory that processes share. The rest are atomic only against this package, in one process.
 package atomics
 
@@ -83,6 +83,9 @@ func (t Type) Size() int {
 	return int([...]uint8{1, 1, 2, 2, 4, 4, 8, 8, 4, 8, 8, 16}[t])
 }
 
+// IsWide reports whether t takes two words, which the processor reads at once only by writing them.
+func (t Type) IsWide() bool { return t == Complex128 }
+
 // Aligned reports whether b starts where Go would place an element of type t.
 func (t Type) Aligned(b []byte) bool {
 	align := t.Size()
@@ -110,7 +113,8 @@ func Valid(op Op, t Type, fetch bool) bool {
 
 // Apply performs a valid op on each element of target, which is aligned. The
 // other slices need not be. They are as long as target, or empty if op does not
-// use them or the old values are not wanted. Shared says that target is in whole pages that other processes map.
+// use them or the old values are not wanted. Shared says that target is in whole pages that other processes map,
+// and that are writable if t is wide.
 func Apply(op Op, t Type, target, operand, compare, old []byte, shared bool) {
 	v := vectors{op, t.Size(), shared, target, operand, compare, old}
 	switch t {
@@ -170,6 +174,8 @@ func each[T number](v *vectors, next func(op Op, value, operand, compare T) T) {
 			old = swap(word.Load, word.CompareAndSwap, change)
 		case v.size < 4 && v.shared:
 			old = swapWithin(sys.WordAround(&element[0]), int(address%4), change)
+		case v.size == 16 && v.shared && address%16 == 0 && sys.HasSwap128:
+			old = swapWide(sys.View[[2]atomic.Uint64](element), change)
 		default:
 			lock, p := &locks[address/16%uint64(len(locks))], sys.View[T](element)
 			lock.Lock()
@@ -206,4 +212,15 @@ func swapWithin[T number](word *atomic.Uint32, offset int, change func(T) T) (ol
 		return binary.NativeEndian.Uint32(b[:])
 	})
 	return old
+}
+
+// swapWide is swap for two words. It always writes, since only that shows that both were read at one time.
+func swapWide[T number](words *[2]atomic.Uint64, change func(T) T) T {
+	for {
+		was, next := [2]uint64{words[0].Load(), words[1].Load()}, [2]uint64{}
+		old := sys.Load[T](sys.Bytes(was[:]))
+		if sys.Store(sys.Bytes(next[:]), change(old)); sys.Swap128(words, was[0], was[1], next[0], next[1]) {
+			return old
+		}
+	}
 }

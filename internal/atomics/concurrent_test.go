@@ -101,3 +101,16 @@ func increment[W uint32 | uint64](k kind, load func() W, cas func(old, next W) b
 		}
 	}
 }
+
+func TestWideElementsOfSharedMemoryTakeNoLock(t *testing.T) {
+	mem, k := placed(make([]byte, 32), 0), kinds[Complex128]
+	target := mem[-sys.Address(&mem[0])%16:][:16]
+	for i := range locks { // as if they were another process's
+		locks[i].Lock()
+		defer locks[i].Unlock()
+	}
+	together(func(int) { Apply(Sum, Complex128, target, sys.Bytes([]complex128{1 + 2i}), nil, nil, true) })
+	if want := k.compute(Prod, sys.Bytes([]complex128{1 + 2i}), k.of(workers*rounds)); !bytes.Equal(target, want) {
+		t.Errorf("the sum is %x, want %x", target, want)
+	}
+}

@@ -17,7 +17,7 @@ func TestReadWritesNothing(t *testing.T) {
 	expect.OK(t, unix.Mprotect(page, unix.PROT_READ))
 	eachPlacement(t, func(t *testing.T, typ Type, offset int) {
 		target, old := page[offset:][:32], make([]byte, 32)
-		if Apply(Read, typ, target, nil, nil, old, true); !bytes.Equal(old, target) {
+		if Apply(Read, typ, target, nil, nil, old, !typ.IsWide()); !bytes.Equal(old, target) {
 			t.Errorf("read %x", old)
 		}
 	})

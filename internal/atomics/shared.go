@@ -7,12 +7,12 @@ import (
 	"github.com/weft-fabric/weft/internal/sys"
 )
 
-// shareable has a bit for each valid operation, by type and by whether it fetches. The type that takes a lock has none.
+// shareable has a bit for each valid operation, by type and by whether it fetches. A type that takes a lock has none.
 var shareable = func() (table [types][2]uint32) {
-	for t := range Complex128 {
+	for t := range types {
 		for op := range ops {
 			for i, fetch := range [...]bool{false, true} {
-				if Valid(op, t, fetch) {
+				if Valid(op, t, fetch) && (sys.HasSwap128 || !t.IsWide()) {
 					table[t][i] |= 1 << op
 				}
 			}

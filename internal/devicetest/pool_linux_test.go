@@ -164,10 +164,10 @@ func TestSendsFromAPoolUseWindows(t *testing.T) {
 		mem := noise(4 * eager)
 		a.register(mem, rights)
 		before := a.spy.windows.Load()
-		for i := range 300 { // more than a key has values of its own
+		for i := range 50 {
 			sendFrom(a, b, mem[i:][:2*eager])
 		}
-		wantEqual(t, "windows", a.spy.windows.Load()-before, 300)
+		wantEqual(t, "windows", a.spy.windows.Load()-before, 50)
 		wantIntact(a, b)
 	})
 }

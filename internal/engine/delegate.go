@@ -29,7 +29,7 @@ type delegation struct {
 // delegates reports whether the read o, which the processor could make by a system call, is left to the target.
 func (c *conn) delegates(o *op) bool {
 	a := o.remote
-	if c.away && c.quietAt == c.link.Read || len(a.Blocks) == 0 && (a.other.Len > maxTimed || !c.link.Mapper.IsPolled()) {
+	if c.link.Blocked || c.away && c.quietAt == c.link.Read || len(a.Blocks) == 0 && (a.other.Len > maxTimed || !c.link.Mapper.IsPolled()) {
 		return false
 	}
 	if o.delegated = true; !c.patience.Running() {

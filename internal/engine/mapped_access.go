@@ -9,6 +9,7 @@ import (
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/sys"
 	"github.com/weft-fabric/weft/internal/wire"
+	"github.com/weft-fabric/weft/internal/transport"
 )
 
 // On shared memory our processor makes an access itself: in a mapping of the region or, for a read
@@ -32,7 +33,7 @@ func (c *conn) processorLane(o *op) lane {
 			reached = false
 			continue
 		}
-		reached = reached && p.Allows(s, rma.Needs(&a.Access)) && (o.flags&Atomic == 0 || a.isShareable(p.Mapped(s.Addr, s.Len)))
+		reached = reached && p.Allows(s, rma.Needs(&a.Access)) && (o.flags&Atomic == 0 || a.isShareable(p, s))
 		a.places[i], mapped = p, mapped && p.View.Mapping != nil
 	}
 	switch o.delegated = false; {
@@ -49,8 +50,25 @@ func (c *conn) processorLane(o *op) lane {
 	return byProcessor
 }
 
-func (a *remote) isShareable(mem []byte) bool {
-	return len(mem) > 0 && atomics.IsShareable(atomics.Op(a.Op), atomics.Type(a.Type), a.Verb == wire.Fetch, mem)
+func (a *remote) isShareable(p *rma.Place, s *wire.Segment) bool {
+	mem, typ := p.Mapped(s.Addr, s.Len), atomics.Type(a.Type)
+	return len(mem) > 0 && atomics.IsShareable(atomics.Op(a.Op), typ, a.Verb == wire.Fetch, mem) && (!typ.IsWide() || p.Allows(s, transport.MayWrite))
+}
+
+// beginMapped begins the accesses that need no room in the stream, which has none.
+func (c *conn) beginMapped() {
+	goesAround := func(o *op) bool {
+		return o != nil && o.flags&serviceFlags&^c.takes == 0 && (o.blocks != nil || o.lane == byProcessor)
+	}
+	for c.state == open && !c.link.Ended {
+		o := c.nextOwn()
+		if !goesAround(o) {
+			if o = c.nextPart(); !goesAround(o) {
+				return
+			}
+		}
+		c.beginUnframed(o)
+	}
 }
 
 // stood reports whether the regions of a are all still exposed.

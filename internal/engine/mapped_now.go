@@ -87,7 +87,7 @@ func (c *conn) accessNow(key, addr uint64, buf []byte, u *atomics.Update, flags 
 	p := c.places.Find(key)
 	n, need, limit := len(buf), transport.Rights(flags/Read)&(transport.MayRead|transport.MayWrite), passLimit
 	if u != nil {
-		if n, limit = max(n, len(u.Operand)), rma.MaxAtomicBytes; u.Op != uint32(atomics.Read) {
+		if n, limit = max(n, len(u.Operand)), rma.MaxAtomicBytes; u.Op != uint32(atomics.Read) || atomics.Type(u.Type).IsWide() {
 			need |= transport.MayWrite
 		}
 	}

@@ -8,7 +8,7 @@ import (
 // A sequence decides which of a connection's operations begins next.
 //
 // They begin in the order posted, except that accesses pass a message that
-// waits for credit. Answers and the parts of transfers take turns with them, and never wait for one.
+// waits for credit or room. Answers and the parts of transfers take turns with them, and never wait for one.
 // An ordered endpoint allows no passing, and also lets nothing begin behind an
 // access that takes several frames, unless both are reads.
 type sequence struct {
@@ -72,8 +72,8 @@ func (c *conn) next() *op {
 
 func (c *conn) nextOwn() *op {
 	o := c.oldest()
-	if o != nil && o.stage == queued && c.credit.IsSpent() && !c.isHalted {
-		if c.credit.Starve() {
+	if spent := c.credit.IsSpent() && !c.isHalted; o != nil && o.stage == queued && (spent || c.link.Blocked) {
+		if spent && c.credit.Starve() {
 			c.traffic.CreditStalls++
 		}
 		if o = c.accesses.First(); c.ep.cfg.Ordered || c.fences > 0 {

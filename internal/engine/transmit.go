@@ -73,6 +73,9 @@ func (c *conn) pump() {
 		}
 		c.advance()
 	}
+	if l.Mapper != nil {
+		c.beginMapped()
+	}
 }
 
 // advance moves on the sends that have been written.

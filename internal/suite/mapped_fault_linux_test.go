@@ -223,8 +223,8 @@ func TestMappedWriteDoesNotPassTheStream(t *testing.T) {
 			wantFailure(t, n.WriteOp(cancelOnWait(t), withData(n), r), weft.ErrCanceled, true)
 			return nil
 		}},
-		"complex128": {ends: 1, start: func(_ *testing.T, n *node, r weft.RemoteRegion) error {
-			return n.PostAtomic(&weft.Op{Peer: n.peer}, weft.NewUpdate(weft.AtomicWrite, []complex128{1}, nil, nil), r.Slice(0, 16))
+		"misaligned complex64": {ends: 1, start: func(_ *testing.T, n *node, r weft.RemoteRegion) error {
+			return n.PostAtomic(&weft.Op{Peer: n.peer}, weft.NewUpdate(weft.AtomicWrite, []complex64{1}, nil, nil), r.Slice(4, 8))
 		}},
 		"fence": {flags: weft.Fence, ends: 1, start: func(_ *testing.T, n *node, _ weft.RemoteRegion) error {
 			return n.PostSend(&weft.Op{Peer: n.peer, Flags: weft.TransmitComplete})

@@ -83,3 +83,33 @@ func TestMappedTransferOutlastsThePeerTimeoutOfAStoppedOwner(t *testing.T) {
 		wantError(t, n.reap(t, 1)[0].Err, weft.ErrCanceled)
 	})
 }
+
+func TestMappedAccessesPassMessagesThatFillTheRingOfAStoppedOwner(t *testing.T) {
+	eachOverSHM(t, func(t *testing.T, k kind) {
+		c, n, r, _ := mappedOwner(t, k, setup{}, 64, func(_ *childPipe, n *node, _ *weft.Region) {
+			for range 64 { // which earns their sender more credit than the ring has room
+				must(n.RecvOp(bounded(t), &weft.Op{Buf: make([]byte, 60_000)}))(t)
+			}
+		})
+		message := &weft.Op{Peer: n.peer, Buf: make([]byte, 60_000)}
+		for range 64 {
+			check(t, n.SendOp(bounded(t), message))
+		}
+		mappedTouch(t, n, r)
+		c.stop()
+		stalls := n.Stats().LinkStalls
+		for range 200 {
+			check(t, n.PostSend(message))
+		}
+		wantEqual(t, "the ring is full", n.Stats().LinkStalls > stalls, true)
+
+		data, got, old := payload(1, 16), make([]byte, 16), make([]complex128, 1)
+		check(t, n.WriteOp(bounded(t), &weft.Op{Peer: n.peer, Bufs: [][]byte{data[:3], data[3:]}}, r.Slice(0, 16)))
+		check(t, n.ReadBlocks(bounded(t), n.peer, []weft.Block{{Buf: got[8:], Region: r, Offset: 8}, {Buf: got[:8], Region: r}}))
+		wantBytes(t, got, data)
+		check(t, n.Atomic(bounded(t), n.peer, r, 32, weft.NewUpdate(weft.AtomicWrite, []complex128{1 + 2i}, nil, nil)))
+		check(t, n.Atomic(bounded(t), n.peer, r, 32, weft.NewUpdate(weft.AtomicSum, []complex128{1}, nil, old)))
+		wantEqual(t, "the old value", old[0], 1+2i)
+		c.resume()
+	})
+}
