@@ -215,3 +215,20 @@ func TestModelWithoutWindowsASendPinsForItself(t *testing.T) {
 	sendFrom(a, b, mem)
 	wantEqual(t, "bytes read by the peer's device", b.Stats().DeviceBytes, long)
 }
+
+func TestModelSendFromARegionLeavesLockedMemoryToOthers(t *testing.T) {
+	for _, test := range []struct {
+		noWindows bool
+		size      int
+		rights    weft.Flags
+	}{{true, 7 << 20, 0}, {false, 5 << 19, readWrite}} {
+		a, b := pair(t, setup{device: model.Options{NoWindows: test.noWindows, LockLimit: 16 << 20}}, setup{})
+		mem := noise(test.size)
+		if r := a.register(mem, test.rights); test.rights != 0 {
+			check(t, b.Read(bounded(t), b.peer, r.Remote(), 0, make([]byte, 8)))
+		}
+		sendFrom(a, b, mem[:2<<20])
+		sendFrom(a, b, noise(5<<20))
+		wantEqual(t, "failures to pin", a.Stats().PinFailures, 0)
+	}
+}

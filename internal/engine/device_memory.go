@@ -69,27 +69,31 @@ func (c *conn) whyStaged() string {
 	return "the peer's buffer is in host memory, or one device cannot open the other's"
 }
 
-// fetch readies the next n bytes of the send o for the link. If their device fails, it ends o and reports false.
-func (c *conn) fetch(o *op, n int) bool { return o.buf.Device == nil || c.fetchStaged(o, n) }
-
-func (c *conn) fetchStaged(o *op, n int) bool {
+// fetch readies the next n bytes of the send o, so that a failure of their device ends o between two frames. It
+// then reports false. Unless they must all go in one frame, it returns how many lie together.
+func (c *conn) fetch(o *op, n int, whole bool) (ready int, ok bool) {
 	v, end := o.buf.Device, o.framed+n
 	if n > 0 {
 		c.noteStaged(&o.buf)
 		v.Prefetch(o.framed, max(o.limit, end))
-		v.Span(o.framed, end)
+		ready = len(v.Span(o.framed, end))
 	}
-	err := v.Err()
-	if err == nil {
-		return true
+	for whole && ready < n && n <= wire.MaxPayload && v.Err() == nil { // C's frames may be far longer
+		ready += len(v.Span(o.framed+ready, end))
 	}
-	if o.stage == answering {
+	switch err := v.Err(); {
+	case err == nil:
+		return ready, true
+	case o.stage == answering:
 		c.refuseForDevice(o, err)
 		c.failSend(o, err)
-	} else {
+	case o.serving:
+		c.logFault(err)
+		fallthrough
+	default:
 		o.abort(err)
 	}
-	return false
+	return 0, false
 }
 
 // land returns once the device has all that has arrived for o, whose outcome is err or else what it returns.
@@ -101,9 +105,14 @@ func (o *op) land(err error) error {
 	return cmp.Or(err, fault)
 }
 
-// refuseForDevice fails the peer's access o. The cause stays here, in the log.
-func (c *conn) refuseForDevice(o *op, fault error) {
+// logFault is for the cause of a failure of the peer's access, which has no completion here and no words there.
+func (c *conn) logFault(fault error) {
 	c.ep.cfg.Log.Warn("access failed", "peer", c.name, "error", fault)
+}
+
+// refuseForDevice fails the peer's access o.
+func (c *conn) refuseForDevice(o *op, fault error) {
+	c.logFault(fault)
 	if err := c.refuse(o.remote.requester, errno.IO); err != nil {
 		c.w.Loop.After(new(loop.Timer), 0, func() { c.end(err) }) // once o has ended
 	}

@@ -75,7 +75,7 @@ func (c *conn) export(o *op, f *wire.Frame) bool {
 
 // exportRun pins nothing if b lies in a pool that can be shared.
 func (c *conn) exportRun(b *memory.Run) (place transport.Place, pin transport.Pin, err error) {
-	if c.link.Device != nil {
+	if c.link.Device != nil && c.link.Device.Shares() {
 		if pool := c.poolOf(b, transport.Read); pool != nil {
 			pin = c.link.Device.Share(pool, *b)
 		}

@@ -8,8 +8,8 @@ import (
 	"github.com/weft-fabric/weft/internal/engine/rma"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/sys"
-	"github.com/weft-fabric/weft/internal/wire"
 	"github.com/weft-fabric/weft/internal/transport"
+	"github.com/weft-fabric/weft/internal/wire"
 )
 
 // On shared memory our processor makes an access itself: in a mapping of the region or, for a read

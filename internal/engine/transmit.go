@@ -107,7 +107,11 @@ func (c *conn) compose() {
 	if c.current == nil && !c.bulk.Empty() {
 		c.bulkTurn = false
 		o := c.bulk.First()
-		if size := min(o.limit-o.framed, c.link.Traits.Chunk); c.fetch(o, size) {
+		size, ok := min(o.limit-o.framed, c.link.Traits.Chunk), true
+		if o.buf.Device != nil {
+			size, ok = c.fetch(o, size, false)
+		}
+		if ok {
 			c.unlink(o)
 			c.frameOut(o, &wire.Frame{Kind: wire.Data, ID: o.reply, Size: size})
 		}
@@ -157,8 +161,10 @@ func (c *conn) begin(o *op) {
 	if f.Size > allowance {
 		c.offer(o, &f, allowance)
 	}
-	if !c.fetch(o, f.Size) {
-		return
+	if o.buf.Device != nil {
+		if _, ok := c.fetch(o, f.Size, true); !ok {
+			return
+		}
 	}
 	if o.stage == queued {
 		c.pay(1, wire.Cost(f.Size))

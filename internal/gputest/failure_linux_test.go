@@ -179,3 +179,17 @@ func TestErrorsMatchTheirCodes(t *testing.T) {
 		wantError(t, err, weft.ErrInvalid)
 	}
 }
+
+func TestDriversErrorInALaterSegmentFailsOneRead(t *testing.T) {
+	eachPair(t, func(t *testing.T, a, b *node) {
+		for _, size := range []int{20_000, 1_500_000} {
+			d := new(model.Device)
+			d.Fail(model.Finish, 0, errDriver)
+			err := a.ReadOp(bounded(t), onHost(t, 2*size).op(a.peer, 0, 2*size), b.expose(t, onHost(t, size)), b.expose(t, onModel(d)(t, size)))
+			if !errors.Is(err, weft.ErrIO) && !errors.Is(err, weft.ErrConnAborted) {
+				t.Errorf("got %v", err)
+			}
+			wantIntact(t, a, b, onGPU)
+		}
+	})
+}

@@ -49,6 +49,9 @@ type Device interface {
 	// export as Export's are, which may outlast p. P has MayFill. It declines by returning nil.
 	Share(p Pin, b memory.Run) Pin
 
+	// Shares reports false if Share always declines, so that nothing need be pinned for it.
+	Shares() bool
+
 	// IsByDMABuf reports whether p, which is of a device's memory, names that by a dmabuf and not by its address.
 	IsByDMABuf(p Pin) bool
 

@@ -21,9 +21,11 @@ type window struct {
 	bound  uint64 // how many of the connection's requests have ended when it is
 }
 
+func (c *conn) Shares() bool { return c.qp != nil && c.realm.info.Windows }
+
 func (c *conn) Share(pool transport.Pin, b memory.Run) transport.Pin {
 	p, _ := pool.(*pin)
-	if p == nil || !c.usable() || c.qp == nil || !c.realm.info.Windows || c.room() <= 0 || b.Len() > rdma.MaxWindow {
+	if p == nil || !c.usable() || !c.Shares() || c.room() <= 0 || b.Len() > rdma.MaxWindow {
 		return nil
 	}
 	if p = p.bindable(); p == nil {
@@ -49,14 +51,15 @@ func (c *conn) Share(pool transport.Pin, b memory.Run) transport.Pin {
 
 // bindable returns the pin that takes the windows on p, or nil. One with remote rights has to
 // end when its region does, which windows would prevent, so it has a twin without any.
+// That counts as locked again, so it is made only where such memory is plentiful.
 func (p *pin) bindable() *pin {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.access&rdma.Bindable != 0 {
 		return p
 	}
-	if p.twin == nil && p.mr != nil {
-		if p.twin, _ = p.realm.lend(p.mem, rdma.Bindable); p.twin == nil {
+	if r := p.realm; p.twin == nil && p.mr != nil && (p.mem.IsDevice() || r.lent.Load()+uint64(p.mem.Len()) <= r.lockLimit/4) {
+		if p.twin, _ = r.lend(p.mem, rdma.Bindable); p.twin == nil {
 			p.twin = new(pin) // so as not to try again
 		}
 	}
