@@ -13,5 +13,5 @@ import (
 func TestThisSystemIsNotSupported(t *testing.T) {
 	_, err := cuda.Devices()
 	expect.Error(t, err, cuda.ErrNoLibrary)
-	expect.Error(t, err, errno.NotSupported)
+	expect.Error(t, err, errno.NoSys)
 }

@@ -14,7 +14,6 @@ import (
 
 	"github.com/weft-fabric/weft"
 	"github.com/weft-fabric/weft/cuda"
-	"github.com/weft-fabric/weft/internal/errno"
 )
 
 // FI_HMEM is granted here and not by package weft, whose device buffers need no registration.
@@ -46,7 +45,7 @@ func checkDevice(c *C.struct_fi_info, transport string, api version) error {
 		if err == nil {
 			return nil
 		}
-		why = errno.Detail(err)
+		why = err.Error()
 	}
 	return fmt.Errorf("%w: %w: %s", weft.ErrInvalid, errNoDeviceMemory, why)
 }
@@ -76,16 +75,7 @@ func deviceMemory(v C.struct_vector, iface, device C.int, flags uint64) (none we
 	if all, _ := cuda.Devices(); device < 0 || int(device) >= len(all) {
 		return none, invalid(fmt.Sprintf("there is no CUDA device %d", device))
 	}
-	b, err := weft.DeviceBufferAt(uintptr(v.iov.iov_base), size(v.iov.iov_len))
-	return b, classified(err)
-}
-
-// classified gives an error of the driver's, or nil, the code by which C is to know it.
-func classified(err error) error {
-	if err == nil {
-		return nil
-	}
-	return refusal(weft.Errno(errno.Of(err)), errno.Detail(err))
+	return weft.DeviceBufferAt(uintptr(v.iov.iov_base), size(v.iov.iov_len))
 }
 
 // mostInjected is beyond any endpoint's inject size.
@@ -115,7 +105,7 @@ func importDevice(op *weft.Op, t *C.struct_transfer) error {
 		return weft.ErrMessageSize
 	}
 	op.Buf = make([]byte, n) // the caller may change the source as soon as the call returns
-	return classified(cuda.CopyToHost(op.Buf, b))
+	return cuda.CopyToHost(op.Buf, b)
 }
 
 // setP2P takes the modes that leave the choice of path to Weft.

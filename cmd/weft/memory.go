@@ -8,7 +8,6 @@ import (
 
 	"github.com/weft-fabric/weft/cmd/weft/internal/bench"
 	"github.com/weft-fabric/weft/cuda"
-	"github.com/weft-fabric/weft/internal/errno"
 )
 
 const hostMemory = "host"
@@ -32,7 +31,7 @@ func needMemory(kind string) error {
 		return nil
 	}
 	if _, err := cuda.Devices(); err != nil {
-		return fmt.Errorf("--memory: %s", errno.Detail(err))
+		return fmt.Errorf("--memory: %w", err)
 	}
 	return nil
 }
@@ -58,7 +57,7 @@ func describeCUDA() memoryLine {
 	default:
 		line.Missing = "driver"
 	}
-	line.Reason = errno.Detail(err)
+	line.Reason = explain(err)
 	return line
 }
 

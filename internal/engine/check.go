@@ -76,7 +76,7 @@ func (e *Endpoint) checkInject(r *Request, flags Flags) (Flags, error) {
 	case r.Flags&Inject == 0:
 		return flags &^ Inject, nil
 	case r.Device.Len() > 0:
-		return 0, errno.NotSupported.With("a device's memory cannot be injected")
+		return 0, errno.NoSys.With("a device's memory cannot be injected")
 	}
 	return 0, errno.MessageSize.With(fmt.Sprintf("%d bytes, and the inject size is %d", r.size(), e.cfg.InjectSize))
 }
@@ -107,7 +107,7 @@ func (e *Endpoint) checkAccess(r *Request, a *Access) (Flags, error) {
 	case !r.fits(max(e.tx.IOVLimit, wire.MaxSegments)):
 		return 0, bufsRefusal(&e.tx, r)
 	case need&Atomic != 0 && r.Device.Len() > 0:
-		return 0, errno.NotSupported.With("atomic operations take no device's memory")
+		return 0, errno.NoSys.With("atomic operations take no device's memory")
 	case need&Atomic != 0:
 		return flags &^ Inject, checkAtomic(a, size, total)
 	case size != total:

@@ -20,7 +20,7 @@ func (e *Endpoint) checkSpecial(r *Request, flags Flags, how call) error {
 	case flags&MultiRecv != 0 && len(r.Bufs) > 1:
 		return errno.Invalid.With("a multi-receive buffer must be in one piece")
 	case flags&MultiRecv != 0 && r.Device.Len() > 0:
-		return errno.NotSupported.With("a multi-receive buffer must be host memory")
+		return errno.NoSys.With("a multi-receive buffer must be host memory")
 	case flags&(Peek|Claim|Discard) == Discard:
 		return errno.Invalid.With("Discard needs Peek or Claim")
 	case flags&(Peek|Claim|Discard) == Peek|Claim|Discard:

@@ -29,7 +29,7 @@ type delegation struct {
 // delegates reports whether the read o, which the processor could make by a system call, is left to the target.
 func (c *conn) delegates(o *op) bool {
 	a := o.remote
-	if c.link.Blocked || c.away && c.quietAt == c.link.Read || len(a.Blocks) == 0 && (a.other.Len > maxTimed || !c.link.Mapper.IsPolled()) {
+	if c.away && c.quietAt == c.link.Read || len(a.Blocks) == 0 && (a.other.Len > maxTimed || !c.link.Mapper.IsPolled()) {
 		return false
 	}
 	if o.delegated = true; !c.patience.Running() {
@@ -47,7 +47,9 @@ func (c *conn) awaitTarget() {
 }
 
 func (c *conn) checkAway() {
-	if c.accessing == 0 {
+	if c.link.Blocked && !c.accesses.Empty() {
+		c.Schedule() // a read that cannot even be asked for may be ours to make now
+	} else if c.accessing == 0 {
 		return
 	}
 	away := c.quietAt == c.link.Read

@@ -24,8 +24,8 @@ func TestWhatDeviceMemoryCannotDoIsRefused(t *testing.T) {
 	wantError(t, a.PostSend(&weft.Op{Peer: a.peer, Device: mem.device, Buf: []byte{1}}), weft.ErrInvalid)
 	wantError(t, a.PostRecv(&weft.Op{Device: mem.device, Bufs: [][]byte{{1}}}), weft.ErrInvalid)
 	wantError(t, a.PostWrite(&weft.Op{Peer: a.peer, Device: mem.device, Buf: []byte{1}}, at), weft.ErrInvalid)
-	wantError(t, a.PostSend(&weft.Op{Peer: a.peer, Device: mem.device, Flags: weft.Inject}), weft.ErrNotSupported)
-	wantError(t, a.PostRecv(&weft.Op{Device: mem.device, Flags: weft.MultiRecv}), weft.ErrNotSupported)
+	wantError(t, a.PostSend(&weft.Op{Peer: a.peer, Device: mem.device, Flags: weft.Inject}), weft.ErrNoSys)
+	wantError(t, a.PostRecv(&weft.Op{Device: mem.device, Flags: weft.MultiRecv}), weft.ErrNoSys)
 	wantError(t, a.Write(bounded(t), a.peer, at, 60, make([]byte, 8)), weft.ErrRange)
 	update := weft.Update{Op: weft.AtomicSum, Type: weft.Uint64, Operand: make([]byte, 8)}
 	wantError(t, a.Atomic(bounded(t), a.peer, at, 0, update), weft.ErrNotSupported)

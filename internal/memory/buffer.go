@@ -65,7 +65,7 @@ func Find(addr uintptr, size int) (Buffer, error) {
 	case size < 0 || addr > math.MaxUint-uintptr(size):
 		return Buffer{}, errno.Invalid.With(fmt.Sprintf("%d bytes at %#x are no range of addresses", size, addr))
 	case len(all) == 0:
-		return Buffer{}, errno.NotSupported.With(`no kind of device memory is known; import _ "github.com/weft-fabric/weft/cuda"`)
+		return Buffer{}, errno.NoSys.With(`no kind of device memory is known; import _ "github.com/weft-fabric/weft/cuda"`)
 	case size == 0:
 		return Buffer{}, nil
 	}

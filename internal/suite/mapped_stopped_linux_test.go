@@ -86,7 +86,7 @@ func TestMappedTransferOutlastsThePeerTimeoutOfAStoppedOwner(t *testing.T) {
 
 func TestMappedAccessesPassMessagesThatFillTheRingOfAStoppedOwner(t *testing.T) {
 	eachOverSHM(t, func(t *testing.T, k kind) {
-		c, n, r, _ := mappedOwner(t, k, setup{}, 64, func(_ *childPipe, n *node, _ *weft.Region) {
+		c, n, r, ordinary := mappedOwner(t, k, setup{}, 64, func(_ *childPipe, n *node, _ *weft.Region) {
 			for range 64 { // which earns their sender more credit than the ring has room
 				must(n.RecvOp(bounded(t), &weft.Op{Buf: make([]byte, 60_000)}))(t)
 			}
@@ -110,6 +110,9 @@ func TestMappedAccessesPassMessagesThatFillTheRingOfAStoppedOwner(t *testing.T) 
 		check(t, n.Atomic(bounded(t), n.peer, r, 32, weft.NewUpdate(weft.AtomicWrite, []complex128{1 + 2i}, nil, nil)))
 		check(t, n.Atomic(bounded(t), n.peer, r, 32, weft.NewUpdate(weft.AtomicSum, []complex128{1}, nil, old)))
 		wantEqual(t, "the old value", old[0], 1+2i)
+		mappedNeedProcessReads(t, c, ordinary)
+		check(t, n.Read(bounded(t), n.peer, ordinary, 0, got))
+		wantBytes(t, got, mappedInkless(64)[:16])
 		c.resume()
 	})
 }

@@ -223,7 +223,7 @@ static void refusals(void)
 	struct iovec two[] = {{host.at, 8}, {m.at, 8}};
 	EQUAL(fi_sendv(a.ep, two, (void *[]){host.desc, m.desc}, 2, b.addr, NULL), -FI_EINVAL);
 	struct fi_msg multi = {.msg_iov = &(struct iovec){m.at, m.len}, .desc = &m.desc, .iov_count = 1, .addr = ANY};
-	EQUAL(fi_recvmsg(b.ep, &multi, FI_MULTI_RECV), -FI_EOPNOTSUPP);
+	EQUAL(fi_recvmsg(b.ep, &multi, FI_MULTI_RECV), -FI_ENOSYS);
 
 	uint64_t key = fi_mr_key(host.mr);
 	EQUAL(fi_atomic(a.ep, m.at, 1, m.desc, b.addr, 0, key, FI_UINT64, FI_SUM, NULL), -FI_EOPNOTSUPP);

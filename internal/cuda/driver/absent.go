@@ -9,7 +9,7 @@ import (
 )
 
 func openLibrary() (uintptr, error) {
-	return 0, errno.NotSupported.Wrap(fmt.Errorf("%w: Weft loads it only on Linux for amd64 or arm64, without the tag portable", ErrNoLibrary))
+	return 0, errno.NoSys.Wrap(fmt.Errorf("%w: Weft loads it only on Linux for amd64 or arm64, without the tag portable", ErrNoLibrary))
 }
 
 func symbol(uintptr, string) uintptr   { return 0 }

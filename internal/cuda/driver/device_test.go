@@ -119,7 +119,7 @@ func TestMemoryThatCannotBeExported(t *testing.T) {
 		})
 	}
 	_, _, err := d.Expose(managed, size)
-	expect.Error(t, err, errno.NotSupported)
+	expect.Error(t, err, errno.NoSys)
 	_, err = Vendor{}.Find(reserved, size+1)
 	names(t, err, errno.Invalid, "not mapped")
 }

@@ -14,7 +14,7 @@ import (
 func openLibrary() (uintptr, error) {
 	handle, err := purego.Dlopen("libcuda.so.1", purego.RTLD_NOW|purego.RTLD_LOCAL)
 	if err != nil {
-		return 0, errno.NoData.Wrap(fmt.Errorf("%w: %w", ErrNoLibrary, err))
+		return 0, errno.NoSys.Wrap(fmt.Errorf("%w: %w", ErrNoLibrary, err))
 	}
 	return handle, nil
 }

@@ -60,7 +60,7 @@ func (r result) code() errno.Code {
 	case notPermitted:
 		return errno.Access
 	case notSupported, noPeerAccess:
-		return errno.NotSupported
+		return errno.NoSys
 	}
 	return errno.IO
 }

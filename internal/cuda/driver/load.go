@@ -49,7 +49,7 @@ func load() ([]*Device, error) {
 		return nil, absent(ErrNoDriver, err)
 	}
 	if count <= 0 {
-		return nil, errno.NoData.Wrap(ErrNoDevice)
+		return nil, errno.NoSys.Wrap(ErrNoDevice)
 	}
 	devices := make([]*Device, count)
 	for i := range devices {
@@ -61,7 +61,7 @@ func load() ([]*Device, error) {
 }
 
 func absent(what, why error) error {
-	return errno.NoData.Wrap(fmt.Errorf("%w: %s", what, errno.Detail(why)))
+	return errno.NoSys.Wrap(fmt.Errorf("%w: %s", what, errno.Detail(why)))
 }
 
 // bind looks up the functions that a driver of some version may have.

@@ -65,7 +65,7 @@ func (d *Device) Expose(addr uintptr, size int) (fd int, offset uint64, err erro
 		return -1, 0, err
 	}
 	if p.managed {
-		return -1, 0, errno.NotSupported.With("a network card cannot reach CUDA's managed memory, whose pages move")
+		return -1, 0, errno.NoSys.With("a network card cannot reach CUDA's managed memory, whose pages move")
 	}
 	fd = -1
 	err = d.asOwner(p, func() error {

@@ -3,7 +3,6 @@ package check
 import (
 	"github.com/weft-fabric/weft"
 	"github.com/weft-fabric/weft/cuda"
-	"github.com/weft-fabric/weft/internal/errno"
 )
 
 // slabSize holds the buffers of any one case.
@@ -38,7 +37,7 @@ func (m *memory) take(n int, shared bool) (b []byte, err error) {
 func (m *memory) onDevice(at, n int) (b weft.DeviceBuffer, err error) {
 	if m.device.Len() == 0 {
 		if _, err := cuda.Devices(); err != nil {
-			return b, lackError(errno.Detail(err))
+			return b, lackError(err.Error())
 		}
 		if m.device, err = cuda.Alloc(0, slabSize); err != nil {
 			return b, err
