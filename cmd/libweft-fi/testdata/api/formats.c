@@ -49,7 +49,7 @@ static void counts(void)
 	}
 	ssize_t n = fi_cq_read(b.rx, NULL, 0);
 	CHECK(n == 0 || n == -FI_EAGAIN);
-	for (ssize_t got = 0, ask = 1; got < N; got += n, ask *= 3) {
+	for (ssize_t got = 0, ask = 1; got < N; got += n, ask = ask < N ? 3 * ask : N) {
 		n = fi_cq_sread(b.rx, entries + got, ask < N - got ? ask : N - got, NULL, -1);
 		CHECK(n > 0 && n <= ask);
 	}
