@@ -57,5 +57,11 @@ func failure(op string, err error) error {
 	if err == nil {
 		return nil
 	}
-	return &weft.Error{Op: op, Code: weft.Errno(errno.Of(err)), Err: err}
+	return &weft.Error{Op: op, Code: weft.Errno(errno.Of(err)), Err: detailError{err}}
 }
+
+// A detailError leaves out the words of its code, which say less than the driver's.
+type detailError struct{ error }
+
+func (e detailError) Error() string { return errno.Detail(e.error) }
+func (e detailError) Unwrap() error { return e.error }

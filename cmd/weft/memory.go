@@ -6,6 +6,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/weft-fabric/weft"
 	"github.com/weft-fabric/weft/cmd/weft/internal/bench"
 	"github.com/weft-fabric/weft/cuda"
 )
@@ -31,9 +32,17 @@ func needMemory(kind string) error {
 		return nil
 	}
 	if _, err := cuda.Devices(); err != nil {
-		return fmt.Errorf("--memory: %w", err)
+		return fmt.Errorf("--memory: %w", causeOf(err))
 	}
 	return nil
+}
+
+// causeOf leaves out the name of the operation, which the user has not asked for.
+func causeOf(err error) error {
+	if e, ok := errors.AsType[*weft.Error](err); ok {
+		return e.Err
+	}
+	return err
 }
 
 // A memoryLine is what this host has of one kind of memory.
@@ -57,7 +66,7 @@ func describeCUDA() memoryLine {
 	default:
 		line.Missing = "driver"
 	}
-	line.Reason = explain(err)
+	line.Reason = causeOf(err).Error()
 	return line
 }
 
