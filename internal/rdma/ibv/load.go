@@ -27,7 +27,8 @@ type library struct {
 	queryPort      func(*cContext, uint8, *cPortAttr) int32
 	allocPD        func(*cContext) handle
 	deallocPD      func(handle) int32
-	regMR          func(pd handle, addr uint64, size int, access rdma.Access) *cMR
+	regMR          func(pd handle, first *byte, size int, access rdma.Access) *cMR
+	regAddress     func(pd handle, addr uint64, size int, access rdma.Access) *cMR                          // is regMR for what Go cannot point to
 	regDMABuf      func(pd handle, offset uint64, size int, addr uint64, fd int32, access rdma.Access) *cMR // nil before rdma-core 34
 	deregMR        func(*cMR) int32
 	createChannel  func(*cContext) *cCompChannel
@@ -114,6 +115,7 @@ func load(verbsFile, cmFile string) (rdma.Library, error) {
 	bind(v, &l.allocPD, "ibv_alloc_pd")
 	bind(v, &l.deallocPD, "ibv_dealloc_pd")
 	bind(v, &l.regMR, "ibv_reg_mr")
+	bind(v, &l.regAddress, "ibv_reg_mr")
 	bind(v, &l.deregMR, "ibv_dereg_mr")
 	bind(v, &l.createChannel, "ibv_create_comp_channel")
 	bind(v, &l.destroyChannel, "ibv_destroy_comp_channel")

@@ -5,7 +5,6 @@ package ibv
 import (
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/rdma"
-	"github.com/weft-fabric/weft/internal/sys"
 )
 
 type pd struct {
@@ -29,18 +28,21 @@ type mr struct {
 }
 
 func (d *pd) Register(b []byte, access rdma.Access) (rdma.MR, error) {
-	return d.RegisterDevice(rdma.Range{Addr: sys.Address(&b[0]), Len: len(b)}, -1, 0, access)
+	return d.register("ibv_reg_mr", func() *cMR { return d.lib.regMR(d.c, &b[0], len(b), access) })
 }
 
 func (d *pd) RegisterDevice(at rdma.Range, dmabuf int, offset uint64, access rdma.Access) (rdma.MR, error) {
-	name, register := "ibv_reg_mr", func() *cMR { return d.lib.regMR(d.c, at.Addr, at.Len, access) }
-	if dmabuf >= 0 {
-		name, register = "ibv_reg_dmabuf_mr", func() *cMR { return d.lib.regDMABuf(d.c, offset, at.Len, at.Addr, int32(dmabuf), access) }
-		if d.lib.regDMABuf == nil {
-			return nil, errno.NoSys.With("libibverbs is too old: it lacks " + name)
-		}
+	switch {
+	case dmabuf < 0:
+		return d.register("ibv_reg_mr", func() *cMR { return d.lib.regAddress(d.c, at.Addr, at.Len, access) })
+	case d.lib.regDMABuf == nil:
+		return nil, errno.NoSys.With("libibverbs is too old: it lacks ibv_reg_dmabuf_mr")
 	}
-	c, err := create(d.lib, name, register)
+	return d.register("ibv_reg_dmabuf_mr", func() *cMR { return d.lib.regDMABuf(d.c, offset, at.Len, at.Addr, int32(dmabuf), access) })
+}
+
+func (d *pd) register(name string, call func() *cMR) (rdma.MR, error) {
+	c, err := create(d.lib, name, call)
 	if err != nil {
 		return nil, err
 	}
