@@ -20,7 +20,12 @@ func (c *conn) Receive(b []byte) {
 			return
 		case n == 0:
 			b = c.parse(b)
-		case how&wire.HasData == 0 && len(b)-n > wire.PlainSize(0): // less is mostly a Ping
+		case wire.IsPing(b[n:]) && c.state == open:
+			if err := c.pinged(wire.PingID(b[n:])); err != nil {
+				c.end(err)
+			}
+			return
+		case how&wire.HasData == 0 && len(b)-n > wire.PingSize:
 			b = b[n+c.deliverRun(b[n:], how):]
 		default:
 			b = b[n:]

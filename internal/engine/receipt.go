@@ -17,7 +17,9 @@ const (
 	// pongBytes is the most that a Pong that waits may be the receipt for.
 	pongBytes = 64 << 10
 	// chattyPings is how many Pings may come between two messages of ours for a reply to seem likely.
-	chattyPings  = 2
+	chattyPings = 2
+	// replyPasses is how many passes a Pong waits for it.
+	replyPasses  = 4
 	recheckEvery = 10 * time.Millisecond
 )
 
@@ -101,23 +103,42 @@ func (c *conn) appendReceipts() {
 	}
 }
 
+// writeWithReceipt writes a message that has just been added, and the Ping or the Pong that goes with it.
+func (c *conn) writeWithReceipt(flags Flags) {
+	if c.credit.Grant(); c.asksReceipt(flags) {
+		c.report(wire.Ping)
+		c.pingedAt = c.link.End()
+	} else {
+		c.report(wire.Pong)
+	}
+	c.link.Flush()
+}
+
 // report adds a Ping or a Pong, either of which says how much has been read.
 func (c *conn) report(kind wire.Kind) {
 	c.owesPong, c.reported = false, c.link.Read
 	c.w.Undelay(&c.task)
-	c.link.Signal(&wire.Frame{Kind: kind, ID: c.link.Read})
+	c.link.Report(kind)
 }
 
 // pinged handles a Ping. In a conversation the Pong waits for the reply, if a caller is
 // polling, so that a round trip takes two packets.
-func (c *conn) pinged() {
+func (c *conn) pinged(read uint64) error {
+	if err := c.ponged(read); err != nil {
+		return err
+	}
 	if c.owesPong = true; c.repliesAt != c.traffic.SentMessages {
 		c.repliesAt, c.pings = c.traffic.SentMessages, 0
 	}
-	if c.pings++; c.repliesAt == 0 || c.pings > chattyPings || c.link.Read-c.reported > pongBytes || !c.w.Delay(&c.task) {
+	passes := uint64(replyPasses)
+	if c.confirming.Len() > 0 {
+		passes = 1 // the messages have crossed, and each side may be waiting for the other's receipt
+	}
+	if c.pings++; c.repliesAt == 0 || c.pings > chattyPings || c.link.Read-c.reported > pongBytes || !c.w.Delay(&c.task, passes) {
 		c.w.Undelay(&c.task)
 		c.Schedule()
 	}
+	return nil
 }
 
 // ponged handles the peer's word that it has read n bytes.

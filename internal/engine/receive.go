@@ -128,8 +128,7 @@ func (c *conn) dispatch(f *wire.Frame) error {
 	case wire.Ask, wire.Tell, wire.Revoke, wire.Release:
 		return c.placeFrame(f)
 	case wire.Ping:
-		c.pinged()
-		return c.ponged(f.ID)
+		return c.pinged(f.ID)
 	case wire.Pong:
 		return c.ponged(f.ID)
 	case wire.Rest, wire.Stay:

@@ -129,40 +129,49 @@ func (e *Endpoint) connFor(r *Request, defaults Flags, blocking bool) (c *conn, 
 
 // write hands the link a message, or queues it. It reports whether the send is over, and if not returns what send does.
 func (c *conn) write(r *Request, flags Flags, how call) (o *op, over bool) {
-	blocking := how == blockingCall
-	if how == batchCall {
-		flags |= More
-	}
-	if !c.link.Takes(len(r.Buf)) {
-		return c.sendLater(r, flags, blocking), false
+	l := &c.link
+	if !l.Takes(len(r.Buf)) {
+		return c.sendLater(r, flags, how == blockingCall), false
 	}
 	c.pay(1, wire.Cost(len(r.Buf)))
-	traits := &c.link.Traits
-	hold := traits.Costly && (blocking && c.w.HasCompany() || !blocking && c.mayHold(flags))
-	shares := traits.Volatile && (c.owesPong || c.asksReceipt(flags)) // its write with a Pong or a Ping
-	wasBlocked := c.link.Blocked
-	written := c.link.Send(wireFlags(flags), r.Tag, r.Data, r.Buf, hold || shares)
-	if written && (!c.needsReceipt(flags) || c.isSafe()) {
-		return nil, true
-	}
-	if c.link.Blocked && !wasBlocked {
-		c.blocked()
-	}
-	if hold && c.link.Takes(len(r.Buf)) {
+	switch {
+	case !l.Traits.Costly, how == blockingCall && !c.w.HasCompany(), how != blockingCall && how != batchCall && !c.mayHold(flags):
+		if c.writeNow(r, flags) {
+			return nil, true
+		}
+		c.Schedule()
+	case l.Queue(wireFlags(flags), r.Tag, r.Data, r.Buf):
 		c.w.Hold(&c.task)
-	} else {
+	default:
 		c.Schedule()
 	}
-	return c.sendPending(r, flags, blocking), false
+	if how == blockingCall {
+		return c.stageBlocking(r, flags), false
+	}
+	c.ep.tx.take()
+	c.follow(l.End(), flags, r.Context, r.Tag, len(r.Buf))
+	return nil, false
 }
 
-// sendPending follows a message that write has not seen to its end. It returns an op if the send is blocking.
-func (c *conn) sendPending(r *Request, flags Flags, blocking bool) *op {
-	if !blocking {
-		c.ep.tx.take()
-		c.follow(c.link.End(), flags, r.Context, r.Tag, len(r.Buf))
-		return nil
+// writeNow is write for a message that is not held. The books can be kept while it travels.
+func (c *conn) writeNow(r *Request, flags Flags) (over bool) {
+	l := &c.link
+	wasBlocked := l.Blocked
+	if l.Traits.Volatile && (c.owesPong || c.asksReceipt(flags)) {
+		if l.Queue(wireFlags(flags), r.Tag, r.Data, r.Buf); !wasBlocked {
+			c.writeWithReceipt(flags)
+		}
+	} else if l.Send(wireFlags(flags), r.Tag, r.Data, r.Buf) {
+		return !c.needsReceipt(flags) || c.isSafe()
 	}
+	if l.Blocked && !wasBlocked {
+		c.blocked()
+	}
+	return false
+}
+
+// stageBlocking returns the op of a blocking send that the link has all of.
+func (c *conn) stageBlocking(r *Request, flags Flags) *op {
 	o := c.ep.accept(&c.ep.tx, r, flags, true)
 	o.buf.Len, o.end = len(r.Buf), c.link.End()
 	c.stage(o)

@@ -100,7 +100,11 @@ func TestFramesArriveWholeAndInOrder(t *testing.T) {
 					t.Skip()
 				}
 				tag, payload := next(t, wire.Message)
-				if written := l.Send(wire.Tagged, tag, 0, payload, rapid.Bool().Draw(t, "more")); written != (l.Queued() == 0) {
+				if rapid.Bool().Draw(t, "more") {
+					if again := l.Queue(wire.Tagged, tag, 0, payload); again != l.Takes(len(payload)) {
+						t.Fatalf("Queue reports %v, and Takes the opposite", again)
+					}
+				} else if written := l.Send(wire.Tagged, tag, 0, payload); written != (l.Queued() == 0) {
 					t.Fatalf("written is %t with %d bytes queued", written, l.Queued())
 				}
 				clear(payload)

@@ -55,7 +55,7 @@ func (w *writer) HasBody() bool { return w.body != nil }
 // IsFull reports whether there is enough for a write. Otherwise Add may be called.
 func (w *writer) IsFull() bool { return w.body != nil || w.batch.Len() >= batchLimit }
 
-// Takes reports whether Send may be called with so many bytes.
+// Takes reports whether Queue or Send may be called with so many bytes.
 func (l *Link) Takes(size int) bool {
 	queued := l.batch.Len()
 	return l.body == nil && (size <= CopyLimit && queued < batchLimit || size <= costlyCopy && queued < l.Traits.Batch)
@@ -84,36 +84,55 @@ func (l *Link) EndRecord() {
 	l.ringed.Published(n)
 }
 
-// Send adds a whole message with no flags but Tagged and HasData, and keeps nothing of payload.
-// It reports whether all has been written, which it does not try if more is to follow.
-func (l *Link) Send(flags wire.Flags, tag, data uint64, payload []byte, more bool) bool {
-	head, later := l.head[:wire.PlainSize(flags)], more || l.batch.Len() > 0
-	switch plain := l.libfabric == nil && len(payload) <= padLimit; {
-	case plain && later:
-		if l.batch.Len() == 0 {
-			l.batch.Borrow(l.short[:])
-		}
-		room := l.batch.Reserve(len(head) + len(payload))[:len(head)+len(payload)]
-		wire.PutPlain(room, 0, flags, len(payload), tag, data)
-		sys.Copy(room[len(head):], payload)
-		l.batch.Commit(len(room))
+// Queue adds a whole message with no flags but Tagged and HasData, and keeps nothing of
+// payload. It reports whether Takes would allow another of that size.
+func (l *Link) Queue(flags wire.Flags, tag, data uint64, payload []byte) bool {
+	if !l.isPlain(len(payload)) {
+		l.queueRest(l.header(flags, tag, data, len(payload)), payload)
+		return l.Takes(len(payload))
+	}
+	if l.batch.Len() == 0 {
+		l.batch.Borrow(l.short[:])
+	}
+	head := wire.PlainSize(flags)
+	room := l.batch.Reserve(head + len(payload))[:head+len(payload)]
+	l.batch.Commit(len(room))
+	wire.PutPlain(room, 0, flags, len(payload), tag, data)
+	sys.Copy(room[head:], payload)
+	return l.Takes(len(payload))
+}
+
+// Send is Queue that writes at once, unless anything is waiting. It reports whether all has been written.
+func (l *Link) Send(flags wire.Flags, tag, data uint64, payload []byte) bool {
+	if l.batch.Len() > 0 {
+		l.Queue(flags, tag, data, payload)
 		return false
-	case plain:
-		wire.PutPlain(head, 0, flags, len(payload), tag, data)
-	default:
-		head = l.encode(head[:0], &wire.Frame{Kind: wire.Message, Flags: flags, Size: len(payload), Tag: tag, Data: data})
 	}
-	if !later {
-		n := l.Conn.Write(head, payload)
-		if l.Written += uint64(n); n == len(head)+len(payload) {
-			return true
-		}
-		fromHead := min(n, len(head))
-		l.Blocked, head, payload = true, head[fromHead:], payload[n-fromHead:]
+	head := l.header(flags, tag, data, len(payload))
+	n := l.Conn.Write(head, payload)
+	if l.Written += uint64(n); n == len(head)+len(payload) {
+		return true
 	}
+	fromHead := min(n, len(head))
+	l.Blocked = true
+	l.queueRest(head[fromHead:], payload[n-fromHead:])
+	return false
+}
+
+func (l *Link) isPlain(size int) bool { return l.libfabric == nil && size <= padLimit }
+
+// header returns that of such a message, which is valid until the next call.
+func (l *Link) header(flags wire.Flags, tag, data uint64, size int) []byte {
+	if l.isPlain(size) {
+		wire.PutPlain(l.head[:], 0, flags, size, tag, data)
+		return l.head[:wire.PlainSize(flags)]
+	}
+	return l.encode(l.head[:0], &wire.Frame{Kind: wire.Message, Flags: flags, Size: size, Tag: tag, Data: data})
+}
+
+func (l *Link) queueRest(head, payload []byte) {
 	room := l.batch.Reserve(len(head) + len(payload))
 	l.batch.Commit(copy(room, head) + copy(room[len(head):], payload))
-	return false
 }
 
 func (l *Link) encode(b []byte, f *wire.Frame) []byte {
@@ -132,12 +151,25 @@ func (l *Link) Signal(f *wire.Frame) {
 	if l.Ended {
 		return
 	}
-	q := &l.batch
-	if l.body != nil {
-		q = &l.behind
-	}
+	q := l.tail()
 	q.Commit(len(l.encode(q.Reserve(f.HeaderBound())[:0], f)))
 	l.Ended = f.Kind == wire.Bye
+}
+
+// Report is Signal for a Ping or a Pong, which says how much has been read. The link has [Pings].
+func (l *Link) Report(kind wire.Kind) {
+	if q := l.tail(); !l.Ended {
+		wire.PutPing((*[wire.PingSize]byte)(q.Reserve(wire.PingSize)), kind, l.Read)
+		q.Commit(wire.PingSize)
+	}
+}
+
+// tail returns where the next frame goes.
+func (w *writer) tail() *buffer.Queue {
+	if w.body != nil {
+		return &w.behind
+	}
+	return &w.batch
 }
 
 // Add adds a frame whose payload is in v from the given offset on. A long one stays there while HasBody.

@@ -41,6 +41,14 @@ func (l *Loop) Clock() time.Duration {
 	return time.Since(epoch)
 }
 
+// timeOf returns the time at which Clock reads d.
+func (l *Loop) timeOf(d time.Duration) time.Time {
+	if l.driver != nil {
+		return time.Unix(0, 0).Add(d)
+	}
+	return epoch.Add(d)
+}
+
 // Go starts the goroutine that sleeps on l.
 func (l *Loop) Go(f func()) {
 	if l.driver != nil {

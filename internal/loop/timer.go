@@ -5,9 +5,12 @@ import (
 	"time"
 )
 
+// longest keeps a timer's time from overflowing.
+const longest = 100 * 365 * 24 * time.Hour
+
 // A Timer calls a function from RunTimers. The zero value is stopped.
 type Timer struct {
-	when  time.Time
+	when  time.Duration // by Clock
 	fire  func()
 	place int // index in the heap plus one, or zero
 }
@@ -17,7 +20,7 @@ func (t *Timer) Running() bool { return t.place != 0 }
 
 // After starts or restarts t, to call fire once d has passed.
 func (l *Loop) After(t *Timer, d time.Duration, fire func()) {
-	t.when, t.fire = l.Now().Add(d), fire
+	t.when, t.fire = l.Clock()+min(d, longest), fire
 	if t.Running() {
 		heap.Fix(&l.timers, t.place-1)
 	} else {
@@ -37,7 +40,7 @@ func (l *Loop) NextTimer() time.Time {
 	if len(l.timers) == 0 {
 		return time.Time{}
 	}
-	return l.timers[0].when
+	return l.timeOf(l.timers[0].when)
 }
 
 // RunTimers fires the timers that are due.
@@ -45,7 +48,7 @@ func (l *Loop) RunTimers() {
 	if len(l.timers) == 0 {
 		return
 	}
-	for now := l.Now(); len(l.timers) > 0 && l.timers[0].when.Before(now); {
+	for now := l.Clock(); len(l.timers) > 0 && l.timers[0].when < now; {
 		t := l.timers[0]
 		l.Stop(t)
 		t.fire()
@@ -55,7 +58,7 @@ func (l *Loop) RunTimers() {
 type timerHeap []*Timer
 
 func (h timerHeap) Len() int           { return len(h) }
-func (h timerHeap) Less(i, j int) bool { return h[i].when.Before(h[j].when) }
+func (h timerHeap) Less(i, j int) bool { return h[i].when < h[j].when }
 
 func (h timerHeap) Swap(i, j int) {
 	h[i], h[j] = h[j], h[i]

@@ -55,6 +55,21 @@ func PlainKind(flags Flags) uint32 { return uint32(flags)<<8 | uint32(Message) }
 // PlainData returns the data of one that has the flag HasData.
 func PlainData(b []byte) uint64 { return le.Uint64(b[baseSize:]) }
 
+// PingSize is the length of a Ping or a Pong. One follows most messages on some links, so these too are built and read in place.
+const PingSize = baseSize
+
+// PutPing writes a Ping or a Pong.
+func PutPing(b *[PingSize]byte, kind Kind, read uint64) {
+	le.PutUint64(b[:], uint64(kind))
+	le.PutUint64(b[8:], read)
+}
+
+// IsPing reports whether b is a Ping and no more.
+func IsPing(b []byte) bool { return len(b) == PingSize && le.Uint64(b) == uint64(Ping) }
+
+// PingID returns its ID.
+func PingID(b []byte) uint64 { return le.Uint64(b[8:]) }
+
 func appendBase(b []byte, kind Kind, flags Flags, size int, word uint64) []byte {
 	b = le.AppendUint64(b, uint64(kind)|uint64(flags)<<8|uint64(size)<<32)
 	return le.AppendUint64(b, word)

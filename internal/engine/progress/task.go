@@ -2,9 +2,6 @@ package progress
 
 import "github.com/weft-fabric/weft/internal/list"
 
-// delayPasses is how many passes a delayed task waits.
-const delayPasses = 4
-
 // A Task is a connection, as its worker sees it.
 //
 // Handling an event never writes. It queues frames and schedules the task, which is served
@@ -26,13 +23,13 @@ func (w *Worker) Postpone(t *Task) { w.backlog.Add(&t.inBacklog, t) }
 // IsPostponed reports whether t has had its turn in this pass.
 func (w *Worker) IsPostponed(t *Task) bool { return w.backlog.Has(&t.inBacklog) }
 
-// Delay has t served a few passes from now. It declines unless those are sure to come soon.
-func (w *Worker) Delay(t *Task) bool {
+// Delay has t served within so many passes. It declines unless those are sure to come soon.
+func (w *Worker) Delay(t *Task, passes uint64) bool {
 	if !w.polled.Load() {
 		return false
 	}
-	if w.delayed.Empty() {
-		w.delayUntil = w.passes + delayPasses
+	if w.delayed.Empty() || w.passes+passes < w.delayUntil {
+		w.delayUntil = w.passes + passes
 	}
 	w.delayed.Add(&t.inDelayed, t)
 	return true

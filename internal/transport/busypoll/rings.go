@@ -8,8 +8,9 @@ import (
 
 const (
 	// ringEpollEvery is epollEvery for passes that make no system call, and so take a fraction of the time.
-	ringEpollEvery = 256
-	maxRings       = 32
+	// Epoll is asked soon after traffic, when no answer can be due, or else after maxPutOff.
+	ringEpollEvery, soonAfter, maxPutOff = 256, 2, 1024
+	maxRings                             = 32
 )
 
 // Rings is a [Poller] for sockets that are read by a look at memory. So it reads all that have had traffic.
@@ -17,7 +18,8 @@ type Rings struct {
 	loop *loop.Loop
 	hot  []Reader
 
-	passes uint
+	passes int // since epoll was asked
+	quiet  int // passes since the last traffic
 	streak int
 	polled bool
 	alone  int // how many of the first in hot have left the loop
@@ -28,14 +30,16 @@ func RingsOn(l *loop.Loop) *Rings { return &Rings{loop: l} }
 
 // Poll implements [transport.Transport].
 func (p *Rings) Poll() (busy bool) {
-	if p.passes++; len(p.hot) == 0 || p.passes%ringEpollEvery == 0 {
+	p.passes, p.quiet = p.passes+1, min(p.quiet+1, maxPutOff)
+	if len(p.hot) == 0 || p.passes >= maxPutOff || p.passes >= ringEpollEvery && p.quiet == soonAfter {
+		p.passes = 0
 		return p.loop.Poll()
 	}
 	for i := 0; i < len(p.hot); i++ { //nolint:intrange // a read may forget any
 		if r := p.hot[i]; !r.Quiet() {
 			p.Forget(r)
 		} else if r.Read() {
-			busy = true
+			busy, p.quiet = true, 0
 			p.streak++
 		}
 	}

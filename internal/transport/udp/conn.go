@@ -251,7 +251,7 @@ func (c *conn) transmit() {
 	for more := true; more; {
 		for more && out.fits(c.PacketSize()) {
 			if more = c.pack(out, c.PacketSize(), func(b []byte) []byte { return c.Append(now, b, c.id^1) }); more {
-				c.sentAt, c.idle = now, minIdle
+				c.sentAt, c.idle, more = now, minIdle, c.HasMore()
 			}
 		}
 		// Any other failure is a loss like the network's.

@@ -31,6 +31,7 @@ type lane struct {
 	read    []int // of the frames in each ring, those that have been handed on
 	idle    int   // reads since the last that found a frame
 	turn    int   // the queue that is read first
+	parsed  frame.Datagram
 
 	reading, closed bool
 	outgoing
@@ -86,6 +87,7 @@ func (l *lane) Receive(limit int, take func([]byte, []byte, netip.AddrPort, neti
 		if *read > 0 && (l.idle >= idleReads || *read >= recycleAfter) {
 			l.hub.recycle(l.seat, l.turn, first, *read)
 			first, n, *read = first+uint32(*read), n-*read, 0
+			l.prepare()
 		}
 		if n = min(n-*read, limit-taken); n > 0 {
 			l.deliver(first+uint32(*read), n, take)
@@ -104,7 +106,7 @@ func (l *lane) Receive(limit int, take func([]byte, []byte, netip.AddrPort, neti
 // deliver hands on n frames of the queue whose turn it is, where they lie.
 func (l *lane) deliver(first uint32, n int, take func([]byte, []byte, netip.AddrPort, netip.Addr)) {
 	rx, mem, offloaded := &l.seat.rx[l.turn], l.hub.queues[l.turn].mem, l.hub.isOffloaded()
-	var d frame.Datagram
+	d := &l.parsed
 	for i := 0; i < n && !l.closed; i++ {
 		b := rx.Frame(mem, first+uint32(i))
 		// One for the seat's last user may have come late.

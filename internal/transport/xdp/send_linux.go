@@ -108,6 +108,15 @@ func (l *lane) Room() []byte {
 	return l.queue.mem[l.addr():][l.route.Len():l.route.Len():xsk.FrameSize]
 }
 
+// prepare does ahead of time what would delay the next send.
+func (l *lane) prepare() {
+	const reapAfter, headers = 16, 128
+	if l.next-l.sent.Load() >= reapAfter {
+		l.reap()
+	}
+	sys.Prefetch(l.queue.mem[l.addr():][:headers])
+}
+
 // reap counts the frames that the queue has sent, also for other seats, and reports whether this one has any free.
 func (l *lane) reap() bool {
 	h := l.hub

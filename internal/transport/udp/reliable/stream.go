@@ -69,10 +69,13 @@ func (s *Stream) Append(now Time, b []byte, id uint64) []byte {
 	return b
 }
 
+// HasMore reports false if Append has nothing but what Deadline tells of.
+func (s *Stream) HasMore() bool { return s.sent != s.end() || s.lost.Len() > 0 }
+
 // IsDue reports false if Append is sure to have nothing.
 func (s *Stream) IsDue(now Time) bool {
 	at := s.Deadline()
-	return s.sent != s.end() || s.lost.Len() > 0 || at != 0 && at <= now
+	return s.HasMore() || at != 0 && at <= now
 }
 
 // AppendAck appends an Ack, whether one is due or not.

@@ -32,6 +32,8 @@ type Headers struct {
 	b      []byte
 	ip     int // where that header starts
 	isIPv4 bool
+
+	ipSum, udpSum uint64 // of the IP header and the pseudo-header, less their lengths
 }
 
 // NewHeaders returns them for two addresses of one family. A vlan of zero is none.
@@ -46,7 +48,9 @@ func NewHeaders(fromMAC, toMAC [6]byte, vlan uint16, from, to netip.Addr) Header
 	} else {
 		b = append(be.AppendUint16(b, TypeIPv6), 0x60, 0, 0, 0, 0, 0, ProtocolUDP, hopLimit)
 	}
-	return Headers{append(append(b, from.AsSlice()...), to.AsSlice()...), ip, to.Is4()}
+	addrs := append(from.AsSlice(), to.AsSlice()...)
+	b = append(b, addrs...)
+	return Headers{b, ip, to.Is4(), uint64(fold(add(0, b[ip:]))), uint64(fold(pseudo(addrs, 0)))}
 }
 
 // Len returns where the payload starts.
@@ -56,16 +60,14 @@ func (h *Headers) Len() int { return len(h.b) + UDP }
 func (h *Headers) Finish(b []byte, fromPort, toPort uint16, n int) int {
 	end := h.Len() + n
 	ip, udp := b[h.ip:copy(b, h.b)], b[len(h.b):end]
-	addrs := ip[8:]
 	if h.isIPv4 {
-		addrs = ip[12:]
 		be.PutUint16(ip[2:], uint16(IPv4+len(udp)))
-		le.PutUint16(ip[10:], ^fold(add(0, ip)))
+		le.PutUint16(ip[10:], ^fold(h.ipSum+term(IPv4+len(udp))))
 	} else {
 		be.PutUint16(ip[4:], uint16(len(udp)))
 	}
 	be.PutUint64(udp, uint64(fromPort)<<48|uint64(toPort)<<32|uint64(len(udp))<<16)
-	sum := ^fold(add(pseudo(addrs, len(udp)), udp))
+	sum := ^fold(add(h.udpSum+term(len(udp)), udp))
 	if sum == 0 {
 		sum = 0xffff // zero would say that there is none
 	}

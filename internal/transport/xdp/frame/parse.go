@@ -2,7 +2,7 @@ package frame
 
 import "net/netip"
 
-// A Datagram is a parsed frame.
+// A Datagram is a parsed frame. Parsing into one that has the same sender checks less.
 type Datagram struct {
 	From, To         netip.AddrPort
 	Headers, Payload []byte // parts of the frame
@@ -38,7 +38,7 @@ func (d *Datagram) Parse(b []byte, offloaded bool) bool {
 	default:
 		return false
 	}
-	if len(udp) < UDP || !isSender(from) {
+	if len(udp) < UDP || from != d.From.Addr() && !isSender(from) {
 		return false
 	}
 	length := int(be.Uint16(udp[4:]))

@@ -23,8 +23,11 @@ func add(sum uint64, b []byte) uint64 {
 		sum += carry
 	}
 	var tail uint64
+	if len(b) >= 4 {
+		tail, b = uint64(le.Uint32(b)), b[4:]
+	}
 	for i, c := range b {
-		tail |= uint64(c) << (8 * i)
+		tail += uint64(c) << (8 * i)
 	}
 	sum, carry = bits.Add64(sum, tail, 0)
 	return sum + carry
@@ -38,6 +41,7 @@ func fold(sum uint64) uint16 {
 }
 
 // pseudo returns the sum of UDP's pseudo-header.
-func pseudo(addrs []byte, length int) uint64 {
-	return add(ProtocolUDP<<8+uint64(bits.ReverseBytes16(uint16(length))), addrs)
-}
+func pseudo(addrs []byte, length int) uint64 { return add(ProtocolUDP<<8+term(length), addrs) }
+
+// term returns what a field of 16 bits adds to a sum.
+func term(field int) uint64 { return uint64(bits.ReverseBytes16(uint16(field))) }
