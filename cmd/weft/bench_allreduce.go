@@ -1,11 +1,9 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -17,10 +15,19 @@ import (
 	"github.com/weft-fabric/weft/job"
 )
 
-func newAllreduceCommand() *cobra.Command {
-	var o benchOptions
-	var timeout string
-	var mapped bool
+// An allreduceCommand is "weft bench allreduce".
+type allreduceCommand struct {
+	*console
+	provider string
+	sizes    []int
+	count    int // 0 to go by time
+	mapped   bool
+	cpus     cpuList
+	timeout  time.Duration
+}
+
+func newAllreduceCommand(out *console) *cobra.Command {
+	a := &allreduceCommand{console: out, sizes: []int{8}}
 	cmd := &cobra.Command{
 		Use:   "allreduce",
 		Short: "Measure a sum over all the ranks of a job",
@@ -32,97 +39,65 @@ job of one.`,
 		Example: `  mpiexec -n 4 -bind-to core weft bench allreduce -S 8,4MiB
   srun --mpi=pmi2 -n 64 weft bench allreduce -p tcp --json`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			var p benchPlan
-			o.sizes = cmp.Or(o.sizes, "8")
-			r := flagReader{p.readFlags(&o)}
-			patience := r.duration("timeout", timeout)
-			if r.err != nil {
-				return r.err
-			}
-			jobs, err := joinOnEach(cmd.Context(), o.provider, patience)
-			if err == nil {
-				err = p.allreduce(cmd.Context(), jobs, mapped, allreducePrinter(cmd.OutOrStdout(), o.json))
-			}
-			for _, j := range jobs {
-				err = errors.Join(err, j.Close())
-			}
-			return err
-		},
+		RunE: a.run,
 	}
 	f := cmd.Flags()
 	f.SortFlags = false
-	f.StringVarP(&o.provider, "provider", "p", "", "each of these `providers`, or after ^ all but these (default the first)")
-	f.StringVarP(&o.sizes, "size", "S", "", "vector `sizes` in bytes, such as 8,4k,4MiB (default 8)")
-	f.StringVarP(&o.count, "iterations", "I", "", "`count` of sums, such as 1e6 (default half a second's worth)")
-	f.BoolVar(&mapped, "mapped", false, "have the ranks of a host work in regions that they map")
-	f.StringVar(&o.cpus, "cpus", "", "pin the even and the odd ranks to these `CPUs`, such as 0,1")
-	f.StringVar(&timeout, "timeout", "5m", "`time` to wait for all ranks to arrive")
-	f.BoolVar(&o.json, "json", false, "print one JSON object per line")
+	f.StringVarP(&a.provider, "provider", "p", "", "each of these `providers`, or after ^ all but these (default the first)")
+	f.VarP(limited(&a.sizes, units.ParseSizes, bench.MaxSize), "size", "S", "vector `sizes` in bytes, such as 8,4k,4MiB (default 8)")
+	f.VarP(limited(&a.count, units.ParseCount, bench.MaxCount), "iterations", "I", "`count` of sums, such as 1e6 (default half a second's worth)")
+	f.BoolVar(&a.mapped, "mapped", false, "have the ranks of a host work in regions that they map")
+	f.Var(parsed(&a.cpus, parseCPUs), "cpus", "pin the even and the odd ranks to these `CPUs`, such as 0,1")
+	f.Var(parsed(&a.timeout, units.ParseDuration).or("5m"), "timeout", "`time` to wait for all ranks to arrive")
+	f.BoolVar(&a.json, "json", false, "print one JSON object per line")
 	return cmd
 }
 
-// joinOnEach joins the job once for each provider of the choice, which is the
-// text of -p. It returns the jobs that are open, also with an error.
-func joinOnEach(ctx context.Context, choice string, timeout time.Duration) (jobs []*job.Job, err error) {
-	infos, err := weft.GetInfo(weft.Info{Provider: choice, Endpoint: weft.EndpointAttr{Type: weft.RDM}})
+// run joins the job once for each provider, and only then measures.
+func (a *allreduceCommand) run(cmd *cobra.Command, _ []string) (err error) {
+	infos, err := weft.GetInfo(weft.Info{Provider: a.provider, Endpoint: weft.EndpointAttr{Type: weft.RDM}})
 	if err != nil {
-		return nil, err
+		return err
+	} else if a.provider == "" {
+		infos = infos[:1]
 	}
-	providers := providersOf(infos)
-	if choice == "" {
-		providers = providers[:1]
-	}
-	ctx, cancel := context.WithTimeout(ctx, timeout)
+	joining, cancel := context.WithTimeout(cmd.Context(), a.timeout)
 	defer cancel()
-	for _, provider := range providers {
-		cfg := job.Config{Info: weft.Info{Provider: provider}}
-		j, err := cfg.Join(ctx)
-		if err != nil {
-			return jobs, err
+	var jobs []*job.Job
+	for _, provider := range providersOf(infos) {
+		j, joinErr := (&job.Config{Info: weft.Info{Provider: provider}}).Join(joining)
+		if joinErr != nil {
+			return joinErr
 		}
+		defer func() { err = errors.Join(err, j.Close()) }()
 		jobs = append(jobs, j)
 	}
-	return jobs, nil
+	err = a.cpus.pin(jobs[0].Rank % 2)
+	for i := 0; i < len(jobs) && err == nil; i++ {
+		err = a.measure(cmd.Context(), jobs[i])
+	}
+	return err
 }
 
-func (p *benchPlan) allreduce(ctx context.Context, jobs []*job.Job, mapped bool, report func(bench.AllreduceResult) error) (err error) {
-	if err := p.pin(jobs[0].Rank % 2); err != nil {
+func (a *allreduceCommand) measure(ctx context.Context, j *job.Job) (err error) {
+	world, err := collective.New(j.Endpoint, j.Peers, j.Rank)
+	if err != nil {
 		return err
 	}
-	for _, j := range jobs {
-		world, err := collective.New(j.Endpoint, j.Peers, j.Rank)
-		if err != nil {
+	defer func() { err = errors.Join(err, world.Close()) }()
+	if a.mapped {
+		if err := world.Map(ctx); err != nil {
 			return err
 		}
-		defer func() { err = errors.Join(err, world.Close()) }()
-		if mapped {
-			if err := world.Map(ctx); err != nil {
-				return err
-			}
-		}
-		provider := j.Endpoint.Info().Provider
-		for _, size := range p.sizes {
-			result, err := bench.Allreduce(ctx, world, size, p.count)
-			if result.Provider = provider; err == nil && j.Rank == 0 {
-				err = report(result)
-			}
-			if err != nil {
-				return fmt.Errorf("rank %d: %s, size %d: %w", j.Rank, provider, size, err)
-			}
+	}
+	for _, size := range a.sizes {
+		r, err := bench.Allreduce(ctx, world, size, a.count)
+		if r.Provider = j.Endpoint.Info().Provider; err != nil {
+			return fmt.Errorf("rank %d: %s, size %d: %w", j.Rank, r.Provider, size, err)
+		} else if j.Rank == 0 {
+			a.row("provider  test       ranks      size         usec", fmt.Sprintf("%-9s %-9s %6d %9s %12.3f", r.Provider, r.Test, r.Ranks, units.FormatSize(size), r.Mean))
+			emit(a.console, r)
 		}
 	}
 	return nil
-}
-
-func allreducePrinter(w io.Writer, asJSON bool) func(bench.AllreduceResult) error {
-	if asJSON {
-		return jsonPrinter[bench.AllreduceResult](w)
-	}
-	heading := fmt.Sprintf("%-9s %-9s %6s %9s %12s\n", "provider", "test", "ranks", "size", "usec")
-	return func(r bench.AllreduceResult) error {
-		_, err := fmt.Fprintf(w, "%s%-9s %-9s %6d %9s %12.3f\n", heading, r.Provider, r.Test, r.Ranks, units.FormatSize(r.Size), r.Mean)
-		heading = ""
-		return err
-	}
 }

@@ -2,41 +2,63 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
-	"io"
 	"os"
 	"slices"
+	"strconv"
 
 	"github.com/weft-fabric/weft/cmd/weft/internal/bench"
 	"github.com/weft-fabric/weft/cmd/weft/internal/units"
 	"github.com/weft-fabric/weft/internal/plot"
 )
 
-// A benchReport is where the progress and the results of "weft bench" go.
-type benchReport struct {
-	print  printer
-	stderr io.Writer
-	meter  *meter
-	begun  int
-
-	plotFile           string
-	latency, bandwidth []plot.Series
+// tableRow has fixed widths, so that no row waits for the next.
+func tableRow(r bench.Result) (heading, row string) {
+	heading = "provider  test        size       usec        p50        p99      p99.9      msgs/s       MB/s"
+	row = fmt.Sprintf("%-9s %-6s %9s", r.Provider, r.Test, units.FormatSize(r.Size))
+	if r.Latency != nil {
+		row += fmt.Sprintf(" %10.3f %10.3f %10.3f %10.3f           -          -", r.Mean, r.P50, r.P99, r.P999)
+	} else {
+		row += fmt.Sprintf("          -          -          -          - %11.0f %10.1f", r.MsgsPerSec, r.MBPerSec)
+	}
+	if r.Path == nil {
+		return heading, row
+	}
+	baseline, path := "          - -            -", cmp.Or(r.Path.Device, "-")
+	if b := r.Baseline; b != nil {
+		baseline = fmt.Sprintf(" %10.1f %-8s %5.2f", b.MBPerSec, b.Of, b.Ratio)
+	}
+	if r.Path.Staged != "" {
+		path += " (" + r.Path.Staged + ")"
+	}
+	return heading + "   baseline of       ratio  path", row + baseline + "  " + path
 }
 
-func (o *benchOptions) newReport(stdout, stderr io.Writer) (*benchReport, error) {
-	r := &benchReport{print: tablePrinter(stdout), stderr: stderr, meter: newMeter(stderr), plotFile: o.plot}
-	if o.json {
-		r.print = jsonPrinter[bench.Result](stdout)
-	} else if o.csv {
-		r.print = csvPrinter(stdout)
+// csvRow has a column for each figure of the JSON but post_usec, under the same name. Those
+// of device memory come last, and only with it.
+func csvRow(r bench.Result) (heading, row string) {
+	cells := func(figures ...float64) (text string) {
+		for _, x := range figures {
+			text += "," + strconv.FormatFloat(x, 'f', -1, 64)
+		}
+		return text
 	}
-	if o.plot == "" {
-		return r, nil
+	heading = "provider,test,size,count,usec,p50_usec,p90_usec,p99_usec,p999_usec,msgs_per_sec,mb_per_sec,allocs_per_msg"
+	row = fmt.Sprintf("%s,%s,%d,%d", r.Provider, r.Test, r.Size, r.Count)
+	if r.Latency != nil {
+		row += cells(r.Mean, r.P50, r.P90, r.P99, r.P999) + ",," + cells(r.AllocsPerMsg)
+	} else {
+		row += ",,,,," + cells(r.MsgsPerSec, r.MBPerSec, r.AllocsPerMsg)
 	}
-	if err := tryWriting(o.plot); err != nil {
-		return nil, fmt.Errorf("--plot: %w", err)
+	if r.Path == nil {
+		return heading, row
 	}
-	return r, nil
+	baseline := ",,"
+	if b := r.Baseline; b != nil {
+		baseline = b.Of + cells(b.MBPerSec, b.Ratio)
+	}
+	return heading + ",path,baseline_of,baseline_mb_per_sec,baseline_ratio", row + "," + r.Path.Device + "," + baseline
 }
 
 // tryWriting finds a bad name before the work is done, and leaves the file as it was.
@@ -52,56 +74,35 @@ func tryWriting(name string) error {
 	return os.Remove(name)
 }
 
-// begin shows which of so many runs is next. Nothing is drawn during one, since that would disturb it.
-func (r *benchReport) begin(provider string, test *bench.Test, size, runs int) {
-	r.begun++
-	r.meter.show(fmt.Sprintf("%d/%d: %s %s %s", r.begun, runs, provider, test.Name, units.FormatSize(size)))
-}
-
-func (r *benchReport) add(result bench.Result) error {
-	r.meter.clear()
-	name, x := result.Provider+" "+result.Test, float64(result.Size)
-	if result.Latency != nil {
-		r.latency = extend(r.latency, name, plot.Point{X: x, Y: result.Mean})
-	} else {
-		r.bandwidth = extend(r.bandwidth, name, plot.Point{X: x, Y: result.MBPerSec})
-	}
-	return r.print(result)
-}
-
-func extend(all []plot.Series, name string, p plot.Point) []plot.Series {
-	if len(all) == 0 || all[len(all)-1].Name != name {
-		all = append(all, plot.Series{Name: name})
-	}
-	s := &all[len(all)-1]
-	at, _ := slices.BinarySearchFunc(s.Points, p, func(a, b plot.Point) int { return int(a.X - b.X) })
-	s.Points = slices.Insert(s.Points, at, p)
-	return all
-}
-
-func (r *benchReport) complain(err error) {
-	r.meter.clear()
-	complain(r.stderr, err)
-}
-
-// finish draws the results that there are, also after a failure.
-func (r *benchReport) finish() error {
-	r.meter.clear()
+// draw plots the results, if there are any, with a line for each provider and test.
+func draw(file string, results []bench.Result) error {
 	size := plot.Axis{Label: "size", Scale: plot.Bytes}
-	panels := slices.DeleteFunc([]plot.Panel{
-		{Title: "Latency", X: size, Y: plot.Axis{Label: "µs", Scale: plot.Log}, Series: r.latency},
-		{Title: "Bandwidth", X: size, Y: plot.Axis{Label: "MB/s"}, Series: r.bandwidth},
-	}, func(p plot.Panel) bool { return p.Series == nil })
-	if r.plotFile == "" || len(panels) == 0 {
+	panels := []plot.Panel{
+		{Title: "Latency", X: size, Y: plot.Axis{Label: "µs", Scale: plot.Log}},
+		{Title: "Bandwidth", X: size, Y: plot.Axis{Label: "MB/s"}},
+	}
+	for _, r := range results {
+		if name := r.Provider + " " + r.Test; r.Latency != nil {
+			extend(&panels[0], name, plot.Point{X: float64(r.Size), Y: r.Mean})
+		} else {
+			extend(&panels[1], name, plot.Point{X: float64(r.Size), Y: r.MBPerSec})
+		}
+	}
+	if panels = slices.DeleteFunc(panels, func(p plot.Panel) bool { return p.Series == nil }); len(panels) == 0 {
 		return nil
 	}
 	var svg bytes.Buffer
-	err := plot.SVG(&svg, panels...)
-	if err == nil {
-		err = os.WriteFile(r.plotFile, svg.Bytes(), 0o666)
+	if err := plot.SVG(&svg, panels...); err != nil {
+		return err
 	}
-	if err != nil {
-		return fmt.Errorf("--plot: %w", err)
+	return os.WriteFile(file, svg.Bytes(), 0o666)
+}
+
+func extend(panel *plot.Panel, name string, p plot.Point) {
+	if len(panel.Series) == 0 || panel.Series[len(panel.Series)-1].Name != name {
+		panel.Series = append(panel.Series, plot.Series{Name: name})
 	}
-	return nil
+	s := &panel.Series[len(panel.Series)-1]
+	at, _ := slices.BinarySearchFunc(s.Points, p, func(a, b plot.Point) int { return int(a.X - b.X) })
+	s.Points = slices.Insert(s.Points, at, p)
 }

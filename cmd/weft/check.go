@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -14,20 +15,20 @@ import (
 	"github.com/weft-fabric/weft"
 	"github.com/weft-fabric/weft/cmd/weft/internal/check"
 	"github.com/weft-fabric/weft/cmd/weft/internal/control"
+	"github.com/weft-fabric/weft/cmd/weft/internal/pingpong"
+	"github.com/weft-fabric/weft/cmd/weft/internal/units"
 )
 
-// checkService listens on the port after bench's.
-var checkService = service{Service: check.Service, port: 47594, picks: true}
-
-// checkOptions holds the flags and argument of "weft check".
-type checkOptions struct {
-	role
-	pattern, timeout, soak, memory, rails string
-	json                                  bool
+// A checkCommand is "weft check".
+type checkCommand struct {
+	service
+	pattern, memory, soak string
+	rails                 int
+	timeout               time.Duration
 }
 
-func newCheckCommand() *cobra.Command {
-	var o checkOptions
+func newCheckCommand(out *console) *cobra.Command {
+	c := &checkCommand{service: service{Service: check.Service, console: out, port: pingpong.Port + 2, picks: true}}
 	cmd := &cobra.Command{
 		Use:   "check [host[:port]]",
 		Short: "Verify every kind of transfer, byte for byte",
@@ -47,102 +48,84 @@ host, and kills, restarts and stops them as it goes. The providers share the tim
   weft check --listen       # on node2
   weft check node2          # on node1`,
 		Args: cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			o.host = strings.TrimSpace(strings.Join(args, ""))
-			addrs, err := checkService.addresses(o.role)
-			switch {
-			case err != nil:
-				return err
-			case cmd.Flags().Changed("soak"):
-				return o.runSoak(cmd, addrs)
-			case o.rails != "":
-				return errors.New("--rails goes with --soak; to check this host's own rails, set FI_WEFT_RAILS")
-			case o.peer || o.listen:
-				return checkService.serve(cmd, o.role, addrs)
-			}
-			return o.run(cmd.Context(), addrs, newCheckReport(cmd.OutOrStdout(), cmd.ErrOrStderr(), o.json))
-		},
+		RunE: c.run,
 	}
 	f := cmd.Flags()
 	f.SortFlags = false
-	f.StringVarP(&o.provider, "provider", "p", "", "only these `providers`, or after ^ all but these")
-	f.StringVar(&o.pattern, "run", "", "only the cases whose names match this regular `expression`")
-	f.StringVar(&o.memory, "memory", "", "run the cases of this `kind` of memory: host or cuda (default host)")
-	f.StringVar(&o.soak, "soak", "", "soak for this `time`, such as 10m, instead of running cases")
-	f.StringVar(&o.rails, "rails", "", "soak between network namespaces, over this `count` of rails that fail in turn")
-	f.StringVar(&o.timeout, "timeout", "15s", "the `time` that one case, or one round of a soak, may take")
-	checkService.addServerFlags(cmd, &o.role)
-	f.BoolVar(&o.json, "json", false, "print one JSON object per case, and one of totals")
+	f.StringVarP(&c.provider, "provider", "p", "", "only these `providers`, or after ^ all but these")
+	f.StringVar(&c.pattern, "run", "", "only the cases whose names match this regular `expression`")
+	f.Var(parsed(&c.memory, parseMemory), "memory", "run the cases of this `kind` of memory: host or cuda (default host)")
+	f.StringVar(&c.soak, "soak", "", "soak for this `time`, such as 10m, instead of running cases")
+	f.Var(parsed(&c.rails, parseRails), "rails", "soak between network namespaces, over this `count` of rails that fail in turn")
+	f.Var(parsed(&c.timeout, parseTimeout).or("15s"), "timeout", "the `time` that one case, or one round of a soak, may take")
+	c.addServerFlags(f)
+	f.BoolVar(&c.json, "json", false, "print one JSON object per case, and one of totals")
 	cmd.MarkFlagsMutuallyExclusive("memory", "soak")
 	cmd.MarkFlagsMutuallyExclusive("memory", "listen")
 	return cmd
 }
 
-func (o *checkOptions) readTimeout(r *flagReader) time.Duration {
-	timeout := r.duration("timeout", o.timeout)
+func parseTimeout(text string) (time.Duration, error) {
+	timeout, err := units.ParseDuration(text)
 	if timeout > check.MaxTimeout {
-		r.check("timeout", fmt.Errorf("%q is more than the limit of %s", o.timeout, check.MaxTimeout))
+		return 0, fmt.Errorf("%q is more than the limit of %s", text, check.MaxTimeout)
 	}
-	return timeout
+	return timeout, err
 }
 
-// run checks each provider in turn, as the client.
-func (o *checkOptions) run(ctx context.Context, addrs []weft.Address, report *checkReport) error {
-	var r flagReader
-	timeout := o.readTimeout(&r)
-	pattern, err := regexp.Compile("(?i)" + strings.TrimSpace(o.pattern))
-	if r.check("run", err); r.err != nil {
-		return r.err
-	}
-	if o.memory, err = parseMemory(o.memory); err != nil {
+func (c *checkCommand) run(cmd *cobra.Command, args []string) error {
+	c.host = strings.TrimSpace(strings.Join(args, ""))
+	pattern, err := regexp.Compile("(?i)" + strings.TrimSpace(c.pattern))
+	switch err := cmp.Or(c.locate(), blame("run", err), needMemory(c.memory)); {
+	case err != nil:
 		return err
+	case cmd.Flags().Changed("soak"):
+		return c.runSoak(cmd)
+	case c.rails > 0:
+		return errors.New("--rails goes with --soak; to check this host's own rails, set FI_WEFT_RAILS")
+	case c.serves():
+		return c.serve(cmd)
 	}
-	if err := needMemory(o.memory); err != nil {
-		return err
-	}
-	matrix := check.Matrix
-	if o.memory != "" {
+	ctx, matrix, report := cmd.Context(), check.Matrix, &checkReport{console: c.console}
+	if c.memory != "" {
 		matrix = check.DeviceMatrix
 	}
-	for _, addr := range addrs {
-		provider := addr.Provider()
-		cases := slices.DeleteFunc(slices.Clone(matrix()), func(c *check.Case) bool { return !pattern.MatchString(c.Name(provider)) })
-		if len(cases) == 0 {
-			continue
+	err = c.each(ctx, func(addr weft.Address) error {
+		cases := slices.DeleteFunc(slices.Clone(matrix()), func(k *check.Case) bool { return !pattern.MatchString(k.Name(addr.Provider())) })
+		if len(cases) > 0 {
+			report.begin(addr.Provider(), cases)
+			if err := c.visit(ctx, addr, func(conn control.Conn) error { return c.runCases(ctx, conn, report) }); ctx.Err() == nil {
+				report.end(err)
+			}
 		}
-		report.begin(provider, len(cases))
-		err := checkService.visit(ctx, addr, o.host == "", nil, func(conn control.Conn) (err error) {
-			cases, err = runCases(ctx, conn, cases, timeout, report)
-			return err
-		})
-		if ctx.Err() != nil {
-			report.meter.clear()
-			return ctx.Err()
-		}
-		report.end(cases, err)
+		return nil
+	})
+	switch {
+	case err != nil:
+		return err
+	case report.total == tally{}:
+		return fmt.Errorf("--run: no case matches %q; they have names such as %s", c.pattern, matrix()[0].Name(c.addrs[0].Provider()))
 	}
-	if report.total == (tally{}) {
-		return fmt.Errorf("--run: no case matches %q; they have names such as %s", o.pattern, matrix()[0].Name(addrs[0].Provider()))
-	}
-	return report.finish(o.memory, o.host)
+	report.finish(c.memory, c.host)
+	return nil
 }
 
-// runCases returns those that it could not run, and why.
-func runCases(ctx context.Context, conn control.Conn, cases []*check.Case, timeout time.Duration, report *checkReport) ([]*check.Case, error) {
-	client, err := check.NewClient(ctx, conn, timeout)
+// runCases runs those of the report, or returns why it could not run them all.
+func (c *checkCommand) runCases(ctx context.Context, conn control.Conn, report *checkReport) error {
+	client, err := check.NewClient(ctx, conn, c.timeout)
 	if err != nil {
-		return cases, err
+		return err
 	}
 	defer client.Close(ctx)
-	if path, err := conn.Endpoint.Path(conn.Peer); err == nil {
-		report.path = path
-	}
-	for ; len(cases) > 0 && client.Err() == nil; cases = cases[1:] {
-		result := client.Run(ctx, cases[0])
-		if ctx.Err() != nil {
-			return cases, ctx.Err()
+	report.path, _ = conn.Endpoint.Path(conn.Peer) // a lost peer shows below
+	for _, k := range report.cases {
+		result := client.Run(ctx, k)
+		if ctx.Err() == nil {
+			report.add(k, result)
 		}
-		report.add(cases[0], result)
+		if err := cmp.Or(ctx.Err(), client.Err()); err != nil {
+			return err
+		}
 	}
-	return cases, client.Err()
+	return nil
 }

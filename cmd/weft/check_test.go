@@ -137,14 +137,14 @@ func TestCheckFailsWhenItsPeerDies(t *testing.T) {
 
 func TestCheckReportNamesFailuresAndSkips(t *testing.T) {
 	var stdout, stderr strings.Builder
-	r, c := newCheckReport(&stdout, &stderr, false), check.Matrix()[0]
-	r.begin("tcp", 3)
+	r, c := &checkReport{console: &console{stdout: &stdout, stderr: &stderr}}, check.Matrix()[0]
+	r.begin("tcp", []*check.Case{c, c, c})
 	r.add(c, check.Result{Outcome: check.Passed})
 	r.add(c, check.Result{Outcome: check.Skipped, Reason: "no FI_RMA"})
 	r.add(c, check.Result{Outcome: check.Failed, Reason: "wrong"})
-	r.end(nil, nil)
-	if err := r.finish("cuda", "node2"); err == nil || stderr.Len() > 0 {
-		t.Errorf("finish = %v, stderr %q", err, &stderr)
+	r.end(nil)
+	if r.finish("cuda", "node2"); !r.failed || stderr.Len() > 0 {
+		t.Errorf("failed %t, stderr %q", r.failed, &stderr)
 	}
 	name := c.Name("tcp")
 	for _, want := range []string{"FAIL " + name + ": wrong\n", "SKIP tcp: 1 cases: no FI_RMA\n", "weft check --memory cuda --run " + name + " node2\n1 passed, 1 failed, 1 skipped\n"} {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -13,16 +14,16 @@ import (
 	"github.com/weft-fabric/weft"
 )
 
-// infoOptions holds the flags of "weft info" as they were typed.
-type infoOptions struct {
-	provider, domain, fabric             string
-	endpointType, caps, mode, addrFormat string
-	node, source, port, memory           string
-	list, verbose, env, json             bool
+// An infoCommand is "weft info".
+type infoCommand struct {
+	*console
+	hints                      weft.Info // but for the addresses
+	node, source, port, memory string
+	list, verbose, env         bool
 }
 
-func newInfoCommand() *cobra.Command {
-	var o infoOptions
+func newInfoCommand(out *console) *cobra.Command {
+	o := &infoCommand{console: out, hints: weft.Info{Mode: ^weft.Mode(0), Domain: weft.DomainAttr{MRMode: ^weft.MRMode(0)}}}
 	cmd := &cobra.Command{
 		Use:   "info",
 		Short: "List the ways to communicate that this host offers",
@@ -33,27 +34,20 @@ The flags are those of libfabric's fi_info. When nothing matches, each provider 
   weft info -n node2 -P 7000 --json
   weft info --memory cuda`,
 		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			err := o.run(cmd.OutOrStdout())
-			if err == nil && o == (infoOptions{}) {
-				noteMissing(cmd.ErrOrStderr())
-				_, _ = io.WriteString(cmd.ErrOrStderr(), formatMemory(describeCUDA()))
-			}
-			return err
-		},
+		RunE: o.run,
 	}
 	f := cmd.Flags()
 	f.SortFlags = false
-	f.StringVarP(&o.provider, "provider", "p", "", "only these `providers`, or after ^ all but these")
-	f.StringVarP(&o.endpointType, "ep_type", "t", "", "only this endpoint `type`: msg, rdm or dgram")
-	f.StringVarP(&o.caps, "caps", "c", "", "`capabilities` needed, such as FI_MSG|FI_TAGGED")
-	f.StringVarP(&o.mode, "mode", "m", "", "`modes` accepted, such as FI_CONTEXT (default all)")
-	f.StringVarP(&o.domain, "domain", "d", "", "only the domain of this `name`")
-	f.StringVarP(&o.fabric, "fabric", "f", "", "only the fabric of this `name`")
+	f.StringVarP(&o.hints.Provider, "provider", "p", "", "only these `providers`, or after ^ all but these")
+	f.VarP(named(&o.hints.Endpoint.Type), "ep_type", "t", "only this endpoint `type`: msg, rdm or dgram")
+	f.VarP(named(&o.hints.Caps), "caps", "c", "`capabilities` needed, such as FI_MSG|FI_TAGGED")
+	f.VarP(named(&o.hints.Mode), "mode", "m", "`modes` accepted, such as FI_CONTEXT (default all)")
+	f.StringVarP(&o.hints.Domain.Name, "domain", "d", "", "only the domain of this `name`")
+	f.StringVarP(&o.hints.Fabric, "fabric", "f", "", "only the fabric of this `name`")
 	f.StringVarP(&o.node, "node", "n", "", "the `address` or host to reach")
 	f.StringVarP(&o.port, "port", "P", "", "the `port` of --node, or without it the one to listen on")
 	f.StringVarP(&o.source, "src_addr", "s", "", "the local `address` to use")
-	f.StringVarP(&o.addrFormat, "addr_format", "a", "", "only this address `format`, such as FI_SOCKADDR_IN")
+	f.VarP(named(&o.hints.AddrFormat), "addr_format", "a", "only this address `format`, such as FI_SOCKADDR_IN")
 	f.BoolVarP(&o.list, "list", "l", false, "list only the providers' names")
 	f.BoolVarP(&o.verbose, "verbose", "v", false, "show every attribute")
 	f.BoolVarP(&o.env, "env", "e", false, "list the environment variables that Weft reads")
@@ -63,23 +57,28 @@ The flags are those of libfabric's fi_info. When nothing matches, each provider 
 	return cmd
 }
 
-func (o *infoOptions) run(w io.Writer) error {
+func (o *infoCommand) run(cmd *cobra.Command, _ []string) error {
 	if o.env {
-		return printList(w, weft.Settings(), o.json, formatSetting)
+		list(o.console, weft.Settings(), formatSetting)
+		return nil
+	} else if o.memory != "" {
+		return blame("memory", o.listDevices())
 	}
-	if o.memory != "" {
-		return o.listDevices(w)
-	}
-	infos, err := o.discover()
-	switch {
+	switch infos, err := o.discover(); {
 	case err != nil:
 		return err
 	case o.list:
-		return printList(w, providersOf(infos), o.json, func(name string) string { return name + "\n" })
+		list(o.console, providersOf(infos), func(name string) string { return name + "\n" })
 	case o.verbose:
-		return printList(w, infos, o.json, formatAttributes)
+		list(o.console, infos, func(info weft.Info) string { return "---\n" + formatFields(reflect.ValueOf(info), "") })
+	default:
+		list(o.console, infos, formatSummary)
 	}
-	return printList(w, infos, o.json, formatSummary)
+	if cmd.Flags().NFlag() == 0 {
+		noteMissing(o.stderr)
+		fmt.Fprint(o.stderr, formatMemory(describeCUDA()))
+	}
+	return nil
 }
 
 // noteMissing says what each provider lacks that is not there, since a host that should have
@@ -90,17 +89,30 @@ func noteMissing(w io.Writer) {
 	if noMatch, ok := errors.AsType[*weft.NoMatchError](err); ok {
 		for _, m := range noMatch.Mismatches {
 			if m.Field == "provider" {
-				_, _ = fmt.Fprintln(w, m.Provider, "is not available:", m.Offered)
+				fmt.Fprintln(w, describeAbsence(m))
 			}
 		}
 	}
 }
 
+// lacksSHM reports whether m is the refusal of a system that has no shm. What it has on offer reads as no reason.
+func lacksSHM(m weft.Mismatch) bool { return m.Provider == "shm" && m.Field == "provider" }
+
+func describeAbsence(m weft.Mismatch) string {
+	if lacksSHM(m) {
+		m.Offered = "it needs Linux"
+	}
+	return m.Provider + " is not available: " + m.Offered
+}
+
 // discover returns what matches the flags.
-func (o *infoOptions) discover() ([]weft.Info, error) {
-	hints, err := o.hints()
-	if err != nil {
-		return nil, err
+func (o *infoCommand) discover() ([]weft.Info, error) {
+	hints := o.hints
+	// An address with a scheme, like --provider, overrides FI_PROVIDER.
+	for _, text := range []string{o.node, o.source} {
+		if a, err := weft.ParseAddress(text); err == nil && hasScheme(text) {
+			hints.Provider = cmp.Or(hints.Provider, a.Provider())
+		}
 	}
 	infos, err := weft.GetInfo(hints)
 	if err != nil || o.node+o.source+o.port == "" {
@@ -138,44 +150,20 @@ func (o *infoOptions) discover() ([]weft.Info, error) {
 	return nil, parseErr
 }
 
-// hints returns the flags as hints, except for the addresses.
-func (o *infoOptions) hints() (weft.Info, error) {
-	hints := weft.Info{
-		Provider: o.provider,
-		Fabric:   o.fabric,
-		Mode:     ^weft.Mode(0),
-		Domain:   weft.DomainAttr{Name: o.domain, MRMode: ^weft.MRMode(0)},
-	}
-	// An address with a scheme, like --provider, overrides FI_PROVIDER.
-	for _, text := range []string{o.node, o.source} {
-		if a, err := weft.ParseAddress(text); err == nil && hasScheme(text) {
-			hints.Provider = cmp.Or(hints.Provider, a.Provider())
-		}
-	}
-	var r flagReader
-	r.named("ep_type", o.endpointType, &hints.Endpoint.Type)
-	r.named("caps", o.caps, &hints.Caps)
-	r.named("mode", o.mode, &hints.Mode)
-	r.named("addr_format", o.addrFormat, &hints.AddrFormat)
-	return hints, r.err
-}
-
 // addresses reads --src_addr, --node and --port for one provider. With
 // asHosts, a bare word is a host even if the provider has names of its own.
-func (o *infoOptions) addresses(provider string, asHosts bool) (src, dest weft.Address, err error) {
-	var r flagReader
+func (o *infoCommand) addresses(provider string, asHosts bool) (src, dest weft.Address, err error) {
 	port := strings.TrimSpace(o.port)
-	r.port("port", port)
+	_, err = parsePort(cmp.Or(port, "0"))
+	var destErr, srcErr error
 	if o.node != "" {
-		dest, err = joinAddress(provider, o.node, port, asHosts)
-		r.check("node", err)
+		dest, destErr = joinAddress(provider, o.node, port, asHosts)
 		port = ""
 	}
 	if o.source != "" || port != "" {
-		src, err = joinAddress(provider, o.source, port, asHosts)
-		r.check("src_addr", err)
+		src, srcErr = joinAddress(provider, o.source, port, asHosts)
 	}
-	return src, dest, r.err
+	return src, dest, cmp.Or(blame("port", err), blame("node", destErr), blame("src_addr", srcErr))
 }
 
 // providersOf returns the providers of GetInfo's results, each once.

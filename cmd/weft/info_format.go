@@ -2,29 +2,12 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
-	"io"
 	"reflect"
 	"strings"
 
 	"github.com/weft-fabric/weft"
 )
-
-// printList writes items as a JSON array, or else each as format gives it.
-func printList[T weft.Info | weft.Setting | memoryLine | string](w io.Writer, items []T, asJSON bool, format func(T) string) error {
-	if asJSON {
-		enc := json.NewEncoder(w)
-		enc.SetIndent("", "  ")
-		return enc.Encode(items)
-	}
-	for _, item := range items {
-		if _, err := io.WriteString(w, format(item)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
 
 func formatSetting(s weft.Setting) string {
 	return fmt.Sprintf("# %s\n# Default: %s\n%s=%s\n\n", s.Meaning, s.Default, s.Name, s.Value)
@@ -43,12 +26,7 @@ func formatSummary(info weft.Info) string {
 	return s
 }
 
-// formatAttributes lists every field under its JSON name, which is also its
-// name in a refusal.
-func formatAttributes(info weft.Info) string {
-	return "---\n" + formatFields(reflect.ValueOf(info), "")
-}
-
+// formatFields lists every field under its JSON name, which is also its name in a refusal.
 func formatFields(v reflect.Value, indent string) string {
 	var b strings.Builder
 	for field, value := range v.Fields() {

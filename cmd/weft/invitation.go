@@ -3,44 +3,41 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"io"
-	"slices"
+	"os"
+	"strings"
 
 	"github.com/weft-fabric/weft"
 	"github.com/weft-fabric/weft/cmd/weft/internal/control"
+	"github.com/weft-fabric/weft/xdp"
 )
 
 const lowPortVar, highPortVar = "FI_TCP_PORT_LOW_RANGE", "FI_TCP_PORT_HIGH_RANGE"
 
 // An invitation tells how to reach a listener.
 type invitation struct {
-	command string   // what follows "weft"
-	remote  bool     // other hosts can reach it
-	ports   []string // that are known by now
-	udp     bool     // the last of those, and any more, are UDP ports
-	control bool     // the first is a TCP port all the same
-	picks   bool     // it will listen on more, which the library picks
+	command string    // what follows "weft"
+	info    weft.Info // of its endpoint
+	ports   []string  // that are known by now
+	udp     bool      // the last of those, and any more, are UDP ports
+	control bool      // the first is a TCP port all the same
+	picks   bool      // it will listen on more, which the library picks
 }
 
-// reachesOut reports whether other hosts can reach an endpoint opened with info.
-func reachesOut(info weft.Info) bool {
-	src, _ := info.Src.AddrPort()
-	return info.Caps&weft.CapRemoteComm != 0 && !src.Addr().IsLoopback()
-}
-
-func (v invitation) print(w io.Writer) {
-	where := "this host"
-	if v.remote {
+// String is to be printed at once, for whoever waits for its first line.
+func (v invitation) String() string {
+	src, _ := v.info.Src.AddrPort()
+	remote, where := v.info.Caps&weft.CapRemoteComm != 0 && !src.Addr().IsLoopback(), "this host"
+	if remote {
 		where = "the other host"
 	}
 	text := fmt.Sprintf("Listening. On %s, run: weft %s\n", where, v.command)
 	if setting(control.KeyVar) != "" {
 		text += "  It needs the same key, in the file that " + control.KeyVar + " names.\n"
 	}
-	if v.remote && v.ports != nil {
+	if remote && v.ports != nil {
 		text += "  In a firewall, let in " + v.firewall() + ".\n"
 	}
-	fmt.Fprint(w, text) // at once, for whoever waits for the first line
+	return text
 }
 
 func (v invitation) firewall() string {
@@ -65,10 +62,19 @@ func (v invitation) firewall() string {
 }
 
 // setting returns the value of one of the library's environment variables.
-func setting(name string) string {
-	settings := weft.Settings()
-	if i := slices.IndexFunc(settings, func(s weft.Setting) bool { return s.Name == name }); i >= 0 {
-		return settings[i].Value
+func setting(name string) string { return strings.TrimSpace(os.Getenv(name)) }
+
+// bypassed returns the interfaces on which a provider bypasses the kernel at present.
+func bypassed(provider string) []xdp.Interface {
+	if provider != "xdp" {
+		return nil
 	}
-	return ""
+	return xdp.Interfaces()
+}
+
+func describeBypass(interfaces []xdp.Interface) (text string) {
+	for _, i := range interfaces {
+		text += "  xdp on " + i.String() + "\n"
+	}
+	return text
 }

@@ -16,39 +16,21 @@ import (
 )
 
 // serve is the server's side: a listener's until it is interrupted, and a child's until its parent leaves.
-func (s service) serve(cmd *cobra.Command, r role, addrs []weft.Address) error {
-	ctx, stdout := cmd.Context(), cmd.OutOrStdout()
-	if r.peer {
+// It also ends if one of its endpoints fails.
+func (s *service) serve(cmd *cobra.Command) error {
+	ctx, cancel := context.WithCancel(cmd.Context())
+	defer cancel()
+	failed := func(err error) { s.complain(fmt.Errorf("a client's run failed: %w", err)) }
+	if s.peer {
 		child.LeaveInterruptToParent()
-		ctx, cancel := context.WithCancel(ctx)
-		defer cancel()
 		go func() {
 			_, _ = io.Copy(io.Discard, cmd.InOrStdin())
 			cancel()
 		}()
-		return s.serveAt(ctx, addrs, func(ep *weft.Endpoint) { fmt.Fprintln(stdout, ep.Addr()) }, func(error) {}) // the parent reports it
+		failed = func(error) {} // the parent reports it
 	}
-	var mu sync.Mutex
-	return s.serveAt(ctx, addrs, func(ep *weft.Endpoint) {
-		provider := ep.Addr().Provider()
-		v := invitation{command: s.Name + " " + quote(ep.Addr().String()), remote: reachesOut(ep.Info()), udp: provider == "udp" || provider == "xdp", picks: s.picks}
-		if _, port, err := net.SplitHostPort(ep.Addr().Name()); err == nil && provider != "verbs" { // whose ports are not the host's
-			v.ports = []string{port}
-		}
-		v.print(stdout)
-		fmt.Fprint(stdout, describeBypass(bypassed(provider)))
-	}, func(err error) {
-		mu.Lock()
-		defer mu.Unlock()
-		complain(cmd.ErrOrStderr(), fmt.Errorf("a client's run failed: %w", err))
-	})
-}
-
-// serveAt opens an endpoint at each address, announces them, and serves until ctx
-// ends or one of them fails.
-func (s service) serveAt(ctx context.Context, addrs []weft.Address, announce func(*weft.Endpoint), failed func(error)) error {
 	var endpoints []*weft.Endpoint
-	for _, addr := range addrs {
+	for _, addr := range s.addrs {
 		ep, err := s.openListener(addr)
 		if err != nil {
 			return err
@@ -56,12 +38,10 @@ func (s service) serveAt(ctx context.Context, addrs []weft.Address, announce fun
 		defer func() { _ = ep.Close() }() // a client notices what it has lost
 		endpoints = append(endpoints, ep)
 	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
 	var wg sync.WaitGroup
 	errs := make([]error, len(endpoints))
 	for i, ep := range endpoints {
-		announce(ep)
+		s.announce(ep)
 		wg.Go(func() {
 			defer cancel()
 			errs[i] = s.Serve(ctx, ep, failed)
@@ -72,7 +52,7 @@ func (s service) serveAt(ctx context.Context, addrs []weft.Address, announce fun
 }
 
 // openListener opens an endpoint at addr, which may hold a host's name.
-func (s service) openListener(addr weft.Address) (*weft.Endpoint, error) {
+func (s *service) openListener(addr weft.Address) (*weft.Endpoint, error) {
 	info := s.Hints()
 	info.Src = addr
 	// Discovery would narrow a wildcard to one interface.
@@ -85,4 +65,18 @@ func (s service) openListener(addr weft.Address) (*weft.Endpoint, error) {
 		info.Src = infos[0].Src
 	}
 	return weft.OpenEndpoint(info, nil)
+}
+
+// announce tells the parent, or else the user, where ep is.
+func (s *service) announce(ep *weft.Endpoint) {
+	if s.peer {
+		fmt.Fprintln(s.stdout, ep.Addr())
+		return
+	}
+	provider := ep.Addr().Provider()
+	v := invitation{command: s.Name + " " + quote(ep.Addr().String()), info: ep.Info(), udp: provider == "udp" || provider == "xdp", picks: s.picks}
+	if _, port, err := net.SplitHostPort(ep.Addr().Name()); err == nil && provider != "verbs" { // whose ports are not the host's
+		v.ports = []string{port}
+	}
+	fmt.Fprint(s.stdout, v, describeBypass(bypassed(provider)))
 }

@@ -4,9 +4,9 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/signal"
@@ -15,6 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	_ "github.com/weft-fabric/weft/job/pmix" // for Open MPI's mpirun and srun --mpi=pmix
 	_ "github.com/weft-fabric/weft/ofi"
 	_ "github.com/weft-fabric/weft/verbs"
 
@@ -24,16 +25,13 @@ import (
 // statusInterrupted is what shells report for a command ended by Ctrl-C.
 const statusInterrupted = 130
 
-// errReported fails a command whose output has said why.
-var errReported = errors.New("failed")
-
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // a second signal kills, should cleaning up hang
 	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
 }
 
-func newRootCommand() *cobra.Command {
+func newRootCommand(out *console) *cobra.Command {
 	root := &cobra.Command{
 		Use:           "weft",
 		Short:         "Inspect, test and measure Weft's fabrics",
@@ -42,31 +40,31 @@ func newRootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.Flags().Bool("version", false, "tell which build this is") // cobra's own would also take -v
-	root.AddCommand(newInfoCommand(), newPingCommand(), newPingpongCommand(), newCheckCommand(), newBenchCommand(), newVersionCommand())
+	root.SetFlagErrorFunc(rewordFlagError)
+	root.AddCommand(newInfoCommand(out), newPingCommand(out), newPingpongCommand(out), newCheckCommand(out), newBenchCommand(out), newVersionCommand(out))
 	addCompletions(root)
 	return root
 }
 
 // run carries out one command line and returns the exit status.
 func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
-	root := newRootCommand()
+	out := &console{stdout: stdout, stderr: stderr}
+	root := newRootCommand(out)
 	root.SetArgs(append([]string{}, args...)) // cobra takes nil to mean os.Args
 	root.SetOut(stdout)
 	root.SetErr(stderr)
-	switch err := root.ExecuteContext(ctx); {
-	case err == nil:
+	err := root.ExecuteContext(ctx)
+	out.clear()
+	switch err = cmp.Or(err, out.err); {
+	case err == nil && !out.failed:
 		return 0
 	case ctx.Err() != nil:
 		return statusInterrupted
-	case errors.Is(err, errReported):
-		return 1
-	default:
-		complain(stderr, err)
-		return 1
+	case err != nil:
+		out.complain(err)
 	}
+	return 1
 }
-
-func complain(stderr io.Writer, err error) { _, _ = fmt.Fprintln(stderr, "weft:", explain(err)) }
 
 // explain words err for a person: on one line, except that each refused hint
 // gets its own.
@@ -74,7 +72,11 @@ func explain(err error) string {
 	if noMatch, ok := errors.AsType[*weft.NoMatchError](err); ok {
 		lines := []string{"no provider matches"}
 		for _, m := range noMatch.Mismatches {
-			lines = append(lines, m.String())
+			if lacksSHM(m) {
+				lines = append(lines, describeAbsence(m))
+			} else {
+				lines = append(lines, m.String())
+			}
 		}
 		return strings.Join(lines, "\n  ")
 	}

@@ -3,7 +3,6 @@ package main
 import (
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 
 	"github.com/weft-fabric/weft/cmd/weft/internal/bench"
@@ -22,7 +21,7 @@ func parseMemory(text string) (string, error) {
 	case bench.CUDA:
 		return bench.CUDA, nil
 	}
-	return "", fmt.Errorf("--memory: unknown kind %q (known: %s)", text, strings.Join(memoryKinds, ", "))
+	return "", fmt.Errorf("unknown kind %q (known: %s)", text, strings.Join(memoryKinds, ", "))
 }
 
 // needMemory fails unless this host has the kind of memory that parseMemory has returned.
@@ -30,10 +29,8 @@ func needMemory(kind string) error {
 	if kind == "" {
 		return nil
 	}
-	if _, err := cuda.Devices(); err != nil {
-		return fmt.Errorf("--memory: %w", causeOf(err))
-	}
-	return nil
+	_, err := cuda.Devices()
+	return blame("memory", causeOf(err))
 }
 
 // A memoryLine is what this host has of one kind of memory.
@@ -73,15 +70,14 @@ func formatMemory(line memoryLine) string {
 }
 
 // listDevices is "weft info --memory". It fails if there are none.
-func (o *infoOptions) listDevices(w io.Writer) error {
+func (o *infoCommand) listDevices() error {
 	if kind, err := parseMemory(o.memory); err != nil {
 		return err
 	} else if kind == "" {
-		return fmt.Errorf("--memory: the host's is on no device; try %s", bench.CUDA)
+		return fmt.Errorf("the host's is on no device; try %s", bench.CUDA)
 	}
 	line := describeCUDA()
-	if err := printList(w, []memoryLine{line}, o.json, formatMemory); err != nil || line.Missing == "" {
-		return err
-	}
-	return errReported
+	list(o.console, []memoryLine{line}, formatMemory)
+	o.failed = line.Missing != ""
+	return nil
 }

@@ -14,11 +14,10 @@ import (
 	"github.com/weft-fabric/weft"
 	"github.com/weft-fabric/weft/cmd/weft/internal/bench"
 	"github.com/weft-fabric/weft/internal/compat"
-	"github.com/weft-fabric/weft/internal/testenv/expect"
 )
 
 func TestRecordOfFlags(t *testing.T) {
-	root := newRootCommand()
+	root := newRootCommand(new(console))
 	root.InitDefaultCompletionCmd()
 	compat.Check(t, "testdata/flags.txt", flagLines(root))
 }
@@ -62,9 +61,7 @@ func TestRecordOfOutput(t *testing.T) {
 	} {
 		lines = append(lines, jsonLines(name+" JSON ", typ)...)
 	}
-	var csv strings.Builder
-	expect.OK(t, csvPrinter(&csv)(bench.Result{Latency: new(bench.Latency)}))
-	heading, _, _ := strings.Cut(csv.String(), "\n")
+	heading, _ := csvRow(bench.Result{Latency: new(bench.Latency)})
 	for i, column := range strings.Split(heading, ",") {
 		lines = append(lines, fmt.Sprintf("bench CSV %02d %s", i+1, column))
 	}

@@ -3,42 +3,43 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/weft-fabric/weft"
 	"github.com/weft-fabric/weft/cmd/weft/internal/child"
 	"github.com/weft-fabric/weft/cmd/weft/internal/control"
 )
 
-// A service is the other side of a command that takes two processes. That is a
-// listener, or else a peer that the command starts for itself.
+// A service is a command that takes two processes. The server is a listener, or else a peer that the command starts for itself.
 type service struct {
 	*control.Service
-	port  uint16 // a listener's default
-	picks bool   // its sessions listen on further ports
-}
+	*console
+	port      uint16   // a listener's default
+	picks     bool     // its sessions listen on further ports
+	peerFlags []string // for a peer of its own
 
-// A role holds what a command line says about which side of a service to take, and where.
-type role struct {
 	provider, host string
 	listen, peer   bool
+	addrs          []weft.Address // where the server is or will be, one for each provider
 }
 
-// addServerFlags gives cmd the flags that make it the server.
-func (s service) addServerFlags(cmd *cobra.Command, r *role) {
-	f := cmd.Flags()
-	f.BoolVar(&r.listen, "listen", false, fmt.Sprintf("serve other hosts, at the address given or on port %d", s.port))
-	f.BoolVar(&r.peer, "peer", false, "serve the parent process")
+// addServerFlags adds those that make this side the server.
+func (s *service) addServerFlags(f *pflag.FlagSet) {
+	f.BoolVar(&s.listen, "listen", false, fmt.Sprintf("serve other hosts, at the address given or on port %d", s.port))
+	f.BoolVar(&s.peer, "peer", false, "serve the parent process")
 	f.Lookup("peer").Hidden = true
 }
 
-// addresses returns the server's address on each provider that r chooses.
-func (s service) addresses(r role) ([]weft.Address, error) {
-	choice, host, listen := r.provider, r.host, r.listen
+func (s *service) serves() bool { return s.listen || s.peer }
+
+// locate finds the server's address on each provider that has been chosen.
+func (s *service) locate() error {
+	choice, host, listen := s.provider, s.host, s.listen
 	hints := s.Hints()
 	hints.Provider = choice
 	own := host == "" && !listen
@@ -46,7 +47,7 @@ func (s service) addresses(r role) ([]weft.Address, error) {
 	case hasScheme(host):
 		addr, err := hostAddress("", host, s.port)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		if hints.Provider = cmp.Or(choice, addr.Provider()); choice != "" {
 			hints.Dest = addr // so that discovery refuses a provider that cannot use it
@@ -66,7 +67,7 @@ func (s service) addresses(r role) ([]weft.Address, error) {
 	}
 	infos, err := weft.GetInfo(hints)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	providers := providersOf(infos)
 	if listen && slices.Contains(providers, "auto") {
@@ -77,24 +78,23 @@ func (s service) addresses(r role) ([]weft.Address, error) {
 		// That would need the same port, and auto moves to its fabric.
 		providers = slices.DeleteFunc(providers, func(name string) bool { return name == "ofi" })
 	}
-	var addrs []weft.Address
 	var refusal error
 	for _, provider := range providers {
 		if own && provider == "xdp" {
-			refusal = errAlone
+			refusal = errors.New("xdp works between two hosts or network namespaces: use --listen on one, and give its address on the other")
 		} else if own && provider == "verbs" {
 			// A device has no loopback address.
-			addrs = append(addrs, infos[slices.IndexFunc(infos, func(info weft.Info) bool { return info.Provider == provider })].Src)
+			s.addrs = append(s.addrs, infos[slices.IndexFunc(infos, func(info weft.Info) bool { return info.Provider == provider })].Src)
 		} else if addr, err := hostAddress(provider, host, s.port); err != nil {
 			refusal = cmp.Or(refusal, err)
 		} else if !listen || len(providers) == 1 || !offDevice(addr) {
-			addrs = append(addrs, addr)
+			s.addrs = append(s.addrs, addr)
 		}
 	}
-	if addrs == nil {
-		return nil, refusal
+	if s.addrs == nil {
+		return refusal
 	}
-	return addrs, nil
+	return nil
 }
 
 // offDevice reports whether addr is of verbs, and no RDMA device can listen there.
@@ -106,11 +106,24 @@ func offDevice(addr weft.Address) bool {
 	return err != nil
 }
 
-// visit calls work with the way to the server at addr. With own set it first starts that server, with the flags.
-func (s service) visit(ctx context.Context, addr weft.Address, own bool, flags []string, work func(control.Conn) error) error {
+// each gives every provider its turn, until ctx ends. One's failure does not keep the others from theirs.
+func (s *service) each(ctx context.Context, turn func(weft.Address) error) error {
+	for _, addr := range s.addrs {
+		if err := turn(addr); ctx.Err() != nil || s.err != nil {
+			return ctx.Err()
+		} else if err != nil {
+			s.failed = true
+			s.complain(err)
+		}
+	}
+	return nil
+}
+
+// visit calls work with the way to the server at addr. With no host it first starts that server.
+func (s *service) visit(ctx context.Context, addr weft.Address, work func(control.Conn) error) error {
 	var src weft.Address
-	if own {
-		peer, err := child.Start(ctx, append([]string{s.Name, "--peer", addr.String()}, flags...)...)
+	if s.host == "" {
+		peer, err := child.Start(ctx, append([]string{s.Name, "--peer", addr.String()}, s.peerFlags...)...)
 		if err != nil {
 			return fmt.Errorf("%s: start a peer: %w", addr.Provider(), err)
 		}

@@ -45,10 +45,8 @@ func TestSoakReportFailsOnAFaultOrGrowth(t *testing.T) {
 		"memory:  GREW: heap 1.0 to 9.0 MiB,": {Memory: soak.Memory{Early: soak.Usage{Heap: 1 << 20}, Late: soak.Usage{Heap: 9 << 20}}},
 	} {
 		var out strings.Builder
-		r := soakReport{console: newConsole(&out, &out, false)}
-		r.begin("tcp")
-		r.end(&result, nil)
-		if r.verdict(r.failed) == nil || !strings.Contains(out.String(), want) || !strings.Contains(out.String(), "tcp: failed after") {
+		c := &console{stdout: &out, stderr: &out}
+		if reportSoak(c, "tcp", &result, nil); !c.failed || !strings.Contains(out.String(), want) || !strings.Contains(out.String(), "tcp: failed after") {
 			t.Errorf("no failure with %q in\n%s", want, &out)
 		}
 	}

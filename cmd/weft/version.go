@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"runtime"
 	"runtime/debug"
@@ -24,21 +23,17 @@ type build struct {
 	Arch    string `json:"arch"`
 }
 
-func newVersionCommand() *cobra.Command {
-	var asJSON bool
+func newVersionCommand(out *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "version",
 		Short: "Tell which build this is",
 		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			if asJSON {
-				return json.NewEncoder(cmd.OutOrStdout()).Encode(thisBuild())
-			}
-			_, err := fmt.Fprintln(cmd.OutOrStdout(), "weft version", thisBuild())
-			return err
+		Run: func(*cobra.Command, []string) {
+			out.say("weft version %s", thisBuild())
+			emit(out, thisBuild())
 		},
 	}
-	cmd.Flags().BoolVar(&asJSON, "json", false, "print a JSON object")
+	cmd.Flags().BoolVar(&out.json, "json", false, "print a JSON object")
 	return cmd
 }
 

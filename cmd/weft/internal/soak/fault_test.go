@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/weft-fabric/weft"
-	"github.com/weft-fabric/weft/cmd/weft/internal/child"
 	"github.com/weft-fabric/weft/internal/testenv"
 )
 
@@ -103,9 +102,7 @@ func TestSoakCatchesSabotage(t *testing.T) {
 			if s.kind == Hung {
 				cfg.Timeout = 3 * tick
 			}
-			cfg.Start = func(ctx context.Context, at weft.Address) (*child.Process, error) {
-				return child.Start(ctx, "member", name, at.String())
-			}
+			cfg.Args = []string{"member", name}
 			var caught bool
 			var last Fault
 			cfg.Fault = func(f Fault) {

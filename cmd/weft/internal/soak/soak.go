@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"time"
 
@@ -26,8 +27,7 @@ type Config struct {
 	Timeout  time.Duration // for a round
 	Rails    int           // unless zero, members have hosts of their own, with so many rails that fail in turn
 
-	// Start starts a process that calls [Serve] with the address.
-	Start    func(context.Context, weft.Address) (*child.Process, error)
+	Args     []string // have this program call [Serve] with the address that follows them
 	Fault    func(Fault)
 	Progress func(*Result)
 }
@@ -102,30 +102,24 @@ func (s *supervisor) run(ctx context.Context) (err error) {
 	return err
 }
 
+// start starts a process on its seat's host.
 func (s *supervisor) start(ctx context.Context, who id, addr weft.Address) error {
-	p, err := s.launch(ctx, who.seat(), addr)
-	if err != nil {
+	seat, at := who.seat(), addr.String()
+	var p *child.Process
+	launch := func() (err error) {
+		p, err = child.Start(ctx, append(slices.Clip(s.Args), at)...)
+		return err
+	}
+	onHost := func(f func() error) error { return f() }
+	if s.network != nil {
+		if onHost = s.network.hosts[seat].do; addr == s.Addr {
+			at = addr.Provider() + "://" + hostIP(seat, 0) + ":0"
+		}
+	}
+	if err := onHost(launch); err != nil {
 		return fmt.Errorf("start %s: %w", who, err)
 	}
-	seat := who.seat()
 	s.seats[seat], s.order.IDs[seat], s.order.Addrs[seat] = p, who, p.Addr
 	s.readers.Go(func() { s.read(ctx, who, p) })
 	return nil
-}
-
-// launch starts a process on the seat's host.
-func (s *supervisor) launch(ctx context.Context, seat int, addr weft.Address) (p *child.Process, err error) {
-	if s.network == nil {
-		return s.Start(ctx, addr)
-	}
-	if addr == s.Addr {
-		if addr, err = weft.ParseAddress(addr.Provider() + "://" + hostIP(seat, 0) + ":0"); err != nil {
-			return nil, err
-		}
-	}
-	err = s.network.hosts[seat].do(func() (err error) {
-		p, err = s.Start(ctx, addr)
-		return err
-	})
-	return p, err
 }
