@@ -15,7 +15,7 @@ var writes = pattern{
 	window: window,
 	equipClient: func(l *link, size int) {
 		l.tx.Buf = l.source(l.buffer(size))
-		l.place(&l.tx)
+		l.shuffle.local = l.place(&l.tx)
 	},
 	equipServer: func(l *link, size int) {
 		l.inbox = l.expose(size, weft.RemoteWrite)
@@ -41,7 +41,7 @@ var reads = pattern{
 	equipClient: func(l *link, size int) {
 		l.expectPayloads(l.newPool(size, 0, 1), 1)
 		l.tx.Buf = l.inbox
-		l.place(&l.tx)
+		l.shuffle.local = l.place(&l.tx)
 	},
 	equipServer: func(l *link, size int) { l.source(l.expose(size, weft.RemoteRead)) },
 	drive: func(l *link, count int, _ *laps) {
@@ -104,30 +104,6 @@ func (l *link) expectWord(inbox []byte, delta int) {
 		}
 		return nil
 	}
-}
-
-// expose returns the memory of a new region. After a failure it is just memory.
-func (l *link) expose(size int, rights weft.Flags) (mem []byte) {
-	if l.Mapped && l.err == nil {
-		// A region that cannot be read is not mapped.
-		if l.region, l.err = l.ep.Domain().AllocRegion(max(size, 1), rights|weft.RemoteRead); l.err == nil {
-			l.remote = l.region.Remote().Slice(0, size)
-			return l.region.Bytes()[:size]
-		}
-	}
-	mem = l.buffer(size)
-	op := weft.Op{Buf: mem}
-	switch l.place(&op); {
-	case l.err != nil:
-	case op.Device.Len() > 0:
-		l.region, l.err = l.ep.Domain().RegisterDevice(op.Device, rights, nil)
-	default:
-		l.region, l.err = l.ep.Domain().Register(mem, rights, nil)
-	}
-	if l.err == nil {
-		l.remote = l.region.Remote()
-	}
-	return mem
 }
 
 func (l *link) inWindows(count int, post func() error) {

@@ -84,7 +84,6 @@ func TestServerRefusesWhatIsOutOfBounds(t *testing.T) {
 			t.Errorf("%+v: got %v", other, err)
 		}
 	}
-	r := run{ctx: ctx, conn: conn}
 	for want, messages := range map[string][]control.Message{
 		"unknown test": {request{Test: "nap"}},
 		"size 1073":    {request{Test: "bw", Size: MaxSize + 1}},
@@ -96,15 +95,15 @@ func TestServerRefusesWhatIsOutOfBounds(t *testing.T) {
 		"--blocks":     {request{Test: "atomic", Size: 8, Options: Options{Blocks: 8}}},
 		"blocks: -1":   {request{Test: "read", Options: Options{Blocks: -1}}},
 	} {
-		err := Service.Open(ctx, conn)
+		l := link{ctx: ctx, conn: conn, err: Service.Open(ctx, conn)}
 		for _, m := range messages {
-			if err = errors.Join(err, conn.Send(ctx, m)); err != nil {
-				t.Fatal(err)
+			if l.tell(m); l.err != nil {
+				t.Fatal(l.err)
 			}
-			if _, err = r.recvReply(); err == nil {
-				_, err = r.recvReply()
-			}
+			l.hearReply()
+			l.hearReply()
 		}
+		err := l.err
 		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%+v: got %v", messages, err)
 		}

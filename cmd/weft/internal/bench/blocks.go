@@ -6,42 +6,33 @@ import (
 	"time"
 
 	"github.com/weft-fabric/weft"
+	"github.com/weft-fabric/weft/cmd/weft/internal/buffers"
 )
 
 // A shuffle is the client's buffer and the server's region, as blocks in a random order.
 type shuffle struct {
 	weft.Transfer
+	local   buffers.Buffer
 	posting time.Duration // what the posts of this pass have taken
 }
 
 // prepareBlocks is for a client that has learned the server's region.
-func (l *link) prepareBlocks() error {
-	if l.Blocks == 0 {
-		return nil
+func (l *link) prepareBlocks() {
+	if l.Blocks == 0 || l.err != nil {
+		return
 	}
-	buf, device := l.tx.Buf, l.tx.Device
-	size := len(buf) + device.Len()
-	count := (size + l.Blocks - 1) / l.Blocks
+	buf := l.shuffle.local.Host
+	count := (len(buf) + l.Blocks - 1) / l.Blocks
 	if count > MaxBlocks {
-		return fmt.Errorf("that makes %d blocks, and the limit is %d", count, MaxBlocks)
-	}
-	places := rand.New(rand.NewPCG(1, 1)).Perm(count)
-	if l.shuffle.Peer = l.tx.Peer; device.Len() > 0 {
-		blocks := make([]weft.DeviceBlock, count)
-		for i, place := range places {
-			at := place * l.Blocks
-			blocks[i] = weft.DeviceBlock{Buf: device.Slice(at, min(at+l.Blocks, size)), Region: l.remote, Offset: at}
-		}
-		l.shuffle.Blocks = weft.NewDeviceBlockList(blocks)
-		return nil
+		l.err = fmt.Errorf("that makes %d blocks, and the limit is %d", count, MaxBlocks)
+		return
 	}
 	blocks := make([]weft.Block, count)
-	for i, place := range places {
+	for i, place := range rand.New(rand.NewPCG(1, 1)).Perm(count) {
 		at := place * l.Blocks
-		blocks[i] = weft.Block{Buf: buf[at:min(at+l.Blocks, size)], Region: l.remote, Offset: at}
+		blocks[i] = weft.Block{Buf: buf[at:min(at+l.Blocks, len(buf))], Region: l.remote, Offset: at}
 	}
-	l.shuffle.Blocks = weft.NewBlockList(blocks)
-	return nil
+	l.shuffle.Peer, l.shuffle.Blocks = l.tx.Peer, l.shuffle.local.BlockList(blocks)
 }
 
 // transfer moves the blocks count times, one after the other.

@@ -7,6 +7,7 @@ import (
 	"runtime"
 	"time"
 
+	"github.com/weft-fabric/weft"
 	"github.com/weft-fabric/weft/cmd/weft/internal/control"
 )
 
@@ -41,116 +42,102 @@ func runJob(ctx context.Context, conn control.Conn, job Job) (Result, error) {
 		return Result{}, err
 	}
 	req := request{Test: job.Test.Name, Size: job.Size, Crowd: 1<<62 | rand.Uint64()>>2, Options: job.Options}
-	r := run{Job: job, pattern: job.Test.form(&job.Options), ctx: ctx, conn: conn}
-	r.Time, r.link = cmp.Or(job.Time, runFor), newLink(ctx, conn, &req, r.pattern)
-	defer r.link.close()
-	if err := r.open(req); err != nil {
-		return Result{}, err
-	}
-	suitable, err := r.warmUp()
-	if err != nil {
-		return Result{}, err
-	}
-	m, err := r.measure(cmp.Or(job.Count, suitable))
-	if err != nil {
-		return Result{}, err
+	r := run{link: newLink(ctx, conn, req), count: job.Count, time: cmp.Or(job.Time, runFor)}
+	defer r.close()
+	r.open(req)
+	m := r.measure(cmp.Or(job.Count, r.warmUp()))
+	path := slowerPath(r.devicePath(), m.theirPath)
+	if r.tell(order{}); r.err != nil {
+		return Result{}, r.err
 	}
 	result := m.result(job, conn.Endpoint.Info().Provider)
 	if job.Memory != "" {
-		result.Path = new(slowerPath(r.link.devicePath(), m.theirPath))
+		result.Path = &path
 	}
-	return result, conn.Send(ctx, order{})
+	return result, nil
 }
 
 // A run is the client's side of a job.
 type run struct {
-	Job
-	*pattern
-	ctx  context.Context
-	conn control.Conn
-	link *link
+	*link
+	count int // 0 to go by time
+	time  time.Duration
 
 	// One store serves all passes, since a collection would empty the pools that the warm-up has filled.
 	samples []time.Duration
 }
 
-func (r *run) open(req request) error {
-	if r.equipClient(r.link, r.Size); r.legs > 0 {
+func (r *run) open(req request) {
+	if r.pattern.equipClient(r.link, req.Size); r.pattern.legs > 0 {
 		r.samples = make([]time.Duration, maxLaps)
 	}
-	if r.link.postUnmatched(); r.link.err != nil {
-		return r.link.err
+	if r.postUnmatched(); r.err == nil {
+		r.err = Service.Open(r.ctx, r.conn)
 	}
-	if err := Service.Open(r.ctx, r.conn); err != nil {
-		return err
-	}
-	if err := r.conn.Send(r.ctx, req); err != nil {
-		return err
-	}
-	if _, err := r.recvReply(); err != nil {
-		return err
-	}
-	if err := r.link.sendCrowd(req.Crowd); err != nil {
-		return err
-	}
-	theirs, err := r.recvReply()
-	if r.link.remote = theirs.Region; err != nil {
-		return err
-	}
-	defer runtime.GC() // now, rather than during a pass
-	return r.link.prepareBlocks()
+	r.tell(req)
+	r.hearReply()
+	r.sendCrowd(req.Crowd)
+	r.remote = r.hearReply().Region
+	r.prepareBlocks()
+	runtime.GC() // now, rather than during a pass
 }
 
-// recvReply returns the server's reply, or the error in it.
-func (r *run) recvReply() (theirs reply, err error) {
-	if err = r.conn.Recv(r.ctx, &theirs); err == nil {
-		err = theirs.Err()
-	}
-	return theirs, err
+// hearReply returns the server's reply, and fails with the error in it.
+func (l *link) hearReply() (theirs reply) {
+	l.hear(&theirs)
+	l.err = cmp.Or(l.err, theirs.Err())
+	return theirs
 }
 
 // warmUp makes ever longer passes, and returns the count that would take the job's time.
-func (r *run) warmUp() (int, error) {
+func (r *run) warmUp() int {
 	// The best pass sets the pace, so that a hiccup does not end the warm-up.
 	var perSecond float64
-	for count := 1; count <= MaxCount/2; count *= 2 {
-		m, err := r.measure(count)
-		if err != nil {
-			return 0, err
-		}
+	for count := 1; count <= MaxCount/2 && r.err == nil; count *= 2 {
 		// A pass too short for the clock says nothing of the pace.
-		perSecond = max(perSecond, float64(count)/max(m.elapsed, time.Millisecond).Seconds())
+		perSecond = max(perSecond, float64(count)/max(r.measure(count).elapsed, time.Millisecond).Seconds())
 		// It also has to put as many operations in flight as the run will.
-		deep := count >= min(r.link.window, cmp.Or(r.Count, int(perSecond*r.Time.Seconds())))
-		long := float64(count) >= perSecond*min(warmFor, r.Time/2).Seconds() || r.Count > 0 && count >= r.Count
+		deep := count >= min(r.window, cmp.Or(r.count, int(perSecond*r.time.Seconds())))
+		long := float64(count) >= perSecond*min(warmFor, r.time/2).Seconds() || r.count > 0 && count >= r.count
 		if count > 1 && deep && long {
 			break
 		}
 	}
-	count := int(min(max(perSecond*r.Time.Seconds(), 1), MaxCount))
-	if count > r.link.window {
-		count -= count % r.link.window
+	count := int(min(max(perSecond*r.time.Seconds(), 1), MaxCount))
+	if count > r.window {
+		count -= count % r.window
 	}
-	return count, nil
+	return count
 }
 
 // measure makes one pass.
-func (r *run) measure(count int) (m measurement, err error) {
-	m.count, m.laps = count, newLaps(count*min(r.legs, 1), r.samples)
-	if err := r.conn.Send(r.ctx, order{count}); err != nil {
-		return m, err
-	}
-	m.allocs, err = r.link.pass(count, func() {
-		r.link.awaitStart()
+func (r *run) measure(count int) (m measurement) {
+	m.count, m.laps = count, newLaps(count*min(r.pattern.legs, 1), r.samples)
+	r.tell(order{count})
+	m.allocs = r.pass(count, func() {
+		r.awaitStart()
 		m.laps.start()
-		r.drive(r.link, count, m.laps)
-		m.elapsed, m.posting = m.laps.stop(), r.link.shuffle.posting
-		r.link.end()
+		r.pattern.drive(r.link, count, m.laps)
+		m.elapsed, m.posting = m.laps.stop(), r.shuffle.posting
+		r.end()
 	})
-	if err != nil {
-		return m, err
-	}
-	theirs, err := r.recvReply()
+	theirs := r.hearReply()
 	m.allocs, m.theirPath = m.allocs+theirs.Allocs, theirs.Path
-	return m, err
+	return m
+}
+
+// devicePath returns the path to the other side, if the run is on a device.
+func (l *link) devicePath() (path weft.Path) {
+	if l.Memory != "" {
+		path, _ = l.ep.Path(l.conn.Peer) // a lost peer shows elsewhere
+	}
+	return path
+}
+
+// slowerPath returns the client's path, unless only the server has moved device memory or has staged it.
+func slowerPath(ours, theirs weft.Path) weft.Path {
+	if ours.Device == "" || ours.Staged == "" && theirs.Staged != "" {
+		ours.Device, ours.Staged = theirs.Device, theirs.Staged
+	}
+	return ours
 }

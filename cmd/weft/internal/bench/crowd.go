@@ -18,18 +18,21 @@ type route struct {
 	peer weft.Peer
 }
 
-func (l *link) crowdSize() int { return max(l.Peers-1, 0) + l.IdlePeers }
-
-func (l *link) addRoute(r route) {
-	if len(l.routes) < l.Peers {
-		l.routes = append(l.routes, r)
+// gather makes a route for each of the client's further endpoints, and keeps those that are not idle.
+func (l *link) gather(connect func() (route, error)) {
+	for i := 0; i < max(l.Peers-1, 0)+l.IdlePeers && l.err == nil; i++ {
+		if r, err := connect(); err != nil {
+			l.err = fmt.Errorf("peer %d: %w", i+2, err)
+		} else if len(l.routes) < l.Peers {
+			l.routes = append(l.routes, r)
+		}
 	}
 }
 
 // sendCrowd opens the client's further endpoints, on the queue of its first. Each
 // makes itself known by a message with the tag.
-func (l *link) sendCrowd(tag uint64) error {
-	for i := range l.crowdSize() {
+func (l *link) sendCrowd(tag uint64) {
+	l.gather(func() (route, error) {
 		ep, err := l.ep.Domain().NewEndpoint(l.ep.Info(), nil)
 		if err == nil {
 			l.crowd = append(l.crowd, ep)
@@ -39,25 +42,18 @@ func (l *link) sendCrowd(tag uint64) error {
 			// Waiting for each keeps the server's order the same as ours.
 			err = ep.SendOp(l.ctx, &weft.Op{Peer: l.tx.Peer, Tag: tag, Flags: weft.Tagged | weft.DeliveryComplete})
 		}
-		if err != nil {
-			return fmt.Errorf("peer %d: %w", i+2, err)
-		}
-		l.addRoute(route{ep, l.tx.Peer})
-	}
-	return nil
+		return route{ep, l.tx.Peer}, err
+	})
 }
 
 // admitCrowd is the server's side of sendCrowd.
-func (l *link) admitCrowd(tag uint64) error {
-	for i := range l.crowdSize() {
+func (l *link) admitCrowd(tag uint64) {
+	l.gather(func() (route, error) {
 		ctx, cancel := context.WithTimeout(l.ctx, joinWithin)
+		defer cancel()
 		msg, err := l.ep.Recv(ctx, weft.AnyPeer, tag, nil)
-		if cancel(); err != nil {
-			return fmt.Errorf("peer %d: %w", i+2, err)
-		}
-		l.addRoute(route{l.ep, msg.From})
-	}
-	return nil
+		return route{l.ep, msg.From}, err
+	})
 }
 
 // The contexts of the receives that postUnmatched makes. Those below are messages' phases.

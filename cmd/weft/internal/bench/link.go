@@ -6,6 +6,7 @@ import (
 
 	"github.com/weft-fabric/weft"
 	"github.com/weft-fabric/weft/cmd/weft/internal/affinity"
+	"github.com/weft-fabric/weft/cmd/weft/internal/buffers"
 	"github.com/weft-fabric/weft/cmd/weft/internal/control"
 )
 
@@ -24,13 +25,15 @@ const (
 // Its first error sticks, and leaves the later calls nothing to do.
 type link struct {
 	ctx    context.Context
+	conn   control.Conn
 	ep     *weft.Endpoint
 	cq     *weft.CompletionQueue
 	tx, rx weft.Op
 	err    error
 
 	Options
-	window int
+	pattern *pattern
+	window  int
 
 	rotates bool // the route or the buffer of tx and rx changes with each message
 	routes  []route
@@ -41,8 +44,8 @@ type link struct {
 	crowd     []*weft.Endpoint // the client's further ones
 	unmatched int              // receives that are posted in vain
 
-	buffers []*weft.Buffer
-	twins   []twin
+	store   buffers.Store
+	placed  []buffers.Buffer  // those that are on the device
 	region  *weft.Region      // the server's, if the test has accesses
 	remote  weft.RemoteRegion // its descriptor
 	shuffle shuffle
@@ -61,18 +64,33 @@ type link struct {
 	done [2 * window]weft.Completion
 }
 
-func newLink(ctx context.Context, c control.Conn, req *request, p *pattern) *link {
+func newLink(ctx context.Context, c control.Conn, req request) *link {
+	p := Lookup(req.Test).form(&req.Options)
 	// Being directed, a receive fails when the peer is gone.
 	op := weft.Op{Peer: c.Peer, Tag: tagData, Flags: weft.Tagged}
 	l := &link{
-		ctx: ctx, ep: c.Endpoint, cq: c.Endpoint.CompletionQueue(),
+		ctx: ctx, conn: c, ep: c.Endpoint, cq: c.Endpoint.CompletionQueue(),
 		tx: op, rx: op,
-		Options: req.Options, window: p.window, rotates: req.rotates(), routes: []route{{c.Endpoint, c.Peer}},
+		Options: req.Options, pattern: p, window: p.window, rotates: req.rotates(), routes: []route{{c.Endpoint, c.Peer}},
 	}
 	if l.Verify {
 		l.window = min(l.window, MaxSize/max(req.Size, 1))
 	}
 	return l
+}
+
+// tell sends a control message.
+func (l *link) tell(m control.Message) {
+	if l.err == nil {
+		l.err = l.conn.Send(l.ctx, m)
+	}
+}
+
+// hear receives one.
+func (l *link) hear(m control.Message) {
+	if l.err == nil {
+		l.err = l.conn.Recv(l.ctx, m)
+	}
 }
 
 // send posts n sends, or makes them.
@@ -227,10 +245,10 @@ func (l *link) spin() int {
 	}
 }
 
-// abandon clears away what a run has left posted, so that the endpoint can
-// serve another.
-func (l *link) abandon() {
-	l.pending, l.unmatched = l.pending+l.unmatched, 0
+// close clears away what a run has left posted, so that the endpoint can serve another, and frees
+// what l has. Its memory stays if an interruption has left operations that use it.
+func (l *link) close() {
+	l.pending += l.unmatched
 	left := l.pending
 	for _, r := range l.routes[:min(len(l.routes), 1+len(l.crowd))] {
 		// Downwards, since most often only the unmatched receives are left.
@@ -244,8 +262,17 @@ func (l *link) abandon() {
 	for l.pending > 0 {
 		n, err := l.cq.Wait(l.ctx, l.done[:])
 		if err != nil {
-			return
+			break
 		}
 		l.pending -= n
+	}
+	for _, ep := range l.crowd {
+		_ = ep.Close() // every result is in, and checked
+	}
+	if l.region != nil {
+		_ = l.region.Close() // it is open
+	}
+	if l.pending == 0 {
+		l.store.Free()
 	}
 }

@@ -11,6 +11,9 @@ const (
 	MaxBlocks    = 1 << 22 // of one transfer
 )
 
+// CUDA is the Memory of a run on each side's first GPU.
+const CUDA = "cuda"
+
 // Options vary a test. The zero value is its plain form. Both sides follow them.
 type Options struct {
 	Alloc      bool `json:"alloc,omitempty"`       // the buffers come from weft.Alloc

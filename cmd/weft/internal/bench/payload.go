@@ -1,69 +1,49 @@
 package bench
 
 import (
+	"bytes"
+	"cmp"
 	"fmt"
 	"runtime"
-	"slices"
 
-	"github.com/weft-fabric/weft"
 	"github.com/weft-fabric/weft/cmd/weft/internal/sample"
 )
 
 // period is prime, so that a block in the wrong place shows.
 const period = 251
 
-// buffer returns n bytes that suit any type, and last until l is closed.
-func (l *link) buffer(n int) []byte {
-	if l.Alloc && n > 0 && l.err == nil {
-		var b *weft.Buffer
-		if b, l.err = weft.Alloc(n); l.err == nil {
-			l.buffers = append(l.buffers, b)
-			return b.Bytes()[:n]
-		}
-	}
-	return weft.Bytes(make([]uint64, (n+7)/8))[:n]
-}
-
-// close frees what l has. Its memory stays if an interruption has left operations that use it.
-func (l *link) close() {
-	l.abandon()
-	for _, ep := range l.crowd {
-		_ = ep.Close() // every result is in, and checked
-	}
-	if l.region != nil {
-		_ = l.region.Close() // it is open
-	}
-	if l.pending == 0 {
-		for _, b := range l.buffers {
-			_ = b.Free() // likewise
-		}
-		l.freeTwins()
-	}
-}
-
-// fillPayload fills and returns b. No byte is zero: untouched pages would all be
-// the same page, and flatter the cache.
-func fillPayload(b []byte) []byte {
-	n := len(b)
-	for i := range min(n, period) {
-		b[i] = byte(1 + i)
-	}
-	for filled := period; filled < n; filled *= 2 {
-		copy(b[filled:], b[:filled])
+// cycle is two periods of a payload. No byte is zero: untouched pages would all be the same page, and flatter the cache.
+var cycle = func() (b [2 * period]byte) {
+	for i := range b {
+		b[i] = byte(1 + i%period)
 	}
 	return b
-}
+}()
+
+func fillPayload(b []byte) []byte { return sample.Tile(b, cycle[:period]) }
 
 // checkPayload fails unless b is what fillPayload makes, less its first phase bytes.
 func checkPayload(b []byte, phase int) error {
-	want, offset := fillPayload(make([]byte, phase+period))[phase:], 0
-	for got := range slices.Chunk(b, period) {
-		if i := sample.FirstDifference(got, want[:len(got)]); i >= 0 {
-			return fmt.Errorf("a payload of %d bytes is wrong at offset %d", len(b), offset+i)
-		}
-		offset += period
+	if i := sample.FirstUntiled(b, cycle[phase:][:period]); i >= 0 {
+		return fmt.Errorf("a payload of %d bytes is wrong at offset %d", len(b), i)
 	}
 	return nil
+}
+
+// phase returns where in the pattern of payloads a message starts. If it varies,
+// a message that is stale or out of order shows.
+func (l *link) phase(turn int) int {
+	if !l.Verify {
+		return 0
+	}
+	return turn % period
+}
+
+// check verifies one message.
+func (l *link) check(b []byte, phase uint64) {
+	if !bytes.Equal(b, l.model[phase:][:len(b)]) {
+		l.err = checkPayload(b, int(phase))
+	}
 }
 
 // expectPayloads gives l an inbox, in which a payload is to arrive for every so
@@ -86,17 +66,24 @@ func (l *link) expectPayloads(in pool, every int) {
 
 // pass runs one side of a pass of count operations and verifies it. It returns
 // the number of the process's allocations.
-func (l *link) pass(count int, side func()) (allocs uint64, err error) {
+func (l *link) pass(count int, side func()) (allocs uint64) {
 	clear(l.inbox)
-	l.upload()
+	for _, b := range l.placed {
+		l.err = cmp.Or(l.err, b.Upload())
+	}
 	l.received, l.in.turn, l.out.turn = 0, 0, 0
 	var stats runtime.MemStats
 	runtime.ReadMemStats(&stats)
 	before := stats.Mallocs
-	side()
-	runtime.ReadMemStats(&stats)
-	if l.download(); l.err != nil {
-		return 0, l.err
+	if l.err == nil {
+		side()
 	}
-	return stats.Mallocs - before, l.verify(count)
+	runtime.ReadMemStats(&stats)
+	for _, b := range l.placed {
+		l.err = cmp.Or(l.err, b.Download())
+	}
+	if l.err == nil {
+		l.err = l.verify(count)
+	}
+	return stats.Mallocs - before
 }

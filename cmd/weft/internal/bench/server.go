@@ -12,15 +12,12 @@ import (
 // Service is the server's side. Each run is a session.
 var Service = &control.Service{Name: "bench", Version: 5, Caps: weft.CapRMA | weft.CapAtomic, Receives: MaxUnmatched + 4*window, Session: serve}
 
-func serve(ctx context.Context, c control.Conn) error {
-	err := serveRun(ctx, c)
-	if err != nil {
-		_ = c.Send(ctx, reply{Status: control.StatusOf(err)}) // the client may be gone
-	}
-	return err
-}
-
-func serveRun(ctx context.Context, c control.Conn) error {
+func serve(ctx context.Context, c control.Conn) (err error) {
+	defer func() {
+		if err != nil {
+			_ = c.Send(ctx, reply{Status: control.StatusOf(err)}) // the client may be gone
+		}
+	}()
 	var req request
 	if err := c.Recv(ctx, &req); err != nil {
 		return err
@@ -37,34 +34,21 @@ func serveRun(ctx context.Context, c control.Conn) error {
 	if err := req.Check(test); err != nil {
 		return err
 	}
-	p := test.form(&req.Options)
-	l := newLink(ctx, c, &req, p)
+	l := newLink(ctx, c, req)
 	defer l.close()
-	p.equipServer(l, req.Size)
-	if l.postUnmatched(); l.err != nil {
-		return l.err
-	}
-	if err := c.Send(ctx, reply{}); err != nil {
-		return err
-	}
-	if err := l.admitCrowd(req.Crowd); err != nil {
-		return err
-	}
+	l.pattern.equipServer(l, req.Size)
+	l.postUnmatched()
+	l.tell(reply{})
+	l.admitCrowd(req.Crowd)
 	runtime.GC() // now, rather than during a pass
 	for allocs := uint64(0); ; {
-		if err := c.Send(ctx, reply{Region: l.remote, Allocs: allocs, Path: l.devicePath()}); err != nil {
-			return err
-		}
 		var o order
-		err := c.Recv(ctx, &o)
-		if err != nil || o.Count == 0 {
-			return err
-		}
-		if o.Count < 0 || o.Count > MaxCount {
+		l.tell(reply{Region: l.remote, Allocs: allocs, Path: l.devicePath()})
+		if l.hear(&o); l.err != nil || o.Count == 0 {
+			return l.err
+		} else if o.Count < 0 || o.Count > MaxCount {
 			return fmt.Errorf("count %d is not from 1 to %d", o.Count, MaxCount)
 		}
-		if allocs, err = l.pass(o.Count, func() { p.follow(l, o.Count) }); err != nil {
-			return err
-		}
+		allocs = l.pass(o.Count, func() { l.pattern.follow(l, o.Count) })
 	}
 }

@@ -49,9 +49,6 @@ var Tests = []*Test{
 	{"atomic", wordSize, "atomics", fetchAdds},
 }
 
-// Basic lists those that are run if none is named.
-var Basic = Tests[:3]
-
 // Names returns those of all tests.
 func Names() (names []string) {
 	for _, t := range Tests {

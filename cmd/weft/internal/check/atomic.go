@@ -12,7 +12,8 @@ const atomicCaps = weft.CapAtomic | weft.CapRead | weft.CapWrite | weft.CapRemot
 
 // An update is an atomic operation on one type, in one form.
 type update struct {
-	op weft.AtomicOp
+	name string
+	op   weft.AtomicOp
 	*element
 	fetch  bool
 	traits traits
@@ -21,9 +22,9 @@ type update struct {
 const atomicLimit = 4 << 10 // of one posted update
 
 func atomicOperations() (operations []operation) {
-	for name, u := range updates {
+	for _, u := range updates() {
 		n := u.typ.Size()
-		o := operation{name, []int{n, 3 * n, atomicLimit, atomicLimit + n}, allStyles, true, u.script()}
+		o := operation{u.name, []int{n, 3 * n, atomicLimit, atomicLimit + n}, allStyles, true, u.script()}
 		if !u.has(u.op) {
 			o.sizes = o.sizes[:1]
 		}
@@ -32,8 +33,7 @@ func atomicOperations() (operations []operation) {
 	return operations
 }
 
-// updates yields each one with its name.
-func updates(yield func(string, update) bool) {
+func updates() (all []update) {
 	for op := weft.AtomicMin; op <= weft.AtomicDiff; op++ {
 		forms := []string{"plain", "fetch"}
 		if compares(op) {
@@ -44,12 +44,11 @@ func updates(yield func(string, update) bool) {
 		opName := strings.NewReplacer("fi_", "", "atomic_", "", "_", "").Replace(strings.ToLower(op.String()))
 		for _, e := range elements {
 			for _, form := range forms {
-				if !yield(fmt.Sprintf("atomic-%s-%s-%s", form, opName, e.name), update{op, e, form != "plain", 0}) {
-					return
-				}
+				all = append(all, update{fmt.Sprintf("atomic-%s-%s-%s", form, opName, e.name), op, e, form != "plain", 0})
 			}
 		}
 	}
+	return all
 }
 
 func (u update) script() script { return script{atomicCaps, u.initiate, u.serve} }

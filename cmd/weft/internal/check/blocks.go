@@ -85,12 +85,10 @@ func (p plan) start(region int) int {
 func (t transfer) prepare(s *side, p plan, b buffer, regions []weft.RemoteRegion, bad bool) weft.BlockList {
 	if t.shape == strided {
 		stride := weft.Stride{
-			Buf: b.mem[p.local[0].offset:], Region: regions[0], Offset: p.remote[0].offset - guard,
+			Region: regions[0], Offset: p.remote[0].offset - guard,
 			Size: t.even, Count: len(p.order), LocalStride: t.even + guard, RemoteStride: t.even + guard + 3,
 		}
-		if b.onDevice() {
-			stride.Buf, stride.Device = nil, b.twin(stride.Buf)
-		}
+		stride.Buf, stride.Device = b.Part(b.Host[p.local[0].offset:]).Operand()
 		list, err := weft.NewStridedList(stride)
 		if s.check("prepare", err); s.seed>>32%2 == 0 {
 			return list.Pick(p.order)
@@ -108,18 +106,18 @@ func (t transfer) prepare(s *side, p plan, b buffer, regions []weft.RemoteRegion
 		}
 		decoy := block
 		if decoy.Offset++; t.shape == paired {
-			block.Buf = b.mem[:len(block.Buf)] // the decoy has the right one
+			block.Buf = b.Host[:len(block.Buf)] // the decoy has the right one
 		}
 		blocks, decoys = append(blocks, block), append(decoys, decoy)
 		right, wrong = append(right, len(p.order)+at), append(wrong, at)
 	}
 	if t.shape == whole {
-		return b.blockList(blocks)
+		return b.BlockList(blocks)
 	}
 	if bad && t.refusal.name == badIndex.name {
 		right[len(right)-1]++
 	}
-	list := b.blockList(slices.Concat(decoys, blocks))
+	list := b.BlockList(slices.Concat(decoys, blocks))
 	if t.shape == paired {
 		return list.Pair(wrong, right)
 	}

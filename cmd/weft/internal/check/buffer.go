@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/weft-fabric/weft"
+	"github.com/weft-fabric/weft/cmd/weft/internal/buffers"
 	"github.com/weft-fabric/weft/cmd/weft/internal/sample"
 )
 
@@ -25,16 +26,10 @@ var noise = sync.OnceValue(func() []byte {
 	return bytes.ReplaceAll(sample.Noise(largest+1+starts), []byte{blank}, []byte{^byte(blank)})
 })
 
-var blanks = bytes.Repeat([]byte{blank}, 16<<10)
-
 // payload returns the bytes that a seed stands for, which must not be changed.
 func payload(seed uint64, size int) []byte { return noise()[seed%starts:][:size] }
 
-func erase(b []byte) {
-	for len(b) > 0 {
-		b = b[copy(b, blanks):]
-	}
-}
+func erase(b []byte) { sample.Tile(b, []byte{blank}) }
 
 // An extent is the place of a piece in a buffer's memory.
 type extent struct{ offset, len int }
@@ -65,15 +60,13 @@ func (l layout) span() int { return l[len(l)-1].offset + l[len(l)-1].len + guard
 // A buffer is memory that an operation uses, and that round it which it must not.
 type buffer struct {
 	layout
-	mem []byte
-	// device, if it is not empty, is what operations are given. Then mem is a copy, for filling and verifying.
-	device weft.DeviceBuffer
+	buffers.Buffer
 }
 
 func (b buffer) pieces() [][]byte {
 	pieces := make([][]byte, len(b.layout))
 	for i, e := range b.layout {
-		pieces[i] = b.mem[e.offset:][:e.len]
+		pieces[i] = b.Host[e.offset:][:e.len]
 	}
 	return pieces
 }
@@ -83,49 +76,44 @@ func (b buffer) bytes() []byte { return b.pieces()[0] }
 
 // op returns an operation on b.
 func (b buffer) op(flags weft.Flags) weft.Op {
-	if b.onDevice() {
-		return weft.Op{Device: b.twin(b.bytes()), Flags: flags}
+	if len(b.layout) > 1 {
+		return weft.Op{Bufs: b.pieces(), Flags: flags}
 	}
-	if len(b.layout) == 1 {
-		return weft.Op{Buf: b.bytes(), Flags: flags}
-	}
-	return weft.Op{Bufs: b.pieces(), Flags: flags}
+	buf, device := b.Part(b.bytes()).Operand()
+	return weft.Op{Buf: buf, Device: device, Flags: flags}
 }
 
 // fill puts data in the pieces, and blanks all the rest.
 func (b buffer) fill(data []byte) {
 	at := 0
 	for _, e := range b.layout {
-		erase(b.mem[at:e.offset])
-		n := copy(b.mem[e.offset:][:e.len], data)
+		erase(b.Host[at:e.offset])
+		n := copy(b.Host[e.offset:][:e.len], data)
 		at, data = e.offset+n, data[n:]
 	}
-	erase(b.mem[at:])
+	erase(b.Host[at:])
 }
 
 // verify fails unless b is as fill would leave it.
 func (b buffer) verify(data []byte) error {
 	at, done := 0, 0
 	for _, e := range b.layout {
-		if err := verifyBlank(b.mem[at:e.offset], done); err != nil {
+		if err := verifyBlank(b.Host[at:e.offset], done); err != nil {
 			return err
 		}
 		want := data[done:min(done+e.len, len(data))]
-		if err := sample.Compare(b.mem[e.offset:][:len(want)], want, done, len(data)); err != nil {
+		if err := sample.Compare(b.Host[e.offset:][:len(want)], want, done, len(data)); err != nil {
 			return err
 		}
 		at, done = e.offset+len(want), done+len(want)
 	}
-	return verifyBlank(b.mem[at:], done)
+	return verifyBlank(b.Host[at:], done)
 }
 
 // verifyBlank checks a gap that follows so many bytes of data.
 func verifyBlank(gap []byte, after int) error {
-	for at := 0; at < len(gap); at += len(blanks) {
-		got := gap[at:min(at+len(blanks), len(gap))]
-		if i := sample.FirstDifference(got, blanks[:len(got)]); i >= 0 {
-			return fmt.Errorf("byte %d of the guard after %d bytes of data was overwritten with %#02x", at+i, after, got[i])
-		}
+	if i := sample.FirstUntiled(gap, []byte{blank}); i >= 0 {
+		return fmt.Errorf("byte %d of the guard after %d bytes of data was overwritten with %#02x", i, after, gap[i])
 	}
 	return nil
 }

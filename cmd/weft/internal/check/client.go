@@ -2,8 +2,8 @@ package check
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"net"
 	"strings"
 	"time"
 
@@ -47,7 +47,11 @@ func NewClient(ctx context.Context, conn control.Conn, timeout time.Duration) (*
 		return nil, err
 	}
 	c := &Client{session: newSession(conn), timeout: timeout, offers: map[weft.EndpointType]weft.Info{}}
-	c.route = func(announced weft.Address) (weft.Address, error) { return reach(server, announced) }
+	c.route = func(announced weft.Address) (weft.Address, error) {
+		// Only its port counts: a server with many interfaces cannot tell which one we reach.
+		_, port, _ := net.SplitHostPort(announced.Name())
+		return onHostOf(server.Provider(), server, port, announced.Name())
+	}
 	infos, err := weft.GetInfo(weft.Info{Provider: c.provider, Src: conn.Endpoint.Info().Src})
 	if err != nil {
 		return nil, err
@@ -117,8 +121,3 @@ type lackError string
 func (e lackError) Error() string { return string(e) }
 
 const errNoDescriptors = lackError("no wait descriptors")
-
-func isLack(err error) bool {
-	_, ok := errors.AsType[lackError](err)
-	return ok
-}

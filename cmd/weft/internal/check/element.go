@@ -77,12 +77,6 @@ func newElement[T weft.Number](values []T, less func(a, b T) bool) *element {
 
 // apply returns what becomes of x, and leaves it alone if op is bitwise.
 func apply[T weft.Number](op weft.AtomicOp, x, v, c T, less func(a, b T) bool) T {
-	choose := func(condition bool, yes, no T) T {
-		if condition {
-			return yes
-		}
-		return no
-	}
 	switch op {
 	case weft.AtomicSum:
 		return x + v
@@ -90,32 +84,25 @@ func apply[T weft.Number](op weft.AtomicOp, x, v, c T, less func(a, b T) bool) T
 		return x - v
 	case weft.AtomicProd:
 		return x * v
-	case weft.AtomicLOr:
-		return choose(x == 0 && v == 0, 0, 1)
-	case weft.AtomicLAnd:
-		return choose(x == 0 || v == 0, 0, 1)
-	case weft.AtomicLXor:
-		return choose((x == 0) == (v == 0), 0, 1)
-	case weft.AtomicWrite:
+	case weft.AtomicLOr, weft.AtomicLAnd, weft.AtomicLXor:
+		return logical[T](op, x != 0, v != 0)
+	}
+	replaced := [weft.AtomicDiff]bool{
+		weft.AtomicWrite: true, weft.AtomicMin: less(v, x), weft.AtomicMax: less(x, v),
+		weft.AtomicCSwap: c == x, weft.AtomicCSwapLT: less(c, x), weft.AtomicCSwapGT: less(x, c),
+		weft.AtomicCSwapNE: c != x, weft.AtomicCSwapGE: !less(c, x), weft.AtomicCSwapLE: !less(x, c),
+	}
+	if replaced[op] {
 		return v
-	case weft.AtomicMin:
-		return choose(less(v, x), v, x)
-	case weft.AtomicMax:
-		return choose(less(x, v), v, x)
-	case weft.AtomicCSwap:
-		return choose(c == x, v, x)
-	case weft.AtomicCSwapNE:
-		return choose(c == x, x, v)
-	case weft.AtomicCSwapLE:
-		return choose(less(x, c), x, v)
-	case weft.AtomicCSwapLT:
-		return choose(less(c, x), v, x)
-	case weft.AtomicCSwapGE:
-		return choose(less(c, x), x, v)
-	case weft.AtomicCSwapGT:
-		return choose(less(x, c), v, x)
 	}
 	return x
+}
+
+func logical[T weft.Number](op weft.AtomicOp, x, v bool) T {
+	if [...]bool{weft.AtomicLOr: x || v, weft.AtomicLAnd: x && v, weft.AtomicLXor: x != v}[op] {
+		return 1
+	}
+	return 0
 }
 
 // applyBitwise is apply for one byte, and leaves it alone unless op is bitwise.

@@ -31,7 +31,9 @@ func (s *side) connect() error {
 }
 
 func (s *side) makeLink(kind linkKind) error {
-	src, err := beside(s.conn.Endpoint)
+	// It is as reachable as the control's endpoint, and no more so.
+	info := s.conn.Endpoint.Info()
+	src, err := onHostOf(info.Provider, info.Src, "0", "")
 	if err != nil {
 		return err
 	}
@@ -63,38 +65,19 @@ func (s *side) accept(l *control.Link) error {
 		s.tell(note{Addr: addr})
 		return s.err
 	}
-	if l.Connected() {
-		return l.Accept(s.ctx, announce)
-	}
-	if err := announce(l.Endpoint.Addr()); err != nil {
-		return err
-	}
-	greeting, err := l.Endpoint.RecvOp(s.ctx, new(weft.Op))
-	if err != nil {
-		return err
-	}
-	addr, err := l.Endpoint.PeerAddr(greeting.From)
-	if err != nil {
-		return err
-	}
-	return l.Reach(s.ctx, addr)
+	return l.Accept(s.ctx, announce, func() (weft.Address, error) {
+		greeting, err := l.Endpoint.RecvOp(s.ctx, new(weft.Op))
+		if err != nil {
+			return weft.Address{}, err
+		}
+		return l.Endpoint.PeerAddr(greeting.From)
+	})
 }
 
-// beside returns where to open another endpoint that is as reachable as ep, and no more so.
-func beside(ep *weft.Endpoint) (weft.Address, error) {
-	info := ep.Info()
-	if host, _, err := net.SplitHostPort(info.Src.Name()); err == nil {
-		return weft.ParseAddress(info.Provider + "://" + net.JoinHostPort(host, "0"))
+// onHostOf returns the provider's address of a port on addr's host, or of the name if addr has no host.
+func onHostOf(provider string, addr weft.Address, port, name string) (weft.Address, error) {
+	if host, _, err := net.SplitHostPort(addr.Name()); err == nil {
+		name = net.JoinHostPort(host, port)
 	}
-	return weft.ParseAddress(info.Provider + "://")
-}
-
-// reach returns the way to an endpoint that the server has announced. Only its
-// port counts: a server with many interfaces cannot tell which one we reach.
-func reach(server, announced weft.Address) (weft.Address, error) {
-	if host, _, err := net.SplitHostPort(server.Name()); err == nil {
-		_, port, _ := net.SplitHostPort(announced.Name())
-		return weft.ParseAddress(server.Provider() + "://" + net.JoinHostPort(host, port))
-	}
-	return announced, nil
+	return weft.ParseAddress(provider + "://" + name)
 }

@@ -16,8 +16,8 @@ var turnStyles = []style{queue, counter, blocking, selective, deliveryComplete, 
 func inRounds(first, last script) script {
 	repeat := func(parts ...func(*side)) func(*side) {
 		return func(s *side) {
-			for used := s.memory.used; s.round <= lastRound && s.err == nil; s.round++ {
-				s.memory.used = used
+			for used := s.used; s.round <= lastRound && s.err == nil; s.round++ {
+				s.used = used
 				parts[s.round/lastRound](s)
 				s.await()
 			}
@@ -45,27 +45,23 @@ func mappedOperations() (operations []operation) {
 	add("read-segments-mapped", read(mapped|scattered), allStyles, sizes...)
 	add("read-again", read(0), allStyles, all...)
 
-	for name, u := range updates {
+	for _, u := range updates() {
 		// The arithmetic is the target's own, so the rarer operations take turns at the types, as the sizes do.
 		turn := u.op == weft.AtomicRead || u.op == weft.AtomicCSwap || (int(u.op)+slices.Index(elements, u.element))%4 == 0
 		if n := u.typ.Size(); turn && u.fetch && u.has(u.op) || u.op == weft.AtomicSum {
 			u.traits = mapped
-			add(name+"-mapped", u.script(), allStyles, []int{n, 3 * n, n, 3 * n, atomicLimit}[len(operations)%5])
+			add(u.name+"-mapped", u.script(), allStyles, []int{n, 3 * n, n, 3 * n, atomicLimit}[len(operations)%5])
 		}
 	}
 
-	for name, r := range refusals {
-		long := 64<<10 + 1
-		if r.flags&weft.Atomic != 0 {
-			long = atomicLimit
-		}
+	for _, r := range refusals() {
 		r.traits = owned
 		first := r.script()
 		if r.name == closedRegion.name {
 			r.traits |= aligned
 			first = write(mapped | aligned) // so that there is a mapping to outlive the region
 		}
-		operations = append(operations, operation{name + "-mapped", []int{8, long}, turnStyles, true, inRounds(first, r.script())})
+		operations = append(operations, operation{r.title() + "-mapped", []int{8, r.long}, turnStyles, true, inRounds(first, r.script())})
 	}
 	return operations
 }

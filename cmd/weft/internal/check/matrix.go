@@ -72,9 +72,7 @@ func sizesUpTo(limit int) (sizes []int) {
 }
 
 // Matrix returns every case of host memory. The caller must not change them.
-func Matrix() []*Case { return matrix() }
-
-var matrix = sync.OnceValue(func() []*Case {
+var Matrix = sync.OnceValue(func() []*Case {
 	return casesOf(slices.Concat(messageOperations(), accessOperations(), atomicOperations(), refusalOperations(), mappedOperations(), transferOperations()))
 })
 

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/weft-fabric/weft"
+	"github.com/weft-fabric/weft/cmd/weft/internal/buffers"
 )
 
 func TestNamesAreTheirOwnPatterns(t *testing.T) {
@@ -92,15 +93,15 @@ func TestWhatIsNotOfferedIsSkipped(t *testing.T) {
 
 func TestVerifyNoticesEveryByte(t *testing.T) {
 	l, data := newLayout(1, 100, 4, 1), payload(1, 90)
-	b := buffer{layout: l, mem: make([]byte, l.span())}
+	b := buffer{l, buffers.Buffer{Host: make([]byte, l.span())}}
 	if b.fill(data); b.verify(data) != nil {
 		t.Fatal(b.verify(data))
 	}
-	for i := range b.mem {
-		if b.mem[i]++; b.verify(data) == nil {
+	for i := range b.Host {
+		if b.Host[i]++; b.verify(data) == nil {
 			t.Errorf("a change at %d went unnoticed", i)
 		}
-		b.mem[i]--
+		b.Host[i]--
 	}
 }
 

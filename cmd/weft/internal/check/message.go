@@ -88,7 +88,7 @@ func (t traits) receive(s *side) {
 	}
 	room := s.buffer(newLayout(^s.seed, size, pieces, 1), nil, t)
 	op := room.op(t.kind())
-	if pieces == 1 && !room.onDevice() {
+	if pieces == 1 && !room.OnDevice() {
 		want.Buf = op.Buf[:want.Len]
 	}
 	if t&tagged != 0 {

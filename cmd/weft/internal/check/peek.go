@@ -66,7 +66,7 @@ func probe(s *side) {
 	pending, err := s.ep.Probe(s.ctx, s.peer, s.tag(peeked), 0)
 	s.check("probe", compare(weft.Completion{Message: pending.Message, Err: err}, want))
 	redeem := func(ctx context.Context, op *weft.Op) (weft.Message, error) {
-		if room.onDevice() {
+		if room.OnDevice() {
 			return pending.RecvDevice(ctx, op.Device)
 		}
 		return pending.Recv(ctx, op.Buf)

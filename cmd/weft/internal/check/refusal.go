@@ -24,47 +24,41 @@ var (
 	}
 )
 
+// A verb is a kind of access.
+type verb struct {
+	word  string
+	flags weft.Flags // of its completion
+	needs weft.Caps
+	sizes []int // at which it is refused: whole, copied or not, and offered first on each transport
+	long  int   // the one of those that a mapped region has beside the first
+}
+
+var (
+	writing  = verb{"write", weft.RMA | weft.Write, writeCaps, []int{8, 8<<10 + 1, 64<<10 + 1, 1<<20 + 1}, 64<<10 + 1}
+	reading  = verb{"read", weft.RMA | weft.Read, readCaps, writing.sizes, writing.long}
+	updating = verb{"atomic", weft.Atomic | weft.Read, atomicCaps, []int{8, atomicLimit}, atomicLimit}
+)
+
 // A refusal is an access that is to fail, and change nothing at either side.
 type refusal struct {
 	fault
-	flags  weft.Flags // of its completion
+	verb
 	traits traits
 }
 
-// refusals yields each one with its name.
-func refusals(yield func(string, refusal) bool) {
-	const atomic = weft.Atomic | weft.Read
+func refusals() (all []refusal) {
 	for _, f := range faults {
-		if !yield("refuse-write-"+f.name, refusal{f, weft.RMA | weft.Write, 0}) ||
-			!yield("refuse-read-"+f.name, refusal{f, weft.RMA | weft.Read, 0}) ||
-			!yield("refuse-atomic-"+f.name, refusal{f, atomic, 0}) {
-			return
-		}
+		all = append(all, refusal{f, writing, 0}, refusal{f, reading, 0}, refusal{f, updating, 0})
 	}
-	yield("refuse-atomic-"+misaligned.name, refusal{misaligned, atomic, 0})
+	return append(all, refusal{misaligned, updating, 0})
 }
 
-// needs returns the capabilities that r's access takes.
-func (r refusal) needs() weft.Caps {
-	switch {
-	case r.flags&weft.Atomic != 0:
-		return atomicCaps
-	case r.flags&weft.Read != 0:
-		return readCaps
-	}
-	return writeCaps
-}
-
-func (r refusal) script() script { return script{r.needs(), r.initiate, r.serve} }
+func (r refusal) title() string  { return "refuse-" + r.word + "-" + r.name }
+func (r refusal) script() script { return script{r.needs, r.initiate, r.serve} }
 
 func refusalOperations() (operations []operation) {
-	for name, r := range refusals {
-		// Whole, copied or not, and offered first on each transport.
-		sizes := []int{8, 8<<10 + 1, 64<<10 + 1, 1<<20 + 1}
-		if r.flags&weft.Atomic != 0 {
-			sizes = []int{8, atomicLimit}
-		}
-		operations = append(operations, operation{name, sizes, allStyles, false, r.script()})
+	for _, r := range refusals() {
+		operations = append(operations, operation{r.title(), r.sizes, allStyles, false, r.script()})
 	}
 	return operations
 }

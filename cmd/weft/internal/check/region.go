@@ -11,7 +11,7 @@ type region struct {
 // expose makes a region of b but for its outer guards, so that its last piece ends with
 // the region.
 func (s *side) expose(b buffer, rights weft.Flags, t traits) weft.RemoteRegion {
-	return s.exposePart(0, b, b.mem[guard:len(b.mem)-guard], rights, t)
+	return s.exposePart(0, b, b.Host[guard:len(b.Host)-guard], rights, t)
 }
 
 // exposePart has the case's region i hold mem, which is a part of b, and makes it unless an earlier round has.
@@ -22,15 +22,11 @@ func (s *side) exposePart(i int, b buffer, mem []byte, rights weft.Flags, t trai
 	if i == len(s.regions) {
 		var r region
 		var err error
-		opts := &weft.RegionOptions{Virtual: t&virtual != 0}
-		switch {
-		case t&owned != 0:
+		if t&owned != 0 {
 			r.Region, err = s.ep.Domain().AllocRegion(max(len(mem), 1), rights)
 			r.mirror = mem
-		case b.onDevice():
-			r.Region, err = s.ep.Domain().RegisterDevice(b.twin(mem), rights, opts)
-		default:
-			r.Region, err = s.ep.Domain().Register(mem, rights, opts)
+		} else {
+			r.Region, err = b.Part(mem).Register(s.ep.Domain(), rights, &weft.RegionOptions{Virtual: t&virtual != 0})
 		}
 		if s.check("make region", err); err == nil {
 			s.regions = append(s.regions, r)

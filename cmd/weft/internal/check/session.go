@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"github.com/weft-fabric/weft"
+	"github.com/weft-fabric/weft/cmd/weft/internal/buffers"
 	"github.com/weft-fabric/weft/cmd/weft/internal/control"
+	"github.com/weft-fabric/weft/cuda"
 )
 
 // listenAfter is when a case that is not over starts to listen for the other
@@ -29,11 +31,12 @@ type session struct {
 	provider string
 	serial   int
 	links    map[linkKind]*control.Link
-	memory   memory
+	slabs    map[slabKind]buffers.Buffer
+	store    buffers.Store
 }
 
 func newSession(conn control.Conn) *session {
-	return &session{conn: conn, provider: conn.Endpoint.Info().Provider, links: map[linkKind]*control.Link{}}
+	return &session{conn: conn, provider: conn.Endpoint.Info().Provider, links: map[linkKind]*control.Link{}, slabs: map[slabKind]buffers.Buffer{}}
 }
 
 func (s *session) closeLinks() {
@@ -45,7 +48,32 @@ func (s *session) closeLinks() {
 
 func (s *session) close() {
 	s.closeLinks()
-	s.memory.free()
+	s.store.Free()
+	clear(s.slabs)
+}
+
+// slabSize holds the buffers of any one case.
+const slabSize = 2*largest + 1<<20
+
+type slabKind struct{ shared, onDevice bool }
+
+// slab returns the memory for the buffers of one case after another, which spares each the page faults.
+func (s *session) slab(kind slabKind) (b buffers.Buffer, err error) {
+	if b, ok := s.slabs[kind]; ok {
+		return b, nil
+	}
+	if !kind.onDevice {
+		b.Host, err = s.store.Host(slabSize, kind.shared)
+	} else if b, err = s.slab(slabKind{}); err == nil {
+		if _, err := cuda.Devices(); err != nil {
+			return b, lackError(err.Error())
+		}
+		b, err = s.store.Device(b.Host)
+	}
+	if err == nil {
+		s.slabs[kind] = b
+	}
+	return b, err
 }
 
 // play does this side's part in a case, and trades verdicts. An error means that

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hash/fnv"
 	"io"
+	"slices"
 	"sync"
 
 	"github.com/weft-fabric/weft"
@@ -33,6 +34,7 @@ type side struct {
 	calls    sync.WaitGroup       // blocking ones under way
 	returned chan error           // how each of those went
 
+	used     int      // of each slab
 	round    int      // of a script that has several
 	regions  []region // these last from round to round
 	transfer *weft.Transfer
@@ -42,7 +44,6 @@ type count struct{ successes, failures uint64 }
 
 func newSide(ctx context.Context, s *session, c *Case) *side {
 	s.serial++
-	s.memory.used = 0
 	hash := fnv.New64a()
 	_, _ = io.WriteString(hash, c.Name("")) // it cannot fail
 	return &side{Case: c, session: s, ctx: ctx, seed: hash.Sum64(), counts: map[weft.Flags]count{}}
@@ -65,7 +66,8 @@ func (s *side) run() verdict {
 	if errors.Is(s.err, errOtherSide) {
 		return verdict{}
 	}
-	return verdict{control.StatusOf(s.err), isLack(s.err), errors.Is(s.err, errTimedOut)}
+	_, lacks := errors.AsType[lackError](s.err)
+	return verdict{control.StatusOf(s.err), lacks, errors.Is(s.err, errTimedOut)}
 }
 
 // release takes the case's memory back from all that may use it but posted
@@ -112,22 +114,25 @@ func (s *side) remoteData() uint64 { return s.seed >> (64 - 8*s.ep.Info().Domain
 // layout returns that of the case's data in n pieces.
 func (s *side) layout(n int) layout { return newLayout(s.seed, s.Size, n, 1) }
 
-// buffer returns one that starts with data, and is otherwise blank.
+// buffer returns one that starts with data, and is otherwise blank. It starts on a multiple of 8.
 func (s *side) buffer(l layout, data []byte, t traits) buffer {
-	at := s.memory.used
-	mem, err := s.memory.take(l.span(), t&allocated != 0)
-	b := buffer{layout: l, mem: mem}
-	if s.check("allocate", err) && s.usesDevice() && t&onHost == 0 {
-		b.device, err = s.memory.onDevice(at, len(mem))
-		s.check("allocate", err)
-	}
+	slab, err := s.slab(slabKind{shared: t&allocated != 0, onDevice: s.usesDevice() && t&onHost == 0})
+	s.check("allocate", err)
+	b := buffer{l, slab.Part(slab.Host[s.used:][:l.span()])}
+	b.Host, s.used = slices.Clip(b.Host), s.used+(l.span()+7)&^7
 	s.fill(b, data)
 	return b
 }
 
+// fill is that of b, wherever it is.
+func (s *side) fill(b buffer, data []byte) {
+	b.fill(data)
+	s.check("copy to the device", b.Upload())
+}
+
 // verify checks that b starts with data, and is otherwise blank.
 func (s *side) verify(what string, b buffer, data []byte) {
-	if s.download(b); s.err == nil {
+	if s.check("copy from the device", b.Download()) {
 		s.check(what, b.verify(data))
 	}
 }

@@ -22,21 +22,14 @@ var (
 	onlyBlocking    = allStyles[6:]
 )
 
+var levels = map[style]weft.Flags{selective: weft.Report, injectComplete: weft.InjectComplete, transmitComplete: weft.TransmitComplete, deliveryComplete: weft.DeliveryComplete}
+
 // flags returns what the style adds to an operation that counts as the event.
 func (s style) flags(event weft.Flags) weft.Flags {
-	switch {
-	case s == selective:
-		return weft.Report
-	case event == weft.Recv:
-		return 0
-	case s == injectComplete:
-		return weft.InjectComplete
-	case s == transmitComplete:
-		return weft.TransmitComplete
-	case s == deliveryComplete:
-		return weft.DeliveryComplete
+	if event == weft.Recv {
+		return levels[s] & weft.Report
 	}
-	return 0
+	return levels[s]
 }
 
 // binding returns the simplest style whose endpoints serve s too.

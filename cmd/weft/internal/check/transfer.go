@@ -9,7 +9,7 @@ import (
 	"github.com/weft-fabric/weft"
 )
 
-// A transfer is a read or write of a list of blocks. Of its refusal only the flags and traits count, unless that has a fault.
+// A transfer is a read or write of a list of blocks. Of its refusal only the verb and traits count, unless that has a fault.
 type transfer struct {
 	shape shape
 	grain
@@ -28,25 +28,22 @@ var (
 func transferOperations() (operations []operation) {
 	add := func(name string, t transfer, sizes []int) {
 		for _, suffix := range []string{"", "-mapped"} {
-			s := script{t.refusal.needs(), t.initiate, t.serve}
+			s := script{t.refusal.needs, t.initiate, t.serve}
 			operations = append(operations, operation{name + suffix, sizes, turnStyles, true, inRounds(s, s)})
 			t.refusal.traits = owned
 		}
 	}
-	for _, way := range []weft.Flags{weft.Write, weft.Read} {
-		verb, r := "write", refusal{flags: weft.RMA | way}
-		if way == weft.Read {
-			verb = "read"
-		}
+	for _, v := range []verb{writing, reading} {
+		r := refusal{verb: v}
 		for _, shape := range []shape{whole, picked, paired, strided} {
 			for _, g := range grains {
-				add(fmt.Sprintf("transfer-%s-%s-%s", verb, shape, g.name), transfer{shape, g, r}, g.sizes)
+				add(fmt.Sprintf("transfer-%s-%s-%s", v.word, shape, g.name), transfer{shape, g, r}, g.sizes)
 			}
 		}
 		for i, f := range blockFaults {
 			r.fault = f
 			// The target checks a transfer that is one access, and the initiator one that is several.
-			add("refuse-transfer-"+verb+"-"+f.name, transfer{[]shape{whole, picked}[i%2], grains[0], r}, []int{20, 7 * 600})
+			add("refuse-transfer-"+v.word+"-"+f.name, transfer{[]shape{whole, picked}[i%2], grains[0], r}, []int{20, 7 * 600})
 		}
 	}
 	return operations
@@ -120,7 +117,7 @@ func (t transfer) serve(s *side) {
 		if i == p.regions-1 {
 			rights = t.refusal.rights()
 		}
-		regions[i] = s.exposePart(i, b, b.mem[p.start(i):p.start(i+1)], rights, t.refusal.traits)
+		regions[i] = s.exposePart(i, b, b.Host[p.start(i):p.start(i+1)], rights, t.refusal.traits)
 	}
 	if t.fails(s) && t.refusal.name == closedRegion.name {
 		s.closeRegion(p.regions - 1)

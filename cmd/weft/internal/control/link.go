@@ -72,7 +72,7 @@ func (l *Link) open(info weft.Info, o LinkOptions) error {
 	return cmp.Or(err, l.Endpoint.BindAddressVector(av), l.Endpoint.Enable())
 }
 
-// Connected reports whether l's endpoint is MSG, so that one side has to [Link.Accept].
+// Connected reports whether l's endpoint is MSG, so that its peer need not learn its address.
 func (l *Link) Connected() bool { return l.events != nil }
 
 // Reach makes the endpoint at addr l's peer. Only a MSG endpoint connects at once, and waits for that.
@@ -85,8 +85,19 @@ func (l *Link) Reach(ctx context.Context, addr weft.Address) (err error) {
 	return err
 }
 
-// Accept announces where a MSG endpoint can be reached, and waits until it has been.
-func (l *Link) Accept(ctx context.Context, announce func(weft.Address) error) error {
+// Accept is the other side of [Link.Reach]. It announces where l can be reached. A MSG endpoint then waits until it
+// has been, and any other takes the peer whose address learn returns.
+func (l *Link) Accept(ctx context.Context, announce func(weft.Address) error, learn func() (weft.Address, error)) error {
+	if !l.Connected() {
+		if err := announce(l.Endpoint.Addr()); err != nil {
+			return err
+		}
+		peer, err := learn()
+		if err != nil {
+			return err
+		}
+		return l.Reach(ctx, peer)
+	}
 	listener, err := weft.NewPassiveEndpoint(l.Endpoint.Info(), nil)
 	if err != nil {
 		return err

@@ -64,21 +64,19 @@ func (s *session) connect(ctx context.Context) (err error) {
 	if s.link, err = control.NewLink(info, control.LinkOptions{}); err != nil {
 		return err
 	}
-	peer := s.Hints.Dest
-	if !s.link.Connected() {
+	if !s.isClient() {
+		return s.link.Accept(ctx, s.channel.writeName, s.readName)
+	} else if !s.link.Connected() {
 		err = s.channel.writeName(s.link.Endpoint.Addr())
 	}
-	switch {
-	case err != nil:
-		return err
-	case s.isClient():
-	case s.link.Connected():
-		return s.link.Accept(ctx, s.channel.writeName)
-	default:
-		if peer, err = s.channel.readName(); err != nil {
-			return err
-		}
+	return cmp.Or(err, s.link.Reach(ctx, s.Hints.Dest))
+}
+
+// readName returns the client's.
+func (s *session) readName() (weft.Address, error) {
+	peer, err := s.channel.readName()
+	if err == nil {
 		s.Log.Printf("the client is %s", peer)
 	}
-	return s.link.Reach(ctx, peer)
+	return peer, err
 }

@@ -1,7 +1,6 @@
 package pingpong
 
 import (
-	"bytes"
 	"fmt"
 
 	"github.com/weft-fabric/weft/cmd/weft/internal/sample"
@@ -23,11 +22,9 @@ type payload struct {
 }
 
 func newPayload(maxSize int, check bool) payload {
-	p := payload{check: check, room: make([]byte, maxSize)}
+	p := payload{check: check, source: make([]byte, maxSize+len(alphabet)), room: make([]byte, maxSize)}
 	if check {
-		p.source = bytes.Repeat([]byte(alphabet), maxSize/len(alphabet)+2)
-	} else {
-		p.source = make([]byte, maxSize+len(alphabet))
+		sample.Tile(p.source, []byte(alphabet))
 	}
 	return p
 }

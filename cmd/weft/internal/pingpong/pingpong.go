@@ -91,14 +91,14 @@ func Run(ctx context.Context, cfg Config) (err error) {
 	s.channel = newChannel(ctx, conn, cancel)
 	s.watchdog = startWatchdog(ctx, slices.Max(s.Sizes), cancel)
 
-	if err = s.connect(ctx); err == nil {
+	if err = s.connect(ctx); s.link != nil {
+		defer s.link.Close()
+	}
+	if err == nil {
 		err = s.exchange(ctx)
 	}
 	if err != nil && ctx.Err() != nil {
-		err = context.Cause(ctx)
-	}
-	if s.link != nil {
-		s.link.Close()
+		return context.Cause(ctx)
 	}
 	return err
 }
@@ -228,18 +228,8 @@ func (s *session) finish(ctx context.Context) error {
 	out, in := s.op([]byte(fin)), s.op(make([]byte, len(fin)))
 	out.Peer, out.Flags = s.link.Peer, out.Flags|weft.TransmitComplete
 	// Both send at once, and neither may depend on the other's buffering.
-	if err := s.link.Endpoint.PostRecv(&in); err != nil {
-		return err
-	}
-	if err := s.link.Endpoint.SendOp(ctx, &out); err != nil {
+	if _, err := s.link.Endpoint.SendRecv(ctx, &out, &in); err != nil {
 		return fmt.Errorf("take leave: %w", err)
-	}
-	var done [1]weft.Completion
-	if _, err := s.link.Endpoint.CompletionQueue().Wait(ctx, done[:]); err != nil {
-		return err
-	}
-	if done[0].Err != nil {
-		return fmt.Errorf("take leave: %w", done[0].Err)
 	}
 	return nil
 }

@@ -14,6 +14,25 @@ func Noise(n int) []byte {
 	return b
 }
 
+// Tile fills b with unit, over and over, and returns it.
+func Tile(b, unit []byte) []byte {
+	for filled := copy(b, unit); filled < len(b); filled *= 2 {
+		copy(b[filled:], b[:filled])
+	}
+	return b
+}
+
+// FirstUntiled returns the first place at which b is not what Tile makes of unit, or -1.
+func FirstUntiled(b, unit []byte) int {
+	n := min(len(b), len(unit))
+	if i := FirstDifference(b[:n], unit[:n]); i >= 0 {
+		return i
+	} else if i := FirstDifference(b[n:], b[:len(b)-n]); i >= 0 {
+		return n + i
+	}
+	return -1
+}
+
 // FirstDifference compares slices of one length, and returns -1 if they are equal.
 func FirstDifference(got, want []byte) int {
 	if bytes.Equal(got, want) {

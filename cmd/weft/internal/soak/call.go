@@ -75,9 +75,10 @@ func (m *member) start(ctx context.Context, c call) func() outcome {
 		msg, err := c.block(ctx, m.ep)
 		done <- weft.Completion{Message: msg, Err: err}
 	} else {
-		c.Context = m.posted.add(done)
+		c.Context = m.contexts.Add(1)
+		m.waiting.Store(c.Context, done)
 		if err := c.post(m.ep); err != nil {
-			m.posted.take(c.Context) <- weft.Completion{Err: err}
+			m.complete(weft.Completion{Context: c.Context, Err: err})
 		}
 	}
 	spare := context.AfterFunc(ctx, func() { _ = m.ep.Cancel(c.Context) }) // it may be too late
@@ -111,11 +112,15 @@ func (m *member) reap() {
 			return
 		}
 		for _, c := range batch[:n] {
-			if done := m.posted.take(c.Context); done != nil {
-				done <- c
-			} else {
-				m.fault(Repeated, m.self, fmt.Sprintf("a completion for no operation under way: %s, error %v", c.Flags, c.Err))
-			}
+			m.complete(c)
 		}
+	}
+}
+
+func (m *member) complete(c weft.Completion) {
+	if done, ok := m.waiting.LoadAndDelete(c.Context); ok {
+		done.(chan weft.Completion) <- c
+	} else {
+		m.fault(Repeated, m.self, fmt.Sprintf("a completion for no operation under way: %s, error %v", c.Flags, c.Err))
 	}
 }

@@ -16,22 +16,16 @@ import (
 // budget is small, so that senders run short of credit now and then.
 const budget = 1 << 20
 
-// Hints returns what a member's endpoint must offer.
-func Hints() weft.Info {
-	return weft.Info{
-		Caps:     weft.CapTagged | weft.CapDirectedRecv | weft.CapSource | weft.CapRMA | weft.CapAtomic,
-		Endpoint: weft.EndpointAttr{Type: weft.RDM},
-		Rx:       weft.RxAttr{TotalBufferedRecv: budget},
-	}
-}
-
 // A member is one process of a soak.
 type member struct {
-	ep     *weft.Endpoint
-	rails  int
-	self   id
-	order  atomic.Pointer[order] // the latest
-	posted postings
+	ep    *weft.Endpoint
+	rails int
+	self  id
+	order atomic.Pointer[order] // the latest
+
+	// Who waits for each posted operation. No context is 0 or used twice.
+	contexts atomic.Uint64
+	waiting  sync.Map // of a context to a chan weft.Completion
 
 	// tamper lets tests put faults between the checks and the endpoint.
 	tamper func(*call)
@@ -71,14 +65,24 @@ func (m *member) serve(ctx context.Context, addr weft.Address, orders io.Reader,
 }
 
 // open is patient, since the system may have lent a dead member's port to somebody's connection.
-func open(addr weft.Address, rails int) (*weft.Endpoint, error) {
-	info := Hints()
-	info.Src = addr
-	for tries := 50; ; tries-- {
-		ep, err := weft.OpenEndpoint(info, &weft.Config{Linger: -1, Rails: railNames(rails)})
-		if _, hasPort := addr.AddrPort(); tries == 0 || !hasPort || !errors.Is(err, weft.ErrAddrInUse) {
-			return ep, err
-		}
+func open(addr weft.Address, rails int) (ep *weft.Endpoint, err error) {
+	info := weft.Info{
+		Caps:     weft.CapTagged | weft.CapDirectedRecv | weft.CapSource | weft.CapRMA | weft.CapAtomic,
+		Src:      addr,
+		Endpoint: weft.EndpointAttr{Type: weft.RDM},
+		Rx:       weft.RxAttr{TotalBufferedRecv: budget},
+	}
+	_, hasPort := addr.AddrPort()
+	insist(func() bool {
+		ep, err = weft.OpenEndpoint(info, &weft.Config{Linger: -1, Rails: railNames(rails)})
+		return !hasPort || !errors.Is(err, weft.ErrAddrInUse)
+	})
+	return ep, err
+}
+
+// insist tries for about five seconds.
+func insist(try func() (over bool)) {
+	for tries := 50; !try() && tries > 0; tries-- {
 		time.Sleep(tick)
 	}
 }

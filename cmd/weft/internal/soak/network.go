@@ -4,7 +4,8 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
-	"sync/atomic"
+	"os/exec"
+	"strings"
 	"time"
 
 	"github.com/weft-fabric/weft"
@@ -19,7 +20,24 @@ type network struct {
 	switches *namespace
 	hosts    [Members]*namespace
 	rails    int
-	cuts     atomic.Int64
+	cuts     int
+	err      error // the first, which leaves the later steps nothing to do
+}
+
+// A namespace is a network namespace, which a thread holds until its calls end. What that starts is in it too.
+type namespace struct {
+	calls  chan func()
+	thread int
+}
+
+// do calls f in n. A nil one stands for this process's own.
+func (n *namespace) do(f func()) {
+	if n == nil {
+		f()
+		return
+	}
+	n.calls <- f
+	n.calls <- func() {} // which is taken once f has returned
 }
 
 // railNames returns those of a member's interfaces.
@@ -30,47 +48,54 @@ func railNames(count int) (names []string) {
 	return names
 }
 
-func newNetwork(rails int) (n *network, err error) {
-	n = &network{rails: rails}
-	if n.switches, err = newNamespace(); err != nil {
-		return nil, err
+func newNetwork(rails int) (*network, error) {
+	n := &network{rails: rails}
+	n.switches, n.err = newNamespace()
+	for i := range rails + 1 {
+		n.ip(n.switches, fmt.Sprintf("link add switch%d up type bridge", i))
 	}
-	for i := 0; i <= rails && err == nil; i++ {
-		err = n.switches.ip(fmt.Sprintf("link add switch%d up type bridge", i))
-	}
-	for seat := 0; seat < Members && err == nil; seat++ {
-		if n.hosts[seat], err = newNamespace(); err == nil {
-			err = n.plugIn(seat)
+	for seat := 0; seat < Members && n.err == nil; seat++ {
+		if n.hosts[seat], n.err = newNamespace(); n.err == nil {
+			n.plugIn(seat)
 		}
 	}
-	if err != nil {
+	if n.err != nil {
 		n.close()
-		return nil, err
+		return nil, n.err
 	}
 	return n, nil
 }
 
-func (n *network) plugIn(seat int) error {
+// ip runs commands of iproute2.
+func (n *network) ip(where *namespace, commands ...string) {
+	if n.err != nil {
+		return
+	}
+	where.do(func() {
+		cmd := exec.Command("ip", "-batch", "-")
+		cmd.Stdin = strings.NewReader(strings.Join(commands, "\n"))
+		if out, err := cmd.CombinedOutput(); err != nil {
+			n.err = fmt.Errorf("ip %s: %w: %s", commands[0], err, strings.TrimSpace(string(out)))
+		}
+	})
+}
+
+func (n *network) plugIn(seat int) {
 	var there, here []string
 	for i := range n.rails + 1 {
 		there = append(there, fmt.Sprintf("link add %s up master switch%d type veth peer name eth%[2]d netns %d", port(seat, i), i, n.hosts[seat].thread))
 		here = append(here, fmt.Sprintf("address add %s/24 dev eth%d", hostIP(seat, i), i), fmt.Sprintf("link set eth%d up", i))
 	}
-	if err := n.switches.ip(there...); err != nil {
-		return err
-	}
-	if err := n.hosts[seat].ip(append(here, "link set lo up")...); err != nil {
-		return err
+	n.ip(n.switches, there...)
+	if n.ip(n.hosts[seat], append(here, "link set lo up")...); n.err != nil {
+		return
 	}
 	// The kernel takes up to a second to report a carrier.
-	return n.hosts[seat].do(func() (err error) {
-		hints := weft.Info{Provider: "tcp", Domain: weft.DomainAttr{Name: "eth0"}}
-		for tries := 50; ; tries-- {
-			if _, err = weft.GetInfo(hints); err == nil || tries == 0 {
-				return err
-			}
-			time.Sleep(tick)
-		}
+	n.hosts[seat].do(func() {
+		insist(func() bool {
+			_, n.err = weft.GetInfo(weft.Info{Provider: "tcp", Domain: weft.DomainAttr{Name: "eth0"}})
+			return n.err == nil
+		})
 	})
 }
 
@@ -78,14 +103,14 @@ func port(seat, rail int) string   { return fmt.Sprintf("port%d-%d", seat, rail)
 func hostIP(seat, rail int) string { return fmt.Sprintf("10.0.%d.%d", rail, seat+1) }
 
 // vex fails one rail after another, until ctx ends.
-func (n *network) vex(ctx context.Context) error {
+func (n *network) vex(ctx context.Context) {
 	wait := func(most time.Duration) {
 		select {
 		case <-time.After(rand.N(most)):
 		case <-ctx.Done():
 		}
 	}
-	for ctx.Err() == nil {
+	for ctx.Err() == nil && n.err == nil {
 		wait(500 * time.Millisecond)
 		seat, rail := rand.N(Members), 1+rand.N(n.rails)
 		where, link, fail, mend := n.switches, "link set "+port(seat, rail), " down", " up"
@@ -95,23 +120,18 @@ func (n *network) vex(ctx context.Context) error {
 		case 1: // it keeps its carrier, and so falls silent
 			fail, mend = " nomaster", fmt.Sprint(" master switch", rail)
 		}
-		if err := where.ip(link + fail); err != nil {
-			return err
+		if n.ip(where, link+fail); n.err == nil {
+			n.cuts++
 		}
-		n.cuts.Add(1)
 		wait(1500 * time.Millisecond)
-		if err := where.ip(link + mend); err != nil {
-			return err
-		}
+		n.ip(where, link+mend)
 	}
-	return nil
 }
 
 func (n *network) close() {
-	n.switches.close()
-	for _, host := range n.hosts {
-		if host != nil {
-			host.close()
+	for _, ns := range append(n.hosts[:], n.switches) {
+		if ns != nil {
+			close(ns.calls)
 		}
 	}
 }

@@ -1,5 +1,7 @@
 package soak
 
+import "slices"
+
 // A Kind is a way to break a promise.
 type Kind string
 
@@ -47,13 +49,8 @@ type Result struct {
 	Memory   Memory       `json:"memory,omitzero"`     // at the end, unless the soak was too short to tell
 }
 
-// FaultCount returns the number of faults of all kinds.
-func (r *Result) FaultCount() (n int) {
-	for _, count := range r.Faults {
-		n += count
-	}
-	return n
-}
-
 // Passed reports that there was no fault and no growth.
-func (r *Result) Passed() bool { return r.FaultCount() == 0 && (r.Memory.Flat || r.Memory == Memory{}) }
+func (r *Result) Passed() bool {
+	faulty := slices.ContainsFunc(Kinds, func(kind Kind) bool { return r.Faults[kind] > 0 })
+	return !faulty && (r.Memory.Flat || r.Memory == Memory{})
+}

@@ -1,7 +1,6 @@
 package soak
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"strings"
@@ -28,14 +27,12 @@ func (s *supervisor) tell(seat int, o order) {
 // callRoll waits until each member has made a new round with each other one, and
 // then measures the anchor. Nobody gets to a new peer before every operation with
 // the dead one has ended, so this finds every hang.
-func (s *supervisor) callRoll(ctx context.Context) error {
+func (s *supervisor) callRoll() {
 	s.announce()
-	if err := s.await(ctx, s.missingRounds); err != nil {
-		return err
-	}
+	s.await(s.missingRounds)
 	had := len(s.samples)
 	s.tell(anchor, order{Measure: true})
-	return s.await(ctx, func() string {
+	s.await(func() string {
 		if len(s.samples) > had {
 			return ""
 		}
@@ -56,29 +53,12 @@ func (s *supervisor) missingRounds() string {
 }
 
 // await handles events until nothing is missing.
-func (s *supervisor) await(ctx context.Context, missing func() string) error {
-	ticker := time.NewTicker(tick)
-	defer ticker.Stop()
-	for waited := time.Duration(0); missing() != ""; {
+func (s *supervisor) await(missing func() string) {
+	done := func() bool { return missing() == "" }
+	for waited := time.Duration(0); s.ctx.Err() == nil && !done(); waited += tick {
 		if waited >= s.Timeout {
-			return s.fatal(ctx, Hung, fmt.Sprintf("not ended after %s: %s", s.Timeout, missing()))
+			s.fault(Hung, fmt.Sprintf("not ended after %s: %s", s.Timeout, missing()))
 		}
-		ticked, err := s.step(ctx, ticker.C)
-		if err != nil {
-			return err
-		}
-		if ticked {
-			waited += tick
-		}
-	}
-	return nil
-}
-
-// pass handles events for a while.
-func (s *supervisor) pass(ctx context.Context, d time.Duration) error {
-	for timer := time.After(d); ; {
-		if over, err := s.step(ctx, timer); over || err != nil {
-			return err
-		}
+		s.handleUntil(tick, done)
 	}
 }

@@ -9,7 +9,6 @@ package soak
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -32,11 +31,11 @@ type Config struct {
 	Progress func(*Result)
 }
 
-// errFatal ends a soak after a fault that has been reported.
-var errFatal = errors.New("the soak cannot go on")
-
+// A supervisor's steps do nothing once its context has ended, which a fatal fault sees to.
 type supervisor struct {
 	Config
+	ctx     context.Context
+	stop    context.CancelFunc
 	result  Result
 	began   time.Time
 	samples []Usage
@@ -57,69 +56,62 @@ func Run(ctx context.Context, cfg Config) (*Result, error) {
 	for _, kind := range Kinds {
 		s.result.Faults[kind] = 0
 	}
-	err := s.run(ctx)
-	if s.result.Memory = trend(s.samples); errors.Is(err, errFatal) {
-		err = nil
-	}
-	return &s.result, err
+	s.ctx, s.stop = context.WithCancel(ctx)
+	defer s.stop()
+	err := s.run()
+	s.result.Memory = trend(s.samples)
+	return &s.result, cmp.Or(err, ctx.Err())
 }
 
-func (s *supervisor) run(ctx context.Context) (err error) {
+func (s *supervisor) run() (err error) {
 	if s.Rails > 0 {
 		if s.network, err = newNetwork(s.Rails); err != nil {
 			return err
 		}
 		defer s.network.close()
 	}
-	var vexed error
-	ctx, cancel := context.WithCancel(ctx)
 	defer func() {
-		cancel()
+		s.stop()
 		for _, p := range s.seats {
 			if p != nil {
 				p.Stop()
 			}
 		}
 		if s.readers.Wait(); s.network != nil {
-			s.result.Cuts, err = int(s.network.cuts.Load()), cmp.Or(vexed, err)
+			s.result.Cuts, err = s.network.cuts, cmp.Or(s.network.err, err)
 		}
 	}()
 	for seat := range Members {
-		if err := s.start(ctx, id(seat), s.Addr); err != nil {
+		if err := s.start(id(seat), s.Addr); err != nil {
 			return err
 		}
 	}
 	if s.network != nil {
-		s.readers.Go(func() { vexed = s.network.vex(ctx) })
+		s.readers.Go(func() { s.network.vex(s.ctx) })
 	}
 	// The roll is called before each kill, which would otherwise cover up a hang.
-	err = s.callRoll(ctx)
-	for i := 0; err == nil && (i == 0 || time.Since(s.began) < s.Duration); i++ {
-		if err = s.disturb(ctx, upsets[i%len(upsets)]); err == nil {
-			err = s.callRoll(ctx)
-		}
+	s.callRoll()
+	for i := 0; s.ctx.Err() == nil && (i == 0 || time.Since(s.began) < s.Duration); i++ {
+		s.disturb(upsets[i%len(upsets)])
+		s.callRoll()
 	}
-	return err
+	return nil
 }
 
 // start starts a process on its seat's host.
-func (s *supervisor) start(ctx context.Context, who id, addr weft.Address) error {
+func (s *supervisor) start(who id, addr weft.Address) (err error) {
 	seat, at := who.seat(), addr.String()
-	var p *child.Process
-	launch := func() (err error) {
-		p, err = child.Start(ctx, append(slices.Clip(s.Args), at)...)
-		return err
-	}
-	onHost := func(f func() error) error { return f() }
+	var host *namespace
 	if s.network != nil {
-		if onHost = s.network.hosts[seat].do; addr == s.Addr {
+		if host = s.network.hosts[seat]; addr == s.Addr {
 			at = addr.Provider() + "://" + hostIP(seat, 0) + ":0"
 		}
 	}
-	if err := onHost(launch); err != nil {
+	var p *child.Process
+	if host.do(func() { p, err = child.Start(s.ctx, append(slices.Clip(s.Args), at)...) }); err != nil {
 		return fmt.Errorf("start %s: %w", who, err)
 	}
 	s.seats[seat], s.order.IDs[seat], s.order.Addrs[seat] = p, who, p.Addr
-	s.readers.Go(func() { s.read(ctx, who, p) })
+	s.readers.Go(func() { s.read(who, p) })
 	return nil
 }

@@ -1,7 +1,6 @@
 package soak
 
 import (
-	"context"
 	"math/rand/v2"
 	"time"
 )
@@ -15,39 +14,35 @@ type upset struct {
 // upsets take turns, so that even a short soak has each. Their victims and times are random.
 var upsets = []upset{{stop: true, kill: true}, {kill: true}, {stop: true}, {kill: true, again: true}}
 
-func (s *supervisor) disturb(ctx context.Context, u upset) error {
-	if err := s.pass(ctx, rand.N(300*time.Millisecond)); err != nil {
-		return err
-	}
-	if p := s.seats[rand.N(Members)]; u.stop && p.Pause() {
+func (s *supervisor) disturb(u upset) {
+	s.handleUntil(rand.N(300*time.Millisecond), nil)
+	if p := s.seats[rand.N(Members)]; u.stop && s.ctx.Err() == nil && p.Pause() {
 		defer p.Resume()
 		s.result.Stops++
-		if err := s.pass(ctx, rand.N(200*time.Millisecond)); err != nil {
-			return err
-		}
-	}
-	if !u.kill {
-		return nil
+		s.handleUntil(rand.N(200*time.Millisecond), nil)
 	}
 	seat := anchor + 1 + rand.N(Members-1)
-	if err := s.replace(ctx, seat); err != nil || !u.again {
-		return err
+	if u.kill {
+		s.replace(seat)
 	}
-	s.announce()
-	if err := s.pass(ctx, rand.N(20*time.Millisecond)); err != nil {
-		return err
+	if u.again {
+		s.announce()
+		s.handleUntil(rand.N(20*time.Millisecond), nil)
+		s.replace(seat)
 	}
-	return s.replace(ctx, seat)
 }
 
 // replace kills a member, and starts its successor at the same address.
-func (s *supervisor) replace(ctx context.Context, seat int) error {
+func (s *supervisor) replace(seat int) {
+	if s.ctx.Err() != nil {
+		return
+	}
 	s.order.IDs[seat] += Members
 	s.seats[seat].Kill()
 	s.result.Kills++
-	if err := s.start(ctx, s.order.IDs[seat], s.order.Addrs[seat]); err != nil {
-		return s.fatal(ctx, Failed, err.Error())
+	if err := s.start(s.order.IDs[seat], s.order.Addrs[seat]); err != nil {
+		s.fault(Failed, err.Error())
+	} else {
+		s.result.Restarts++
 	}
-	s.result.Restarts++
-	return nil
 }

@@ -1,10 +1,47 @@
 package bench
 
 import (
-	"bytes"
+	"cmp"
 
 	"github.com/weft-fabric/weft"
+	"github.com/weft-fabric/weft/cmd/weft/internal/buffers"
 )
+
+// buffer returns n bytes that last until l is closed.
+func (l *link) buffer(n int) []byte {
+	b, err := l.store.Host(n, l.Alloc)
+	l.err = cmp.Or(l.err, err)
+	return b
+}
+
+// place moves op's buffer to the device, if the run is on one, and returns it.
+func (l *link) place(op *weft.Op) buffers.Buffer {
+	b := buffers.Buffer{Host: op.Buf}
+	if l.Memory != "" && l.err == nil {
+		b, l.err = l.store.Device(op.Buf)
+		l.placed = append(l.placed, b)
+	}
+	op.Buf, op.Device = b.Operand()
+	return b
+}
+
+// expose returns the memory of a new region. After a failure it is just memory.
+func (l *link) expose(size int, rights weft.Flags) []byte {
+	if l.Mapped && l.err == nil {
+		// A region that cannot be read is not mapped.
+		if l.region, l.err = l.ep.Domain().AllocRegion(max(size, 1), rights|weft.RemoteRead); l.err == nil {
+			l.remote = l.region.Remote().Slice(0, size)
+			return l.region.Bytes()[:size]
+		}
+	}
+	b := l.place(&weft.Op{Buf: l.buffer(size)})
+	if l.err == nil {
+		if l.region, l.err = b.Register(l.ep.Domain(), rights, nil); l.err == nil {
+			l.remote = l.region.Remote()
+		}
+	}
+	return b.Host
+}
 
 // A pool is the buffers of one direction, end to end. They take turns.
 type pool struct {
@@ -27,15 +64,6 @@ func (l *link) newPool(size, spare, slots int) pool {
 
 func (p *pool) slot(i int) []byte { return p.mem[i%p.slots*p.stride:][:p.stride] }
 
-// phase returns where in the pattern of payloads a message starts. If it varies,
-// a message that is stale or out of order shows.
-func (l *link) phase(turn int) int {
-	if !l.Verify {
-		return 0
-	}
-	return turn % period
-}
-
 // nextSend readies l.tx for its turn, and returns the endpoint to use.
 func (l *link) nextSend() *weft.Endpoint {
 	p, r := &l.out, l.routes[l.out.turn%len(l.routes)]
@@ -50,11 +78,4 @@ func (l *link) nextRecv() *weft.Endpoint {
 	l.rx.Buf, l.rx.Peer, l.rx.Context = p.slot(p.turn), r.peer, uint64(l.phase(p.turn))
 	p.turn++
 	return r.ep
-}
-
-// check verifies one message.
-func (l *link) check(b []byte, phase uint64) {
-	if !bytes.Equal(b, l.model[phase:][:len(b)]) {
-		l.err = checkPayload(b, int(phase))
-	}
 }
