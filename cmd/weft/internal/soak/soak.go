@@ -9,9 +9,9 @@ package soak
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"sync"
 	"time"
 
@@ -26,17 +26,16 @@ type Config struct {
 	Timeout  time.Duration // for a round
 	Rails    int           // unless zero, members have hosts of their own, with so many rails that fail in turn
 
-	// Start starts a process that calls [Serve] with the address.
-	Start    func(context.Context, weft.Address) (*child.Process, error)
+	Args     []string // have this program call [Serve] with the address that follows them
 	Fault    func(Fault)
 	Progress func(*Result)
 }
 
-// errFatal ends a soak after a fault that has been reported.
-var errFatal = errors.New("the soak cannot go on")
-
+// A supervisor's steps do nothing once its context has ended, which a fatal fault sees to.
 type supervisor struct {
 	Config
+	ctx     context.Context
+	stop    context.CancelFunc
 	result  Result
 	began   time.Time
 	samples []Usage
@@ -57,75 +56,62 @@ func Run(ctx context.Context, cfg Config) (*Result, error) {
 	for _, kind := range Kinds {
 		s.result.Faults[kind] = 0
 	}
-	err := s.run(ctx)
-	if s.result.Memory = trend(s.samples); errors.Is(err, errFatal) {
-		err = nil
-	}
-	return &s.result, err
+	s.ctx, s.stop = context.WithCancel(ctx)
+	defer s.stop()
+	err := s.run()
+	s.result.Memory = trend(s.samples)
+	return &s.result, cmp.Or(err, ctx.Err())
 }
 
-func (s *supervisor) run(ctx context.Context) (err error) {
+func (s *supervisor) run() (err error) {
 	if s.Rails > 0 {
 		if s.network, err = newNetwork(s.Rails); err != nil {
 			return err
 		}
 		defer s.network.close()
 	}
-	var vexed error
-	ctx, cancel := context.WithCancel(ctx)
 	defer func() {
-		cancel()
+		s.stop()
 		for _, p := range s.seats {
 			if p != nil {
 				p.Stop()
 			}
 		}
 		if s.readers.Wait(); s.network != nil {
-			s.result.Cuts, err = int(s.network.cuts.Load()), cmp.Or(vexed, err)
+			s.result.Cuts, err = s.network.cuts, cmp.Or(s.network.err, err)
 		}
 	}()
 	for seat := range Members {
-		if err := s.start(ctx, id(seat), s.Addr); err != nil {
+		if err := s.start(id(seat), s.Addr); err != nil {
 			return err
 		}
 	}
 	if s.network != nil {
-		s.readers.Go(func() { vexed = s.network.vex(ctx) })
+		s.readers.Go(func() { s.network.vex(s.ctx) })
 	}
 	// The roll is called before each kill, which would otherwise cover up a hang.
-	err = s.callRoll(ctx)
-	for i := 0; err == nil && (i == 0 || time.Since(s.began) < s.Duration); i++ {
-		if err = s.disturb(ctx, upsets[i%len(upsets)]); err == nil {
-			err = s.callRoll(ctx)
-		}
+	s.callRoll()
+	for i := 0; s.ctx.Err() == nil && (i == 0 || time.Since(s.began) < s.Duration); i++ {
+		s.disturb(upsets[i%len(upsets)])
+		s.callRoll()
 	}
-	return err
-}
-
-func (s *supervisor) start(ctx context.Context, who id, addr weft.Address) error {
-	p, err := s.launch(ctx, who.seat(), addr)
-	if err != nil {
-		return fmt.Errorf("start %s: %w", who, err)
-	}
-	seat := who.seat()
-	s.seats[seat], s.order.IDs[seat], s.order.Addrs[seat] = p, who, p.Addr
-	s.readers.Go(func() { s.read(ctx, who, p) })
 	return nil
 }
 
-// launch starts a process on the seat's host.
-func (s *supervisor) launch(ctx context.Context, seat int, addr weft.Address) (p *child.Process, err error) {
-	if s.network == nil {
-		return s.Start(ctx, addr)
-	}
-	if addr == s.Addr {
-		if addr, err = weft.ParseAddress(addr.Provider() + "://" + hostIP(seat, 0) + ":0"); err != nil {
-			return nil, err
+// start starts a process on its seat's host.
+func (s *supervisor) start(who id, addr weft.Address) (err error) {
+	seat, at := who.seat(), addr.String()
+	var host *namespace
+	if s.network != nil {
+		if host = s.network.hosts[seat]; addr == s.Addr {
+			at = addr.Provider() + "://" + hostIP(seat, 0) + ":0"
 		}
 	}
-	err = s.network.hosts[seat].do(func() (err error) {
-		p, err = s.Start(ctx, addr)
-		return err
-	})
-	return p, err
+	var p *child.Process
+	if host.do(func() { p, err = child.Start(s.ctx, append(slices.Clip(s.Args), at)...) }); err != nil {
+		return fmt.Errorf("start %s: %w", who, err)
+	}
+	s.seats[seat], s.order.IDs[seat], s.order.Addrs[seat] = p, who, p.Addr
+	s.readers.Go(func() { s.read(who, p) })
+	return nil
 }
