@@ -61,10 +61,10 @@ func move(ctx context.Context, s *step) error {
 	return collective.Barrier(ctx, s.group)
 }
 
-// blocks returns how many times count elements the source and the result have on this member.
-func (s *step) blocks() (src, dst int) {
-	all, atRoot := s.group.Size(), 0
-	if s.root == s.group.Rank() {
+// blocks returns how many times count elements the source and the result have on a member.
+func (s *step) blocks(rank, all int) (src, dst int) {
+	atRoot := 0
+	if s.root == rank {
 		atRoot = 1
 	}
 	switch s.kind {
@@ -92,8 +92,8 @@ func (s *step) blocks() (src, dst int) {
 const mostElements = math.MaxInt32
 
 // prepare refuses here what is wrong with c alone, since in package collective that would break the group.
-func (t *team) prepare(c *C.struct_collective) (func(context.Context) error, error) {
-	s, datatype := &step{kind: c.kind, group: t.group}, weft.Datatype(c.datatype)
+func (t *team) prepare(c *C.struct_collective) (func(context.Context, *collective.Group) error, error) {
+	s, datatype := &step{kind: c.kind}, weft.Datatype(c.datatype)
 	perform := performerFor(c.kind, datatype, weft.AtomicOp(c.op))
 	switch c.kind {
 	case C.FI_BROADCAST, C.FI_REDUCE, C.FI_SCATTER, C.FI_GATHER:
@@ -108,19 +108,19 @@ func (t *team) prepare(c *C.struct_collective) (func(context.Context) error, err
 		return nil, weft.ErrMessageSize
 	}
 	var errs [2]error
-	src, dst := s.blocks()
+	src, dst := s.blocks(t.rank, len(t.peers))
 	s.src, errs[0] = piece(&C.struct_iovec{c.source, c.count * C.size_t(src)}, datatype.Size())
 	s.dst, errs[1] = piece(&C.struct_iovec{c.result, c.count * C.size_t(dst)}, datatype.Size())
 	switch inject := c.flags&C.FI_INJECT != 0; {
 	case cmp.Or(errs[:]...) != nil:
 		return nil, cmp.Or(errs[:]...)
-	case inject && c.kind == C.FI_BROADCAST && s.root == t.group.Rank():
+	case inject && c.kind == C.FI_BROADCAST && s.root == t.rank:
 		s.dst = slices.Clone(s.dst)
 	case inject:
 		s.src = slices.Clone(s.src)
 	}
-	return func(ctx context.Context) error {
-		if s.overlaps() {
+	return func(ctx context.Context, group *collective.Group) error {
+		if s.group = group; s.overlaps() {
 			s.src = slices.Clone(s.src)
 		}
 		return perform(ctx, s)

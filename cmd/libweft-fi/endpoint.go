@@ -36,13 +36,14 @@ type link struct {
 	unread *weft.Counter
 	shares bool // it is bound to a shared context
 
+	meetings sync.Map // by name, a channel that is closed when the last that was booked is over
+
 	mu              sync.Mutex // guards the rest, and changes to the bindings
 	enabled         bool
 	events          *eventQueue
 	sends, receives *completionQueue
 	counters        map[weft.Flags]*weft.Counter // by the flags of their bindings
 	selective       bool                         // the binding of sends
-	joins           map[uint64]uint64            // how many groups it has joined, by the hash of their members
 	request         *request                     // what it is to accept
 	lowered         map[C.int]int                // limits that the caller has promised to stay within
 	p2p             C.int                        // FI_OPT_FI_HMEM_P2P
@@ -54,7 +55,7 @@ func (d *domain) newLink(ep *weft.Endpoint, asked weft.Info, g grant, a admissio
 	unread, _ := d.NewCounter() // ep keeps d open
 	return &link{
 		Endpoint: ep, admission: a, domain: d, caps: g.shown(info.Caps), unread: unread,
-		lowered: map[C.int]int{}, joins: map[uint64]uint64{}, counters: map[weft.Flags]*weft.Counter{},
+		lowered: map[C.int]int{}, counters: map[weft.Flags]*weft.Counter{},
 	}
 }
 

@@ -44,15 +44,16 @@ func (q *eventQueue) joined(self *C.struct_object, err error) error {
 	return err
 }
 
-// left is for a group that is being closed.
-func (q *eventQueue) left(self *C.struct_object) {
+// left is for a group that is being closed, and reports whether its event is unread.
+func (q *eventQueue) left(self *C.struct_object) (unread bool) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	for i := range q.joins {
 		if q.joins[i].group == self {
-			q.joins[i].group = nil
+			q.joins[i].group, unread = nil, true
 		}
 	}
+	return unread
 }
 
 func isJoin(e *weft.Event) bool { return e.Kind == weft.EventPosted && len(e.Data) == 0 }

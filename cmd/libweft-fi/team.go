@@ -7,14 +7,11 @@ import "C"
 
 import (
 	"context"
-	"fmt"
-	"hash/fnv"
-	"slices"
 	"sync"
 	"sync/atomic"
-	"unsafe"
 
 	"github.com/weft-fabric/weft"
+	"github.com/weft-fabric/weft/cmd/libweft-fi/internal/meeting"
 	"github.com/weft-fabric/weft/collective"
 )
 
@@ -45,118 +42,51 @@ type team struct {
 	link  *link
 	addr  C.fi_addr_t
 	peers []weft.Peer
-	group *collective.Group // nil if the endpoint is no member
+	rank  int  // -1 if the endpoint is no member
+	local bool // the join completes before the members have met
 
-	mu     sync.Mutex // is held to send on calls, and to close that
-	calls  chan func(context.Context)
-	closed bool
-	cancel context.CancelFunc
+	cancel context.CancelCauseFunc
 	ended  chan struct{}
+
+	mu        sync.Mutex // guards the rest, and is held to send on calls
+	calls     chan teamCall
+	met       bool // or has failed to
+	closed    bool
+	abandoned bool // it was closed too early to know that the others have a group
 }
+
+// A teamCall is given the group, or else the reason why there is none.
+type teamCall func(context.Context, *collective.Group, error)
 
 // mostCalls bounds those that wait in one team, beside the size of the transmit queue.
 const mostCalls = 1 << 10
 
 func (t *team) members() []weft.Peer { return t.peers }
 
-//export weftJoinCollective
-func weftJoinCollective(self *C.struct_object, parent C.uint32_t, to *C.struct_fi_collective_addr, flags uint64) C.int {
-	var serve func()
-	failed := open(self, parent, func(e *endpoint) (object, error) {
-		switch {
-		case e.caps&weft.CapCollective == 0:
-			return nil, refusal(weft.ErrNoSys, "the endpoint lacks FI_COLLECTIVE")
-		case flags&^(C.FI_SEND|C.FI_RECV) != 0:
-			return nil, errBadFlags
-		case to == nil:
-			return nil, invalid("the address is null")
-		}
-		t, err := e.newTeam(to)
-		if err != nil {
-			return nil, err
-		}
-		ctx, cancel := context.WithCancel(context.Background())
-		t.cancel, t.ended = cancel, make(chan struct{})
-		t.calls = make(chan func(context.Context), min(e.Info().Tx.Size, mostCalls))
-		t.addr = nameMembership(t)
-		(*C.struct_fid_mc)(unsafe.Pointer(self)).fi_addr = t.addr
-		t.uses(e)
-		// A program that gives no address manages the membership itself.
-		meets := t.group != nil && to.coll_addr != C.FI_ADDR_NOTAVAIL
-		serve = func() { t.serve(ctx, meets) }
-		return t, nil
-	})
-	if failed == 0 {
-		go serve() // only now, since whoever reads the event may close the group
-	}
-	return failed
-}
-
-func (l *link) newTeam(to *C.struct_fi_collective_addr) (*team, error) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	switch {
-	case l.events == nil:
-		return nil, errNoEQ
-	case !l.enabled:
-		return nil, refusal(weft.ErrBadState, "the endpoint is not enabled")
-	}
-	peers, err := l.vector.membersOf(to.set)
-	if err != nil {
-		return nil, err
-	}
-	// Members may number their vectors differently, so they know a group by its addresses.
-	hash := fnv.New64a()
-	for _, peer := range peers {
-		addr, err := l.vector.Lookup(peer)
-		if err != nil {
-			return nil, errNotInVector
-		}
-		fmt.Fprintln(hash, addr)
-	}
-	t, rank := &team{link: l, peers: peers}, l.rankIn(peers)
-	switch outer, ok := membershipAt[membership](to.coll_addr); {
-	case !ok && to.coll_addr != C.FI_ADDR_NOTAVAIL:
-		return nil, invalid("coll_addr is not that of an open set or group")
-	case rank < 0 && ok && l.rankIn(outer.members()) >= 0:
-		return t, nil // all of a group may take part in making a subgroup
-	case rank < 0:
-		return nil, invalid(fmt.Sprintf("the set lacks the endpoint's own address, %v", l.Addr()))
-	}
-	list := hash.Sum64()
-	l.joins[list]++
-	t.group, err = collective.NewWith(l.Endpoint, peers, rank, collective.Options{ID: list + l.joins[list], Counter: l.unread})
-	return t, err
-}
-
-// rankIn returns the place of l's own address among the peers, or -1.
-func (l *link) rankIn(peers []weft.Peer) int {
-	own := l.Addr()
-	return slices.IndexFunc(peers, func(peer weft.Peer) bool {
-		addr, err := l.vector.Lookup(peer)
-		return err == nil && addr == own
-	})
-}
-
-// serve completes the join, after the other members' if it meets them, and then makes the calls.
-func (t *team) serve(ctx context.Context, meets bool) {
+// serve has the members meet, and then makes the calls.
+func (t *team) serve(ctx context.Context, meet func(context.Context) (*collective.Group, error)) {
 	defer close(t.ended)
-	var err error
-	if meets {
-		err = collective.Barrier(ctx, t.group)
-	}
-	if ctx.Err() == nil {
+	group, err := meet(ctx)
+	watch := t.watchRestarts()
+	t.mu.Lock()
+	if t.met = true; !t.local && !t.closed {
 		_ = t.link.events.joined(t.self, err) // the endpoint keeps the queue open
 	}
+	t.mu.Unlock()
 	for call := range t.calls {
-		call(ctx)
+		watch.start()
+		call(ctx, group, err)
+		watch.stop()
+	}
+	if t.cancel(nil); t.abandoned && group != nil {
+		meeting.Break(group)
 	}
 }
 
 var errNoMember = invalid("coll_addr is not that of a group in which the endpoint is a member")
 
 // queue adds a call to those that wait.
-func (t *team) queue(call func(context.Context)) error {
+func (t *team) queue(call teamCall) error {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.closed {
@@ -173,13 +103,17 @@ func (t *team) queue(call func(context.Context)) error {
 // close cancels the calls that are outstanding. Their buffers are free when it returns.
 func (t *team) close() error {
 	memberships.Delete(t.addr)
-	t.cancel()
 	t.mu.Lock()
-	t.closed = true
+	t.closed, t.abandoned = true, t.link.events.left(t.self) || !t.met
+	// The others make a local join whenever they like, and would meet our next in place of this one.
+	// So its meeting goes on, unless the program has given up on a call.
+	stays := t.local && !t.met && len(t.calls) == 0
 	close(t.calls)
 	t.mu.Unlock()
-	<-t.ended
-	t.link.events.left(t.self)
+	if !stays {
+		t.cancel(refusal(weft.ErrCanceled, "the group was closed"))
+		<-t.ended
+	}
 	return nil
 }
 
@@ -193,7 +127,7 @@ func weftPostCollective(handle C.uint32_t, c *C.struct_collective) C.int {
 		switch {
 		case e.caps&weft.CapCollective == 0:
 			return weft.ErrNoSys
-		case !ok || t.link != e.link || t.group == nil:
+		case !ok || t.link != e.link || t.rank < 0:
 			return errNoMember
 		case c.flags&^collectiveFlags != 0:
 			return errBadFlags
@@ -205,10 +139,13 @@ func weftPostCollective(handle C.uint32_t, c *C.struct_collective) C.int {
 		done := weft.Completion{Context: uint64(c.context), Message: weft.Message{Flags: C.FI_COLLECTIVE}}
 		reports := !e.selective || c.flags&C.FI_COMPLETION != 0
 		e.domain.work.background.Add(1)
-		err = t.queue(func(ctx context.Context) {
+		err = t.queue(func(ctx context.Context, group *collective.Group, err error) {
 			defer e.domain.work.background.Add(-1)
-			if done.Err = do(ctx); done.Err != nil && ctx.Err() != nil {
-				done.Err = refusal(weft.ErrCanceled, "the group was closed")
+			if err == nil {
+				err = do(ctx, group)
+			}
+			if done.Err = err; err != nil && ctx.Err() != nil {
+				done.Err = context.Cause(ctx)
 			}
 			if reports || done.Err != nil {
 				e.sends.post(done)
