@@ -10,10 +10,15 @@ import (
 
 // Send sends and waits for the outcome, which it returns unless it is success.
 func (e *Endpoint) Send(ctx context.Context, r *Request, defaults Flags) (failure *Failure) {
-	if err := e.enter(ctx); err != nil {
-		return &Failure{Err: err}
+	if !e.enabled.Load() {
+		return &Failure{Err: errNotEnabled}
 	}
-	if o, err := e.send(r, defaults, blockingCall); o != nil || err != nil {
+	if w := e.w; !w.Enter(sys.Goroutine()) { // as enter does, but a call here would delay every answer
+		w.Lock()
+	}
+	if err := ctx.Err(); err != nil {
+		failure = &Failure{Err: err}
+	} else if o, err := e.send(r, defaults, blockingCall); o != nil || err != nil {
 		failure = e.outcome(ctx, o, err)
 	}
 	if w := e.w; !w.Leave() {
@@ -57,8 +62,10 @@ func (e *Endpoint) Recv(ctx context.Context, r *Request, msg *Message, claimed *
 	} else {
 		if o.wait.Done {
 			e.w.Served()
+		} else if !e.w.Await(ctx, &o.wait) {
+			e.giveUp(ctx, o)
 		}
-		got := e.await(ctx, o)
+		got := &o.result
 		if msg.set(got); got.Err != nil {
 			failure = got.Failure()
 		} else if claimed != nil {
@@ -112,12 +119,17 @@ func (e *Endpoint) await(ctx context.Context, o *op) *Entry {
 	}
 	// It may have been this very send that found its connection over, and that now waits for another.
 	if !o.wait.Done && (o.stage == queued && ctx.Err() != nil || !e.w.Await(ctx, &o.wait)) {
-		if !o.recalling() {
-			o.abort(ctx.Err())
-		}
-		e.w.Await(context.Background(), &o.wait)
+		e.giveUp(ctx, o)
 	}
 	return &o.result
+}
+
+// giveUp cancels the blocking op o, whose context has ended, and sees it to its end.
+func (e *Endpoint) giveUp(ctx context.Context, o *op) {
+	if !o.recalling() {
+		o.abort(ctx.Err())
+	}
+	e.w.Await(context.Background(), &o.wait)
 }
 
 // outcome waits for a blocking op, unless there is none or it has been refused with err, and frees it.

@@ -6,24 +6,30 @@ import "time"
 // 10 ms. A caller whose waits all end while it spins would keep them waiting that long.
 
 const (
-	// starveEvery spaces out the looks at the clock, in spins.
-	starveEvery = 8
+	// The spins between looks at the clock double between these while the looks are less than quickLook apart.
+	minSpins, maxSpins, quickLook = 8, 128, turnEvery / 8
 	// turnEvery spaces out the turns that others get where there is only one thread.
 	turnEvery = 250 * time.Microsecond
 )
 
 // fairness is what a worker knows of the rest of its program.
 type fairness struct {
-	spins     uint
-	tickedAt  time.Duration // when others last had a turn
-	oneThread bool
-	givingWay bool // a caller is, and others park so that a thread runs out of work
+	spins, between int // since the last look at the clock, and beyond minSpins until the next
+	lookedAt       time.Duration
+	tickedAt       time.Duration // when others last had a turn
+	oneThread      bool
+	givingWay      bool // a caller is, and others park so that a thread runs out of work
 }
 
 // starvesOthers reports whether they are due another. With several threads they
 // are only if even the background goroutine has missed its tick.
 func (w *Worker) starvesOthers() bool {
-	since := w.Loop.Clock() - w.tickedAt
+	now := w.Loop.Clock()
+	if w.between = min(2*w.between+minSpins, maxSpins-minSpins); now-w.lookedAt > quickLook {
+		w.between = 0
+	}
+	w.spins, w.lookedAt = 0, now
+	since := now - w.tickedAt
 	if w.polled.Load() {
 		return w.oneThread && since > turnEvery || !w.tick.Load() && since > 3*tickEvery
 	}

@@ -88,14 +88,15 @@ func (w *Worker) maySpin() bool {
 	if w.givingWay {
 		return false
 	}
-	if w.spins++; w.spins%starveEvery == 0 && w.starvesOthers() {
+	if w.spins++; w.spins >= minSpins+w.between && w.starvesOthers() {
 		w.giveWay()
 	}
 	if w.spinning || w.stopped {
 		return false
 	}
-	w.attend()
-	w.Loop.Hurry = w.sharing > 0
+	if w.Loop.Hurry = w.sharing > 0; !w.polled.Load() {
+		w.attend()
+	}
 	return true
 }
 
