@@ -1,18 +1,6 @@
 package buffer
 
-import (
-	"math"
-
-	"github.com/weft-fabric/weft/internal/memory"
-	"github.com/weft-fabric/weft/internal/sys"
-)
-
-// Scattered pieces are seldom in a cache or the TLB, and the processor cannot tell where the next is. So the
-// pages of a group are looked up together, and the start of each piece is fetched while those before it are copied.
-const fetchGroup, fetchAhead, fetchBytes = 32, 4, 512
-
-// Whole pieces of minFour to maxFour bytes are copied four at a time.
-const minFour, maxFour = 1 << 10, 8 << 10
+import "github.com/weft-fabric/weft/internal/memory"
 
 // A Vector is several buffers, seen as one run of bytes. The zero value is empty.
 type Vector struct {
@@ -67,6 +55,9 @@ func (v *Vector) AddRun(r *memory.Run) {
 
 // IsContiguous reports whether First is all of v.
 func (v *Vector) IsContiguous() bool { return len(v.First) == v.Len }
+
+// MeanPiece returns the mean length of the pieces of a vector that has nothing on a device.
+func (v *Vector) MeanPiece() int { return v.Len / (1 + len(v.rest)) }
 
 // Reset empties v.
 func (v *Vector) Reset() {
@@ -144,95 +135,8 @@ func (v *Vector) tail(offset int) []byte {
 		if offset-v.start < len(b) {
 			return b[offset-v.start:]
 		}
-		if v.start += len(b); v.at+fetchAhead < len(v.rest) {
-			ahead := v.rest[v.at+fetchAhead:]
-			if v.at%fetchGroup == 0 {
-				sys.PrefetchFirsts(ahead[:min(len(ahead), fetchGroup)])
-			}
-			sys.Prefetch(ahead[0][:min(len(ahead[0]), fetchBytes)])
-		}
+		v.start += len(b)
+		fetchAfter(v.rest, v.at)
 	}
 	return nil
-}
-
-// four returns the pieces from an offset on, if a whole one starts there and four are worth copying
-// together. It also cuts the start of b, which must be enough for them, to their lengths.
-func (v *Vector) four(offset int, b []byte, cuts *[4][]byte) (pieces *[4][]byte, n int) {
-	if first := v.tail(offset); len(first) < minFour || offset != len(v.First)+v.start || v.at+4 > len(v.rest) {
-		return nil, 0
-	}
-	pieces = (*[4][]byte)(v.rest[v.at:])
-	for i, piece := range pieces {
-		if len(piece) > min(maxFour, len(b)-n) {
-			return nil, 0
-		}
-		cuts[i], n = b[n:][:len(piece)], n+len(piece)
-	}
-	return pieces, n
-}
-
-// areApart reports whether no two of the pieces, none of which is empty, overlap.
-func areApart(pieces *[4][]byte) bool {
-	for i, a := range pieces {
-		for _, b := range pieces[:i] {
-			if gap := sys.Address(&a[0]) - sys.Address(&b[0]); gap < uint64(len(b)) || -gap < uint64(len(a)) {
-				return false
-			}
-		}
-	}
-	return true
-}
-
-// CopyIn copies as much of b as fits to the given offset.
-func (v *Vector) CopyIn(offset int, b []byte) {
-	for len(b) > 0 && offset < v.Len && v.Err() == nil {
-		var cuts [4][]byte
-		pieces, n := v.four(offset, b, &cuts)
-		if pieces != nil && areApart(pieces) {
-			sys.CopyFour(pieces, &cuts)
-		} else {
-			n = copy(v.Window(offset, offset+len(b)), b)
-			v.Filled(n)
-		}
-		offset, b = offset+n, b[n:]
-	}
-}
-
-// CopyOut fills b from the given offset. There must be that many bytes, and Err says whether they were to be had.
-func (v *Vector) CopyOut(b []byte, offset int) {
-	if v.Device == nil {
-		v.CopyShort(b, offset, math.MaxInt)
-		return
-	}
-	for n := 0; n < len(b) && v.Err() == nil; {
-		n += copy(b[n:], v.Span(offset+n, offset+len(b)))
-	}
-}
-
-// CopyShort is CopyOut from host memory that stops at a piece of which more than limit is left. It returns the bytes copied.
-func (v *Vector) CopyShort(b []byte, offset, limit int) (n int) {
-	for n < len(b) {
-		piece := v.tail(offset + n)
-		if len(piece) > limit {
-			break
-		}
-		var cuts [4][]byte
-		if pieces, all := v.four(offset+n, b[n:], &cuts); pieces != nil {
-			sys.CopyFour(&cuts, pieces)
-			n += all
-		} else {
-			n += copy(b[n:], piece)
-		}
-	}
-	return n
-}
-
-// CopyFrom copies the bytes between two offsets from src, which has them and does not overlap v. Both are host memory.
-func (v *Vector) CopyFrom(src *Vector, from, to int) {
-	for from < to {
-		b := src.Span(from, to)
-		dst := v.Span(from, from+len(b))
-		sys.CopyCached(dst, b[:len(dst)])
-		from += len(dst)
-	}
 }

@@ -38,6 +38,8 @@ type Link struct {
 	Device transport.Device
 	Mapper transport.Mapper
 
+	gatherer transport.Gatherer
+
 	libfabric *libfabric // nil for a Weft peer
 	lacks     Feature
 }
@@ -52,6 +54,7 @@ func (l *Link) Attach(c transport.Conn) {
 	if l.ringed, _ = inner.(transport.Ringed); l.ringed != nil {
 		l.ring = l.ringed.Ring()
 	}
+	l.gatherer, _ = c.(transport.Gatherer)
 	l.Direct, _ = inner.(transport.Direct)
 	l.Device, _ = inner.(transport.Device)
 	l.Mapper, _ = inner.(transport.Mapper)

@@ -17,6 +17,8 @@ const (
 	batchLimit = 32 << 10
 	// costlyGather takes its place for the short pieces of one payload, where a write is a system call.
 	costlyGather = 256 << 10
+	// minPiece is the mean length from which pieces that a write can take where they lie are not copied.
+	minPiece = 2 << 10
 	// padLimit is the longest payload whose header is not padded. AMD's Zen 3 copies ten
 	// times slower to a place 1 to 31 bytes further into its page than the source, which
 	// is where a bare header puts an aligned payload in the kernel's fresh buffer.
@@ -210,7 +212,10 @@ func (w *writer) endBody() {
 // Flush makes one write. If that is short, the link is blocked.
 func (l *Link) Flush() {
 	scattered := l.body != nil && l.body.Device == nil && !l.body.IsContiguous()
-	if scattered {
+	if scattered && l.gatherer != nil && l.body.MeanPiece() >= minPiece {
+		l.wrote(l.gatherer.Gather(l.batch.Bytes(), l.body, l.at, l.end))
+		return
+	} else if scattered {
 		l.gather()
 	}
 	head, body := l.batch.Bytes(), []byte(nil)
@@ -224,10 +229,16 @@ func (l *Link) Flush() {
 		return
 	}
 	n := l.Conn.Write(head, body)
-	l.Written, l.Blocked = l.Written+uint64(n), n < len(head)+len(body)
-	l.batch.Discard(min(n, len(head)))
-	if l.at += max(n-len(head), 0); l.body != nil && l.at == l.end {
-		l.endBody()
+	l.wrote(n, n < len(head)+len(body))
+}
+
+// wrote accounts for a write of the batch and then of the payload.
+func (w *writer) wrote(n int, short bool) {
+	fromBatch := min(n, w.batch.Len())
+	w.Written, w.Blocked = w.Written+uint64(n), short
+	w.batch.Discard(fromBatch)
+	if w.at += n - fromBatch; w.body != nil && w.at == w.end {
+		w.endBody()
 	}
 }
 

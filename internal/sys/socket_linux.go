@@ -46,19 +46,31 @@ func portableRawCall(call uintptr, fd int, p *byte, length, flags uintptr, name 
 	return int(n)
 }
 
-// Send2 is Send for a followed by b.
-func Send2(fd int, a, b []byte) (int, unix.Errno) {
-	return transfer(unix.SYS_SENDMSG, fd, a, b, unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL)
+// Pieces are the buffers of one write. The zero value has none.
+type Pieces struct{ iov []unix.Iovec }
+
+// Add appends one.
+func (p *Pieces) Add(b []byte) { p.iov = append(p.iov, iovec(b)) }
+
+// IsFull reports whether the kernel would take no more.
+func (p *Pieces) IsFull() bool { return len(p.iov) == 1024 }
+
+// Send is [Send] for all of them, of which there is at least one. It leaves none.
+func (p *Pieces) Send(fd int) (int, unix.Errno) {
+	n, err := transfer(unix.SYS_SENDMSG, fd, p.iov, unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL)
+	clear(p.iov)
+	p.iov = p.iov[:0]
+	return n, err
 }
 
 // Recv2 is Recv into a and, once that is full, b.
 func Recv2(fd int, a, b []byte) (int, unix.Errno) {
-	return transfer(unix.SYS_RECVMSG, fd, a, b, unix.MSG_DONTWAIT)
+	return transfer(unix.SYS_RECVMSG, fd, []unix.Iovec{iovec(a), iovec(b)}, unix.MSG_DONTWAIT)
 }
 
-func transfer(call uintptr, fd int, a, b []byte, flags uintptr) (int, unix.Errno) {
-	iov := [2]unix.Iovec{iovec(a), iovec(b)}
-	msg := unix.Msghdr{Iov: &iov[0], Iovlen: 2}
+func transfer(call uintptr, fd int, iov []unix.Iovec, flags uintptr) (int, unix.Errno) {
+	msg := unix.Msghdr{Iov: &iov[0]}
+	msg.SetIovlen(len(iov))
 	n, _, err := unix.RawSyscall(call, uintptr(fd), uintptr(unsafe.Pointer(&msg)), flags)
 	return int(n), err
 }

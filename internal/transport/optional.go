@@ -3,6 +3,7 @@ package transport
 import (
 	"time"
 
+	"github.com/weft-fabric/weft/internal/buffer"
 	"github.com/weft-fabric/weft/internal/transport/ring"
 )
 
@@ -20,6 +21,14 @@ type Socket interface {
 	// Answering reports false if the connection has broken, or if the peer's
 	// kernel has left ours unanswered for about the timeout.
 	Answering(timeout time.Duration) bool
+}
+
+// A Gatherer is a Conn that takes many pieces in one system call, where they lie.
+type Gatherer interface {
+	Conn
+	// Gather is Write for a body in host memory, between two offsets. It may take only the
+	// first pieces of that, and so reports whether the count is short.
+	Gather(head []byte, body *buffer.Vector, from, to int) (n int, short bool)
 }
 
 // A Drainer is a Conn that itself keeps what Write has taken until the peer has it.

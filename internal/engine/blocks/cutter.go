@@ -12,7 +12,7 @@ const (
 	// one in a single piece can be copied directly.
 	aloneFrom = 32 << 10
 	// The longest access of one run, and of several. They are the steps of a transfer's progress.
-	maxAlone, maxShared = 4 << 20, 256 << 10
+	maxAlone, maxShared = 4 << 20, 1 << 20
 	// maxVisited bounds the time that one access takes to cut.
 	maxVisited = 4096
 	maxExtent  = math.MaxInt / 2

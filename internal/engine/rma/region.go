@@ -75,7 +75,9 @@ func (r *Region) Len() int {
 
 // addTo adds to v the n bytes of r from an offset on.
 func (r *Region) addTo(v *buffer.Vector, offset, n int) {
-	if r.Pieces == nil {
+	if r.Pieces == nil && !r.Mem.IsDevice() && v.Device == nil {
+		v.Add(r.Mem.Host[offset : offset+n])
+	} else if r.Pieces == nil {
 		run := r.Mem.Slice(offset, offset+n)
 		v.AddRun(&run)
 	}

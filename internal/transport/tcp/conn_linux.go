@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/weft-fabric/weft/internal/buffer"
 	"github.com/weft-fabric/weft/internal/loop"
 	"github.com/weft-fabric/weft/internal/sys"
 	"github.com/weft-fabric/weft/internal/transport"
@@ -21,6 +22,9 @@ const (
 	// pastWindow is how much to read beyond a window: enough for the next
 	// header, and little of the large payload that tends to follow it.
 	pastWindow = 512
+	// After wideAfter full reads in a row that were not in place, the payload is in short pieces, which have to be copied
+	// anyway. It is then read wideRead bytes at a time, unless those are under widePiece: their sender could not keep up.
+	wideAfter, wideRead, widePiece = 2, 256 << 10, 1 << 10
 )
 
 type conn struct {
@@ -32,6 +36,7 @@ type conn struct {
 	dial      *dial // set until connected
 	blocked   bool  // the last Write was short
 	paused    bool
+	fullReads int // up to wideAfter
 	keepalive bool
 	broken    error // why writing failed; reported once reading has ended too
 	losses
@@ -103,16 +108,26 @@ func (c *conn) Read() bool {
 			n      int
 			err    unix.Errno
 			in     = c.t.in[:]
+			wide   *buffer.Buffer
 			window = c.h.Window()
 			direct = len(window) >= minWindow
+			full   = len(in)
 		)
 		if direct {
 			n, err = sys.Recv2(c.watch.FD, window, in[:pastWindow])
 		} else {
+			if c.fullReads == wideAfter && len(window) >= widePiece {
+				wide = buffer.Get(wideRead)
+				in = wide.B
+			}
 			n, err = sys.Recv(c.watch.FD, in)
+		}
+		if c.fullReads = min(c.fullReads+1, wideAfter); direct || err != 0 || n < full {
+			c.fullReads = 0
 		}
 		switch {
 		case err == unix.EAGAIN || err == unix.EINTR:
+			wide.Release()
 			return turn > 0
 		case err != 0:
 			c.h.Closed(os.NewSyscallError("read", err))
@@ -125,7 +140,7 @@ func (c *conn) Read() bool {
 		default:
 			c.h.Receive(in[:n])
 		}
-		if direct || n < len(in) || c.t == nil || c.paused {
+		if wide.Release(); direct || n < len(in) || c.t == nil || c.paused {
 			break
 		}
 	}
@@ -133,7 +148,7 @@ func (c *conn) Read() bool {
 }
 
 func (c *conn) Write(head, body []byte) int {
-	if c.dial != nil || c.blocked || c.broken != nil {
+	if !c.isWritable() {
 		return 0
 	}
 	var (
@@ -147,8 +162,34 @@ func (c *conn) Write(head, body []byte) int {
 	case total <= len(c.t.out):
 		n, err = sys.Send(c.watch.FD, append(append(c.t.out[:0], head...), body...))
 	default:
-		n, err = sys.Send2(c.watch.FD, head, body)
+		c.t.pieces.Add(head)
+		c.t.pieces.Add(body)
+		n, err = c.t.pieces.Send(c.watch.FD)
 	}
+	return c.wrote(n, total, err)
+}
+
+// Gather implements [transport.Gatherer].
+func (c *conn) Gather(head []byte, body *buffer.Vector, from, to int) (n int, short bool) {
+	if !c.isWritable() {
+		return 0, true
+	}
+	pieces, at := &c.t.pieces, from
+	for pieces.Add(head); at < to && !pieces.IsFull(); {
+		b := body.Span(at, to)
+		pieces.Add(b)
+		at += len(b)
+	}
+	total := len(head) + at - from
+	n, err := pieces.Send(c.watch.FD)
+	n = c.wrote(n, total, err)
+	return n, n < total
+}
+
+func (c *conn) isWritable() bool { return c.dial == nil && !c.blocked && c.broken == nil }
+
+// wrote returns how much a write of total bytes has taken.
+func (c *conn) wrote(n, total int, err unix.Errno) int {
 	if err != 0 {
 		if n = 0; err != unix.EAGAIN && err != unix.EINTR {
 			// What the peer sent earlier can still be read, and the end follows it.

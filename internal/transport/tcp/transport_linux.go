@@ -5,6 +5,7 @@ package tcp
 import (
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/loop"
+	"github.com/weft-fabric/weft/internal/sys"
 	"github.com/weft-fabric/weft/internal/transport"
 	"github.com/weft-fabric/weft/internal/transport/busypoll"
 )
@@ -14,8 +15,9 @@ type Transport struct {
 	busypoll.Poller
 	loop *loop.Loop
 
-	in  [33 << 10]byte // shared by all connections, so that idle ones hold no buffer
-	out [2 << 10]byte
+	in     [33 << 10]byte // shared by all connections, so that idle ones hold no buffer
+	out    [2 << 10]byte
+	pieces sys.Pieces
 
 	cleanSegments int // see cleanRun
 }
