@@ -15,8 +15,10 @@ import (
 
 const (
 	// maxBody bounds the bytes of the stream in one datagram, and minBody is the least that a provider must take.
-	// With all headers, the longest fits two of TCP's largest segments.
-	maxBody, minBody = 127 << 10, 256
+	// A provider in software pays for each datagram, and the pages of its buffers cost nothing until they are used.
+	maxBody, minBody = 1023 << 10, 256
+	// maxPinnedBody takes its place where buffers are locked in memory.
+	maxPinnedBody = 127 << 10
 	// The posted receives take about so much memory, within bounds on their number.
 	recvBytes, minRecvs, maxRecvs = 1 << 20, 8, 256
 )
@@ -49,7 +51,10 @@ func openHub(t *Transport, ip netip.Addr) (*hub, error) {
 	}
 	h := &hub{Endpoint: ep, Attr: ep.Attr(), t: t, ip: ip, id: random.Uint64()}
 	h.conns, h.peers, h.domains = map[uint64]*conn{}, map[string]*peer{}, map[domainKey]*domain{}
-	if h.body = min(h.MaxMessage-h.Prefix-headerSize, maxBody); h.body < minBody {
+	if h.body = min(h.MaxMessage-h.Prefix-headerSize, maxBody); h.WantsRegions {
+		h.body = min(h.body, maxPinnedBody)
+	}
+	if h.body < minBody {
 		err = errno.NoSys.With(fmt.Sprintf("the messages of %s have at most %d bytes", t.p.Provider, h.MaxMessage))
 	}
 	for i := 0; err == nil && i < h.recvs(); i++ {

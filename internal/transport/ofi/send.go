@@ -9,8 +9,8 @@ const (
 	// window is how many datagrams the peer may have yet to confirm. It bounds what waits there, in the
 	// provider or for its turn.
 	window = 64
-	// sendBytes bounds the buffers of one connection that the provider has.
-	sendBytes = 1 << 20
+	// sendBytes bounds the buffers of one connection that the provider has, unless that leaves fewer than minSends.
+	sendBytes, minSends = 1 << 20, 4
 )
 
 // A sender is the outgoing half.
@@ -24,7 +24,7 @@ type sender struct {
 }
 
 func (c *conn) hasRoom() bool {
-	return c.stalled == nil && !c.starved && c.sent-c.acked < window && c.sending < min(sendBytes/c.body, window)
+	return c.stalled == nil && !c.starved && c.sent-c.acked < window && c.sending < min(max(sendBytes/c.body, minSends), window)
 }
 
 // Write takes one datagram also from a listener whose fabric has yet to be proven, for its answer.
