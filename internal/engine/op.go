@@ -74,7 +74,7 @@ type opState struct {
 	reusable bool // it is a receive that has ended with nothing but its result changed
 
 	// Sends.
-	offered, exported       bool
+	offered, exported, lent bool
 	wantClear, wantDone     bool
 	wantAnswer              bool
 	begun, barrier, inOrder bool // how it counts in its connection's sequence
@@ -167,7 +167,7 @@ func (o *op) finish() {
 
 // fail ends o, which is in no list, without a message to tell of.
 func (o *op) fail(failure *Failure) {
-	_ = o.buf.Settle() // so that no copy outlasts it
+	o.letGo()
 	if o.isPart() {
 		o.endPart(failure)
 		return
@@ -180,6 +180,13 @@ func (o *op) fail(failure *Failure) {
 	}
 	o.count(0, true)
 	o.finish()
+}
+
+// letGo returns once neither a device nor a link uses the buffer of o. It comes before o ends, which a counter shows without the lock.
+func (o *op) letGo() {
+	if _ = o.buf.Settle(); o.lent {
+		o.conn.link.Reclaim(o.end)
+	}
 }
 
 // isPart reports whether o is one of a transfer of blocks.

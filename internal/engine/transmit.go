@@ -196,6 +196,8 @@ func (c *conn) frameOut(o *op, f *wire.Frame) {
 	c.link.Add(f, &o.buf, o.framed)
 	if o.framed, o.end = o.framed+f.Size, c.link.End(); c.link.HasBody() {
 		o.stage, c.current = writing, o
+		// Any other op ends once it is written.
+		o.lent = !o.serving && o.flags&Inject == 0 && c.link.Lend() || o.lent
 	} else {
 		c.settle(o)
 	}
@@ -225,7 +227,7 @@ func (o *op) sent() {
 		o.fail(o.failure)
 		return
 	}
-	_ = o.buf.Settle() // its receiver may have stopped short of what was being fetched
+	o.letGo() // its receiver may have stopped short of what was being fetched or sent
 	if o.isPart() {
 		o.endPart(nil)
 		return

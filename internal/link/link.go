@@ -39,6 +39,7 @@ type Link struct {
 	Mapper transport.Mapper
 
 	gatherer transport.Gatherer
+	borrower transport.Borrower
 
 	libfabric *libfabric // nil for a Weft peer
 	lacks     Feature
@@ -47,9 +48,12 @@ type Link struct {
 // Attach gives l its connection.
 func (l *Link) Attach(c transport.Conn) {
 	inner := secure.Inner(c)
-	l.Conn, l.Traits, l.Keeper, l.ring = c, c.Traits(), nil, nil
+	l.Conn, l.Traits, l.Keeper, l.borrower, l.ring = c, c.Traits(), nil, nil, nil
 	if _, keeps := inner.(transport.Keeper); keeps {
 		l.Keeper, _ = c.(transport.Keeper)
+	}
+	if _, borrows := inner.(transport.Borrower); borrows {
+		l.borrower, _ = c.(transport.Borrower)
 	}
 	if l.ringed, _ = inner.(transport.Ringed); l.ringed != nil {
 		l.ring = l.ringed.Ring()

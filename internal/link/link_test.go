@@ -36,6 +36,15 @@ func (p *pipe) Write(head, body []byte) (n int) {
 	return n
 }
 
+// A gatheringPipe takes one piece of a body at a time.
+type gatheringPipe struct{ *pipe }
+
+func (p gatheringPipe) Gather(head []byte, body *buffer.Vector, from, to int) (n int, short bool) {
+	piece := body.Span(from, to)
+	n = p.Write(head, piece)
+	return n, n < len(head)+len(piece)
+}
+
 func attached() (*Link, *pipe) {
 	l, p := new(Link), new(pipe)
 	l.Attach(p)
@@ -88,6 +97,9 @@ func TestFramesArriveWholeAndInOrder(t *testing.T) {
 			want, got []arrival
 			lent      []byte
 		)
+		if rapid.Bool().Draw(t, "gathers") {
+			l.Attach(gatheringPipe{p})
+		}
 		next := func(t *rapid.T, kind wire.Kind) (uint64, []byte) {
 			word := uint64(len(want))
 			payload := bytes.Repeat([]byte{byte(word) | 1}, sizes.Draw(t, "size"))

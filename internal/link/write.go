@@ -19,6 +19,8 @@ const (
 	costlyGather = 256 << 10
 	// minPiece is the mean length from which pieces that a write can take where they lie are not copied.
 	minPiece = 2 << 10
+	// minLoan is the length from which a payload is not copied for a connection that may have to send it again.
+	minLoan = 32 << 10
 	// padLimit is the longest payload whose header is not padded. AMD's Zen 3 copies ten
 	// times slower to a place 1 to 31 bytes further into its page than the source, which
 	// is where a bare header puts an aligned payload in the kernel's fresh buffer.
@@ -37,6 +39,7 @@ type writer struct {
 	batch   buffer.Queue
 	body    *buffer.Vector // the bytes from at to end are the payload of batch's last frame
 	at, end int
+	lends   bool // the connection may keep them
 	behind  buffer.Queue
 	head    [64]byte  // for a message that is written at once
 	short   [256]byte // for a batch that fits
@@ -189,6 +192,16 @@ func (l *Link) Add(f *wire.Frame, v *buffer.Vector, from int) {
 	}
 }
 
+// Lend lets the connection keep the payload that Add has left in place, and reports whether it will.
+// The frame's end then has to be passed to Reclaim before the payload changes or is let go of.
+func (l *Link) Lend() bool {
+	l.lends = l.borrower != nil && l.body.Device == nil && l.end-l.at >= minLoan
+	return l.lends
+}
+
+// Reclaim ends the loans up to a place in the stream.
+func (l *Link) Reclaim(end uint64) { l.borrower.Reclaim(int(l.Written - min(end, l.Written))) }
+
 // CopyBody lets go of the payload that Add was given. It reports false if too much is left of it.
 func (l *Link) CopyBody() bool {
 	n := l.end - l.at
@@ -203,7 +216,7 @@ func (l *Link) CopyBody() bool {
 }
 
 func (w *writer) endBody() {
-	if w.body, w.at, w.end = nil, 0, 0; w.behind.Len() > 0 {
+	if w.body, w.at, w.end, w.lends = nil, 0, 0, false; w.behind.Len() > 0 {
 		w.batch.Append(w.behind.Bytes())
 		w.behind.Reset()
 	}
@@ -228,7 +241,12 @@ func (l *Link) Flush() {
 	if l.Fault != nil {
 		return
 	}
-	n := l.Conn.Write(head, body)
+	var n int
+	if l.lends && len(body) > 0 {
+		n = l.borrower.Lend(head, body)
+	} else {
+		n = l.Conn.Write(head, body)
+	}
 	l.wrote(n, n < len(head)+len(body))
 }
 

@@ -41,6 +41,15 @@ type Drainer interface {
 	Drain(done func(error)) bool
 }
 
+// A Borrower is a Drainer that need not make a copy for that.
+type Borrower interface {
+	Conn
+	// Lend is Write that may go on reading body until Reclaim, even after Close.
+	Lend(head, body []byte) int
+	// Reclaim ends the loans of all but the last n bytes that have been taken. It copies what it still needs.
+	Reclaim(n int)
+}
+
 // A Keeper is a Volatile connection that knows when its bytes would outlive this process.
 type Keeper interface {
 	Conn

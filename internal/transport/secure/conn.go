@@ -126,6 +126,21 @@ func (c *conn) Write(head, body []byte) int {
 	return total - len(head) - len(body)
 }
 
+// Lend implements [transport.Borrower], for a connection below that does. That one encrypts by itself.
+func (c *conn) Lend(head, body []byte) int {
+	if below, ok := c.Conn.(transport.Borrower); ok && c.stage == passing && !c.blocked {
+		return below.Lend(head, body)
+	}
+	return c.Write(head, body)
+}
+
+// Reclaim implements [transport.Borrower].
+func (c *conn) Reclaim(n int) {
+	if below, ok := c.Conn.(transport.Borrower); ok {
+		below.Reclaim(n)
+	}
+}
+
 // seal makes one record of the start of head and body.
 func (c *conn) seal(head, body []byte) (int, error) {
 	if len(head) == 0 {

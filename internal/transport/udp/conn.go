@@ -232,12 +232,19 @@ func (c *conn) fail(err error) {
 	}
 }
 
-func (c *conn) Write(head, body []byte) int {
+func (c *conn) Write(head, body []byte) int { return c.write(head, body, false) }
+
+// Lend implements [transport.Borrower].
+func (c *conn) Lend(head, body []byte) int { return c.write(head, body, true) }
+
+func (c *conn) write(head, body []byte, lent bool) int {
 	if c.dial != nil || c.t == nil {
 		return 0
 	}
 	n := c.Stream.Write(head)
-	if n == len(head) {
+	if n == len(head) && lent {
+		n += c.Stream.Lend(body)
+	} else if n == len(head) {
 		n += c.Stream.Write(body)
 	}
 	c.blocked = n < len(head)+len(body)

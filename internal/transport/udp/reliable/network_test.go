@@ -190,7 +190,7 @@ func (e *end) transmit() {
 func (n *network) wantDone(a, b *end) {
 	n.t.Helper()
 	for _, e := range []*end{a, b} {
-		if e.got != e.peer.total || !e.Ended() || !e.Finished() || e.Deadline() != 0 || e.store.chunks.Len() > 0 {
+		if e.got != e.peer.total || !e.Ended() || !e.Finished() || e.Deadline() != 0 || e.store.pieces.Len() > 0 {
 			n.t.Fatalf("got %d of %d bytes; ended %t, finished %t, deadline %v", e.got, e.peer.total, e.Ended(), e.Finished(), e.Deadline())
 		}
 	}

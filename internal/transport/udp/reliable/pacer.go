@@ -1,12 +1,23 @@
 package reliable
 
-import "time"
+import (
+	"time"
+
+	"github.com/weft-fabric/weft/internal/wire"
+)
 
 // A burst is what the rate allows in burstTime, which covers a late timer, or at least minBurst bytes.
 const (
 	burstTime = 1500 * time.Microsecond
 	minBurst  = 4 * ethernetPacket
 )
+
+// quantum returns how much goes at a time, however low the rate. A packet by itself costs the hosts nearly as much
+// as a whole burst, and a path that short has no slow link. It halves with each step of the round trip, as in Linux's TCP.
+func quantum(least time.Duration) int {
+	const step = 512 * time.Microsecond
+	return (wire.MaxPacket - ethernetPacket) >> min(least/step, 16)
+}
 
 // A pacer spreads a window over a round trip.
 type pacer struct {
@@ -15,19 +26,16 @@ type pacer struct {
 	left     int // of the present turn
 }
 
-// next returns when a packet may go, or zero for now. Once one may, so may turn bytes.
+// next is for when nothing is left of a turn. It returns when another may begin, or zero for now.
 func (p *pacer) next(now Time, rate float64, turn int) Time {
 	if now != p.filledAt {
 		p.credit = min(p.credit+rate*(now-p.filledAt).Seconds(), max(rate*burstTime.Seconds(), minBurst))
 		p.filledAt = now
 	}
-	switch {
-	case p.left > 0:
-	case p.credit >= 0:
-		p.left = turn
-	default:
+	if p.credit < 0 {
 		return now + 1 + Time(-p.credit/rate*float64(time.Second))
 	}
+	p.left = turn
 	return 0
 }
 

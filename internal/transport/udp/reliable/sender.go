@@ -1,6 +1,7 @@
 package reliable
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"sort"
@@ -90,6 +91,16 @@ func (s *sender) Write(b []byte) int {
 	s.store.add(b)
 	return len(b)
 }
+
+// Lend is Write that keeps b itself, until the peer has it or Reclaim.
+func (s *sender) Lend(b []byte) int {
+	b = b[:min(len(b), s.Room())]
+	s.store.borrow(b)
+	return len(b)
+}
+
+// Reclaim ends the loans of all but the last n bytes that have been taken.
+func (s *sender) Reclaim(n int) { s.store.giveBack(s.store.end - uint64(n)) }
 
 // Close ends the stream after what has been written.
 func (s *sender) Close() { s.closed = true }
@@ -219,8 +230,10 @@ func (s *sender) choose(now Time) (r wire.Range, flags wire.PacketFlags, ok bool
 	case s.lost.Len() == 0 && s.sent == s.end(), s.inFlight >= window:
 		return r, 0, false
 	default:
-		if s.pacedTo = s.pacer.next(now, s.pace(), min(s.allowed.turn, window)); s.pacedTo != 0 {
-			return r, 0, false
+		if s.pacer.left == 0 {
+			if s.pacedTo = s.pacer.next(now, s.pace(), min(cmp.Or(s.allowed.turn, quantum(s.rtt.least)), window)); s.pacedTo != 0 {
+				return r, 0, false
+			}
 		}
 		if s.inCrowd() {
 			size = min(size, s.allowed.turn)

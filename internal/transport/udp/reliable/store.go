@@ -1,55 +1,103 @@
 package reliable
 
 import (
+	"sort"
+
 	"github.com/weft-fabric/weft/internal/buffer"
 	"github.com/weft-fabric/weft/internal/list"
 )
 
 const chunkSize = 16 << 10
 
+// A piece is some of a stream.
+type piece struct {
+	start uint64
+	b     []byte         // can grow up to its capacity
+	own   *buffer.Buffer // holds those, unless they are lent
+}
+
+func (p *piece) end() uint64 { return p.start + uint64(len(p.b)) }
+
 // A store holds the bytes of a stream from start to end, and after trim no memory while
 // there are none.
 type store struct {
 	start, end uint64
-	base       uint64 // the offset of the first chunk
-	chunks     list.FIFO[*buffer.Buffer]
-	spare      *buffer.Buffer // saves a conversation the pool
+	pieces     list.FIFO[piece]
+	reading    int            // the piece that was last read
+	spare      *buffer.Buffer // a chunk, which saves a conversation the pool
 }
 
 func (s *store) len() int { return int(s.end - s.start) }
 
+// add copies b.
 func (s *store) add(b []byte) {
 	for len(b) > 0 {
-		at := int(s.end - s.base)
-		if at == s.chunks.Len()*chunkSize {
+		var last *piece
+		if s.pieces.Len() > 0 {
+			last = s.pieces.At(s.pieces.Len() - 1)
+		}
+		if last == nil || len(last.b) == cap(last.b) {
 			if s.spare == nil {
 				s.spare = buffer.Get(chunkSize)
 			}
-			s.chunks.Push(s.spare)
-			s.spare = nil
+			last = s.pieces.Add()
+			last.start, last.b, last.own, s.spare = s.end, s.spare.B[:0], s.spare, nil
 		}
-		n := copy((*s.chunks.At(at / chunkSize)).B[at%chunkSize:], b)
-		s.end, b = s.end+uint64(n), b[n:]
+		n := min(len(b), cap(last.b)-len(last.b))
+		last.b, s.end, b = append(last.b, b[:n]...), s.end+uint64(n), b[n:]
+	}
+}
+
+// borrow keeps b itself, until it is discarded or given back.
+func (s *store) borrow(b []byte) {
+	if len(b) > 0 {
+		s.pieces.Push(piece{start: s.end, b: b[:len(b):len(b)]})
+		s.end += uint64(len(b))
+	}
+}
+
+// giveBack copies the borrowed pieces that start before an offset.
+func (s *store) giveBack(before uint64) {
+	for i := 0; i < s.pieces.Len() && s.pieces.At(i).start < before; i++ {
+		if p := s.pieces.At(i); p.own == nil {
+			from := max(p.start, s.start)
+			left := p.b[from-p.start:]
+			p.own = buffer.Get(len(left))
+			p.start, p.b = from, p.own.B[:copy(p.own.B, left):len(left)]
+		}
 	}
 }
 
 func (s *store) appendTo(b []byte, from, to uint64) []byte {
 	for from < to {
-		at := int(from - s.base)
-		piece := (*s.chunks.At(at / chunkSize)).B[at%chunkSize:]
-		piece = piece[:min(len(piece), int(to-from))]
-		b, from = append(b, piece...), from+uint64(len(piece))
+		p := s.pieceAt(from)
+		part := p.b[from-p.start : min(to, p.end())-p.start]
+		b, from = append(b, part...), from+uint64(len(part))
 	}
 	return b
 }
 
+// pieceAt takes no search for one who reads on.
+func (s *store) pieceAt(offset uint64) *piece {
+	for i := s.reading; i < min(s.reading+2, s.pieces.Len()); i++ {
+		if p := s.pieces.At(i); offset-p.start < uint64(len(p.b)) {
+			s.reading = i
+			return p
+		}
+	}
+	s.reading = sort.Search(s.pieces.Len(), func(i int) bool { return s.pieces.At(i).end() > offset })
+	return s.pieces.At(s.reading)
+}
+
 // discard drops the bytes before an offset.
 func (s *store) discard(before uint64) {
-	s.start = before
-	for s.chunks.Len() > 0 && (s.base+chunkSize <= before || before == s.end) {
-		s.spare.Release()
-		s.spare = s.chunks.Pop()
-		s.base = min(s.base+chunkSize, s.end)
+	for s.start = before; s.pieces.Len() > 0 && s.pieces.At(0).end() <= before; s.reading = max(s.reading-1, 0) {
+		own := s.pieces.Pop().own
+		if s.spare == nil && own != nil && len(own.B) == chunkSize {
+			s.spare = own
+		} else {
+			own.Release()
+		}
 	}
 }
 
