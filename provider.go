@@ -85,7 +85,7 @@ func networkOffers(rdm, msg Protocol) []Info {
 
 func missingSHM() error {
 	if shm.Opener() == nil {
-		return errors.New("shm on Linux")
+		return errors.New("it needs Linux")
 	}
 	return nil
 }

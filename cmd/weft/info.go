@@ -89,20 +89,10 @@ func noteMissing(w io.Writer) {
 	if noMatch, ok := errors.AsType[*weft.NoMatchError](err); ok {
 		for _, m := range noMatch.Mismatches {
 			if m.Field == "provider" {
-				fmt.Fprintln(w, describeAbsence(m))
+				fmt.Fprintln(w, m.Provider+" is not available: "+m.Offered)
 			}
 		}
 	}
-}
-
-// lacksSHM reports whether m is the refusal of a system that has no shm. What it has on offer reads as no reason.
-func lacksSHM(m weft.Mismatch) bool { return m.Provider == "shm" && m.Field == "provider" }
-
-func describeAbsence(m weft.Mismatch) string {
-	if lacksSHM(m) {
-		m.Offered = "it needs Linux"
-	}
-	return m.Provider + " is not available: " + m.Offered
 }
 
 // discover returns what matches the flags.

@@ -126,7 +126,7 @@ func TestInfoSaysWhatRDMALacks(t *testing.T) {
 func TestInfoSaysThatSHMNeedsLinux(t *testing.T) {
 	for _, line := range []string{"info", "info -p shm"} {
 		_, stderr, _ := runLine(t, line)
-		if strings.Contains(stderr, "shm is not available: it needs Linux\n") == slices.Contains(weft.Providers(), "shm") {
+		if strings.Contains(stderr, ": it needs Linux\n") == slices.Contains(weft.Providers(), "shm") {
 			t.Errorf("weft %s, with providers %q:\n%s", line, weft.Providers(), stderr)
 		}
 	}

@@ -72,11 +72,7 @@ func explain(err error) string {
 	if noMatch, ok := errors.AsType[*weft.NoMatchError](err); ok {
 		lines := []string{"no provider matches"}
 		for _, m := range noMatch.Mismatches {
-			if lacksSHM(m) {
-				lines = append(lines, describeAbsence(m))
-			} else {
-				lines = append(lines, m.String())
-			}
+			lines = append(lines, m.String())
 		}
 		return strings.Join(lines, "\n  ")
 	}

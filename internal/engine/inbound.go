@@ -66,7 +66,7 @@ func (c *conn) track(f *wire.Frame, env *envelope, o *op) {
 	m, id := c.w.messages.Get()
 	m.envelope, m.waiter.ID, m.conn, m.from = *env, id, c, c.peer
 	m.sender, m.want, m.wantAck = f.ID, f.Size, f.Flags&wire.WantAck != 0
-	m.offer, m.short = f.Kind == wire.Offer, f.Flags&wire.Short != 0 && env.length <= c.link.Traits.Eager
+	m.offer, m.short = f.Kind == wire.Offer, f.Flags&wire.Short != 0 && env.length <= c.link.Traits.MaxEager()
 	if m.undecided = m.offer; m.offer {
 		c.w.messages.List(id, c.offerHash(f.ID))
 	}

@@ -75,7 +75,7 @@ func (c *conn) check() {
 	case timeout == 0: // it is only for the log
 	case c.state == open && heard:
 		// On a slow link, the sender's ping may be far behind what we are reading.
-		if c.silent = 0; !c.arriving.Empty() && !c.link.Blocked && !c.link.Lacks(link.Pings) {
+		if c.silent = 0; !c.arriving.Empty() && !c.link.Blocked {
 			c.report(wire.Pong)
 			c.Schedule()
 		}

@@ -209,7 +209,7 @@ func (c *conn) match(f *wire.Frame, env *envelope) (*op, error) {
 	}
 	c.traffic.ReceivedMessages++
 	c.stamp()
-	if err := c.credit.Charge(f, c.link.Traits.Eager); err != nil {
+	if err := c.credit.Charge(f, c.link.Traits.MaxEager()); err != nil {
 		return nil, err
 	}
 	return c.ep.receiveFor(env, c.peer), nil

@@ -1,17 +1,27 @@
 package engine
 
 import (
+	"github.com/weft-fabric/weft/internal/arena"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/index"
 	"github.com/weft-fabric/weft/internal/sys"
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
+// eagerLimit returns the longest that o can be to go unasked.
+func (c *conn) eagerLimit(o *op) int {
+	t := &c.link.Traits
+	if o.buf.Len > t.Eager && o.buf.Len <= t.Unmapped && o.flags&Send != 0 && o.buf.Device == nil && arena.Find(o.buf.First) == nil {
+		return t.Unmapped
+	}
+	return t.Eager
+}
+
 // offer turns f into an offer, of which at most allowance bytes go unasked.
 func (c *conn) offer(o *op, f *wire.Frame, allowance int) {
 	f.Kind, f.Size, f.Length = wire.Offer, 0, f.Size
 	o.offered, o.wantClear = true, true
-	switch eager := c.link.Traits.Eager; {
+	switch eager := c.eagerLimit(o); {
 	case o.flags&MatchComplete != 0 && o.stage == queued:
 		// The receiver answers an offer with nothing in it only once that has matched.
 		if f.Length > eager {

@@ -147,7 +147,7 @@ func (c *conn) begin(o *op) {
 	if o.flags&ackFlags != 0 {
 		f.Flags |= wire.WantAck
 	}
-	allowance := c.link.Traits.Eager
+	allowance := c.eagerLimit(o)
 	switch o.stage {
 	case answering:
 		f.Flags, f.Tag = wire.Answer, o.remote.requester
@@ -196,7 +196,7 @@ func (c *conn) frameOut(o *op, f *wire.Frame) {
 	c.link.Add(f, &o.buf, o.framed)
 	if o.framed, o.end = o.framed+f.Size, c.link.End(); c.link.HasBody() {
 		o.stage, c.current = writing, o
-		// Any other op ends once it is written.
+		// An answer or an inject ends once it is written, so its loan would only put off the copy.
 		o.lent = !o.serving && o.flags&Inject == 0 && c.link.Lend() || o.lent
 	} else {
 		c.settle(o)

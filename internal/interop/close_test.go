@@ -155,3 +155,16 @@ func TestPeerHangsUp(t *testing.T) {
 	n.post(weft.Op{Context: 3})
 	n.reap(3, weft.ErrShutdown)
 }
+
+func TestProbedMessageIsReceivedAfterShutdown(t *testing.T) {
+	n, l, peer := connected(t)
+	l.send(rts(1, 7, 4))
+	pending := expect.Value(n.Probe(expect.Context(t), peer, 7, 0))(t)
+	l.sync()
+	expect.OK(t, n.Shutdown(expect.Context(t)))
+	buf := make([]byte, 4)
+	done := start(func() error { _, err := pending.Recv(expect.Context(t), buf); return err })
+	l.want(cts(1))
+	l.send(data(1, []byte("rest")))
+	expect.OK(t, <-done)
+}

@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/weft-fabric/weft/internal/buffer"
+	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/testenv/property"
 	"github.com/weft-fabric/weft/internal/transport"
 	"github.com/weft-fabric/weft/internal/wire"
@@ -202,4 +203,16 @@ func FuzzReader(f *testing.F) {
 			t.Errorf("in pieces %v, failed %t; whole %v, failed %t", cut, failed, whole, wholeFailed)
 		}
 	})
+}
+
+func TestNothingIsWrittenAfterAFault(t *testing.T) {
+	l, p := attached()
+	l.Attach(gatheringPipe{p})
+	p.room, l.Fault = 1<<20, errno.IO
+	var v buffer.Vector
+	v.Set(make([]byte, CopyLimit), [][]byte{make([]byte, CopyLimit)})
+	l.Add(&wire.Frame{Kind: wire.Message, Size: v.Len}, &v, 0)
+	if l.Flush(); len(p.out) > 0 {
+		t.Fatalf("%d bytes were written", len(p.out))
+	}
 }

@@ -161,9 +161,9 @@ func (l *Link) Signal(f *wire.Frame) {
 	l.Ended = f.Kind == wire.Bye
 }
 
-// Report is Signal for a Ping or a Pong, which says how much has been read. The link has [Pings].
+// Report is Signal for a Ping or a Pong, which says how much has been read. A link without [Pings] has neither.
 func (l *Link) Report(kind wire.Kind) {
-	if q := l.tail(); !l.Ended {
+	if q := l.tail(); !l.Ended && !l.Lacks(Pings) {
 		wire.PutPing((*[wire.PingSize]byte)(q.Reserve(wire.PingSize)), kind, l.Read)
 		q.Commit(wire.PingSize)
 	}
@@ -225,7 +225,7 @@ func (w *writer) endBody() {
 // Flush makes one write. If that is short, the link is blocked.
 func (l *Link) Flush() {
 	scattered := l.body != nil && l.body.Device == nil && !l.body.IsContiguous()
-	if scattered && l.gatherer != nil && l.body.MeanPiece() >= minPiece {
+	if scattered && l.Fault == nil && l.gatherer != nil && l.body.MeanPiece() >= minPiece {
 		l.wrote(l.gatherer.Gather(l.batch.Bytes(), l.body, l.at, l.end))
 		return
 	} else if scattered {

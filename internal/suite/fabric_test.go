@@ -34,9 +34,9 @@ type fabric struct {
 var fabrics = []fabric{
 	{name: "tcp", address: "tcp://127.0.0.1:0", path: "tcp", bare: tcp.Open, eager: 256 << 10, socket: "tcp", ip: true, tls: true},
 	{name: "tcp6", address: "tcp://[::1]:0", path: "tcp", bare: tcp.Open, eager: 256 << 10, socket: "tcp", ip: true, tls: true, ipv6: true, repeats: true, long: true},
-	{name: "shm", address: "shm://", path: "shm", bare: shm.Opener(), eager: 64 << 10, socket: "unixpacket"},
+	{name: "shm", address: "shm://", path: "shm", bare: shm.Opener(), eager: 256 << 10, socket: "unixpacket"},
 	{name: "udp", address: "udp://127.0.0.1:0", path: "udp", bare: udp.Open, eager: 256 << 10, ip: true, tls: true, oneSocket: true, scratch: 2 << 20},
-	{name: "auto", address: "auto://127.0.0.1:0", path: nearestPath(), bare: auto.Open, eager: 64 << 10, socket: "tcp", ip: true, tls: true, repeats: true, long: true},
+	{name: "auto", address: "auto://127.0.0.1:0", path: nearestPath(), bare: auto.Open, eager: 256 << 10, socket: "tcp", ip: true, tls: true, repeats: true, long: true},
 }
 
 // needsReceipts reports whether only the peer's endpoint can tell that a message would outlive its

@@ -50,8 +50,10 @@ type Transport interface {
 type Traits struct {
 	Name  string // its transport's
 	Eager int    // the longest message to send unasked
-	Chunk int    // the longest payload to put in one frame
-	Batch int    // until so many bytes wait for a Write, messages of some tens of KiB join them
+	// Unmapped takes its place, if it is greater, for a message in memory that the peer could read only by a system call.
+	Unmapped int
+	Chunk    int // the longest payload to put in one frame
+	Batch    int // until so many bytes wait for a Write, messages of some tens of KiB join them
 
 	// Costly means that each Write is a system call and that arrivals make the
 	// loop ready whether armed or not.
@@ -67,6 +69,9 @@ type Traits struct {
 	// Fabric means that it is a faster way than TCP for a [Chooser], even where it is no [Device].
 	Fabric bool
 }
+
+// MaxEager returns the longest message that a peer may send unasked.
+func (t *Traits) MaxEager() int { return max(t.Eager, t.Unmapped) }
 
 // Config holds the settings of one endpoint.
 type Config struct {

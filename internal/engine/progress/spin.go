@@ -132,6 +132,7 @@ func (w *Worker) spinUntil(ctx context.Context, done func() bool) bool {
 			continue
 		}
 		t := w.Loop.Clock()
+		w.between = 0 // waits are no longer quick
 		if w.Loop.RunTimers(); moved {
 			idleSince, moved = t, false
 		}

@@ -68,7 +68,7 @@ func (c *conn) rung(sent uint32, asks bool) error {
 }
 
 func (c *conn) report(k kind) {
-	c.confirmed, c.asked = c.got, false
+	c.confirmed, c.confirmedAt, c.asked = c.got, c.read, false
 	c.sayCount(k, c.got)
 }
 

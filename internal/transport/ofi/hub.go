@@ -15,11 +15,11 @@ import (
 
 const (
 	// maxBody bounds the bytes of the stream in one datagram, and minBody is the least that a provider must take.
-	// A provider in software pays for each datagram, and the pages of its buffers cost nothing until they are used.
+	// Each datagram costs the provider time, while the pages of a buffer that is not registered cost nothing until they are used.
 	maxBody, minBody = 1023 << 10, 256
 	// maxPinnedBody takes its place where buffers are locked in memory.
 	maxPinnedBody = 127 << 10
-	// The posted receives take about so much memory, within bounds on their number.
+	// The posted receives take about so much memory, unless that would make them too few or too many.
 	recvBytes, minRecvs, maxRecvs = 1 << 20, 8, 256
 )
 

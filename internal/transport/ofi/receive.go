@@ -9,10 +9,12 @@ var errOutOfTurn = errno.Protocol.With("a count of datagrams out of turn")
 
 // A receiver is the incoming half.
 type receiver struct {
-	got       uint32                  // how many datagrams the handler has had
-	confirmed uint32                  // how many of those the peer has been told of
-	read      uint64                  // their bytes
-	early     *[window]*buffer.Buffer // those that wait for their turn
+	got         uint32 // how many datagrams the handler has had
+	confirmed   uint32 // how many of those the peer has been told of
+	read        uint64 // their bytes
+	confirmedAt uint64 // and those of the confirmed
+	earlyBytes  int
+	early       *[window]*buffer.Buffer // those that wait for their turn
 }
 
 // arrive handles a datagram. Providers need not keep their order.
@@ -29,7 +31,8 @@ func (c *conn) arrive(h header, body []byte) {
 		if !c.dialer && h.number == probe {
 			c.signal()
 		}
-	case h.number-c.got >= window || c.early != nil && c.early[h.number%window] != nil:
+	case h.number-c.got >= window || c.early != nil && c.early[h.number%window] != nil,
+		h.number != c.got && c.earlyBytes >= windowBytes:
 		c.fail(errOutOfTurn)
 	case h.number != c.got:
 		if c.early == nil {
@@ -37,7 +40,7 @@ func (c *conn) arrive(h header, body []byte) {
 		}
 		kept := buffer.Get(len(body))
 		c.early[h.number%window] = kept
-		copy(kept.B, body)
+		c.earlyBytes += copy(kept.B, body)
 	default:
 		c.hand(body)
 	}
@@ -48,7 +51,7 @@ func (c *conn) hand(body []byte) {
 	goesOn := c.pass(body)
 	for goesOn && c.early != nil && c.early[c.got%window] != nil {
 		kept := c.early[c.got%window]
-		c.early[c.got%window] = nil
+		c.early[c.got%window], c.earlyBytes = nil, c.earlyBytes-len(kept.B)
 		goesOn = c.pass(kept.B)
 		kept.Release()
 	}
@@ -58,7 +61,7 @@ func (c *conn) hand(body []byte) {
 		c.mark()
 	case c.asked && !c.expects():
 		c.report(kindReport)
-	case c.got-c.confirmed < window/4:
+	case c.got-c.confirmed < window/4 && c.read-c.confirmedAt < windowBytes/4:
 	case c.peerDozes:
 		c.report(kindReport)
 	default:

@@ -6,25 +6,27 @@ import (
 )
 
 const (
-	// window is how many datagrams the peer may have yet to confirm. It bounds what waits there, in the
-	// provider or for its turn.
-	window = 64
+	// No datagram is sent while the peer has yet to confirm window of them, or windowBytes. That bounds what waits
+	// there, in the provider or for its turn.
+	window, windowBytes = 64, 8 << 20
 	// sendBytes bounds the buffers of one connection that the provider has, unless that leaves fewer than minSends.
 	sendBytes, minSends = 1 << 20, 4
 )
 
 // A sender is the outgoing half.
 type sender struct {
-	sent, acked uint32 // counts of datagrams
-	sending     int    // those that have yet to complete
-	stalled     *op    // counts as sent, but the provider has yet to take it
-	blocked     bool   // the handler is to be told Writable
-	starved     bool   // the pool could not grow
+	sent, acked uint32        // counts of datagrams
+	sizes       [window]int32 // of those between, by number
+	unconfirmed int           // their sum
+	sending     int           // those that have yet to complete
+	stalled     *op           // counts as sent, but the provider has yet to take it
+	blocked     bool          // the handler is to be told Writable
+	starved     bool          // the pool could not grow
 	owesSignal  bool
 }
 
 func (c *conn) hasRoom() bool {
-	return c.stalled == nil && !c.starved && c.sent-c.acked < window && c.sending < min(max(sendBytes/c.body, minSends), window)
+	return c.stalled == nil && !c.starved && c.sent-c.acked < window && c.unconfirmed < windowBytes && c.sending < min(max(sendBytes/c.body, minSends), window)
 }
 
 // Write takes one datagram also from a listener whose fabric has yet to be proven, for its answer.
@@ -41,6 +43,7 @@ func (c *conn) Write(head, body []byte) int {
 		second := copy(room[first:], body)
 		head, body, n = head[first:], body[second:], n+first+second
 		c.address(o, first+second)
+		c.sizes[c.sent%window], c.unconfirmed = int32(first+second), c.unconfirmed+first+second
 		if c.sent++; c.up {
 			c.post(o)
 		} else {
@@ -72,7 +75,8 @@ func (c *conn) address(o *op, n int) {
 		h.number = probe
 	}
 	h.put(o.buffer[c.hub.Prefix:])
-	o.Verb, o.Local, c.confirmed = libfabric.Send, memory.Run{Host: o.buffer[:c.hub.Prefix+headerSize+n]}, c.got
+	o.Verb, o.Local = libfabric.Send, memory.Run{Host: o.buffer[:c.hub.Prefix+headerSize+n]}
+	c.confirmed, c.confirmedAt = c.got, c.read
 }
 
 // post sends the next datagram of the stream, or else stalls it.
@@ -129,7 +133,10 @@ func (c *conn) confirm(got uint32) error {
 	case news > int32(c.sent-c.acked):
 		return errOutOfTurn
 	case news > 0:
-		if c.acked, c.unanswered = got, 0; c.blocked {
+		for ; c.acked != got; c.acked++ {
+			c.unconfirmed -= int(c.sizes[c.acked%window])
+		}
+		if c.unanswered = 0; c.blocked {
 			c.mark()
 		}
 	}

@@ -41,7 +41,7 @@ func Opener() transport.Opener {
 }
 
 func (*conn) Traits() transport.Traits {
-	return transport.Traits{Name: Name, Eager: 64 << 10, Chunk: 1 << 20, Batch: 1, Durable: true, Descriptor: true}
+	return transport.Traits{Name: Name, Eager: 64 << 10, Unmapped: 256 << 10, Chunk: 1 << 20, Batch: 1, Durable: true, Descriptor: true}
 }
 
 // Poll implements [transport.Transport].

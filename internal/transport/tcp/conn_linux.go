@@ -23,7 +23,7 @@ const (
 	// header, and little of the large payload that tends to follow it.
 	pastWindow = 512
 	// After wideAfter full reads in a row that were not in place, the payload is in short pieces, which have to be copied
-	// anyway. It is then read wideRead bytes at a time, unless those are under widePiece: their sender could not keep up.
+	// anyway. It is then read wideRead bytes at a time. Pieces under widePiece gain nothing by that, since gathering them is slower still.
 	wideAfter, wideRead, widePiece = 2, 256 << 10, 1 << 10
 )
 
