@@ -60,6 +60,29 @@ func TestCounterIsBoundUnderAStream(t *testing.T) {
 	wantIntact(a, b)
 }
 
+func TestModelSilentPeerDoesNotKeepTheKeyOfACountedRegion(t *testing.T) {
+	failures := map[time.Duration]uint64{50 * time.Millisecond: 0}
+	if !testing.Short() {
+		failures[time.Hour] = 1 // the engine gives the peer ten seconds
+	}
+	for silence, want := range failures {
+		t.Run(silence.String(), func(t *testing.T) {
+			a, b := pair(t, setup{}, setup{})
+			c := closing(t, must(b.Domain().NewCounter())(t))
+			r := b.register(make([]byte, 20<<10), readWrite)
+			eventually(t, "the device has written", func() bool {
+				check(t, a.Write(bounded(t), a.peer, r.Remote(), 0, noise(20<<10)))
+				return a.Stats().DeviceBytes > 0
+			})
+			a.device.Stall(true)
+			defer a.device.Stall(false)
+			defer time.AfterFunc(silence, func() { a.device.Stall(false) }).Stop()
+			check(t, r.BindCounter(c))
+			wantEqual(t, "connections that have failed", b.Stats().Failures, want)
+		})
+	}
+}
+
 func TestEndpointAndRegionCloseTogetherUnderAStream(t *testing.T) {
 	for i := range 10 {
 		t.Run(fmt.Sprint(i), func(t *testing.T) {

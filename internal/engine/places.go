@@ -159,9 +159,18 @@ func (w *worker) Recall(r *rma.Region, closed bool) {
 			})
 		}
 	}
-	if asked > 0 {
-		ctx, cancel := w.Within(recallFor)
-		defer cancel()
-		w.Await(ctx, &wait)
+	if asked == 0 {
+		return
+	}
+	ctx, cancel := w.Within(recallFor)
+	defer cancel()
+	if w.Await(ctx, &wait) || closed {
+		return
+	}
+	// The region stays pinned, so only this keeps a peer from writing what nobody counts.
+	for c := range w.direct.All {
+		if c.exports.Awaits(r) {
+			c.end(errno.TimedOut.With("it has not given back the key of a region that now has a counter"))
+		}
 	}
 }

@@ -45,13 +45,16 @@ func setDirect(place *wire.Place, pin transport.Pin, rights transport.Rights) {
 }
 
 // Has reports whether the peer's device may be using r.
-func (x *Exports) Has(r *Region) bool {
+func (x *Exports) Has(r *Region) bool { return x.Awaits(r) || x.told[r.Key] == r }
+
+// Awaits reports whether the peer has yet to answer a recall of r.
+func (x *Exports) Awaits(r *Region) bool {
 	for i := range x.recalls.Len() {
 		if x.recalls.At(i).region == r {
 			return true
 		}
 	}
-	return x.told[r.Key] == r
+	return false
 }
 
 // All yields the regions that have not been recalled. The loop body may recall them.
