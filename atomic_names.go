@@ -95,12 +95,13 @@ func (t Datatype) Size() int { return t.code().Size() }
 func (t Datatype) code() atomics.Type { return atomics.Type(min(t, math.MaxUint8)) }
 
 // DatatypeOf returns the Datatype of T.
-func DatatypeOf[T Number]() Datatype {
-	const wordInt = Int32 + (Int64-Int32)*(bits.UintSize/64)
-	return [...]Datatype{
-		reflect.Int8: Int8, reflect.Int16: Int16, reflect.Int32: Int32, reflect.Int64: Int64, reflect.Int: wordInt,
-		reflect.Uint8: Uint8, reflect.Uint16: Uint16, reflect.Uint32: Uint32, reflect.Uint64: Uint64,
-		reflect.Uint: wordInt + 1, reflect.Uintptr: wordInt + 1,
-		reflect.Float32: Float32, reflect.Float64: Float64, reflect.Complex64: Complex64, reflect.Complex128: Complex128,
-	}[reflect.TypeFor[T]().Kind()]
+func DatatypeOf[T Number]() Datatype { return datatypes[reflect.TypeFor[T]().Kind()] }
+
+const wordInt = Int32 + (Int64-Int32)*(bits.UintSize/64)
+
+var datatypes = [...]Datatype{
+	reflect.Int8: Int8, reflect.Int16: Int16, reflect.Int32: Int32, reflect.Int64: Int64, reflect.Int: wordInt,
+	reflect.Uint8: Uint8, reflect.Uint16: Uint16, reflect.Uint32: Uint32, reflect.Uint64: Uint64,
+	reflect.Uint: wordInt + 1, reflect.Uintptr: wordInt + 1,
+	reflect.Float32: Float32, reflect.Float64: Float64, reflect.Complex64: Complex64, reflect.Complex128: Complex128,
 }

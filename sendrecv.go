@@ -1,7 +1,6 @@
 package weft
 
 import (
-	"cmp"
 	"context"
 	"errors"
 
@@ -18,10 +17,16 @@ func (ep *Endpoint) SendRecv(ctx context.Context, send, recv *Op) (msg Message, 
 	if recv.Flags&Claim != 0 {
 		return msg, opError("receive", Address{}, errno.Invalid.With("a blocking call claims by Probe"))
 	}
-	if err := cmp.Or(send.immediate(), recv.immediate()); err != nil {
+	if err = send.immediate(); err == nil {
+		err = recv.immediate()
+	}
+	if err != nil {
 		return msg, opError("send", Address{}, err)
 	}
 	failure, receiving := ep.engine.SendRecv(ctx, send.request(), recv.request(), engine.Flags(ep.txFlags), msg.inEngine())
+	if failure == nil && receiving == nil {
+		return msg, nil
+	}
 	err = ep.provider.failure("receive", receiving)
 	switch {
 	case failure == nil:

@@ -71,9 +71,7 @@ func (e *Endpoint) Recv(ctx context.Context, r *Request, msg *Message, claimed *
 		} else if claimed != nil {
 			*claimed = Claimed{got.Context, e.claimContext(got.Context)}
 		}
-		if o.reusable && e.spareRecv == nil && e.phase == running && o.buf.IsContiguous() {
-			e.spareRecv, got.Buf, o.buf.First = o, nil, nil
-		} else {
+		if !e.spare(o) {
 			o.free()
 		}
 	}
@@ -81,6 +79,15 @@ func (e *Endpoint) Recv(ctx context.Context, r *Request, msg *Message, claimed *
 		w.Unlock()
 	}
 	return failure
+}
+
+// spare keeps the op of a blocking receive that has ended for the next, if it can.
+func (e *Endpoint) spare(o *op) bool {
+	if !o.reusable || e.spareRecv != nil || e.phase != running || !o.buf.IsContiguous() {
+		return false
+	}
+	e.spareRecv, o.result.Buf, o.buf.First = o, nil, nil
+	return true
 }
 
 // blockingRecv returns an op for r, which is usual and has been posted. That of the last such receive will mostly do.
@@ -167,8 +174,9 @@ func (e *Endpoint) SendRecv(ctx context.Context, s, r *Request, defaults Flags, 
 		}
 		got := e.await(ctx, in)
 		msg.set(got)
-		receiving = got.Failure()
-		in.free()
+		if receiving = got.Failure(); !e.spare(in) {
+			in.free()
+		}
 	}
 	return sending, receiving
 }
