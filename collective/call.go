@@ -93,6 +93,7 @@ func (c call) String() string {
 type turn struct {
 	call call
 	tag  uint64 // of the call's messages
+	step step
 }
 
 // begin starts a call, after those that have been started. Unless it fails, end must follow.
@@ -122,6 +123,7 @@ func (g *Group) end(err error) error {
 	if err != nil {
 		err = g.fail(err)
 	}
+	g.step.out.Buf, g.step.in.Buf = nil, nil
 	g.busy.Store(false)
 	return err
 }

@@ -47,6 +47,10 @@ func (g *Group) survey(ctx context.Context) error {
 	if g.layout != nil {
 		return nil
 	}
+	return g.findLayout(ctx)
+}
+
+func (g *Group) findLayout(ctx context.Context) error {
 	ids := make([]uint64, g.Size())
 	ids[g.rank] = g.host
 	if err := g.bruckAllgather(ctx, 8*len(ids), evenly(weft.Bytes(ids), 8)); err != nil {

@@ -36,5 +36,5 @@ func vectorized[T weft.Number](o operator, dst, a, b []T) int {
 	for at := 0; at < n; at += piece {
 		k(&weft.Bytes(dst)[at], &weft.Bytes(a)[at], &weft.Bytes(b)[at], min(piece, n-at))
 	}
-	return n / typ.Size()
+	return n / len(weft.Bytes(dst[:1]))
 }

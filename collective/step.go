@@ -8,12 +8,19 @@ import (
 	"github.com/weft-fabric/weft"
 )
 
+// A step's operations are kept from one to the next, since few of their many fields change.
+type step struct{ out, in weft.Op }
+
 func (g *Group) sendOp(to int, out []byte) *weft.Op {
-	return &weft.Op{Buf: out, Peer: g.peers[to], Tag: g.tag, Flags: weft.Tagged, Counter: g.counter}
+	op := &g.step.out
+	op.Buf, op.Peer, op.Tag, op.Flags, op.Counter = out, g.peers[to], g.tag, weft.Tagged, g.counter
+	return op
 }
 
 func (g *Group) recvOp(from int, in []byte) *weft.Op {
-	return &weft.Op{Buf: in, Peer: g.peers[from], Tag: g.tag, Ignore: checked, Flags: weft.Tagged, Counter: g.counter}
+	op := &g.step.in
+	op.Buf, op.Peer, op.Tag, op.Ignore, op.Flags, op.Counter = in, g.peers[from], g.tag, checked, weft.Tagged, g.counter
+	return op
 }
 
 func (g *Group) send(ctx context.Context, to int, out []byte) error {

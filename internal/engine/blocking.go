@@ -156,9 +156,9 @@ func (e *Endpoint) SendRecv(ctx context.Context, s, r *Request, defaults Flags, 
 	if err := e.enter(ctx); err != nil {
 		return &Failure{Err: err}, nil
 	}
-	defer e.w.Unlock()
 	out, err := e.send(s, defaults, blockingCall)
 	if err != nil {
+		e.w.Unlock()
 		return &Failure{Err: err}, nil
 	}
 	in, err := e.recv(r, 0, blockingCall)
@@ -168,15 +168,25 @@ func (e *Endpoint) SendRecv(ctx context.Context, s, r *Request, defaults Flags, 
 			out.abort(errno.Canceled)
 		}
 	}
-	if sending = e.outcome(ctx, out, nil); in != nil {
+	if out != nil {
+		sending = e.outcome(ctx, out, nil)
+	}
+	if in != nil {
 		if sending != nil && !in.wait.Done {
 			in.abort(errno.Canceled)
 		}
-		got := e.await(ctx, in)
-		msg.set(got)
-		if receiving = got.Failure(); !e.spare(in) {
+		if !in.wait.Done && !e.w.Await(ctx, &in.wait) {
+			e.giveUp(ctx, in)
+		}
+		if msg.set(&in.result); in.result.Err != nil {
+			receiving = in.result.Failure()
+		}
+		if !e.spare(in) {
 			in.free()
 		}
+	}
+	if w := e.w; !w.Leave() {
+		w.Unlock()
 	}
 	return sending, receiving
 }
