@@ -11,6 +11,7 @@ import (
 func (c *conn) pause(rest []byte) {
 	c.link.Pause(rest)
 	c.credit.AwaitRoom(true)
+	c.askLink()
 }
 
 // discards reports whether the message whose header is f, and that has no receive, is to be skipped.

@@ -61,7 +61,9 @@ func (c *conn) askLink() {
 		return
 	}
 	tells := false
-	if c.link.Keeper != nil {
+	if c.link.IsPaused() {
+		c.confirm(c.link.Written) // its receipts are behind a message that the caller may only receive afterwards
+	} else if c.link.Keeper != nil {
 		var atRisk int
 		atRisk, tells = c.link.Keeper.AtRisk()
 		c.confirm(c.link.Written - min(uint64(atRisk), c.link.Written))

@@ -159,7 +159,7 @@ func (c *conn) begin(o *op) {
 		}
 	default:
 		allowance = min(allowance, c.credit.Allowance())
-		if f.Size > link.CopyLimit && c.link.Keeper == nil && c.needsReceipt(o.flags) {
+		if f.Size > link.CopyLimit && c.link.Keeper == nil && c.needsReceipt(o.flags) && !c.link.Lacks(link.Pings) {
 			f.Flags |= wire.WantAck // a Ping behind it would take a write of its own
 		}
 	}

@@ -41,27 +41,29 @@ func TestCancelInMidSendEndsConnection(t *testing.T) {
 		t.Fatalf("read %d of %d bytes, then %v", got, clog, err)
 	}
 	n.send(weft.Op{Peer: peer})
-	s.answer().want(frame{})
+	s.answer().take(frame{})
 }
 
 func TestCancelNearEndOfSendKeepsConnection(t *testing.T) {
 	const size = 1 << 20
 	n, l, peer := connected(t)
-	body, sent := pattern(1, size), 0
+	body, sent, before := pattern(1, size), uint64(0), n.Stats().SentBytes
 	// Send until one sticks. It is being written, unless the last filled the socket exactly.
 	for ; sent < clog/size; sent++ {
-		if n.send(weft.Op{Peer: peer, Buf: body}); n.Cancel(0) == nil {
+		if n.send(weft.Op{Peer: peer, Buf: body, Context: sent}); n.Stats().SentBytes-before < (sent+1)*(16+size) {
 			break
 		}
-		n.reap(0, nil)
 	}
-	if committed(t, n.reap(0, weft.ErrCanceled).Err) {
-		sent++
-	}
+	expect.OK(t, n.Cancel(sent))
+	begun := committed(t, n.reap(sent, weft.ErrCanceled).Err)
 	clear(body)
 	want := frame{payload: pattern(1, size)}
-	for range sent {
-		l.want(want)
+	for i := range sent {
+		l.take(want)
+		n.reap(i, nil)
+	}
+	if begun {
+		l.take(want)
 	}
 	l.exchange(n, peer)
 }

@@ -32,7 +32,7 @@ func crossing(t *testing.T, scriptHigher bool) (*node, *script, weft.Peer) {
 // wantSurvivor checks that the waiting send and later traffic use l.
 func wantSurvivor(l *link, n *node, peer weft.Peer) {
 	l.t.Helper()
-	l.want(frame{payload: []byte("queued")})
+	l.take(frame{payload: []byte("queued")})
 	n.reap(0, nil)
 	l.exchange(n, peer)
 	n.wantNoCompletion()

@@ -13,21 +13,46 @@ func TestAcksCompleteSendsInOrder(t *testing.T) {
 	n.send(weft.Op{Peer: peer, Context: 2})
 	n.send(weft.Op{Peer: peer, Context: 3, Flags: weft.DeliveryComplete})
 	n.send(weft.Op{Peer: peer, Context: 4, Tag: 8, Flags: weft.Tagged | weft.DeliveryComplete})
-	n.reap(2, nil)
-	l.want(frame{}.acked(), frame{}, frame{}.acked(), tagged(8, nil).acked())
+	l.want(frame{}.acked(), frame{}.acked(), frame{}.acked(), tagged(8, nil).acked())
 
 	// A canceled send keeps its place in the order, and its ack is not for its successor.
 	expect.OK(t, n.Cancel(3))
 	wantCommitted(t, n.reap(3, weft.ErrCanceled).Err, true)
 	n.send(weft.Op{Peer: peer, Context: 5, Flags: weft.DeliveryComplete})
 	l.want(frame{}.acked())
-	for _, context := range []uint64{1, 3, 4, 5} {
+	for _, context := range []uint64{1, 2, 3, 4, 5} {
 		l.sync()
 		n.wantNoCompletion()
 		if l.send(ack); context != 3 {
 			n.reap(context, nil)
 		}
 	}
+}
+
+// C drops what it has yet to read when a write to a process that has exited fails.
+func TestSendsWaitForOneAckOfTheirWrite(t *testing.T) {
+	n, l, peer := connected(t)
+	l.exchange(n, peer)
+	long := pattern(1, 100000)
+	expect.Value(n.PostSends([]weft.Op{{Peer: peer, Context: 1}, {Peer: peer, Context: 2}, {Peer: peer, Context: 3}}))(t)
+	l.want(frame{}, frame{}, frame{}.acked())
+	n.send(weft.Op{Peer: peer, Context: 4, Buf: long})
+	l.want(frame{payload: long}.acked())
+	for _, contexts := range [][]uint64{{1, 2, 3}, {4}} {
+		l.sync()
+		n.wantNoCompletion()
+		l.send(ack)
+		for _, context := range contexts {
+			n.reap(context, nil)
+		}
+	}
+
+	n.send(weft.Op{Peer: peer, Context: 5, Flags: weft.Inject})
+	n.reap(5, nil)
+	n.send(weft.Op{Peer: peer, Context: 6})
+	l.want(frame{}, frame{}.acked())
+	expect.OK(t, l.Close())
+	wantCommitted(t, n.reap(6, weft.ErrShutdown).Err, true)
 }
 
 func TestAcksFollowArrival(t *testing.T) {
@@ -106,7 +131,8 @@ func TestForbiddenFrameEndsOnlyItsConnection(t *testing.T) {
 			bystander.send(tagged(9, nil))
 			n.reap(2, nil)
 			n.send(weft.Op{Peer: peer})
-			s.answer().want(frame{})
+			s.answer().take(frame{})
+			n.reap(0, nil)
 		})
 	}
 }

@@ -26,7 +26,7 @@ func TestAcceptAndFirstFrameSplitAtEveryByte(t *testing.T) {
 		n.send(weft.Op{Peer: n.insert(s.at), Buf: []byte("first")})
 		l, private := s.called()
 		l.writeSplit(slices.Concat(s.acceptance(private), early), at)
-		l.want(frame{payload: []byte("first")})
+		l.take(frame{payload: []byte("first")})
 		n.reap(0, nil)
 		n.wantMessage(2, []byte("early"))
 	}

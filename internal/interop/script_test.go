@@ -178,6 +178,15 @@ func (l *link) exchange(n *node, peer weft.Peer) {
 	if from := n.wantMessage(tag, []byte("ping")).From; from != peer {
 		l.t.Fatalf("the message is from peer %#x, want %#x", from, peer)
 	}
-	expect.OK(l.t, n.Send(expect.Context(l.t), peer, tag, []byte("pong")))
-	l.want(tagged(tag, []byte("pong")))
+	ctx := expect.Context(l.t)
+	sent := start(func() error { return n.Send(ctx, peer, tag, []byte("pong")) })
+	l.take(tagged(tag, []byte("pong")))
+	expect.OK(l.t, <-sent)
+}
+
+// take reads the only message of a write, and acknowledges it.
+func (l *link) take(f frame) {
+	l.t.Helper()
+	l.want(f.acked())
+	l.send(ack)
 }

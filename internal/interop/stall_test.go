@@ -53,9 +53,10 @@ func TestFullBudgetStallsOneConnection(t *testing.T) {
 		if n.has(floodCount - 1) {
 			t.Fatalf("all messages of %d bytes were taken in, beyond the budget", size)
 		}
-		// The other direction is free, and the heartbeat is not answered ahead of this.
+		// The other direction is free, since a send does not wait for an ack that is behind the stall, and
+		// the heartbeat is not answered ahead of this.
 		expect.OK(t, n.Send(expect.Context(t), peer, 1, nil))
-		l.want(tagged(1, nil))
+		l.take(tagged(1, nil))
 		wantFlood(n, peer, size)
 		l.want(pulse)
 		l.exchange(n, peer)
@@ -102,7 +103,7 @@ func TestCloseReadsPastStall(t *testing.T) {
 	n, l, peer := flooded(t, 300, weft.Config{Linger: expect.Patience})
 	expect.OK(t, n.Send(expect.Context(t), peer, 1, nil))
 	closed := start(n.Close)
-	l.want(tagged(1, nil))
+	l.want(tagged(1, nil).acked())
 	l.wantEnd()
 	expect.OK(t, l.Close())
 	expect.OK(t, <-closed)

@@ -142,7 +142,7 @@ func (l *Link) queueRest(head, payload []byte) {
 
 func (l *Link) encode(b []byte, f *wire.Frame) []byte {
 	if l.libfabric != nil {
-		return l.libfabric.encode(b, f)
+		return l.libfabric.encode(l, b, f)
 	}
 	f.Padded = f.Size > padLimit
 	return wire.Append(b, f)
@@ -161,11 +161,16 @@ func (l *Link) Signal(f *wire.Frame) {
 	l.Ended = f.Kind == wire.Bye
 }
 
-// Report is Signal for a Ping or a Pong, which says how much has been read. A link without [Pings] has neither.
+// Report is Signal for a Ping or a Pong, which says how much has been read.
+// Without [Pings] there is only a Ping, which is answered only if a message before it is yet to be written.
 func (l *Link) Report(kind wire.Kind) {
-	if q := l.tail(); !l.Ended && !l.Lacks(Pings) {
+	switch q := l.tail(); {
+	case l.Ended:
+	case l.libfabric == nil:
 		wire.PutPing((*[wire.PingSize]byte)(q.Reserve(wire.PingSize)), kind, l.Read)
 		q.Commit(wire.PingSize)
+	case kind == wire.Ping:
+		l.libfabric.ping(l)
 	}
 }
 
@@ -224,8 +229,11 @@ func (w *writer) endBody() {
 
 // Flush makes one write. If that is short, the link is blocked.
 func (l *Link) Flush() {
+	if l.Fault != nil {
+		return
+	}
 	scattered := l.body != nil && l.body.Device == nil && !l.body.IsContiguous()
-	if scattered && l.Fault == nil && l.gatherer != nil && l.body.MeanPiece() >= minPiece {
+	if scattered && l.gatherer != nil && l.body.MeanPiece() >= minPiece {
 		l.wrote(l.gatherer.Gather(l.batch.Bytes(), l.body, l.at, l.end))
 		return
 	} else if scattered {
@@ -236,10 +244,9 @@ func (l *Link) Flush() {
 		if body = l.body.Span(l.at, l.end); scattered && len(body) <= CopyLimit && len(body) < l.end-l.at {
 			body = nil // it joins the next write
 		}
-		l.Fault = cmp.Or(l.Fault, l.body.Err())
-	}
-	if l.Fault != nil {
-		return
+		if l.Fault = l.body.Err(); l.Fault != nil {
+			return
+		}
 	}
 	var n int
 	if l.lends && len(body) > 0 {

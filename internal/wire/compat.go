@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/list"
 )
 
 // The frames of C libfabric's tcp provider.
@@ -35,34 +36,28 @@ type byteOrder interface {
 // Compat is the framing of one connection to C libfabric. C's replies name no
 // operation, so Compat remembers what was asked and presents them as Weft's.
 //
-// It can append Message, Clear and Done, and parses to Message, Offer, Data and
-// Done. Offer, Clear and Data have the id of C's rendezvous.
+// It can append Message, Clear and Done, and parses to Message, Offer, Data, Done
+// and Pong. Offer, Clear and Data have the id of C's rendezvous.
 // Of the accesses it has Write and Read.
 type Compat struct {
 	order    byteOrder
 	sequence uint8
-	unacked  fifo // the ids that wait for Done
-	reads    fifo // the ids that wait for an Answer
+	unacked  list.FIFO[ack]
+	reads    list.FIFO[uint64] // the ids that wait for an Answer
 }
 
-type fifo struct {
-	ids  []uint64
-	next int
+// An ack is what one of C's will stand for.
+type ack struct {
+	kind Kind
+	id   uint64
 }
 
-func (q *fifo) push(id uint64) {
-	if q.next > len(q.ids)/2 {
-		q.ids, q.next = append(q.ids[:0], q.ids[q.next:]...), 0
+// answered takes the oldest of what waits for C's answer.
+func answered[T ack | uint64](q *list.FIFO[T]) (oldest T, err error) {
+	if q.Len() == 0 {
+		return oldest, errno.Protocol.With("an answer that nothing waits for")
 	}
-	q.ids = append(q.ids, id)
-}
-
-func (q *fifo) pop() (uint64, error) {
-	if q.next == len(q.ids) {
-		return 0, errno.Protocol.With("an answer that nothing waits for")
-	}
-	q.next++
-	return q.ids[q.next-1], nil
+	return q.Pop(), nil
 }
 
 // NewCompat returns the framing for a peer of the given byte order.
@@ -88,6 +83,13 @@ func (c *Compat) Append(b []byte, f *Frame) []byte {
 	}
 }
 
+// Ping has a message ask for an acknowledgement, which is then parsed as a Pong for end. Its
+// header is yet to be sent, and neither it nor a later one asks for any.
+func (c *Compat) Ping(header []byte, end uint64) {
+	c.order.PutUint16(header[2:], c.order.Uint16(header[2:])|compatAck)
+	c.unacked.Push(ack{Pong, end})
+}
+
 func (c *Compat) appendBase(b []byte, op, opData uint8, flags uint16, words, payload int) []byte {
 	header := baseSize + 8*words
 	b = c.order.AppendUint16(append(b, compatVersion, op), flags)
@@ -109,7 +111,7 @@ func (c *Compat) appendMessage(b []byte, f *Frame) []byte {
 	}
 	if f.Flags&WantAck != 0 {
 		flags |= compatAck
-		c.unacked.push(f.ID)
+		c.unacked.Push(ack{Done, f.ID})
 	}
 	switch {
 	case f.Flags&Tagged != 0:
@@ -118,7 +120,7 @@ func (c *Compat) appendMessage(b []byte, f *Frame) []byte {
 		op = opReadResponse
 	case f.Flags&Remote != 0 && f.Access.Verb == Read:
 		op, segments = opReadRequest, f.Access.Count
-		c.reads.push(f.ID)
+		c.reads.Push(f.ID)
 	case f.Flags&Remote != 0:
 		op, segments = opWrite, f.Access.Count
 	}
@@ -166,8 +168,9 @@ func (c *Compat) parseOp(f *Frame, r *reader) (err error) {
 	op, opData, segments := r.b[1], r.b[4], r.b[5]
 	switch {
 	case op == opMessage && opData == ackMark:
-		f.Kind = Done
-		f.ID, err = c.unacked.pop()
+		var a ack
+		a, err = answered(&c.unacked)
+		f.Kind, f.ID = a.kind, a.id
 	case op == opMessage, op == opTagged:
 		f.Kind = Message
 		c.parseMessage(f, r, op == opTagged)
@@ -184,7 +187,7 @@ func (c *Compat) parseOp(f *Frame, r *reader) (err error) {
 		r.access(f, (&Access{Verb: Read, Count: int(segments)}).word())
 	case op == opReadResponse:
 		f.Kind, f.Flags = Message, Answer
-		f.Tag, err = c.reads.pop()
+		f.Tag, err = answered(&c.reads)
 		return err
 	case op == opWrite:
 		f.Kind, f.Flags = Message, Remote
