@@ -48,7 +48,7 @@ func (n *node) readsRaw(door *node, mem []byte) bool {
 
 	var done, pinned bool
 	read := &transport.Transfer{Local: memory.Run{Host: make([]byte, 64)}, Done: func() { done = true }}
-	if read.Addr, read.Key, pinned = door.spy.place(mem); !pinned || !c.Start(read) {
+	if read.Place, pinned = door.spy.place(mem); !pinned || !c.Start(read) {
 		t.Fatalf("nothing was tried: pinned %v", pinned)
 	}
 	until(&done)

@@ -92,9 +92,9 @@ func TestModelPoolIsOutOfReachUntilItsKeyIsNamed(t *testing.T) {
 	eachPool(t, func(t *testing.T, a, b *node, rights weft.Flags) {
 		mem, at := make([]byte, 2*eager), b.register(make([]byte, long), readWrite).Remote()
 		pool := a.register(mem, rights)
-		_, reserved, _ := a.spy.place(mem)
+		reserved, _ := a.spy.place(mem)
 		usePool(a, b, at, mem)
-		_, key, _ := a.spy.place(mem)
+		key, _ := a.spy.place(mem)
 		wantEqual(t, "the latest key that allows remote reads", key, reserved)
 		got, before := make([]byte, len(mem)), b.Stats().DeviceBytes
 		if err := b.Read(bounded(t), b.peer, pool.Remote(), 0, got); rights == 0 {

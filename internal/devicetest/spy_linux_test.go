@@ -8,20 +8,20 @@ import (
 
 	"github.com/weft-fabric/weft/internal/rdma"
 	"github.com/weft-fabric/weft/internal/sys"
+	"github.com/weft-fabric/weft/internal/transport"
 )
 
 // A spy is a library that notes the device's keys, which spares a test the guessing.
 type spy struct {
 	rdma.Library
-	keys    sync.Map // the latest for each address
+	places  sync.Map // the latest for each address
 	windows atomic.Int64
 }
 
-func (s *spy) place(mem []byte) (addr, key uint64, ok bool) {
-	addr = sys.Address(&mem[0])
-	found, _ := s.keys.Load(addr)
-	short, ok := found.(uint32)
-	return addr, uint64(short), ok
+func (s *spy) place(mem []byte) (transport.Place, bool) {
+	found, _ := s.places.Load(sys.Address(&mem[0]))
+	at, ok := found.(transport.Place)
+	return at, ok
 }
 
 func (s *spy) Addresses() ([]rdma.Address, error) {
@@ -70,11 +70,11 @@ type spyPD struct {
 	spy *spy
 }
 
-func (d spyPD) Register(b []byte, access rdma.Access) (rdma.MR, error) {
-	mr, err := d.PD.Register(b, access)
+func (d spyPD) Register(b []byte, iova uint64, access rdma.Access) (rdma.MR, error) {
+	mr, err := d.PD.Register(b, iova, access)
 	if err == nil && access&rdma.RemoteRead != 0 {
 		_, key := mr.Keys()
-		d.spy.keys.Store(sys.Address(&b[0]), key)
+		d.spy.places.Store(sys.Address(&b[0]), transport.Place{Addr: iova, Key: uint64(key)})
 	}
 	return mr, err
 }

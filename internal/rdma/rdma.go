@@ -44,12 +44,13 @@ type Device interface {
 // A PD is a protection domain. A key is good on the queues of its own, and on no other.
 type PD interface {
 	// Register lets the device reach b, which is not empty and which the caller
-	// keeps in place. Its address is that of its first byte in this process.
-	Register(b []byte, access Access) (MR, error)
+	// keeps in place. Requests name its first byte by iova, which is as far into
+	// a page as its address. Data stands for a Range only if the two are the same.
+	Register(b []byte, iova uint64, access Access) (MR, error)
 
 	// RegisterDevice is Register for another device's memory, such as a GPU's. Unless dmabuf
 	// is -1, that has it at an offset, and may be closed afterwards.
-	RegisterDevice(at Range, dmabuf int, offset uint64, access Access) (MR, error)
+	RegisterDevice(at Range, iova uint64, dmabuf int, offset uint64, access Access) (MR, error)
 
 	// NewWindow makes one that is yet to be bound.
 	NewWindow() (Window, error)
@@ -83,6 +84,7 @@ type Info struct {
 	// IWARP has no datagrams, and queue pairs that allow reads and writes whatever is asked. The dialer
 	// has to send first, and the buffer of a read needs RemoteWrite. A send or a write completes
 	// when it has left, so that only a later read shows that the peer has it.
+	// The kernel's siw takes every iova to be the address.
 	IWARP bool
 }
 
@@ -191,7 +193,7 @@ type Send struct {
 	Flags SendFlags
 	Data  []byte
 	Key   uint32
-	Range Range // takes the place of Data for another device's memory, and for a bind
+	Range Range // takes the place of Data for memory that has another iova or is another device's, and for a bind
 
 	Window Window // which a bind puts on Range
 	MR     MR     // and what has that

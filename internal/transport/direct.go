@@ -81,7 +81,15 @@ type Pinner interface {
 type Devices interface {
 	Transport
 	// Pinner returns that of the connections with cfg on the device that has ip. It needs none to be open.
-	Pinner(ip netip.Addr, cfg *Config) (Pinner, error)
+	Pinner(ip netip.Addr, cfg *Config) (RailPinner, error)
+}
+
+// A RailPinner is the Pinner of one of several devices, which peers must all reach at one address.
+type RailPinner interface {
+	Domain() string
+	// PinLike is Pin that takes the address of first, which has b on another device, unless that is nil.
+	PinLike(first Pin, b memory.Run, rights Rights) (Pin, error)
+	IsByDMABuf(p Pin) bool
 }
 
 // A Breaker is a Device whose transfers can be taken over by another.

@@ -13,7 +13,7 @@ import (
 )
 
 // Each device has its own key for memory. A place has room for four, so memory is pinned on the four
-// devices that are nearest to it. The top byte of the address, which no process uses, says which.
+// devices that are nearest to it. The top byte of the address, which no pin uses, says which.
 const (
 	maxKeys   = 4
 	maskShift = 56
@@ -95,16 +95,18 @@ func (d *Device) Pin(b memory.Run, rights transport.Rights) (transport.Pin, erro
 		p       = new(pin)
 		mask    uint8
 		keys    [wire.MaxRails]uint64
+		first   transport.Pin
 		failure error
 	)
 	for _, e := range order {
 		if len(p.parts) == maxKeys {
 			break
 		}
-		on, err := e.pinner.Pin(b, rights)
+		on, err := e.pinner.PinLike(first, b, rights)
 		if failure = cmp.Or(failure, err); err == nil {
 			i := d.indexOf(e)
 			p.parts, mask, keys[i] = append(p.parts, part{e.domain(), on}), mask|1<<i, on.Place().Key
+			first = p.parts[0].Pin
 		}
 	}
 	if bits.OnesCount8(mask&inUse) < min(2, bits.OnesCount8(inUse)) {
@@ -117,7 +119,7 @@ func (d *Device) Pin(b memory.Run, rights transport.Rights) (transport.Pin, erro
 			packed[bits.OnesCount8(mask&(1<<i-1))] = key
 		}
 	}
-	p.place = transport.Place{Addr: b.Addr() | uint64(mask)<<maskShift, Key: packed[0] | packed[1]<<32, Block: packed[2] | packed[3]<<32}
+	p.place = transport.Place{Addr: first.Place().Addr | uint64(mask)<<maskShift, Key: packed[0] | packed[1]<<32, Block: packed[2] | packed[3]<<32}
 	return p, nil
 }
 

@@ -61,7 +61,7 @@ type end struct {
 	kind   string
 	on     transport.Transport
 	total  *Total
-	pinner transport.Pinner // nil without an RDMA device
+	pinner transport.RailPinner // nil without an RDMA device
 
 	// Once a dialer has been invited. The second is not tied to the interface.
 	listeners [2]*session.Listener

@@ -33,7 +33,7 @@ type library struct {
 	queryPort      func(*cContext, uint8, *cPortAttr) int32
 	allocPD        func(*cContext) handle
 	deallocPD      func(handle) int32
-	regDMABuf      func(pd handle, offset uint64, size int, addr uint64, fd int32, access rdma.Access) *cMR // nil before rdma-core 34
+	regDMABuf      func(pd handle, offset uint64, size int, iova uint64, fd int32, access rdma.Access) *cMR // nil before rdma-core 34
 	createChannel  func(*cContext) *cCompChannel
 	destroyChannel func(*cCompChannel) int32
 	createCQ       func(c *cContext, depth int32, user uintptr, channel *cCompChannel, vector int32) handle
@@ -123,7 +123,7 @@ func load(verbsFile, cmFile string) (rdma.Library, error) {
 	bind(v, &l.queryPort, "ibv_query_port")
 	bind(v, &l.allocPD, "ibv_alloc_pd")
 	bind(v, &l.deallocPD, "ibv_dealloc_pd")
-	l.regMR, l.deregMR = v.find("ibv_reg_mr"), v.find("ibv_dereg_mr")
+	l.regMR, l.deregMR = v.find("ibv_reg_mr_iova"), v.find("ibv_dereg_mr")
 	bind(v, &l.forkInit, "ibv_fork_init")
 	bind(v, &l.createChannel, "ibv_create_comp_channel")
 	bind(v, &l.destroyChannel, "ibv_destroy_comp_channel")
@@ -194,14 +194,14 @@ func check(name string, result int32) error {
 
 // A call is a function of the data path with room for its arguments. As part of an
 // object on the heap, it allocates nothing.
-type call struct{ args [4]uintptr }
+type call struct{ args [5]uintptr }
 
 func (c *call) do(f, a0, a1, a2 uintptr) int32 {
-	return int32(c.word(f, a0, a1, a2, 0))
+	return int32(c.word(f, a0, a1, a2, 0, 0))
 }
 
-func (c *call) word(f, a0, a1, a2, a3 uintptr) uintptr {
-	c.args = [...]uintptr{a0, a1, a2, a3}
+func (c *call) word(f, a0, a1, a2, a3, a4 uintptr) uintptr {
+	c.args = [...]uintptr{a0, a1, a2, a3, a4}
 	result, _, _ := purego.SyscallN(f, c.args[:]...)
 	return result
 }

@@ -29,21 +29,21 @@ type mr struct {
 	c   *cMR
 }
 
-func (d *pd) Register(b []byte, access rdma.Access) (rdma.MR, error) {
-	return d.RegisterDevice(rdma.Range{Addr: sys.Address(&b[0]), Len: len(b)}, -1, 0, access)
+func (d *pd) Register(b []byte, iova uint64, access rdma.Access) (rdma.MR, error) {
+	return d.RegisterDevice(rdma.Range{Addr: sys.Address(&b[0]), Len: len(b)}, iova, -1, 0, access)
 }
 
-func (d *pd) RegisterDevice(at rdma.Range, dmabuf int, offset uint64, access rdma.Access) (_ rdma.MR, err error) {
+func (d *pd) RegisterDevice(at rdma.Range, iova uint64, dmabuf int, offset uint64, access rdma.Access) (_ rdma.MR, err error) {
 	l, m := d.lib, &mr{lib: d.lib}
 	switch {
 	case dmabuf < 0:
-		m.c, err = create(l, "ibv_reg_mr", func() *cMR {
-			return pointer[cMR](m.word(l.regMR, uintptr(d.c), uintptr(at.Addr), uintptr(at.Len), uintptr(access)))
+		m.c, err = create(l, "ibv_reg_mr_iova", func() *cMR {
+			return pointer[cMR](m.word(l.regMR, uintptr(d.c), uintptr(at.Addr), uintptr(at.Len), uintptr(iova), uintptr(access)))
 		})
 	case l.regDMABuf == nil:
 		err = errno.NoSys.With("libibverbs is too old: it lacks ibv_reg_dmabuf_mr")
 	default:
-		m.c, err = create(l, "ibv_reg_dmabuf_mr", func() *cMR { return l.regDMABuf(d.c, offset, at.Len, at.Addr, int32(dmabuf), access) })
+		m.c, err = create(l, "ibv_reg_dmabuf_mr", func() *cMR { return l.regDMABuf(d.c, offset, at.Len, iova, int32(dmabuf), access) })
 	}
 	if err != nil {
 		return nil, err

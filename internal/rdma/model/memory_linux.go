@@ -23,30 +23,30 @@ type mr struct {
 // remoteBit tells a remote key from a local one, so that neither serves as the other.
 const remoteBit = 1 << 31
 
-func (d *pd) Register(b []byte, access rdma.Access) (rdma.MR, error) {
+func (d *pd) Register(b []byte, iova uint64, access rdma.Access) (rdma.MR, error) {
 	p := d.p
 	defer p.lock()()
-	if err := d.admit("Register", len(b), access); err != nil {
+	addr := sys.Address(&b[0])
+	if err := d.admit("Register", rdma.Range{Addr: addr, Len: len(b)}, iova, access); err != nil {
 		return nil, err
 	}
-	addr := sys.Address(&b[0])
 	locked := (addr%pageSize + uint64(len(b)) + pageSize - 1) / pageSize * pageSize
 	if locked > p.options.LockLimit-p.counts.Locked {
 		return nil, os.NewSyscallError("Register", syscall.ENOMEM)
 	}
-	return d.add(&mr{mem: b, addr: addr, access: access, locked: locked}), nil
+	return d.add(&mr{mem: b, addr: iova, access: access, locked: locked}), nil
 }
 
-func (d *pd) RegisterDevice(at rdma.Range, dmabuf int, offset uint64, access rdma.Access) (_ rdma.MR, err error) {
+func (d *pd) RegisterDevice(at rdma.Range, iova uint64, dmabuf int, offset uint64, access rdma.Access) (_ rdma.MR, err error) {
 	p, call := d.p, "RegisterDevice"
 	if dmabuf >= 0 {
 		call = "RegisterDMABuf"
 	}
 	defer p.lock()()
-	if err := d.admit(call, at.Len, access); err != nil {
+	if err := d.admit(call, at, iova, access); err != nil {
 		return nil, err
 	}
-	m := &mr{addr: at.Addr, access: access}
+	m := &mr{addr: iova, access: access}
 	switch {
 	case dmabuf >= 0 && offset%pageSize != at.Addr%pageSize:
 		return nil, p.misuse("a dmabuf's offset and address differ within their page")
@@ -64,11 +64,13 @@ func (d *pd) RegisterDevice(at rdma.Range, dmabuf int, offset uint64, access rdm
 	return d.add(m), nil
 }
 
-func (d *pd) admit(call string, size int, access rdma.Access) error {
+func (d *pd) admit(call string, at rdma.Range, iova uint64, access rdma.Access) error {
 	switch err := d.call(call); {
 	case err != nil:
 		return err
-	case size == 0 || access&(rdma.RemoteWrite|rdma.RemoteAtomic) != 0 && access&rdma.LocalWrite == 0:
+	case iova%pageSize != at.Addr%pageSize || iova != at.Addr && d.p.options.IWARP:
+		return d.p.misuse(call + " with an iova that the device cannot have")
+	case at.Len == 0 || access&(rdma.RemoteWrite|rdma.RemoteAtomic) != 0 && access&rdma.LocalWrite == 0:
 		return d.p.misuse(call + " of nothing, or for remote writes alone")
 	case access&rdma.Bindable != 0 && d.p.options.NoWindows:
 		return d.p.misuse(call + " for windows on a device without")

@@ -30,7 +30,7 @@ func (m meteredQP) PostSend(requests []rdma.Send) error {
 	m.posts++
 	for _, s := range requests {
 		m.requests++
-		m.moved[s.Op] += len(s.Data)
+		m.moved[s.Op] += len(s.Data) + s.Range.Len
 		m.signaled += int(s.Flags & rdma.Signaled / rdma.Signaled)
 		m.inlined += int(s.Flags & rdma.Inline / rdma.Inline)
 	}

@@ -5,15 +5,30 @@ package verbs
 import (
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/memory"
+	"github.com/weft-fabric/weft/internal/random"
 	"github.com/weft-fabric/weft/internal/rdma"
 	"github.com/weft-fabric/weft/internal/transport"
 )
 
+// secretBits of an iova are random. Those below keep huge pages whole, and those above are for rails.
+const secretBits = 1<<55 - 1<<21
+
+// iovaFor returns a name for b that no peer can guess, as it could the device's key.
+func (r *realm) iovaFor(b memory.Run, rights transport.Rights) uint64 {
+	if rights&^transport.MayFill == 0 || r.info.IWARP {
+		return b.Addr()
+	}
+	return b.Addr()%(1<<21) | random.Uint64()&secretBits
+}
+
 func (c *conn) Pin(b memory.Run, rights transport.Rights) (transport.Pin, error) {
-	r := c.realm
-	if r == nil {
+	if c.realm == nil {
 		return nil, errno.NotConnected
 	}
+	return c.realm.expose(b, c.realm.iovaFor(b, rights), rights)
+}
+
+func (r *realm) expose(b memory.Run, iova uint64, rights transport.Rights) (transport.Pin, error) {
 	if r.leaks() {
 		return nil, errno.NoSys.With("the driver of " + r.info.Name + " cannot keep out a caller that has yet to be admitted")
 	}
@@ -21,7 +36,7 @@ func (c *conn) Pin(b memory.Run, rights transport.Rights) (transport.Pin, error)
 	if err != nil {
 		return nil, err
 	}
-	p, err := r.lend(b, access)
+	p, err := r.lend(b, iova, access)
 	if err != nil {
 		return nil, err
 	}
@@ -37,12 +52,12 @@ func (*conn) IsByDMABuf(p transport.Pin) bool {
 }
 
 // lend makes a pin that lasts for as long as a peer likes. Connections need locked memory too.
-func (r *realm) lend(b memory.Run, access rdma.Access) (*pin, error) {
+func (r *realm) lend(b memory.Run, iova uint64, access rdma.Access) (*pin, error) {
 	size := uint64(len(b.Host))
 	if err := r.budget.lend(size); err != nil {
 		return nil, err
 	}
-	p, err := r.pinRun(b, access)
+	p, err := r.pinRun(b, iova, access)
 	if err != nil {
 		r.budget.repay(size)
 		return nil, err
@@ -64,7 +79,7 @@ func (c *conn) Repin(old transport.Pin, rights transport.Rights) (bool, error) {
 	if declined := err != nil || p.mr == nil || !p.deregister(); declined {
 		return false, nil
 	}
-	if err = p.register(c.realm, mem, access); err != nil {
+	if err = p.register(c.realm, mem, c.realm.iovaFor(mem, rights), access); err != nil {
 		p.realm.budget.repay(p.lent)
 	}
 	return true, err

@@ -15,6 +15,7 @@ import (
 	"github.com/weft-fabric/weft/internal/list"
 	"github.com/weft-fabric/weft/internal/memory"
 	"github.com/weft-fabric/weft/internal/rdma"
+	"github.com/weft-fabric/weft/internal/sys"
 	"github.com/weft-fabric/weft/internal/transport"
 )
 
@@ -23,7 +24,7 @@ type pin struct {
 	realm         *realm  // which it holds
 	mr            rdma.MR // nil once unpinned
 	mem           memory.Run
-	addr          uint64
+	iova          uint64 // by which requests name its first byte
 	access        rdma.Access
 	byDMABuf      bool
 	pinner        runtime.Pinner
@@ -40,27 +41,27 @@ type pin struct {
 var stuck sync.Map
 
 func (r *realm) pin(b []byte, access rdma.Access) (*pin, error) {
-	return r.pinRun(memory.Run{Host: b}, access)
+	return r.pinRun(memory.Run{Host: b}, sys.Address(&b[0]), access)
 }
 
-func (r *realm) pinRun(b memory.Run, access rdma.Access) (*pin, error) {
+func (r *realm) pinRun(b memory.Run, iova uint64, access rdma.Access) (*pin, error) {
 	p := new(pin)
-	if err := p.register(r, b, access); err != nil {
+	if err := p.register(r, b, iova, access); err != nil {
 		return nil, err
 	}
 	return p, nil
 }
 
-func (p *pin) register(r *realm, b memory.Run, access rdma.Access) (err error) {
+func (p *pin) register(r *realm, b memory.Run, iova uint64, access rdma.Access) (err error) {
 	if !r.hold() {
 		return errno.NotConnected
 	}
 	var mr rdma.MR
 	if b.IsDevice() {
-		mr, p.byDMABuf, err = r.registerDevice(b.Device, access)
+		mr, p.byDMABuf, err = r.registerDevice(b.Device, iova, access)
 	} else {
 		p.pinner.Pin(&b.Host[0])
-		mr, err = r.Register(b.Host, access)
+		mr, err = r.Register(b.Host, iova, access)
 		err = r.explain(err)
 	}
 	if err != nil {
@@ -68,25 +69,25 @@ func (p *pin) register(r *realm, b memory.Run, access rdma.Access) (err error) {
 		r.drop()
 		return fmt.Errorf("cannot pin %d bytes: %w", b.Len(), err)
 	}
-	p.realm, p.mr, p.mem, p.addr, p.access = r, mr, b, b.Addr(), access
+	p.realm, p.mr, p.mem, p.iova, p.access = r, mr, b, iova, access
 	p.local, p.remote = mr.Keys()
 	return nil
 }
 
 // registerDevice tries a dmabuf, and then the address, which takes a kernel module of the device's maker.
-func (r *realm) registerDevice(b memory.Buffer, access rdma.Access) (mr rdma.MR, byDMABuf bool, err error) {
+func (r *realm) registerDevice(b memory.Buffer, iova uint64, access rdma.Access) (mr rdma.MR, byDMABuf bool, err error) {
 	fd, offset, err := b.Device().Expose(b.Addr(), b.Len())
 	if err != nil {
 		return nil, false, err
 	}
 	at := rdma.Range{Addr: uint64(b.Addr()), Len: b.Len()}
 	if fd >= 0 {
-		mr, err = r.RegisterDevice(at, fd, offset, access)
+		mr, err = r.RegisterDevice(at, iova, fd, offset, access)
 		if _ = syscall.Close(fd); err == nil {
 			return mr, true, nil
 		}
 	}
-	mr, byAddress := r.RegisterDevice(at, -1, 0, access)
+	mr, byAddress := r.RegisterDevice(at, iova, -1, 0, access)
 	if byAddress != nil {
 		return nil, false, fmt.Errorf("%s cannot reach the memory of %s: %w", r.info.Name, b.Device(), cmp.Or(err, byAddress))
 	}
@@ -106,7 +107,12 @@ func (a *adapter) explain(err error) error {
 }
 
 func (p *pin) Place() transport.Place {
-	return transport.Place{Addr: p.addr, Key: uint64(p.remote)}
+	return transport.Place{Addr: p.iova, Key: uint64(p.remote)}
+}
+
+// rangeOf returns how requests name b, which lies in p.
+func (p *pin) rangeOf(b memory.Run) rdma.Range {
+	return rdma.Range{Addr: p.iova + b.Addr() - p.mem.Addr(), Len: b.Len()}
 }
 
 // Unpin leaves p to its windows, if it has any. No peer can reach it otherwise then.

@@ -33,7 +33,7 @@ func (c *conn) helloRC() hello {
 	if c.probed == nil {
 		return hello{kind: kindRC}
 	}
-	return hello{kind: kindRC, token: c.probed.remote, target: uint32(c.probed.addr), echo: uint32(c.probed.addr >> 32)}
+	return hello{kind: kindRC, token: c.probed.remote, target: uint32(c.probed.iova), echo: uint32(c.probed.iova >> 32)}
 }
 
 // probed returns where the sender of an RC hello is probed on iWARP.

@@ -22,7 +22,7 @@ type pinner struct {
 }
 
 // Pinner implements [transport.Devices].
-func (t *Transport) Pinner(ip netip.Addr, cfg *transport.Config) (transport.Pinner, error) {
+func (t *Transport) Pinner(ip netip.Addr, cfg *transport.Config) (transport.RailPinner, error) {
 	own, err := t.p.own(ip, "")
 	if err != nil {
 		return nil, err
@@ -33,13 +33,19 @@ func (t *Transport) Pinner(ip netip.Addr, cfg *transport.Config) (transport.Pinn
 
 func (p *pinner) Domain() string { return p.domain }
 
-func (p *pinner) Pin(b memory.Run, rights transport.Rights) (transport.Pin, error) {
+func (p *pinner) PinLike(first transport.Pin, b memory.Run, rights transport.Rights) (transport.Pin, error) {
 	r, err := p.adapter.enter(realmKey{name: p.realm})
 	if err != nil {
 		return nil, err
 	}
 	defer r.drop()
-	return (&conn{realm: r}).Pin(b, rights)
+	if first == nil {
+		return r.expose(b, r.iovaFor(b, rights), rights)
+	}
+	if iova := first.Place().Addr; iova == b.Addr() || !r.info.IWARP {
+		return r.expose(b, iova, rights)
+	}
+	return nil, errno.NoSys.With(r.info.Name + " is iWARP, and cannot name memory as another rail's device does")
 }
 
 func (*pinner) IsByDMABuf(p transport.Pin) bool { return new(conn).IsByDMABuf(p) }

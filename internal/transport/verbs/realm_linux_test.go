@@ -250,3 +250,24 @@ func (h *namesWhenWritable) Writable() {
 	h.up = true
 	h.local, h.remote = h.c.Names()
 }
+
+// A device's keys are mostly small numbers in a row, and a peer that was sent a buffer has learnt where that was.
+func TestAPlaceCannotBeGuessed(t *testing.T) {
+	inEachModeButIWARP(t, func(t *testing.T, s *scene) {
+		_, host := s.visit("", false)
+		p := host.prize()
+		earlier := host.expose(sys.Bytes(p.word), anyRights)(transport.Read, 0, nil).Addr
+		for _, verb := range allVerbs {
+			for _, guess := range []uint64{sys.Address(&p.word[0]), earlier} {
+				stranger, _ := s.visit("", false)
+				if stranger.reaches(prize{p.word, func(verb transport.Verb, at int, local []byte) *transport.Transfer {
+					try := p.at(verb, at, local)
+					try.Addr = guess
+					return try
+				}}, verb) {
+					t.Errorf("verb %d has reached a region with its device's key, at %#x", verb, guess)
+				}
+			}
+		}
+	})
+}

@@ -85,10 +85,8 @@ func (c *conn) launch() {
 		s := rdma.Send{Op: ops[t.Verb], RemoteAddr: t.Addr + uint64(c.offset), RemoteKey: uint32(t.Key), Operand: t.Operand}
 		if r.local.Len() == 0 {
 			s = c.probe()
-		} else if r.local.IsDevice() {
-			s.Range, s.Key = rdma.Range{Addr: r.local.Addr(), Len: r.local.Len()}, r.pin.local
 		} else if r.pin != nil {
-			s.Data, s.Key = r.local.Host, r.pin.local
+			s.Range, s.Key = r.pin.rangeOf(r.local), r.pin.local
 		} else if s.Data, s.Key = r.buffer.data[:r.local.Len()], r.buffer.key; t.Verb == transport.Write {
 			copy(s.Data, r.local.Host)
 		}
@@ -125,7 +123,7 @@ func (c *conn) cut(t *transport.Transfer) (r request, ok bool) {
 			return r, true
 		}
 		var err error
-		if r.pin, err = c.realm.pinRun(r.local, access); err == nil || c.pinned > 0 {
+		if r.pin, err = c.realm.pinRun(r.local, r.local.Addr(), access); err == nil || c.pinned > 0 {
 			return r, err == nil
 		}
 		if t.Local.IsDevice() {

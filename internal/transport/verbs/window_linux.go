@@ -40,10 +40,11 @@ func (c *conn) Share(pool transport.Pin, b memory.Run) transport.Pin {
 	if err != nil {
 		return nil
 	}
-	w := &window{on: p, mw: mw, place: transport.Place{Addr: b.Addr(), Key: uint64(mw.Key())}, conn: c}
+	at := p.rangeOf(b)
+	w := &window{on: p, mw: mw, place: transport.Place{Addr: at.Addr, Key: uint64(mw.Key())}, conn: c}
 	p.windows.Push(&w.inPin, w)
 	c.windows.Push(&w.inConn, w)
-	c.add(rdma.Send{Op: rdma.OpBind, Window: mw, MR: p.mr, Range: rdma.Range{Addr: b.Addr(), Len: b.Len()}}, request{})
+	c.add(rdma.Send{Op: rdma.OpBind, Window: mw, MR: p.mr, Range: at}, request{})
 	w.bound = c.done + uint64(c.requests.Len())
 	c.post(true)
 	return w
@@ -59,7 +60,7 @@ func (p *pin) bindable() *pin {
 		return p
 	}
 	if r := p.realm; p.twin == nil && p.mr != nil && (p.mem.IsDevice() || r.budget.isPlentiful(uint64(p.mem.Len()))) {
-		if p.twin, _ = r.lend(p.mem, rdma.Bindable); p.twin == nil {
+		if p.twin, _ = r.lend(p.mem, p.mem.Addr(), rdma.Bindable); p.twin == nil {
 			p.twin = new(pin) // so as not to try again
 		}
 	}

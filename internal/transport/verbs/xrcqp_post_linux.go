@@ -23,7 +23,7 @@ func (t *xrcQP) load() {
 	t.batch = t.batch[:0]
 	for ; t.posted < min(t.cargo.Len(), xrcQPDepth); t.posted++ {
 		s := t.cargo.At(t.posted).Send
-		if s.ID = t.done + uint64(t.posted); len(s.Data) <= t.qp.Inline() && (s.Op == rdma.OpSend || s.Op == rdma.OpWrite) {
+		if s.ID = t.done + uint64(t.posted); s.Range.Len == 0 && len(s.Data) <= t.qp.Inline() && (s.Op == rdma.OpSend || s.Op == rdma.OpWrite) {
 			s.Flags |= rdma.Inline
 		}
 		t.batch = append(t.batch, s)
