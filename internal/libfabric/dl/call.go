@@ -31,15 +31,6 @@ func (f function) text(args ...uintptr) (s string, ok bool) {
 	return unix.BytePtrToString(*(**byte)(unsafe.Pointer(&result))), result != 0
 }
 
-// A frame makes the calls of the data path. As part of an object on the heap it allocates
-// nothing. Pointers among the arguments must be to the heap, and kept alive by the caller.
-type frame struct{ args [6]uintptr }
-
-func (fr *frame) call(f function, args ...uintptr) int32 {
-	result, _, _ := purego.SyscallN(uintptr(f), fr.args[:copy(fr.args[:], args)]...)
-	return int32(result)
-}
-
 func cString(s string) *byte { return &append([]byte(s), 0)[0] }
 
 // check turns the result of a call into an error.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"unsafe"
 
+	"github.com/weft-fabric/weft/internal/ccall"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/libfabric"
 	"github.com/weft-fabric/weft/internal/sys"
@@ -16,7 +17,7 @@ const pollBatch = 32
 
 // A queue is what the data path of an endpoint needs.
 type queue struct {
-	frame
+	frame       ccall.Frame
 	entries     [pollBatch]cEntry
 	failure     cFailure
 	completions [pollBatch]libfabric.Completion
@@ -37,7 +38,7 @@ var errRegionClosed = errno.IO.With("a buffer is no longer registered")
 
 func (e *endpoint) Inject(b []byte, to libfabric.Peer) error {
 	e.mu.Lock()
-	result := e.call(e.ep.msg.inject, uintptr(unsafe.Pointer(e.ep)), uintptr(sys.Address(&b[0])), uintptr(len(b)), uintptr(to))
+	result := e.frame.Call(uintptr(e.ep.msg.inject), uintptr(unsafe.Pointer(e.ep)), uintptr(sys.Address(&b[0])), uintptr(len(b)), uintptr(to))
 	e.mu.Unlock()
 	return e.lib.check("fi_inject", result)
 }
@@ -55,9 +56,9 @@ func (e *endpoint) Post(op *libfabric.Op) error {
 	ep, addr, size, context := uintptr(unsafe.Pointer(e.ep)), op.Local.Addr(), op.Local.Len(), sys.Address(op)
 	switch op.Verb {
 	case libfabric.Recv:
-		return e.lib.check("fi_recv", e.call(e.ep.msg.recv, ep, uintptr(addr), uintptr(size), desc, anyPeer, uintptr(context)))
+		return e.lib.check("fi_recv", e.frame.Call(uintptr(e.ep.msg.recv), ep, uintptr(addr), uintptr(size), desc, anyPeer, uintptr(context)))
 	case libfabric.Send:
-		return e.lib.check("fi_send", e.call(e.ep.msg.send, ep, uintptr(addr), uintptr(size), desc, uintptr(op.Peer), uintptr(context)))
+		return e.lib.check("fi_send", e.frame.Call(uintptr(e.ep.msg.send), ep, uintptr(addr), uintptr(size), desc, uintptr(op.Peer), uintptr(context)))
 	}
 	r := (*room)(unsafe.Pointer(&op.Room))
 	r.iov, r.desc, r.remote = cIovec{base: addr, size: size}, desc, cRemote{addr: op.Addr, size: size, key: op.Key}
@@ -67,14 +68,14 @@ func (e *endpoint) Post(op *libfabric.Op) error {
 	}
 	transfer := uintptr(sys.Address(&r.transfer))
 	if op.Verb == libfabric.Read {
-		return e.lib.check("fi_readmsg", e.call(e.ep.rma.read, ep, transfer, flagCompletion))
+		return e.lib.check("fi_readmsg", e.frame.Call(uintptr(e.ep.rma.read), ep, transfer, flagCompletion))
 	}
-	return e.lib.check("fi_writemsg", e.call(e.ep.rma.write, ep, transfer, flagCompletion|flagDelivery))
+	return e.lib.check("fi_writemsg", e.frame.Call(uintptr(e.ep.rma.write), ep, transfer, flagCompletion|flagDelivery))
 }
 
 func (e *endpoint) Poll() []libfabric.Completion {
 	e.mu.Lock()
-	n := e.call(e.cq.ops.read, uintptr(unsafe.Pointer(e.cq)), uintptr(unsafe.Pointer(&e.entries)), pollBatch)
+	n := e.frame.Call(uintptr(e.cq.ops.read), uintptr(unsafe.Pointer(e.cq)), uintptr(unsafe.Pointer(&e.entries)), pollBatch)
 	if e.mu.Unlock(); n == -errAvailable {
 		return e.readFailure()
 	}
@@ -87,7 +88,7 @@ func (e *endpoint) Poll() []libfabric.Completion {
 func (e *endpoint) readFailure() []libfabric.Completion {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if e.failure = (cFailure{}); e.call(e.cq.ops.readFailure, uintptr(unsafe.Pointer(e.cq)), uintptr(unsafe.Pointer(&e.failure)), 0) <= 0 {
+	if e.failure = (cFailure{}); e.frame.Call(uintptr(e.cq.ops.readFailure), uintptr(unsafe.Pointer(e.cq)), uintptr(unsafe.Pointer(&e.failure)), 0) <= 0 {
 		return nil
 	}
 	words, _ := e.lib.strerror.text(uintptr(max(e.failure.code, -e.failure.code)))

@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/weft-fabric/weft/internal/ccall"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/rdma"
 	"github.com/weft-fabric/weft/internal/sys"
@@ -16,7 +17,7 @@ import (
 const ackEvery = 1024
 
 type cq struct {
-	call
+	ccall.Frame
 	d       *device
 	c       handle
 	channel *cCompChannel
@@ -49,7 +50,7 @@ func address[T any](p *T) uintptr { return uintptr(sys.Address(p)) }
 
 func (q *cq) Poll(into []rdma.Completion) (int, error) {
 	q.into = into
-	n := q.do(q.d.context.pollCQ, uintptr(q.c), uintptr(len(into)), address(&into[0]))
+	n := q.Call(q.d.context.pollCQ, uintptr(q.c), uintptr(len(into)), address(&into[0]))
 	if n < 0 {
 		return 0, errno.IO.With("ibv_poll_cq failed")
 	}
@@ -57,13 +58,13 @@ func (q *cq) Poll(into []rdma.Completion) (int, error) {
 }
 
 func (q *cq) Notify() error {
-	return check("ibv_req_notify_cq", q.do(q.d.context.notifyCQ, uintptr(q.c), 0, 0))
+	return check("ibv_req_notify_cq", q.Call(q.d.context.notifyCQ, uintptr(q.c), 0))
 }
 
 func (q *cq) FD() int { return int(q.channel.fd) }
 
 func (q *cq) Acknowledge() {
-	if q.do(q.d.lib.getCQEvent, address(q.channel), address(&q.ignored[0]), address(&q.ignored[1])) != 0 {
+	if q.Call(q.d.lib.getCQEvent, address(q.channel), address(&q.ignored[0]), address(&q.ignored[1])) != 0 {
 		return
 	}
 	if q.unacked++; q.unacked == ackEvery {
@@ -72,7 +73,7 @@ func (q *cq) Acknowledge() {
 }
 
 func (q *cq) ack() {
-	q.do(q.d.lib.ackCQEvents, uintptr(q.c), q.unacked, 0)
+	q.Call(q.d.lib.ackCQEvents, uintptr(q.c), q.unacked)
 	q.unacked = 0
 }
 

@@ -191,17 +191,3 @@ func check(name string, result int32) error {
 	}
 	return os.NewSyscallError(name, syscall.Errno(max(result, -result)))
 }
-
-// A call is a function of the data path with room for its arguments. As part of an
-// object on the heap, it allocates nothing.
-type call struct{ args [5]uintptr }
-
-func (c *call) do(f, a0, a1, a2 uintptr) int32 {
-	return int32(c.word(f, a0, a1, a2, 0, 0))
-}
-
-func (c *call) word(f, a0, a1, a2, a3, a4 uintptr) uintptr {
-	c.args = [...]uintptr{a0, a1, a2, a3, a4}
-	result, _, _ := purego.SyscallN(f, c.args[:]...)
-	return result
-}

@@ -3,6 +3,9 @@
 package ibv
 
 import (
+	"github.com/ebitengine/purego"
+
+	"github.com/weft-fabric/weft/internal/ccall"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/rdma"
 	"github.com/weft-fabric/weft/internal/sys"
@@ -24,7 +27,7 @@ func (d *device) NewPD() (rdma.PD, error) {
 func (d *pd) Close() { d.lib.deallocPD(d.c) }
 
 type mr struct {
-	call
+	ccall.Frame
 	lib *library
 	c   *cMR
 }
@@ -38,7 +41,8 @@ func (d *pd) RegisterDevice(at rdma.Range, iova uint64, dmabuf int, offset uint6
 	switch {
 	case dmabuf < 0:
 		m.c, err = create(l, "ibv_reg_mr_iova", func() *cMR {
-			return pointer[cMR](m.word(l.regMR, uintptr(d.c), uintptr(at.Addr), uintptr(at.Len), uintptr(iova), uintptr(access)))
+			word, _, _ := purego.SyscallN(l.regMR, uintptr(d.c), uintptr(at.Addr), uintptr(at.Len), uintptr(iova), uintptr(access))
+			return pointer[cMR](word)
 		})
 	case l.regDMABuf == nil:
 		err = errno.NoSys.With("libibverbs is too old: it lacks ibv_reg_dmabuf_mr")
@@ -52,7 +56,7 @@ func (d *pd) RegisterDevice(at rdma.Range, iova uint64, dmabuf int, offset uint6
 }
 
 func (m *mr) Keys() (local, remote uint32) { return m.c.local, m.c.remote }
-func (m *mr) Close() error                 { return check("ibv_dereg_mr", m.do(m.lib.deregMR, address(m.c), 0, 0)) }
+func (m *mr) Close() error                 { return check("ibv_dereg_mr", m.Call(m.lib.deregMR, address(m.c))) }
 
 type window struct {
 	d   *device

@@ -89,7 +89,7 @@ func (q *qp) PostSend(requests []rdma.Send) error {
 		to.fill(&requests[i], next)
 		next = sys.Address(&to.c)
 	}
-	return check("ibv_post_send", q.do(q.d.context.postSend, q.queue, uintptr(next), address(&q.bad)))
+	return check("ibv_post_send", q.Call(q.d.context.postSend, q.queue, uintptr(next), address(&q.bad)))
 }
 
 func (s *send) fill(r *rdma.Send, next uint64) {

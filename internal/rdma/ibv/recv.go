@@ -5,13 +5,14 @@ package ibv
 import (
 	"slices"
 
+	"github.com/weft-fabric/weft/internal/ccall"
 	"github.com/weft-fabric/weft/internal/rdma"
 	"github.com/weft-fabric/weft/internal/sys"
 )
 
 // A receiver posts to the receive queue of a queue pair or to a shared one.
 type receiver struct {
-	call
+	ccall.Frame
 	name        string
 	post, queue uintptr
 	recvs       []recv
@@ -37,7 +38,7 @@ func (r *receiver) PostRecv(requests []rdma.Recv) (int, error) {
 		next = sys.Address(&to.c)
 	}
 	r.bad = 0
-	err := check(r.name, r.do(r.post, r.queue, uintptr(next), address(&r.bad)))
+	err := check(r.name, r.Call(r.post, r.queue, uintptr(next), address(&r.bad)))
 	if err == nil {
 		return len(requests), nil
 	}
