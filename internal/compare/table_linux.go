@@ -71,5 +71,5 @@ func (o outcome) cells(columns []column) []string {
 	if o.target.worse(s.median, o.target.bound) {
 		met = "**no**"
 	}
-	return append(cells, ratio, fmt.Sprintf("%s %g %s", sign, o.target.bound, symbol), met)
+	return append(cells, ratio, fmt.Sprintf("%s %.3g %s", sign, o.target.bound, symbol), met)
 }
