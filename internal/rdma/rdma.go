@@ -78,13 +78,14 @@ type Info struct {
 	Reads    int // how many reads and atomics a queue pair can have under way
 	SRQ, XRC bool
 	Windows  bool // of type 2B
+	// FixedIOVA is true for a driver that takes an iova to be the address, for some requests or all.
+	FixedIOVA bool
 	// TellsLastReceive is false for a driver that never raises that alert.
 	TellsLastReceive bool
 
 	// IWARP has no datagrams, and queue pairs that allow reads and writes whatever is asked. The dialer
 	// has to send first, and the buffer of a read needs RemoteWrite. A send or a write completes
 	// when it has left, so that only a later read shows that the peer has it.
-	// The kernel's siw takes every iova to be the address.
 	IWARP bool
 }
 

@@ -4,6 +4,9 @@ package ibv
 
 import (
 	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
 	"sync"
 
 	"github.com/ebitengine/purego"
@@ -16,6 +19,9 @@ import (
 
 // The vendors that the kernel's devices in software report.
 const vendorRXE, vendorSIW = 0xffffff, 0x626d74
+
+// fixedIOVA are the kernel's drivers that, like siw, go by the address where they should by the iova.
+var fixedIOVA = []string{"hfi1", "ib_qib", "vmw_pvrdma"}
 
 type device struct {
 	lib        *library
@@ -63,8 +69,11 @@ func (l *library) device(shared *cContext) (*device, error) {
 		XRC:     attr.srqs > 0 && attr.caps&capXRC != 0 && c.extension().hasXRC(),
 		Windows: attr.caps&capWindows != 0 && c.allocMW != 0 && c.deallocMW != 0,
 	}}
-	d.info.NUMA, d.info.PCI = sys.SeatOf(unix.ByteSliceToString(c.device.sysfs[:]) + "/device")
+	card := unix.ByteSliceToString(c.device.sysfs[:]) + "/device"
+	d.info.NUMA, d.info.PCI = sys.SeatOf(card)
+	driver, _ := os.Readlink(card + "/driver") // a device in software has none
 	d.inSoftware = attr.vendor == vendorRXE || attr.vendor == vendorSIW
+	d.info.FixedIOVA = attr.vendor == vendorSIW || slices.Contains(fixedIOVA, filepath.Base(driver))
 	d.info.TellsLastReceive = !d.inSoftware && !d.info.IWARP
 	if d.info.Windows {
 		purego.RegisterFunc(&d.allocMW, c.allocMW)

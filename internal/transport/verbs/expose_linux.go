@@ -15,7 +15,7 @@ const secretBits = 1<<55 - 1<<21
 
 // iovaFor returns a name for b that no peer can guess, as it could the device's key.
 func (r *realm) iovaFor(b memory.Run, rights transport.Rights) uint64 {
-	if rights&^transport.MayFill == 0 || r.info.IWARP {
+	if rights&^transport.MayFill == 0 || r.info.FixedIOVA {
 		return b.Addr()
 	}
 	return b.Addr()%(1<<21) | random.Uint64()&secretBits

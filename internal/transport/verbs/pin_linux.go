@@ -25,6 +25,7 @@ type pin struct {
 	mr            rdma.MR // nil once unpinned
 	mem           memory.Run
 	iova          uint64 // by which requests name its first byte
+	shift         uint64 // of that from the address; another connection may need it after a release
 	access        rdma.Access
 	byDMABuf      bool
 	pinner        runtime.Pinner
@@ -69,7 +70,7 @@ func (p *pin) register(r *realm, b memory.Run, iova uint64, access rdma.Access) 
 		r.drop()
 		return fmt.Errorf("cannot pin %d bytes: %w", b.Len(), err)
 	}
-	p.realm, p.mr, p.mem, p.iova, p.access = r, mr, b, iova, access
+	p.realm, p.mr, p.mem, p.iova, p.shift, p.access = r, mr, b, iova, iova-b.Addr(), access
 	p.local, p.remote = mr.Keys()
 	return nil
 }
@@ -112,7 +113,7 @@ func (p *pin) Place() transport.Place {
 
 // rangeOf returns how requests name b, which lies in p.
 func (p *pin) rangeOf(b memory.Run) rdma.Range {
-	return rdma.Range{Addr: p.iova + b.Addr() - p.mem.Addr(), Len: b.Len()}
+	return rdma.Range{Addr: b.Addr() + p.shift, Len: b.Len()}
 }
 
 // Unpin leaves p to its windows, if it has any. No peer can reach it otherwise then.
