@@ -79,9 +79,19 @@ func FuzzFrame(f *testing.F) {
 
 func checkNative(t *testing.T, b []byte) {
 	wantPlainToAgree(t, b)
-	frame, ok := parseFuzzed(t, Parse, b, MaxHeader)
+	limit := MaxHeader
+	if len(b) > 1 && Flags(b[1])&Remote != 0 {
+		limit += MaxBlocks * blockSize
+	}
+	if len(b) > 1 && Flags(b[1])&Sourced != 0 {
+		limit += 8 + maxSource
+	}
+	frame, ok := parseFuzzed(t, Parse, b, limit)
 	if !ok {
 		return
+	}
+	if n := len(Append(nil, &frame)); n > frame.HeaderBound() {
+		t.Fatalf("a header of %d bytes, above its bound of %d: %+v", n, frame.HeaderBound(), frame)
 	}
 	if frame.Size > MaxPayload || min(frame.Size, frame.Offset, frame.Length, frame.Credit.Headers, frame.Credit.Bytes) < 0 {
 		t.Fatalf("out of range: %+v", frame)
