@@ -30,7 +30,7 @@ func allreduceBest[T weft.Number](ctx context.Context, g *Group, dst, src []T, o
 	}
 	if err := g.survey(ctx); err != nil {
 		return err
-	} else if len(weft.Bytes(src)) <= small {
+	} else if size[T](len(src)) <= small {
 		return allreduceShort(ctx, g, dst, src, op)
 	}
 	err := allreduceShort(ctx, g, nil, nil, op)

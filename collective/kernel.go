@@ -23,7 +23,7 @@ const kernelStep = 64
 // vectorized combines the leading elements by a kernel, if this processor has
 // one, and returns their number.
 func vectorized[T weft.Number](o operator, dst, a, b []T) int {
-	n := len(weft.Bytes(dst)) &^ (kernelStep - 1)
+	n := size[T](len(dst)) &^ (kernelStep - 1)
 	if n == 0 {
 		return 0
 	}
@@ -36,5 +36,5 @@ func vectorized[T weft.Number](o operator, dst, a, b []T) int {
 	for at := 0; at < n; at += piece {
 		k(&weft.Bytes(dst)[at], &weft.Bytes(a)[at], &weft.Bytes(b)[at], min(piece, n-at))
 	}
-	return n / len(weft.Bytes(dst[:1]))
+	return n / size[T](1)
 }

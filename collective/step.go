@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"unsafe"
 
 	"github.com/weft-fabric/weft"
 )
@@ -87,7 +88,7 @@ func place[T weft.Number](dst, src []T) {
 func same[T weft.Number](a, b []T) bool { return len(a) > 0 && len(b) > 0 && &a[0] == &b[0] }
 
 // size returns the bytes in n elements.
-func size[T weft.Number](n int) int { return n * weft.DatatypeOf[T]().Size() }
+func size[T weft.Number](n int) int { return n * int(unsafe.Sizeof(T(0))) }
 
 // perPiece returns the elements in a piece.
 func perPiece[T weft.Number]() int { return piece / size[T](1) }

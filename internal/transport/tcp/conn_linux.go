@@ -111,7 +111,6 @@ func (c *conn) Read() bool {
 			wide   *buffer.Buffer
 			window = c.h.Window()
 			direct = len(window) >= minWindow
-			full   = len(in)
 		)
 		if direct {
 			n, err = sys.Recv2(c.watch.FD, window, in[:pastWindow])
@@ -122,7 +121,7 @@ func (c *conn) Read() bool {
 			}
 			n, err = sys.Recv(c.watch.FD, in)
 		}
-		if c.fullReads = min(c.fullReads+1, wideAfter); direct || err != 0 || n < full {
+		if c.fullReads = min(c.fullReads+1, wideAfter); direct || err != 0 || n < len(c.t.in) {
 			c.fullReads = 0
 		}
 		switch {
