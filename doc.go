@@ -25,7 +25,8 @@
 // until then, and the caller's from then on, also if it was canceled.
 //
 // A message that was reported sent arrives, even if its sender exits without Close,
-// and at the endpoint that listens at the address. Only an injected one needs Close.
+// and at the endpoint that listens at the address. Only an injected one needs Close, and
+// one to a C libfabric peer whose own messages have filled the budget.
 //
 // Messages from one endpoint to another match receives in the order sent.
 // Those that find none wait within a budget; past it senders are slowed, and

@@ -55,7 +55,8 @@ func (op *Op) request() *engine.Request { return sys.Alias[engine.Request](op) }
 // A send succeeds once the message would arrive even if this process exited, which
 // between hosts takes an acknowledgement. With [Inject] it does not wait for that, and with
 // [TransmitComplete] or [DeliveryComplete] it waits until the peer's endpoint has it.
-// One with [MatchComplete], or longer than the provider's eager limit, also waits for a matching receive.
+// One with [MatchComplete], or longer than the provider's eager limit, also waits for a matching receive,
+// as may any to a peer on C libfabric.
 //
 // For a caller that has been polling right after it posts, sends posted back to back
 // are held until the next poll, to share a system call. So is any send flagged [More].

@@ -61,7 +61,7 @@ func (e *Endpoint) establish(c *conn) {
 		// It may have restarted, or share its name behind a NAT. A ping will tell.
 		e.release(other, errRestarted)
 		other.superseded = true
-		other.emit(&wire.Frame{Kind: wire.Ping})
+		other.emitReport(wire.Ping)
 		other.watch()
 	}
 	e.assign(c, dialed)

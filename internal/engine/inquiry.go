@@ -43,7 +43,7 @@ func (c *conn) Doubt() {
 	}
 	c.suspect = true
 	c.watch()
-	c.emit(&wire.Frame{Kind: wire.Ping})
+	c.emitReport(wire.Ping)
 	e, p := c.ep, c.peer
 	if e.cfg.Connected || c.doubted {
 		return

@@ -76,12 +76,11 @@ func (c *conn) check() {
 	case c.state == open && heard:
 		// On a slow link, the sender's ping may be far behind what we are reading.
 		if c.silent = 0; !c.arriving.Empty() && !c.link.Blocked {
-			c.report(wire.Pong)
-			c.Schedule()
+			c.emitReport(wire.Pong)
 		}
 	case c.state != open || !c.link.Lacks(link.Pings):
 		if c.silent++; c.silent >= pingAfter && c.state == open {
-			c.emit(&wire.Frame{Kind: wire.Ping})
+			c.emitReport(wire.Ping)
 		}
 	case !c.link.KernelAnswers(timeout):
 		// The peer may simply not be making progress.

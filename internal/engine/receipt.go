@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/link"
 	"github.com/weft-fabric/weft/internal/loop"
 	"github.com/weft-fabric/weft/internal/wire"
 )
@@ -48,6 +49,12 @@ func (c *conn) needsReceipt(flags Flags) bool {
 // asksReceipt is needsReceipt for a link that is not likely to vouch for the send.
 func (c *conn) asksReceipt(flags Flags) bool {
 	return c.needsReceipt(flags) && (c.link.Keeper == nil || c.risky)
+}
+
+// pingsItself is needsReceipt for a link without Pings. One cannot serve several sends there,
+// since C may take a message and leave the next unread for good.
+func (c *conn) pingsItself(flags Flags) bool {
+	return c.link.Lacks(link.Pings) && c.needsReceipt(flags)
 }
 
 // isUnconfirmed reports whether a send may yet have to wait for a receipt.
@@ -121,6 +128,12 @@ func (c *conn) report(kind wire.Kind) {
 	c.owesPong, c.reported = false, c.link.Read
 	c.w.Undelay(&c.task)
 	c.link.Report(kind)
+}
+
+// emitReport is report for one that has nothing to go with.
+func (c *conn) emitReport(kind wire.Kind) {
+	c.report(kind)
+	c.Schedule()
 }
 
 // pinged handles a Ping. In a conversation the Pong waits for the reply, if a caller is

@@ -140,7 +140,7 @@ func (c *conn) write(r *Request, flags Flags, how call) (o *op, over bool) {
 			return nil, true
 		}
 		c.Schedule()
-	case l.Queue(wireFlags(flags), r.Tag, r.Data, r.Buf):
+	case l.Queue(c.queueFlags(flags), r.Tag, r.Data, r.Buf):
 		c.w.Hold(&c.task)
 	default:
 		c.Schedule()
@@ -158,7 +158,7 @@ func (c *conn) writeNow(r *Request, flags Flags) (over bool) {
 	l := &c.link
 	wasBlocked := l.Blocked
 	if l.Traits.Volatile && (c.owesPong || c.asksReceipt(flags)) {
-		if l.Queue(wireFlags(flags), r.Tag, r.Data, r.Buf); !wasBlocked {
+		if l.Queue(c.queueFlags(flags), r.Tag, r.Data, r.Buf); !wasBlocked {
 			c.writeWithReceipt(flags)
 		}
 	} else if l.Send(wireFlags(flags), r.Tag, r.Data, r.Buf) {
@@ -203,6 +203,14 @@ func (c *conn) sendLater(r *Request, flags Flags, blocking bool) *op {
 	}
 	c.enqueue(o, queued)
 	return o
+}
+
+// queueFlags is wireFlags for a message that has no op.
+func (c *conn) queueFlags(flags Flags) wire.Flags {
+	if c.pingsItself(flags) {
+		return wireFlags(flags) | wire.WantAck
+	}
+	return wireFlags(flags)
 }
 
 // wireFlags returns those of a message's header, but for WantAck.

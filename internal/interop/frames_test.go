@@ -29,30 +29,25 @@ func TestAcksCompleteSendsInOrder(t *testing.T) {
 	}
 }
 
-// C drops what it has yet to read when a write to a process that has exited fails.
-func TestSendsWaitForOneAckOfTheirWrite(t *testing.T) {
+// C drops what it has yet to read when a write to a process that has exited fails. It may also take one message and never the next.
+func TestEachSendWaitsForItsOwnAck(t *testing.T) {
 	n, l, peer := connected(t)
 	l.exchange(n, peer)
 	long := pattern(1, 100000)
-	expect.Value(n.PostSends([]weft.Op{{Peer: peer, Context: 1}, {Peer: peer, Context: 2}, {Peer: peer, Context: 3}}))(t)
-	l.want(frame{}, frame{}, frame{}.acked())
-	n.send(weft.Op{Peer: peer, Context: 4, Buf: long})
-	l.want(frame{payload: long}.acked())
-	for _, contexts := range [][]uint64{{1, 2, 3}, {4}} {
+	expect.Value(n.PostSends([]weft.Op{
+		{Peer: peer, Context: 1}, {Peer: peer, Context: 2}, {Peer: peer, Context: 3, Buf: long},
+		{Peer: peer, Context: 4, Flags: weft.Inject}, {Peer: peer, Context: 5},
+	}))(t)
+	l.want(frame{}.acked(), frame{}.acked(), frame{payload: long}.acked(), frame{}, frame{}.acked())
+	n.reap(4, nil)
+	for _, context := range []uint64{1, 2, 3} {
 		l.sync()
 		n.wantNoCompletion()
 		l.send(ack)
-		for _, context := range contexts {
-			n.reap(context, nil)
-		}
+		n.reap(context, nil)
 	}
-
-	n.send(weft.Op{Peer: peer, Context: 5, Flags: weft.Inject})
-	n.reap(5, nil)
-	n.send(weft.Op{Peer: peer, Context: 6})
-	l.want(frame{}, frame{}.acked())
 	expect.OK(t, l.Close())
-	wantCommitted(t, n.reap(6, weft.ErrShutdown).Err, true)
+	wantCommitted(t, n.reap(5, weft.ErrShutdown).Err, true)
 }
 
 func TestAcksFollowArrival(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 //
 // C cannot be told to stop: what it has offered it sends whole, so the adapter asks for all
 // and skips what the engine does not want. And its acknowledgements name no message, so
-// the adapter gives them itself, as each payload ends. Nor has C a Ping, so the last message before
-// one asks for an acknowledgement instead.
+// the adapter gives them itself, as each payload ends. Nor has C a Ping: instead a message
+// with WantAck and no ID is confirmed by a Pong.
 type libfabric struct {
 	codec  *wire.Compat
 	socket transport.Socket
@@ -23,8 +23,6 @@ type libfabric struct {
 	serial  uint64           // makes the ids that the engine sees unique
 	surplus int              // bytes that follow the payload that the engine was shown
 	owesAck bool             // for the frame that is arriving
-
-	lastAt, lastEnd uint64 // in the stream, of the last message, unless that or a later frame asks for an acknowledgement
 }
 
 // An offer is a message that C has announced.
@@ -36,10 +34,12 @@ type offer struct {
 	cleared      bool
 }
 
-// encode appends what C is to get of f, which may be nothing.
-func (c *libfabric) encode(l *Link, b []byte, f *wire.Frame) []byte {
-	if f.Kind == wire.Message {
-		return c.encodeMessage(l, b, f)
+// encode appends what C is to get of f, which may be nothing, for a place in the stream.
+func (c *libfabric) encode(b []byte, f *wire.Frame, at uint64) []byte {
+	if f.Kind == wire.Message && f.Flags&wire.WantAck != 0 && f.ID == 0 {
+		return c.codec.AppendPinging(b, f, at)
+	} else if f.Kind == wire.Message {
+		return c.codec.Append(b, f)
 	}
 	o := c.offers[uint8(f.ID)]
 	switch {
@@ -53,30 +53,6 @@ func (c *libfabric) encode(l *Link, b []byte, f *wire.Frame) []byte {
 	o.cleared = true
 	c.cleared++
 	return c.codec.Append(b, &wire.Frame{Kind: wire.Clear, ID: f.ID})
-}
-
-func (c *libfabric) encodeMessage(l *Link, b []byte, f *wire.Frame) []byte {
-	if f.Flags&wire.WantAck != 0 {
-		c.ping(l) // later it would be out of turn
-	}
-	header := c.codec.Append(b, f)
-	if f.Flags&(wire.WantAck|wire.Answer|wire.Remote) != 0 {
-		return header
-	}
-	c.lastAt = l.End()
-	if c.lastEnd = c.lastAt + uint64(len(header)-len(b)+f.Size); f.Size > CopyLimit {
-		c.codec.Ping(header[len(b):], c.lastEnd) // the engine's would come after this has been written
-		c.lastEnd = 0
-	}
-	return header
-}
-
-// ping has the last message ask for an acknowledgement, if it is yet to be written.
-func (c *libfabric) ping(l *Link) {
-	if c.lastEnd != 0 && c.lastAt >= l.Written {
-		c.codec.Ping(l.batch.Bytes()[c.lastAt-l.Written:], c.lastEnd)
-	}
-	c.lastEnd = 0
 }
 
 // ackKind is no frame of Weft's, and stands for C's acknowledgement.

@@ -106,7 +106,8 @@ type Feature uint8
 const (
 	// Credit slows a sender. Without it the link is paused, and the peer's accesses have no limit.
 	Credit Feature = 1 << iota
-	// Pings show that the peer's engine runs. Without them only its kernel answers.
+	// Pings show that the peer's engine runs, and how much it has read. Without them only its kernel answers,
+	// and a message with WantAck and no ID is its own Ping.
 	Pings
 	// Refusals fail one access. Without them the connection has to end.
 	Refusals

@@ -89,7 +89,7 @@ func (l *Link) EndRecord() {
 	l.ringed.Published(n)
 }
 
-// Queue adds a whole message with no flags but Tagged and HasData, and keeps nothing of
+// Queue adds a whole message with no flags but Tagged, HasData and, without [Pings], WantAck. It keeps nothing of
 // payload. It reports whether Takes would allow another of that size.
 func (l *Link) Queue(flags wire.Flags, tag, data uint64, payload []byte) bool {
 	if !l.isPlain(len(payload)) {
@@ -142,7 +142,7 @@ func (l *Link) queueRest(head, payload []byte) {
 
 func (l *Link) encode(b []byte, f *wire.Frame) []byte {
 	if l.libfabric != nil {
-		return l.libfabric.encode(l, b, f)
+		return l.libfabric.encode(b, f, l.End())
 	}
 	f.Padded = f.Size > padLimit
 	return wire.Append(b, f)
@@ -161,16 +161,11 @@ func (l *Link) Signal(f *wire.Frame) {
 	l.Ended = f.Kind == wire.Bye
 }
 
-// Report is Signal for a Ping or a Pong, which says how much has been read.
-// Without [Pings] there is only a Ping, which is answered only if a message before it is yet to be written.
+// Report is Signal for a Ping or a Pong, which says how much has been read. A link without [Pings] has neither.
 func (l *Link) Report(kind wire.Kind) {
-	switch q := l.tail(); {
-	case l.Ended:
-	case l.libfabric == nil:
+	if q := l.tail(); !l.Ended && !l.Lacks(Pings) {
 		wire.PutPing((*[wire.PingSize]byte)(q.Reserve(wire.PingSize)), kind, l.Read)
 		q.Commit(wire.PingSize)
-	case kind == wire.Ping:
-		l.libfabric.ping(l)
 	}
 }
 

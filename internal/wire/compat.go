@@ -83,11 +83,12 @@ func (c *Compat) Append(b []byte, f *Frame) []byte {
 	}
 }
 
-// Ping has a message ask for an acknowledgement, which is then parsed as a Pong for end. Its
-// header is yet to be sent, and neither it nor a later one asks for any.
-func (c *Compat) Ping(header []byte, end uint64) {
-	c.order.PutUint16(header[2:], c.order.Uint16(header[2:])|compatAck)
-	c.unacked.Push(ack{Pong, end})
+// AppendPinging is Append for a message with WantAck that starts at a place in the
+// stream. Its acknowledgement is parsed as a Pong for its end.
+func (c *Compat) AppendPinging(b []byte, f *Frame, at uint64) []byte {
+	header := c.appendMessage(b, f)
+	*c.unacked.At(c.unacked.Len() - 1) = ack{Pong, at + uint64(len(header)-len(b)+f.Size)}
+	return header
 }
 
 func (c *Compat) appendBase(b []byte, op, opData uint8, flags uint16, words, payload int) []byte {
