@@ -59,7 +59,7 @@ func (op *Op) request() *engine.Request { return sys.Alias[engine.Request](op) }
 // as may any to a peer on C libfabric.
 //
 // For a caller that has been polling right after it posts, sends posted back to back
-// are held until the next poll, to share a system call. So is any send flagged [More].
+// are held until the next poll, to share a system call or a packet. So is any send flagged [More].
 func (ep *Endpoint) PostSend(op *Op) error {
 	if op.Trigger != nil {
 		return ep.later("send", op, ep.txFlags, nil)

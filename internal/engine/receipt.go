@@ -64,7 +64,7 @@ func (c *conn) isUnconfirmed() bool {
 
 // askLink ends the sends that the link vouches for, and has a receipt asked for the rest.
 func (c *conn) askLink() {
-	if c.confirming.Len() == 0 || c.confirming.At(0).end > c.link.Written {
+	if c.confirming.Len() == 0 || c.confirming.At(0).end > c.link.Written || c.link.Corked {
 		return
 	}
 	tells := false
@@ -120,7 +120,7 @@ func (c *conn) writeWithReceipt(flags Flags) {
 	} else {
 		c.report(wire.Pong)
 	}
-	c.link.Flush()
+	c.link.Flush(false)
 }
 
 // report adds a Ping or a Pong, either of which says how much has been read.

@@ -27,8 +27,8 @@ func (c *conn) enqueue(o *op, s stage) {
 	c.ep.posts++
 	o.order = c.ep.posts
 	c.place(o, s)
-	// Of a long message only the offer goes now, and that can share a write too.
-	if !o.blocking && (o.buf.Len <= link.CopyLimit || s == queued && o.buf.Len > c.link.Traits.Eager) && c.mayHold(o.flags) {
+	// Long messages gain too: their offers share a write, or their ends a packet.
+	if !o.blocking && (s == queued || o.buf.Len <= link.CopyLimit) && c.mayHold(o.flags) {
 		c.w.Hold(&c.task)
 	} else {
 		c.Schedule()

@@ -47,6 +47,15 @@ func (c *conn) pump() {
 	}
 	c.w.Unhold(&c.task)
 	c.askLink()
+	if c.writeAll(); l.Corked && c.state != closed {
+		l.Push()
+		c.askLink()
+		c.Schedule() // for a Ping
+	}
+}
+
+func (c *conn) writeAll() {
+	l := &c.link
 	for start := l.Written; !l.Blocked; {
 		if c.current == nil && c.state == open && !l.Ended {
 			c.compose()
@@ -65,7 +74,7 @@ func (c *conn) pump() {
 			c.w.Postpone(&c.task)
 			return
 		}
-		if l.Flush(); l.Fault != nil {
+		if l.Flush(!c.queued.Empty() && l.End()-start < passLimit); l.Fault != nil {
 			c.end(l.Fault)
 			return
 		} else if l.Blocked {

@@ -40,7 +40,9 @@ func (p *pipe) Write(head, body []byte) (n int) {
 // A gatheringPipe takes one piece of a body at a time.
 type gatheringPipe struct{ *pipe }
 
-func (p gatheringPipe) Gather(head []byte, body *buffer.Vector, from, to int) (n int, short bool) {
+func (gatheringPipe) Push() {}
+
+func (p gatheringPipe) Gather(head []byte, body *buffer.Vector, from, to int, _ bool) (n int, short bool) {
 	piece := body.Span(from, to)
 	n = p.Write(head, piece)
 	return n, n < len(head)+len(piece)
@@ -55,7 +57,7 @@ func attached() (*Link, *pipe) {
 // drain returns what l has to write.
 func (p *pipe) drain(l *Link) (out []byte) {
 	for p.room = l.Queued(); l.Queued() > 0; {
-		l.Flush()
+		l.Flush(false)
 	}
 	out, p.out = p.out, nil
 	return out
@@ -143,7 +145,7 @@ func TestFramesArriveWholeAndInOrder(t *testing.T) {
 			},
 			"flush": func(t *rapid.T) {
 				p.room += rapid.IntRange(0, 2*padLimit).Draw(t, "room")
-				l.Flush()
+				l.Flush(false)
 			},
 			"": func(t *rapid.T) {
 				if !l.HasBody() {
@@ -212,7 +214,7 @@ func TestNothingIsWrittenAfterAFault(t *testing.T) {
 	var v buffer.Vector
 	v.Set(make([]byte, CopyLimit), [][]byte{make([]byte, CopyLimit)})
 	l.Add(&wire.Frame{Kind: wire.Message, Size: v.Len}, &v, 0)
-	if l.Flush(); len(p.out) > 0 {
+	if l.Flush(false); len(p.out) > 0 {
 		t.Fatalf("%d bytes were written", len(p.out))
 	}
 }

@@ -33,6 +33,7 @@ const (
 type writer struct {
 	Written uint64 // bytes that the connection has taken
 	Blocked bool   // until the connection is writable
+	Corked  bool   // the end of those may wait for another write, or for Push
 	Ended   bool   // it takes no more frames
 	Fault   error  // a device has failed to give a payload, so nothing more is written
 
@@ -222,14 +223,16 @@ func (w *writer) endBody() {
 	}
 }
 
-// Flush makes one write. If that is short, the link is blocked.
-func (l *Link) Flush() {
-	if l.Fault != nil {
+// Flush makes one write. If that is short, the link is blocked. More says that another is likely to follow at once.
+func (l *Link) Flush(more bool) {
+	if l.Corked = false; l.Fault != nil {
 		return
 	}
-	scattered := l.body != nil && l.body.Device == nil && !l.body.IsContiguous()
-	if scattered && l.gatherer != nil && l.body.MeanPiece() >= minPiece {
-		l.wrote(l.gatherer.Gather(l.batch.Bytes(), l.body, l.at, l.end))
+	inHost := l.body != nil && l.body.Device == nil
+	scattered := inHost && !l.body.IsContiguous()
+	if inHost && l.gatherer != nil && (!scattered || l.body.MeanPiece() >= minPiece) {
+		l.wrote(l.gatherer.Gather(l.batch.Bytes(), l.body, l.at, l.end, more))
+		l.Corked = more
 		return
 	} else if scattered {
 		l.gather()
@@ -250,6 +253,12 @@ func (l *Link) Flush() {
 		n = l.Conn.Write(head, body)
 	}
 	l.wrote(n, n < len(head)+len(body))
+}
+
+// Push is for a link that is corked, when no write has followed after all.
+func (l *Link) Push() {
+	l.Corked = false
+	l.gatherer.Push()
 }
 
 // wrote accounts for a write of the batch and then of the payload.

@@ -205,3 +205,18 @@ func TestFenceWaitsForAnUnconfirmedSendWithoutHoldingUpItsCaller(t *testing.T) {
 		}
 	})
 }
+
+// On tcp the end of the first is left to share a packet with the second, which waits for it.
+func TestLongSendEndsThoughTheNextCannotFollow(t *testing.T) {
+	eachKind(t, func(t *testing.T, k kind) {
+		a, b := k.connected(t)
+		long := payload(1, 60<<10)
+		for range 20 {
+			a.send(t, weft.Op{Buf: long, Flags: weft.Tagged | weft.More})
+			a.send(t, weft.Op{Buf: []byte("behind"), Flags: weft.Tagged | weft.Fence})
+			b.expect(t, 0, long)
+			b.expect(t, 0, []byte("behind"))
+			a.succeed(t, 2)
+		}
+	})
+}

@@ -27,8 +27,10 @@ type Socket interface {
 type Gatherer interface {
 	Conn
 	// Gather is Write for a body in host memory, between two offsets. It may take only the
-	// first pieces of that, and so reports whether the count is short.
-	Gather(head []byte, body *buffer.Vector, from, to int) (n int, short bool)
+	// first pieces of that, and so reports whether the count is short. With more, the last bytes may
+	// wait for the next write to fill their packet, or for Push.
+	Gather(head []byte, body *buffer.Vector, from, to int, more bool) (n int, short bool)
+	Push()
 }
 
 // A Drainer is a Conn that itself keeps what Write has taken until the peer has it.

@@ -163,13 +163,13 @@ func (c *conn) Write(head, body []byte) int {
 	default:
 		c.t.pieces.Add(head)
 		c.t.pieces.Add(body)
-		n, err = c.t.pieces.Send(c.watch.FD)
+		n, err = c.t.pieces.Send(c.watch.FD, false)
 	}
 	return c.wrote(n, total, err)
 }
 
 // Gather implements [transport.Gatherer].
-func (c *conn) Gather(head []byte, body *buffer.Vector, from, to int) (n int, short bool) {
+func (c *conn) Gather(head []byte, body *buffer.Vector, from, to int, more bool) (n int, short bool) {
 	if !c.isWritable() {
 		return 0, true
 	}
@@ -180,10 +180,13 @@ func (c *conn) Gather(head []byte, body *buffer.Vector, from, to int) (n int, sh
 		at += len(b)
 	}
 	total := len(head) + at - from
-	n, err := pieces.Send(c.watch.FD)
+	n, err := pieces.Send(c.watch.FD, more)
 	n = c.wrote(n, total, err)
 	return n, n < total
 }
+
+// Push implements [transport.Gatherer]. The option is on already, and setting it sends what waits.
+func (c *conn) Push() { _ = unix.SetsockoptInt(c.watch.FD, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1) }
 
 func (c *conn) isWritable() bool { return c.dial == nil && !c.blocked && c.broken == nil }
 
