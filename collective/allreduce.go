@@ -53,9 +53,13 @@ func allreduceShort[T weft.Number](ctx context.Context, g *Group, dst, src []T, 
 	return doubling(ctx, g, dst, src, scratch[T](g, len(src)), op)
 }
 
-// doubling is an allreduce by recursive doubling, which receives into in. It
+// doubling is an allreduce by recursive doubling, which may receive into spare. It
 // takes a power of two of ranks, so some even ones leave their part to the next.
-func doubling[T weft.Number](ctx context.Context, g *Group, dst, src, in []T, op Op[T]) error {
+func doubling[T weft.Number](ctx context.Context, g *Group, dst, src, spare []T, op Op[T]) error {
+	in := dst // until that holds a result, since a third vector may not fit in the cache
+	if same(dst, src) {
+		in = spare
+	}
 	active := 1 << (bits.Len(uint(g.Size())) - 1)
 	pairs := g.Size() - active
 	index, paired := g.rank-pairs, g.rank < 2*pairs
@@ -69,7 +73,7 @@ func doubling[T weft.Number](ctx context.Context, g *Group, dst, src, in []T, op
 			return err
 		}
 		op(dst, in, src)
-		index, src = g.rank/2, dst
+		index, src, in = g.rank/2, dst, spare
 	}
 	for d := 1; d < active; d *= 2 {
 		other := index ^ d
@@ -83,7 +87,7 @@ func doubling[T weft.Number](ctx context.Context, g *Group, dst, src, in []T, op
 		} else {
 			op(dst, src, in)
 		}
-		src = dst
+		src, in = dst, spare
 	}
 	if paired {
 		return g.send(ctx, g.rank-1, weft.Bytes(dst))

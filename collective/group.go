@@ -33,9 +33,9 @@ type Group struct {
 
 	calls uint64
 	*turn
-	layout *layout // nil until a call has needed it
-	spare  []any   // a *[]T for each element type that has needed scratch
-	err    error   // what broke the group
+	layout *layout  // nil until a call has needed it
+	spare  []uint64 // for scratch
+	err    error    // what broke the group
 }
 
 // New returns the group of peers, in which the caller has the given rank. It
@@ -157,19 +157,4 @@ func (g *Group) after(n int) int {
 	default:
 		return r
 	}
-}
-
-// scratch returns n elements that are good until it is next called.
-func scratch[T weft.Number](g *Group, n int) []T {
-	for _, s := range g.spare {
-		if s, ok := s.(*[]T); ok {
-			if len(*s) < n {
-				*s = make([]T, n)
-			}
-			return (*s)[:n]
-		}
-	}
-	s := make([]T, n)
-	g.spare = append(g.spare, &s)
-	return s
 }

@@ -1,6 +1,10 @@
 package collective
 
-import "github.com/weft-fabric/weft"
+import (
+	"unsafe"
+
+	"github.com/weft-fabric/weft"
+)
 
 type operator uint8
 
@@ -27,14 +31,16 @@ func vectorized[T weft.Number](o operator, dst, a, b []T) int {
 	if n == 0 {
 		return 0
 	}
-	typ := weft.DatatypeOf[T]()
-	k := kernelFor(o, typ)
+	k := kernelFor(o, weft.DatatypeOf[T]())
 	if k == nil {
 		return 0
 	}
 	// Assembly cannot be preempted, so it is given a piece at a time.
-	for at := 0; at < n; at += piece {
-		k(&weft.Bytes(dst)[at], &weft.Bytes(a)[at], &weft.Bytes(b)[at], min(piece, n-at))
+	count := n / size[T](1)
+	for at := 0; at < count; at += perPiece[T]() {
+		k(first(&dst[at]), first(&a[at]), first(&b[at]), min(piece, size[T](count-at)))
 	}
-	return n / size[T](1)
+	return count
 }
+
+func first[T weft.Number](p *T) *byte { return (*byte)(unsafe.Pointer(p)) }

@@ -92,3 +92,11 @@ func size[T weft.Number](n int) int { return n * int(unsafe.Sizeof(T(0))) }
 
 // perPiece returns the elements in a piece.
 func perPiece[T weft.Number]() int { return piece / size[T](1) }
+
+// scratch returns n elements that are good until it is next called.
+func scratch[T weft.Number](g *Group, n int) []T {
+	if words := (size[T](n) + 7) / 8; len(g.spare) < words {
+		g.spare = make([]uint64, words)
+	}
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(g.spare))), n)
+}

@@ -10,7 +10,6 @@
 package ring
 
 import (
-	"encoding/binary"
 	"sync/atomic"
 
 	"github.com/weft-fabric/weft/internal/sys"
@@ -109,9 +108,10 @@ func (r *Reader) ReleaseLine() { r.skip(0) }
 // Release moves past the next record, which holds n bytes. On the next lap a header may be
 // due on any of its lines, and what they hold now must not pass for that.
 func (r *Reader) Release(n uint32) {
-	for at := r.at + Line; at < r.at+headerSize+n; at += Line {
-		if uint32(binary.NativeEndian.Uint64(r.mem[at:])>>32) == r.stamp+2 {
-			r.word(at).Store(0)
+	words, next := sys.Alias[[maxRecord / 8]uint64](&r.mem[r.at:][:maxRecord][0]), uint64(r.stamp+2)
+	for i, end := Line/8, min(int(headerSize+n+7)/8, len(words)); i < end; i += Line / 8 {
+		if words[i]>>32 == next {
+			words[i] = 0
 		}
 	}
 	r.Seen = 0
