@@ -43,7 +43,8 @@ func (e *Endpoint) send(r *Request, defaults Flags, how call) (o *op, err error)
 			sys.Copy(payload, r.Buf)
 		} else {
 			copy(payload[polledBytes:], r.Buf[polledBytes:])
-			*(*[polledBytes]byte)(payload) = [polledBytes]byte(r.Buf)
+			first := [polledBytes]byte(r.Buf) // without a temporary, this would be a call
+			*(*[polledBytes]byte)(payload) = first
 		}
 		wire.PutPlain(room, at, u.kind, len(r.Buf), r.Tag, r.Data)
 		if !c.link.Commit(u.header + len(r.Buf)) {
