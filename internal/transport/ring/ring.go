@@ -111,7 +111,7 @@ func (r *Reader) Release(n uint32) {
 	words, next := sys.Alias[[maxRecord / 8]uint64](&r.mem[r.at:][:maxRecord][0]), uint64(r.stamp+2)
 	for i, end := Line/8, min(int(headerSize+n+7)/8, len(words)); i < end; i += Line / 8 {
 		if words[i]>>32 == next {
-			words[i] = 0
+			r.word(r.at + 8*uint32(i)).Store(0)
 		}
 	}
 	r.Seen = 0
