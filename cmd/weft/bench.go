@@ -143,7 +143,9 @@ func (b *benchCommand) measure(ctx context.Context, jobs []bench.Job) (results [
 				}
 				results = append(results, result)
 				b.row(layout(result))
-				emit(b.console, result)
+				if emit(b.console, result); b.err != nil {
+					return b.err
+				}
 			}
 			return nil
 		})

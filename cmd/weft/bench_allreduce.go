@@ -96,7 +96,9 @@ func (a *allreduceCommand) measure(ctx context.Context, j *job.Job) (err error) 
 			return fmt.Errorf("rank %d: %s, size %d: %w", j.Rank, r.Provider, size, err)
 		} else if j.Rank == 0 {
 			a.row("provider  test       ranks      size         usec", fmt.Sprintf("%-9s %-9s %6d %9s %12.3f", r.Provider, r.Test, r.Ranks, units.FormatSize(size), r.Mean))
-			emit(a.console, r)
+			if emit(a.console, r); a.err != nil {
+				return a.err
+			}
 		}
 	}
 	return nil

@@ -20,7 +20,12 @@ import (
 func (s *service) serve(cmd *cobra.Command) error {
 	ctx, cancel := context.WithCancel(cmd.Context())
 	defer cancel()
-	failed := func(err error) { s.complain(fmt.Errorf("a client's run failed: %w", err)) }
+	var mu sync.Mutex // each endpoint has a goroutine
+	failed := func(err error) {
+		mu.Lock()
+		defer mu.Unlock()
+		s.complain(fmt.Errorf("a client's run failed: %w", err))
+	}
 	if s.peer {
 		child.LeaveInterruptToParent()
 		go func() {
