@@ -9,9 +9,25 @@ import (
 // for which there is neither a receive nor room.
 
 func (c *conn) pause(rest []byte) {
+	if !c.link.IsPaused() {
+		c.waiveAcks()
+	}
 	c.link.Pause(rest)
 	c.credit.AwaitRoom(true)
-	c.askLink()
+}
+
+// waiveAcks ends the sends that wait for an acknowledgement which their callers have not asked for. That
+// is behind a message which they may only receive afterwards.
+func (c *conn) waiveAcks() {
+	waive := func(o *op) {
+		if o != nil && o.flags&(Send|ackFlags) == Send && !o.serving {
+			c.stopSending(o)
+		}
+	}
+	for o := range c.waiting.All {
+		waive(o)
+	}
+	waive(c.current)
 }
 
 // discards reports whether the message whose header is f, and that has no receive, is to be skipped.

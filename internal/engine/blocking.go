@@ -175,10 +175,9 @@ func (e *Endpoint) SendRecv(ctx context.Context, s, r *Request, defaults Flags, 
 		if sending != nil && !in.wait.Done {
 			in.abort(errno.Canceled)
 		}
-		if e.w.Loop.Crossing = true; !in.wait.Done && !e.w.Await(ctx, &in.wait) {
+		if !in.wait.Done && !e.w.Await(ctx, &in.wait) {
 			e.giveUp(ctx, in)
 		}
-		e.w.Loop.Crossing = false
 		if msg.set(&in.result); in.result.Err != nil {
 			receiving = in.result.Failure()
 		}

@@ -51,10 +51,14 @@ func (c *conn) asksReceipt(flags Flags) bool {
 	return c.needsReceipt(flags) && (c.link.Keeper == nil || c.risky)
 }
 
-// pingsItself is needsReceipt for a link without Pings. One cannot serve several sends there,
-// since C may take a message and leave the next unread for good.
-func (c *conn) pingsItself(flags Flags) bool {
-	return c.link.Lacks(link.Pings) && c.needsReceipt(flags)
+// needsAck reports whether the send o is to ask for Done in place of a receipt.
+func (c *conn) needsAck(o *op) bool {
+	if c.link.Lacks(link.Pings) {
+		// That C's kernel has a message is not enough: C drops all that it has yet to read once a write to us fails.
+		return o.flags&Inject == 0 && !c.link.IsPaused()
+	}
+	// A Ping behind a long one would take a write of its own.
+	return o.buf.Len > link.CopyLimit && c.link.Keeper == nil && c.needsReceipt(o.flags)
 }
 
 // isUnconfirmed reports whether a send may yet have to wait for a receipt.
@@ -68,9 +72,7 @@ func (c *conn) askLink() {
 		return
 	}
 	tells := false
-	if c.link.IsPaused() {
-		c.confirm(c.link.Written) // its receipts are behind a message that the caller may only receive afterwards
-	} else if c.link.Keeper != nil {
+	if c.link.Keeper != nil {
 		var atRisk int
 		atRisk, tells = c.link.Keeper.AtRisk()
 		c.confirm(c.link.Written - min(uint64(atRisk), c.link.Written))

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/link"
 	"github.com/weft-fabric/weft/internal/sys"
 	"github.com/weft-fabric/weft/internal/wire"
 )
@@ -110,7 +111,7 @@ func (e *Endpoint) connFor(r *Request, defaults Flags, blocking bool) (c *conn, 
 	if err != nil {
 		return nil, nil, err
 	}
-	if c.unqueued = 0; c.isClear() && !c.credit.OffersOnly {
+	if c.unqueued = 0; c.isClear() && !c.credit.OffersOnly && !c.link.Lacks(link.Pings) {
 		c.unqueued = c.takes & kindFlags
 	}
 	if flags&c.unqueued == 0 || flags&(ackFlags|Fence) != 0 || !r.isPlain() || !c.credit.CanPay(len(r.Buf)) {
@@ -141,7 +142,7 @@ func (c *conn) write(r *Request, flags Flags, how call) (o *op, over bool) {
 			return nil, true
 		}
 		c.Schedule()
-	case l.Queue(c.queueFlags(flags), r.Tag, r.Data, r.Buf):
+	case l.Queue(wireFlags(flags), r.Tag, r.Data, r.Buf):
 		c.w.Hold(&c.task)
 	default:
 		c.Schedule()
@@ -159,7 +160,7 @@ func (c *conn) writeNow(r *Request, flags Flags) (over bool) {
 	l := &c.link
 	wasBlocked := l.Blocked
 	if l.Traits.Volatile && (c.owesPong || c.asksReceipt(flags)) {
-		if l.Queue(c.queueFlags(flags), r.Tag, r.Data, r.Buf); !wasBlocked {
+		if l.Queue(wireFlags(flags), r.Tag, r.Data, r.Buf); !wasBlocked {
 			c.writeWithReceipt(flags)
 		}
 	} else if l.Send(wireFlags(flags), r.Tag, r.Data, r.Buf) {
@@ -204,14 +205,6 @@ func (c *conn) sendLater(r *Request, flags Flags, blocking bool) *op {
 	}
 	c.enqueue(o, queued)
 	return o
-}
-
-// queueFlags is wireFlags for a message that has no op.
-func (c *conn) queueFlags(flags Flags) wire.Flags {
-	if c.pingsItself(flags) {
-		return wireFlags(flags) | wire.WantAck
-	}
-	return wireFlags(flags)
 }
 
 // wireFlags returns those of a message's header, but for WantAck.

@@ -168,10 +168,8 @@ func (c *conn) begin(o *op) {
 		}
 	default:
 		allowance = min(allowance, c.credit.Allowance())
-		if o.flags&ackFlags == 0 && c.pingsItself(o.flags) {
-			f.Flags, f.ID = f.Flags|wire.WantAck, 0
-		} else if f.Size > link.CopyLimit && c.link.Keeper == nil && c.needsReceipt(o.flags) {
-			f.Flags |= wire.WantAck // a Ping behind it would take a write of its own
+		if c.needsAck(o) {
+			f.Flags |= wire.WantAck
 		}
 	}
 	if f.Size > allowance || awaitsMatch {
@@ -186,7 +184,7 @@ func (c *conn) begin(o *op) {
 	if c.unlink(o); !o.serving {
 		c.began(o)
 	}
-	o.wantDone, o.limit = f.Flags&wire.WantAck != 0 && f.ID != 0, f.Size
+	o.wantDone, o.limit = f.Flags&wire.WantAck != 0, f.Size
 	c.frameOut(o, &f)
 }
 

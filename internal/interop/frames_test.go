@@ -36,9 +36,9 @@ func TestEachSendWaitsForItsOwnAck(t *testing.T) {
 	long := pattern(1, 100000)
 	expect.Value(n.PostSends([]weft.Op{
 		{Peer: peer, Context: 1}, {Peer: peer, Context: 2}, {Peer: peer, Context: 3, Buf: long},
-		{Peer: peer, Context: 4, Flags: weft.Inject}, {Peer: peer, Context: 5},
+		{Peer: peer, Context: 4, Flags: weft.Inject}, {Peer: peer, Context: 5}, {Peer: peer, Context: 6},
 	}))(t)
-	l.want(frame{}.acked(), frame{}.acked(), frame{payload: long}.acked(), frame{}, frame{}.acked())
+	l.want(frame{}.acked(), frame{}.acked(), frame{payload: long}.acked(), frame{}, frame{}.acked(), frame{}.acked())
 	n.reap(4, nil)
 	for _, context := range []uint64{1, 2, 3} {
 		l.sync()
@@ -46,8 +46,10 @@ func TestEachSendWaitsForItsOwnAck(t *testing.T) {
 		l.send(ack)
 		n.reap(context, nil)
 	}
+	expect.OK(t, n.Cancel(5))
+	wantCommitted(t, n.reap(5, weft.ErrCanceled).Err, true)
 	expect.OK(t, l.Close())
-	wantCommitted(t, n.reap(5, weft.ErrShutdown).Err, true)
+	wantCommitted(t, n.reap(6, weft.ErrShutdown).Err, true)
 }
 
 func TestAcksFollowArrival(t *testing.T) {

@@ -53,14 +53,27 @@ func TestFullBudgetStallsOneConnection(t *testing.T) {
 		if n.has(floodCount - 1) {
 			t.Fatalf("all messages of %d bytes were taken in, beyond the budget", size)
 		}
-		// The other direction is free, since a send does not wait for an ack that is behind the stall, and
-		// the heartbeat is not answered ahead of this.
+		// The other direction is free, and the heartbeat is not answered ahead of this.
 		expect.OK(t, n.Send(expect.Context(t), peer, 1, nil))
-		l.take(tagged(1, nil))
+		l.want(tagged(1, nil))
 		wantFlood(n, peer, size)
 		l.want(pulse)
 		l.exchange(n, peer)
 	}
+}
+
+func TestStallEndsTheWaitForAnAck(t *testing.T) {
+	n, s := openRDMWith(t, weft.Info{Rx: weft.RxAttr{TotalBufferedRecv: budget}}, weft.Config{Linger: -1}), newScript(t)
+	peer, l, body := n.insert(s.at), s.connect(n), pattern(1, budget+1)
+	n.send(weft.Op{Peer: peer, Context: 1, Flags: weft.DeliveryComplete})
+	n.send(weft.Op{Peer: peer, Context: 2})
+	l.want(frame{}.acked(), frame{}.acked())
+	l.send(tagged(1, body), ack, ack)
+	n.reap(2, nil)
+	n.wantNoCompletion()
+	n.wantMessage(1, body)
+	n.reap(1, nil)
+	l.exchange(n, peer)
 }
 
 func TestMessageBeyondBudgetWaitsForItsReceive(t *testing.T) {
@@ -103,7 +116,7 @@ func TestCloseReadsPastStall(t *testing.T) {
 	n, l, peer := flooded(t, 300, weft.Config{Linger: expect.Patience})
 	expect.OK(t, n.Send(expect.Context(t), peer, 1, nil))
 	closed := start(n.Close)
-	l.want(tagged(1, nil).acked())
+	l.want(tagged(1, nil))
 	l.wantEnd()
 	expect.OK(t, l.Close())
 	expect.OK(t, <-closed)

@@ -11,8 +11,7 @@ import (
 //
 // C cannot be told to stop: what it has offered it sends whole, so the adapter asks for all
 // and skips what the engine does not want. And its acknowledgements name no message, so
-// the adapter gives them itself, as each payload ends. Nor has C a Ping: instead a message
-// with WantAck and no ID is confirmed by a Pong.
+// the adapter gives them itself, as each payload ends.
 type libfabric struct {
 	codec  *wire.Compat
 	socket transport.Socket
@@ -34,11 +33,9 @@ type offer struct {
 	cleared      bool
 }
 
-// encode appends what C is to get of f, which may be nothing, for a place in the stream.
-func (c *libfabric) encode(b []byte, f *wire.Frame, at uint64) []byte {
-	if f.Kind == wire.Message && f.Flags&wire.WantAck != 0 && f.ID == 0 {
-		return c.codec.AppendPinging(b, f, at)
-	} else if f.Kind == wire.Message {
+// encode appends what C is to get of f, which may be nothing.
+func (c *libfabric) encode(b []byte, f *wire.Frame) []byte {
+	if f.Kind == wire.Message {
 		return c.codec.Append(b, f)
 	}
 	o := c.offers[uint8(f.ID)]

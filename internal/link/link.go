@@ -106,8 +106,7 @@ type Feature uint8
 const (
 	// Credit slows a sender. Without it the link is paused, and the peer's accesses have no limit.
 	Credit Feature = 1 << iota
-	// Pings show that the peer's engine runs, and how much it has read. Without them only its kernel answers,
-	// and a message with WantAck and no ID is its own Ping.
+	// Pings show that the peer's engine runs, and how much it has read. Without them only its kernel answers.
 	Pings
 	// Refusals fail one access. Without them the connection has to end.
 	Refusals
@@ -132,9 +131,8 @@ func (l *Link) SpeakLibfabric(bigEndian bool) error {
 	}
 	l.libfabric = &libfabric{codec: wire.NewCompat(bigEndian), socket: socket, offers: map[uint8]*offer{}}
 	l.lacks = Credit | Pings | Refusals | Snapshots | Rests | Halts | Blocks
-	l.Traits.Eager = math.MaxInt // C is never offered a message
-	// That C's kernel has a message is not enough: C drops all that it has yet to read once a write to us fails.
-	l.Keeper = nil
+	// C is never offered a message, and gives no receipts. The engine asks it to acknowledge each instead.
+	l.Traits.Eager, l.Traits.Volatile = math.MaxInt, false
 	return nil
 }
 

@@ -90,7 +90,7 @@ func (l *Link) EndRecord() {
 	l.ringed.Published(n)
 }
 
-// Queue adds a whole message with no flags but Tagged, HasData and, without [Pings], WantAck. It keeps nothing of
+// Queue adds a whole message with no flags but Tagged and HasData, and keeps nothing of
 // payload. It reports whether Takes would allow another of that size.
 func (l *Link) Queue(flags wire.Flags, tag, data uint64, payload []byte) bool {
 	if !l.isPlain(len(payload)) {
@@ -143,7 +143,7 @@ func (l *Link) queueRest(head, payload []byte) {
 
 func (l *Link) encode(b []byte, f *wire.Frame) []byte {
 	if l.libfabric != nil {
-		return l.libfabric.encode(b, f, l.End())
+		return l.libfabric.encode(b, f)
 	}
 	f.Padded = f.Size > padLimit
 	return wire.Append(b, f)
@@ -232,7 +232,7 @@ func (l *Link) Flush(more bool) {
 	scattered := inHost && !l.body.IsContiguous()
 	if inHost && l.gatherer != nil && (!scattered || l.body.MeanPiece() >= minPiece) {
 		l.wrote(l.gatherer.Gather(l.batch.Bytes(), l.body, l.at, l.end, more))
-		l.Corked = more
+		l.Corked = more && !l.Blocked // or else the peer's acknowledgements send the end
 		return
 	} else if scattered {
 		l.gather()

@@ -16,8 +16,6 @@ type Loop struct {
 	// Hurry says that whoever polls has results to get back to, or keeps other goroutines waiting,
 	// so that no poll may wait for more.
 	Hurry bool
-	// Crossing says that the awaited message is no answer to the last one sent, but has left at about the same time.
-	Crossing bool
 	// Polled says that the program itself has been polling.
 	Polled bool
 	// Sated is set by a handler whose caller has enough results to go on with.

@@ -36,28 +36,22 @@ type byteOrder interface {
 // Compat is the framing of one connection to C libfabric. C's replies name no
 // operation, so Compat remembers what was asked and presents them as Weft's.
 //
-// It can append Message, Clear and Done, and parses to Message, Offer, Data, Done
-// and Pong. Offer, Clear and Data have the id of C's rendezvous.
+// It can append Message, Clear and Done, and parses to Message, Offer, Data and
+// Done. Offer, Clear and Data have the id of C's rendezvous.
 // Of the accesses it has Write and Read.
 type Compat struct {
 	order    byteOrder
 	sequence uint8
-	unacked  list.FIFO[ack]
+	unacked  list.FIFO[uint64] // the ids that wait for Done
 	reads    list.FIFO[uint64] // the ids that wait for an Answer
 }
 
-// An ack is what one of C's will stand for.
-type ack struct {
-	kind Kind
-	id   uint64
-}
-
-// answered takes the oldest of what waits for C's answer.
-func answered[T ack | uint64](q *list.FIFO[T]) (oldest T, err error) {
-	if q.Len() == 0 {
-		return oldest, errno.Protocol.With("an answer that nothing waits for")
+// answered takes the oldest of some ids.
+func answered(ids *list.FIFO[uint64]) (uint64, error) {
+	if ids.Len() == 0 {
+		return 0, errno.Protocol.With("an answer that nothing waits for")
 	}
-	return q.Pop(), nil
+	return ids.Pop(), nil
 }
 
 // NewCompat returns the framing for a peer of the given byte order.
@@ -83,14 +77,6 @@ func (c *Compat) Append(b []byte, f *Frame) []byte {
 	}
 }
 
-// AppendPinging is Append for a message with WantAck that starts at a place in the
-// stream. Its acknowledgement is parsed as a Pong for its end.
-func (c *Compat) AppendPinging(b []byte, f *Frame, at uint64) []byte {
-	header := c.appendMessage(b, f)
-	*c.unacked.At(c.unacked.Len() - 1) = ack{Pong, at + uint64(len(header)-len(b)+f.Size)}
-	return header
-}
-
 func (c *Compat) appendBase(b []byte, op, opData uint8, flags uint16, words, payload int) []byte {
 	header := baseSize + 8*words
 	b = c.order.AppendUint16(append(b, compatVersion, op), flags)
@@ -112,7 +98,7 @@ func (c *Compat) appendMessage(b []byte, f *Frame) []byte {
 	}
 	if f.Flags&WantAck != 0 {
 		flags |= compatAck
-		c.unacked.Push(ack{Done, f.ID})
+		c.unacked.Push(f.ID)
 	}
 	switch {
 	case f.Flags&Tagged != 0:
@@ -169,9 +155,8 @@ func (c *Compat) parseOp(f *Frame, r *reader) (err error) {
 	op, opData, segments := r.b[1], r.b[4], r.b[5]
 	switch {
 	case op == opMessage && opData == ackMark:
-		var a ack
-		a, err = answered(&c.unacked)
-		f.Kind, f.ID = a.kind, a.id
+		f.Kind = Done
+		f.ID, err = answered(&c.unacked)
 	case op == opMessage, op == opTagged:
 		f.Kind = Message
 		c.parseMessage(f, r, op == opTagged)

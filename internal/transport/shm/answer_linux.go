@@ -64,10 +64,8 @@ func (c *conn) takeAnswer(wait bool) bool {
 	}
 	c.t.heat(c)
 	next := c.w.Place(0, v.sent)
-	if !c.t.loop.Crossing { // where waiting would only make our next message later
-		if v.looked(!v.early); wait {
-			sys.Idle(v.hold)
-		}
+	if v.looked(!v.early); wait {
+		sys.Idle(v.hold)
 	}
 	if v.received > ring.OneLine {
 		sys.Prefetch(c.r.Bytes(v.received))
