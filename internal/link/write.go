@@ -33,7 +33,7 @@ const (
 type writer struct {
 	Written uint64 // bytes that the connection has taken
 	Blocked bool   // until the connection is writable
-	Corked  bool   // the end of those may wait for another write, or for Push
+	Corked  bool   // the end of the last write may wait for another, or for Push
 	Ended   bool   // it takes no more frames
 	Fault   error  // a device has failed to give a payload, so nothing more is written
 
