@@ -24,7 +24,7 @@ func TestCallPassesSixArguments(t *testing.T) {
 	libc := expect.Value(purego.Dlopen("libc.so.6", purego.RTLD_NOW))(t)
 	sendto := expect.Value(purego.Dlsym(libc, "sendto"))(t)
 	fd := expect.Value(unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0))(t)
-	defer unix.Close(fd)
+	defer sys.Close(fd)
 	expect.OK(t, unix.Bind(fd, &unix.SockaddrInet4{Addr: address.Addr}))
 	port := uint16(expect.Value(unix.Getsockname(fd))(t).(*unix.SockaddrInet4).Port)
 	address.Port = bits.ReverseBytes16(port)
