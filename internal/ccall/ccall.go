@@ -1,7 +1,5 @@
 //go:build linux && (amd64 || arm64) && !portable
 
-// Package ccall calls the C functions of a data path. It enters C as purego does, but passes only
-// six words, which takes a message over libfabric's tcp 0.2 µs less.
 package ccall
 
 import (
