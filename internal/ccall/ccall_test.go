@@ -3,7 +3,10 @@
 package ccall
 
 import (
+	"fmt"
 	"math/bits"
+	"strings"
+	"sync"
 	"testing"
 
 	"github.com/ebitengine/purego"
@@ -45,4 +48,23 @@ func TestCallPassesSixArguments(t *testing.T) {
 	if n := testing.AllocsPerRun(10, func() { send(0, 1) }); n != 0 {
 		t.Errorf("a call allocates %v times", n)
 	}
+}
+
+// With more goroutines than processors, many come back from C on another thread.
+func TestAFailureKeepsItsReason(t *testing.T) {
+	var wg sync.WaitGroup
+	for i := range 16 {
+		wg.Go(func() {
+			name := fmt.Sprint("absent_", i, "_")
+			for range 500 {
+				_, unopened := Open(name, purego.RTLD_NOW)
+				_, unfound := Symbol(purego.RTLD_DEFAULT, name)
+				if !strings.Contains(fmt.Sprint(unopened), name) || !strings.Contains(fmt.Sprint(unfound), name) {
+					t.Errorf("%s: %v; %v", name, unopened, unfound)
+					return
+				}
+			}
+		})
+	}
+	wg.Wait()
 }

@@ -1,3 +1,3 @@
-// Package ccall calls the C functions of a data path. It enters C as purego does, but passes only
+// Package ccall loads C libraries, and calls the functions of a data path. It enters C as purego does, but passes only
 // six words, which takes a message over libfabric's tcp 0.2 µs less.
 package ccall

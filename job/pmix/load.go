@@ -12,6 +12,7 @@ import (
 	"github.com/ebitengine/purego"
 
 	"github.com/weft-fabric/weft"
+	"github.com/weft-fabric/weft/internal/ccall"
 )
 
 const soname = "libpmix.so.2"
@@ -32,7 +33,7 @@ func load(paths ...string) (*library, error) {
 
 func bind(path string) (*library, error) {
 	// The plugins of some builds expect to find the library's symbols.
-	handle, err := purego.Dlopen(path, purego.RTLD_NOW|purego.RTLD_GLOBAL)
+	handle, err := ccall.Open(path, purego.RTLD_NOW|purego.RTLD_GLOBAL)
 	if err != nil {
 		return nil, err
 	}
@@ -42,7 +43,7 @@ func bind(path string) (*library, error) {
 		if !strings.HasPrefix(name, "PMIx_") {
 			from = purego.RTLD_DEFAULT // the allocator may have been replaced
 		}
-		address, err := purego.Dlsym(from, name)
+		address, err := ccall.Symbol(from, name)
 		if err != nil {
 			return nil, err
 		}

@@ -8,11 +8,12 @@ import (
 
 	"github.com/ebitengine/purego"
 
+	"github.com/weft-fabric/weft/internal/ccall"
 	"github.com/weft-fabric/weft/internal/errno"
 )
 
 func openLibrary() (uintptr, error) {
-	handle, err := purego.Dlopen("libcuda.so.1", purego.RTLD_NOW|purego.RTLD_LOCAL)
+	handle, err := ccall.Open("libcuda.so.1", purego.RTLD_NOW|purego.RTLD_LOCAL)
 	if err != nil {
 		return 0, errno.NoSys.Wrap(fmt.Errorf("%w: %w", ErrNoLibrary, err))
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/ebitengine/purego"
 	"golang.org/x/sys/unix"
 
+	"github.com/weft-fabric/weft/internal/ccall"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/libfabric"
 )
@@ -37,9 +38,9 @@ func Load() (libfabric.Library, error) { return loaded() }
 
 func load(file string) (libfabric.Library, error) {
 	defer keepSignals()()
-	_, err := purego.Dlopen(file, purego.RTLD_NOW|0x4)                // RTLD_NOLOAD
+	_, err := ccall.Open(file, purego.RTLD_NOW|0x4)                   // RTLD_NOLOAD
 	l := &library{caches: err == nil && os.Getenv(cacheCount) != "0"} // a C part of the program may have started it
-	handle, err := purego.Dlopen(file, purego.RTLD_NOW|purego.RTLD_LOCAL)
+	handle, err := ccall.Open(file, purego.RTLD_NOW|purego.RTLD_LOCAL)
 	if err != nil {
 		return nil, errno.NoData.Wrap(fmt.Errorf("the library %s is missing: %w", file, err))
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/ebitengine/purego"
 
+	"github.com/weft-fabric/weft/internal/ccall"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/rdma"
 )
@@ -87,7 +88,7 @@ type loader struct {
 }
 
 func open(file string) *loader {
-	h, err := purego.Dlopen(file, purego.RTLD_NOW|purego.RTLD_LOCAL)
+	h, err := ccall.Open(file, purego.RTLD_NOW|purego.RTLD_LOCAL)
 	if err != nil {
 		err = errno.NoData.Wrap(fmt.Errorf("the library %s is missing: %w", file, err))
 	}
