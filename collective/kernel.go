@@ -27,8 +27,8 @@ const kernelStep = 64
 // vectorized combines the leading elements by a kernel, if this processor has
 // one, and returns their number.
 func vectorized[T weft.Number](o operator, dst, a, b []T) int {
-	n := size[T](len(dst)) &^ (kernelStep - 1)
-	if n == 0 {
+	count := len(dst) &^ (kernelStep/size[T](1) - 1)
+	if count == 0 {
 		return 0
 	}
 	k := kernelFor(o, weft.DatatypeOf[T]())
@@ -36,7 +36,6 @@ func vectorized[T weft.Number](o operator, dst, a, b []T) int {
 		return 0
 	}
 	// Assembly cannot be preempted, so it is given a piece at a time.
-	count := n / size[T](1)
 	for at := 0; at < count; at += perPiece[T]() {
 		k(first(&dst[at]), first(&a[at]), first(&b[at]), min(piece, size[T](count-at)))
 	}

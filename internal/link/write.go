@@ -91,9 +91,9 @@ func (l *Link) EndRecord() {
 }
 
 // Queue adds a whole message with no flags but Tagged and HasData, and keeps nothing of
-// payload. It reports whether Takes would allow another of that size.
+// payload. It is not for a link without [Pings]. It reports whether Takes would allow another of that size.
 func (l *Link) Queue(flags wire.Flags, tag, data uint64, payload []byte) bool {
-	if !l.isPlain(len(payload)) {
+	if len(payload) > padLimit {
 		l.queueRest(l.header(flags, tag, data, len(payload)), payload)
 		return l.Takes(len(payload))
 	}
@@ -125,11 +125,9 @@ func (l *Link) Send(flags wire.Flags, tag, data uint64, payload []byte) bool {
 	return false
 }
 
-func (l *Link) isPlain(size int) bool { return l.libfabric == nil && size <= padLimit }
-
 // header returns that of such a message, which is valid until the next call.
 func (l *Link) header(flags wire.Flags, tag, data uint64, size int) []byte {
-	if l.isPlain(size) {
+	if size <= padLimit {
 		wire.PutPlain(l.head[:], 0, flags, size, tag, data)
 		return l.head[:wire.PlainSize(flags)]
 	}

@@ -11,14 +11,16 @@ import (
 )
 
 // secretBits of an iova are random. Those below keep huge pages whole, and those above are for rails.
-const secretBits = 1<<55 - 1<<21
+const secretBits = 1<<55 - hugePage
+
+const hugePage = 2 << 20
 
 // iovaFor returns a name for b that no peer can guess, as it could the device's key.
 func (r *realm) iovaFor(b memory.Run, rights transport.Rights) uint64 {
 	if rights&^transport.MayFill == 0 || r.info.FixedIOVA {
 		return b.Addr()
 	}
-	return b.Addr()%(1<<21) | random.Uint64()&secretBits
+	return b.Addr()%hugePage | random.Uint64()&secretBits
 }
 
 func (c *conn) Pin(b memory.Run, rights transport.Rights) (transport.Pin, error) {

@@ -42,10 +42,11 @@ func (p *pinner) PinLike(first transport.Pin, b memory.Run, rights transport.Rig
 	if first == nil {
 		return r.expose(b, r.iovaFor(b, rights), rights)
 	}
-	if iova := first.Place().Addr; iova == b.Addr() || !r.info.FixedIOVA {
-		return r.expose(b, iova, rights)
+	iova := first.Place().Addr
+	if r.info.FixedIOVA && iova != b.Addr() {
+		return nil, errno.NoSys.With(r.info.Name + " cannot name memory as another rail's device does")
 	}
-	return nil, errno.NoSys.With(r.info.Name + " cannot name memory as another rail's device does")
+	return r.expose(b, iova, rights)
 }
 
 func (*pinner) IsByDMABuf(p transport.Pin) bool { return new(conn).IsByDMABuf(p) }
