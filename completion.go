@@ -64,10 +64,14 @@ func (d *Domain) NewCompletionQueue() (*CompletionQueue, error) {
 // returns their number, which is zero only if there are none. It does not block.
 func (q *CompletionQueue) Poll(dst []Completion) int {
 	b := q.queue.Poll(len(dst))
-	if len(b.Entries) > 0 && b.Move(sys.AliasAll[engine.Entry](dst)) {
-		q.explainAll(dst[:len(b.Entries)])
+	if b.IsEmpty() {
+		return 0
 	}
-	return len(b.Entries)
+	n, mayFail := b.Move(sys.AliasAll[engine.Entry](dst))
+	if mayFail {
+		q.explainAll(dst[:n])
+	}
+	return n
 }
 
 // Wait is Poll that blocks until there is a completion or ctx ends. It spins
@@ -80,10 +84,11 @@ func (q *CompletionQueue) Wait(ctx context.Context, dst []Completion) (int, erro
 	if err != nil {
 		return 0, opError("wait", Address{}, err)
 	}
-	if b.Move(sys.AliasAll[engine.Entry](dst)) {
-		q.explainAll(dst[:len(b.Entries)])
+	n, mayFail := b.Move(sys.AliasAll[engine.Entry](dst))
+	if mayFail {
+		q.explainAll(dst[:n])
 	}
-	return len(b.Entries), nil
+	return n, nil
 }
 
 // PollFunc is Poll that hands at most limit completions to take instead. One that
@@ -91,7 +96,7 @@ func (q *CompletionQueue) Wait(ctx context.Context, dst []Completion) (int, erro
 // called with endpoints locked, so it must be quick and call nothing of this package.
 // It may copy the completion, but must not change it or keep the pointer.
 func (q *CompletionQueue) PollFunc(limit int, take func(*Completion) bool) int {
-	return q.offer(take, q.queue.Poll(limit))
+	return q.offer(take, q.queue.Poll(limit), limit)
 }
 
 // WaitFunc is PollFunc that blocks as Wait does, until take has been called.
@@ -100,7 +105,7 @@ func (q *CompletionQueue) WaitFunc(ctx context.Context, limit int, take func(*Co
 		return 0, opError("wait", Address{}, errNoRoom)
 	}
 	b, err := q.queue.Wait(ctx, limit)
-	return q.offer(take, b), opError("wait", Address{}, err)
+	return q.offer(take, b, limit), opError("wait", Address{}, err)
 }
 
 var errNoRoom = errno.Invalid.With("no room for a completion")
@@ -111,16 +116,18 @@ func (q *CompletionQueue) Signal() { q.queue.Signal() }
 
 func (q *CompletionQueue) explainAll(cs []Completion) {
 	for i := range cs {
-		q.explain(&cs[i])
+		if cs[i].Err != nil {
+			q.explain(&cs[i])
+		}
 	}
 }
 
-func (q *CompletionQueue) offer(take func(*Completion) bool, b complete.Batch) (n int) {
-	if len(b.Entries) == 0 {
+func (q *CompletionQueue) offer(take func(*Completion) bool, b complete.Batch, limit int) (n int) {
+	if b.IsEmpty() {
 		return 0
 	}
-	for ; n < len(b.Entries); n++ {
-		c := sys.Alias[Completion](&b.Entries[n])
+	for entries := b.Entries(limit); n < len(entries); n++ {
+		c := sys.Alias[Completion](&entries[n])
 		if c.Err != nil {
 			q.explain(c)
 		}

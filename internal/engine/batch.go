@@ -2,6 +2,7 @@ package engine
 
 import (
 	"github.com/weft-fabric/weft/internal/engine/match"
+	"github.com/weft-fabric/weft/internal/link"
 	"github.com/weft-fabric/weft/internal/sys"
 	"github.com/weft-fabric/weft/internal/wire"
 )
@@ -43,49 +44,67 @@ func (e *Endpoint) postAll(rs []Request, defaults Flags, sends bool) (done int, 
 // A batch is mostly runs of usual requests for one peer. Finding out that they need nothing
 // special is most of the work, and is done once for each run.
 
-// sendRun sends the run at the start of rs, as far as it fits in one record of shared memory, and returns its length.
-func (e *Endpoint) sendRun(rs []Request, defaults Flags) int {
+// sendRun sends the run at the start of rs through shared memory, or some of it, and returns how many.
+func (e *Endpoint) sendRun(rs []Request, defaults Flags) (sent int) {
 	u, c := &e.tx.usual, e.recentConn(rs[0].Peer)
-	if c == nil || !c.link.IsShared() || !e.tx.isUsual(&rs[0], defaults) || u.flags&c.unqueued == 0 || u.flags&Report == 0 || c.link.IsAbandoned() {
+	if c == nil || !c.link.HasRoom() || !e.tx.isUsual(&rs[0], defaults) || u.flags&c.unqueued == 0 || u.flags&Report == 0 || c.link.IsAbandoned() {
 		return 0
 	}
-	room, at := c.link.Room()
 	messages, bytes := c.credit.Left()
 	entries := e.tx.sink.Room()
-	n, end, left := u.pack(room, at, rs[:min(len(rs), len(entries), messages)], entries, bytes)
-	if n == 0 {
-		return 0
+	rs, cost := u.run(rs[:min(len(rs), len(entries), messages)], min(u.longest, link.InRoom), bytes)
+	for sent < len(rs) && c.link.HasRoom() {
+		n, size := u.pack(c.link.Room(), rs[sent:])
+		if sent += n; !c.link.Commit(size) {
+			c.link.EndRecord()
+		}
 	}
-	if !c.link.Commit(end - at) {
-		c.link.EndRecord()
+	for i := sent; i < len(rs); i++ {
+		cost -= wire.Cost(len(rs[i].Buf))
 	}
-	c.pay(n, bytes-left)
-	e.tx.sink.Commit(n)
-	e.countAll(Send, entries[:n])
-	return n
+	c.pay(sent, cost)
+	describeSends(entries[:sent], rs, u.flags)
+	e.tx.sink.Commit(sent)
+	e.countAll(Send, entries[:sent])
+	return sent
 }
 
-// pack builds frames in room from an offset on, and returns their number, their end, and what is left of the credit for bytes.
-func (u *usual) pack(room []byte, at int, rs []Request, entries []Entry, bytes int) (n, end, left int) {
-	entries = entries[:len(rs)]
-	for ; n < len(rs); n++ {
-		r := &rs[n]
-		end := at + u.header + len(r.Buf)
-		if u.differs(r) != 0 || r.Peer != rs[0].Peer || r.Trigger != nil || end > len(room) || len(r.Buf) > u.longest {
-			break
+// run returns the requests at the start of rs that are like u, have one peer and are not too long, and what their bytes cost of the credit.
+func (u *usual) run(rs []Request, longest, credit int) (_ []Request, cost int) {
+	for i := range rs {
+		r := &rs[i]
+		if u.differs(r) != 0 || r.Peer != rs[0].Peer || r.Trigger != nil || len(r.Buf) > longest {
+			return rs[:i], cost
 		}
 		if len(r.Buf) > wire.FreeBytes {
-			if len(r.Buf) > bytes {
-				break
+			if cost+len(r.Buf) > credit {
+				return rs[:i], cost
 			}
-			bytes -= len(r.Buf)
+			cost += len(r.Buf)
 		}
-		describeSend(&entries[n], u.flags, r.Context, r.Tag, len(r.Buf))
-		wire.PutPlain(room, at, u.kind, len(r.Buf), r.Tag, r.Data)
-		sys.Copy(room[end-len(r.Buf):end], r.Buf)
-		at = end
 	}
-	return n, at, bytes
+	return rs, cost
+}
+
+// pack builds the frames that fit in room, and returns their number and their size.
+func (u *usual) pack(room *link.Room, rs []Request) (n int, size int) {
+	for ; n < len(rs); n++ {
+		r, at := &rs[n], uint(size)
+		if at > link.InRoom || at+uint(len(r.Buf)) > link.InRoom {
+			break
+		}
+		frame := room[at:]
+		size += int(u.header) + len(r.Buf)
+		wire.PutPlain((*[wire.MaxPlain]byte)(frame), u.kind, len(r.Buf), r.Tag, r.Data)
+		sys.Copy(frame[u.header:][:len(r.Buf)], r.Buf)
+	}
+	return n, size
+}
+
+func describeSends(entries []Entry, rs []Request, flags Flags) {
+	for i := range rs[:len(entries)] {
+		describeSend(&entries[i], flags, rs[i].Context, rs[i].Tag, len(rs[i].Buf))
+	}
 }
 
 // recvRun posts the run at the start of rs, or some of it, and returns how many.

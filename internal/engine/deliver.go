@@ -66,15 +66,15 @@ func (c *conn) deliver(b []byte) (int, wire.Flags) {
 			return 0, 0
 		}
 		entry = &o.result
+		entry.Data, entry.Overflow = 0, 0
 	case (asked|e.rx.reports)&(Report|Silent) != Report || sink == nil:
 		e.owner.rx.used--
-	case sink.IsPrepared():
-		e.owner.rx.used--
+	case sink.HasRoom():
 		entry = sink.Next()
 		entry.Context = r.Context
+		e.owner.rx.used--
 	default:
-		sink.Prepare()
-		return c.deliver(b)
+		return 0, 0
 	}
 	c.traffic.ReceivedMessages++
 	c.stamp()
@@ -82,7 +82,7 @@ func (c *conn) deliver(b []byte) (int, wire.Flags) {
 
 	buf := r.Buf[:len(payload)]
 	if entry != nil {
-		entry.From, entry.Tag, entry.Data, entry.Len, entry.Overflow, entry.Buf, entry.Flags = from.handle, tag, 0, len(buf), 0, buf, flags
+		entry.From, entry.Tag, entry.Len, entry.Buf, entry.Flags = from.handle, tag, len(buf), buf, flags
 		if how&wire.HasData != 0 {
 			entry.Flags, entry.Data = flags|RemoteData, wire.PlainData(b)
 		}
@@ -120,8 +120,9 @@ func (c *conn) deliverRun(b []byte, how wire.Flags) int {
 	}
 	messages, bytes := c.credit.Spare()
 	entries := sink.Room()
-	n, end, left := copyRun(b, rs[:max(min(len(rs), len(entries), messages), 0)], entries, flags, c.peer.showAsSender(false), bytes)
+	n, end, left := copyRun(b, rs[:max(min(len(rs), len(entries), messages), 0)], entries, wire.PlainKind(how), bytes)
 	if n > 0 {
+		describeRun(entries[:n], rs, flags, c.peer.showAsSender(false))
 		posted.RemoveRun(rs[:n])
 		c.traffic.ReceivedMessages += uint64(n)
 		c.credit.Spend(n, bytes-left)
@@ -133,13 +134,14 @@ func (c *conn) deliverRun(b []byte, how wire.Flags) int {
 	return end
 }
 
-// copyRun returns the number of messages that it has copied, their end, and what is left of the credit for bytes.
-func copyRun(b []byte, rs []match.Receive, entries []Entry, flags Flags, from Addr, bytes int) (n, end, left int) {
-	kind, tags := wire.PlainKind(wireFlags(flags)), ^noTag(flags)
+// copyRun copies messages of one kind, and notes their tags and lengths. It returns their number, their end, and what is left
+// of the credit for bytes. It leaves the rest of the entries to describeRun, so that it has a register for each value.
+func copyRun(b []byte, rs []match.Receive, entries []Entry, kind uint32, bytes int) (n, end, left int) {
+	b = b[:len(b):len(b)]
 	for entries = entries[:len(rs)]; n < len(rs) && end+wire.PlainSize(0) <= len(b); n++ {
-		r, entry, start := &rs[n], &entries[n], end+wire.PlainSize(0)
+		r, start := &rs[n], end+wire.PlainSize(0)
 		k, size, tag := wire.PlainAt(b, end)
-		if tag &= tags; k != kind || (r.Tag^tag)&^r.Ignore != 0 || r.Flags != rs[0].Flags || r.From != rs[0].From ||
+		if k != kind || (r.Tag^tag)&^r.Ignore != 0 || r.Flags != rs[0].Flags || r.From != rs[0].From ||
 			size > uint(len(r.Buf)) || size > uint(len(b)-start) {
 			break
 		}
@@ -149,11 +151,15 @@ func copyRun(b []byte, rs []match.Receive, entries []Entry, flags Flags, from Ad
 			}
 			bytes -= int(size)
 		}
-		buf := r.Buf[:size]
-		entry.Context, entry.From, entry.Tag, entry.Data = r.Context, from, tag, 0
-		entry.Len, entry.Overflow, entry.Buf, entry.Flags = len(buf), 0, buf, flags
-		end = start + len(buf)
-		sys.Copy(buf, b[start:end])
+		entries[n].Tag, entries[n].Len, end = tag, int(size), start+int(size)
+		sys.Copy(r.Buf[:size], b[start:][:size])
 	}
 	return n, end, bytes
+}
+
+func describeRun(entries []Entry, rs []match.Receive, flags Flags, from Addr) {
+	for i := range rs[:len(entries)] {
+		entry, r := &entries[i], &rs[i]
+		entry.Context, entry.From, entry.Flags, entry.Buf = r.Context, from, flags, r.Buf[:entry.Len]
+	}
 }

@@ -133,8 +133,8 @@ func (v *victim) postWildcards() {
 
 func (v *victim) reap() {
 	var entries []engine.Entry
-	if b := v.cq.Poll(1 << 20); len(b.Entries) > 0 {
-		entries = append(entries, b.Entries...)
+	if b := v.cq.Poll(1 << 20); !b.IsEmpty() {
+		entries = append(entries, b.Entries(1<<20)...)
 		b.Take(len(entries))
 	}
 	for _, e := range entries {

@@ -39,16 +39,17 @@ func (e *Endpoint) send(r *Request, defaults Flags, how call) (o *op, err error)
 			return o, e.endSend(how, err)
 		}
 	}
-	if room, at := c.link.Room(); at+u.header+len(r.Buf) <= len(room) {
-		if payload := room[at+u.header : at+u.header+len(r.Buf)]; len(payload) <= polledBytes {
+	if c.link.HasRoom() && len(r.Buf) <= link.InRoom {
+		room := c.link.Room()
+		if payload := room[u.header:][:len(r.Buf)]; len(payload) <= polledBytes {
 			sys.Copy(payload, r.Buf)
 		} else {
 			copy(payload[polledBytes:], r.Buf[polledBytes:])
 			first := [polledBytes]byte(r.Buf) // without a temporary, this would be a call
 			*(*[polledBytes]byte)(payload) = first
 		}
-		wire.PutPlain(room, at, u.kind, len(r.Buf), r.Tag, r.Data)
-		if !c.link.Commit(u.header + len(r.Buf)) {
+		wire.PutPlain((*[wire.MaxPlain]byte)(room[:]), u.kind, len(r.Buf), r.Tag, r.Data)
+		if !c.link.Commit(int(u.header) + len(r.Buf)) {
 			c.link.EndRecord()
 		}
 		c.pay(1, wire.Cost(len(r.Buf)))
@@ -68,10 +69,9 @@ func (e *Endpoint) send(r *Request, defaults Flags, how call) (o *op, err error)
 	return nil, nil
 }
 
-// describeSend fills in the entry, which has no pointers, of a send that has succeeded.
+// describeSend fills in the blank entry of a send that has succeeded.
 func describeSend(entry *Entry, flags Flags, context, tag uint64, size int) {
 	entry.Context, entry.Flags, entry.Len, entry.Tag = context, flags&(kindFlags|Send), size, tag
-	entry.From, entry.Data, entry.Overflow = 0, 0, 0
 }
 
 // endSend releases the lock if send has taken it, and returns err.
@@ -119,7 +119,7 @@ func (e *Endpoint) connFor(r *Request, defaults Flags, blocking bool) (c *conn, 
 	}
 	e.tx.remember(r, defaults, flags)
 	u := &e.tx.usual
-	u.kind, u.header, u.longest = wireFlags(flags), wire.PlainSize(wireFlags(flags)), math.MaxInt
+	u.kind, u.header, u.longest = wireFlags(flags), uint8(wire.PlainSize(wireFlags(flags))), math.MaxInt
 	if r.flags(defaults)&Inject != 0 {
 		// Whether that is in effect depends on the length.
 		if u.longest = e.cfg.InjectSize; flags&Inject == 0 {

@@ -37,8 +37,9 @@ type usual struct {
 	size            int    // of the queue
 
 	// Of a send.
-	kind            wire.Flags
-	header, longest int
+	kind    wire.Flags
+	header  uint8
+	longest int
 }
 
 // remember makes r the usual request. Room in a shared queue is never taken for granted.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/weft-fabric/weft/internal/buffer"
 	"github.com/weft-fabric/weft/internal/sys"
+	"github.com/weft-fabric/weft/internal/transport/ring"
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
@@ -25,8 +26,8 @@ const (
 	// times slower to a place 1 to 31 bytes further into its page than the source, which
 	// is where a bare header puts an aligned payload in the kernel's fresh buffer.
 	padLimit = 32 << 10
-	// inRing is the longest frame that is put right in a ring.
-	inRing = 1<<10 + 24
+	// InRoom is the longest payload of a message that is sure to fit in a Room.
+	InRoom = ring.MaxFrames - wire.MaxPlain
 )
 
 // A writer is the sending half. What is yet to be written is batch, then body, then behind.
@@ -67,28 +68,24 @@ func (l *Link) Takes(size int) bool {
 	return l.body == nil && (size <= CopyLimit && queued < batchLimit || size <= costlyCopy && queued < l.Traits.Batch)
 }
 
-// Room returns shared memory in which frames can be built from an offset on. There may be none.
-func (l *Link) Room() (room []byte, at int) {
-	if l.ring == nil || l.batch.Len()|l.end != 0 {
-		return nil, 0
-	}
-	return l.ring.Room(inRing)
-}
+// A Room is shared memory in which frames can be built.
+type Room = [ring.MaxFrames]byte
+
+// HasRoom reports whether there is one.
+func (l *Link) HasRoom() bool { return l.ring != nil && l.batch.Len()|l.end == 0 && !l.ring.Full() }
+
+// Room returns it.
+func (l *Link) Room() *Room { return l.ring.Room() }
 
 // Commit hands the peer the first n bytes of that. If it reports false, EndRecord must
-// follow. They are apart so that Commit is inlined.
+// follow. They are apart so that both are inlined.
 func (l *Link) Commit(n int) bool {
 	l.Written += uint64(n)
-	return l.ring.Extend(n)
+	return l.ring.Commit(n)
 }
 
 // EndRecord follows Commit.
-func (l *Link) EndRecord() {
-	n := l.ring.Len()
-	l.ring.Publish(0)
-	l.ring.Advance()
-	l.ringed.Published(n)
-}
+func (l *Link) EndRecord() { l.ringed.Advance() }
 
 // Queue adds a whole message with no flags but Tagged and HasData, and keeps nothing of
 // payload. It is not for a link without [Pings]. It reports whether Takes would allow another of that size.
@@ -101,10 +98,10 @@ func (l *Link) Queue(flags wire.Flags, tag, data uint64, payload []byte) bool {
 		l.batch.Borrow(l.short[:])
 	}
 	head := wire.PlainSize(flags)
-	room := l.batch.Reserve(head + len(payload))[:head+len(payload)]
-	l.batch.Commit(len(room))
-	wire.PutPlain(room, 0, flags, len(payload), tag, data)
-	sys.Copy(room[head:], payload)
+	room := l.batch.Reserve(wire.MaxPlain + len(payload))
+	l.batch.Commit(head + len(payload))
+	wire.PutPlain((*[wire.MaxPlain]byte)(room), flags, len(payload), tag, data)
+	sys.Copy(room[head:head+len(payload)], payload)
 	return l.Takes(len(payload))
 }
 
@@ -128,7 +125,7 @@ func (l *Link) Send(flags wire.Flags, tag, data uint64, payload []byte) bool {
 // header returns that of such a message, which is valid until the next call.
 func (l *Link) header(flags wire.Flags, tag, data uint64, size int) []byte {
 	if size <= padLimit {
-		wire.PutPlain(l.head[:], 0, flags, size, tag, data)
+		wire.PutPlain((*[wire.MaxPlain]byte)(l.head[:]), flags, size, tag, data)
 		return l.head[:wire.PlainSize(flags)]
 	}
 	return l.encode(l.head[:0], &wire.Frame{Kind: wire.Message, Flags: flags, Size: size, Tag: tag, Data: data})
@@ -178,9 +175,10 @@ func (w *writer) tail() *buffer.Queue {
 
 // Add adds a frame whose payload is in v from the given offset on. A long one stays there while HasBody.
 func (l *Link) Add(f *wire.Frame, v *buffer.Vector, from int) {
-	if room, at := l.Room(); at+f.HeaderBound()+f.Size <= len(room) && !l.Ended && v.Device == nil {
-		n := len(l.encode(room[at:at], f))
-		if v.CopyOut(room[at+n:at+n+f.Size], from); !l.Commit(n + f.Size) {
+	if l.HasRoom() && f.HeaderBound()+f.Size <= len(Room{}) && !l.Ended && v.Device == nil {
+		room := l.Room()
+		n := len(l.encode(room[:0], f))
+		if v.CopyOut(room[n:n+f.Size], from); !l.Commit(n + f.Size) {
 			l.EndRecord()
 		}
 		return

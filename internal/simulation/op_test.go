@@ -131,9 +131,10 @@ func (s *schedule) pollHard(e *endpoint) {
 
 func (s *schedule) reap(p *process, limit int) {
 	s.entries = s.entries[:0]
-	if b := p.cq.Poll(limit); len(b.Entries) > 0 {
-		s.entries = append(s.entries, b.Entries...)
-		b.Take(len(b.Entries))
+	if b := p.cq.Poll(limit); !b.IsEmpty() {
+		entries := b.Entries(limit)
+		s.entries = append(s.entries, entries...)
+		b.Take(len(entries))
 	}
 	for i := range s.entries {
 		if entry := &s.entries[i]; entry.Flags&engine.RemoteWrite != 0 {

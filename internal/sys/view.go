@@ -48,6 +48,11 @@ func Address[T any](p *T) uint64 { return uint64(uintptr(unsafe.Pointer(p))) }
 // Alias returns p as a pointer to a type that has the same layout.
 func Alias[To, From any](p *From) *To { return (*To)(unsafe.Pointer(p)) }
 
+// Past returns the T that starts so many bytes into what p points to. The caller knows that it fits.
+func Past[T, Whole any](p *Whole, offset uint32) *T {
+	return (*T)(unsafe.Add(unsafe.Pointer(p), offset))
+}
+
 // AliasAll is Alias for a slice.
 func AliasAll[To, From any](s []From) []To { return *(*[]To)(unsafe.Pointer(&s)) }
 

@@ -90,8 +90,8 @@ type Ringed interface {
 
 	// Ring returns the same writer every time. It is of use once bytes have arrived.
 	Ring() *ring.Writer
-	// Published follows each record, of n bytes, that is not left open.
-	Published(n int)
+	// Advance follows each record that is not left open, in place of the ring's.
+	Advance()
 	// Finish is for a ring whose reader is gone. It calls the handler with what the peer has left, and then Closed.
 	Finish()
 }

@@ -16,13 +16,15 @@ const padded, paddedSize = 1, 64
 
 var le = binary.LittleEndian
 
+// MaxPlain is the length of the longest header of a plain frame.
+const MaxPlain = baseSize + 8
+
 // PutPlain writes the header of a plain frame: an unpadded Message with no flags but Tagged
 // and HasData. Such frames are so common that they are built and read in place.
-func PutPlain(b []byte, at int, flags Flags, size int, tag, data uint64) {
-	head := (*[baseSize]byte)(b[at : at+baseSize : at+baseSize])
+func PutPlain(head *[MaxPlain]byte, flags Flags, size int, tag, data uint64) {
 	le.PutUint64(head[:], uint64(size)<<32+uint64(flags)<<8+uint64(Message))
 	if le.PutUint64(head[8:], tag); flags&HasData != 0 {
-		le.PutUint64(b[at+baseSize:], data)
+		le.PutUint64(head[baseSize:], data)
 	}
 }
 

@@ -129,9 +129,11 @@ func TestFrameBytes(t *testing.T) {
 			wantParse(t, Parse, b, f)
 			wantPlainToAgree(t, append(b, make([]byte, f.Size)...))
 			if f.Kind == Message && !f.Padded && f.Flags&^(Tagged|HasData) == 0 {
-				head := make([]byte, PlainSize(f.Flags))
-				PutPlain(head, 0, f.Flags, f.Size, f.Tag, f.Data)
-				wantBytes(t, head, b)
+				var head, want [MaxPlain]byte
+				PutPlain(&head, f.Flags, f.Size, f.Tag, f.Data)
+				wantBytes(t, head[:PlainSize(f.Flags)], b)
+				copy(want[:], b)
+				wantBytes(t, head[:], want[:]) // a payload may lie behind it already
 			}
 		})
 	}

@@ -83,7 +83,7 @@ func (c *Counter) SetErrors(n uint64) {
 func (c *Counter) Read() uint64 {
 	for _, w := range c.feeders() {
 		w.Lock()
-		if w.Attend(false) {
+		if w.Attend() {
 			w.Pass()
 		}
 		w.Unlock()

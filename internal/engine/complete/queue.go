@@ -36,14 +36,14 @@ func NewQueue() *Queue {
 	return q
 }
 
-// Poll makes progress and returns at most limit entries of one worker.
+// Poll makes progress, and returns the entries of one worker to a caller that takes at most limit.
 func (q *Queue) Poll(limit int) Batch { return q.only.Load().poll(q, limit) }
 
 func (q *Queue) pollAll(limit int) Batch {
 	sinks := *q.sinks.Load()
 	first := uint(q.turn.Add(1))
 	for i := range uint(len(sinks)) {
-		if b := sinks[(first+i)%uint(len(sinks))].poll(q, limit); len(b.Entries) > 0 {
+		if b := sinks[(first+i)%uint(len(sinks))].poll(q, limit); !b.IsEmpty() {
 			return b
 		}
 	}
@@ -56,12 +56,12 @@ func (q *Queue) Wait(ctx context.Context, limit int) (b Batch, err error) {
 	if s := q.only.Load(); s != nil {
 		if s.w.Lock(); s.ready() {
 			s.w.ReleaseHeld()
-			s.w.Attend(true)
+			s.w.Skip()
 		} else {
 			s.w.Spin(ctx, func() bool { return s.ready() || q.unclaimed.Load() || q.signals.Load() != signals })
 		}
 		if s.old = 0; s.ready() {
-			return s.batch(limit), nil
+			return Batch{s}, nil
 		}
 		s.w.Unlock()
 	}
@@ -74,7 +74,7 @@ func (q *Queue) Wait(ctx context.Context, limit int) (b Batch, err error) {
 			return ended
 		})
 		if !ended && err == nil {
-			if b = q.Poll(limit); len(b.Entries) > 0 {
+			if b = q.Poll(limit); !b.IsEmpty() {
 				return b, nil
 			}
 		}
@@ -108,7 +108,7 @@ func (q *Queue) arm() (empty bool) {
 func (q *Queue) disarm() {
 	for _, s := range *q.sinks.Load() {
 		if s.w.Lock(); s.armed {
-			s.armed = false
+			s.setArmed(false)
 			s.w.RemoveSleeper()
 		}
 		s.w.Unlock()

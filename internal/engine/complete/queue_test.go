@@ -68,8 +68,8 @@ func TestQueueKeepsEachWorkersOrder(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		taken := (len(b.Entries) + 1) / 2 // the rest must come again
-		for _, entry := range b.Entries[:taken] {
+		taken := (len(b.Entries(7)) + 1) / 2 // the rest must come again
+		for _, entry := range b.Entries(taken) {
 			if entry.Context != next[entry.Len] {
 				t.Errorf("worker %d: entry %d, want %d", entry.Len, entry.Context, next[entry.Len])
 			}

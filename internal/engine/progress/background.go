@@ -105,7 +105,7 @@ func (w *Worker) attend() {
 // of the last tick stays set, and the goroutine picks the next one when it rings.
 func (w *Worker) LeavePolling() {
 	w.polled.Store(false)
-	w.streak, w.Loop.Polled = 0, false
+	w.streak, w.Loop.Polled, w.calm = 0, false, false
 	w.releaseDelayed()
 }
 

@@ -94,5 +94,5 @@ func (w *Worker) ScheduleHeld() {
 	}
 }
 
-// isHolding reports whether ReleaseHeld has anything to do.
-func (w *Worker) isHolding() bool { return !w.held.Empty() || w.bursts.since != 0 }
+// IsHolding reports whether ReleaseHeld has anything to do.
+func (w *Worker) IsHolding() bool { return !w.held.Empty() || w.bursts.since != 0 }

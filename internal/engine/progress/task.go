@@ -15,7 +15,10 @@ type Task struct {
 }
 
 // Schedule has t served before the lock is released.
-func (w *Worker) Schedule(t *Task) { w.dirty.Add(&t.inDirty, t) }
+func (w *Worker) Schedule(t *Task) {
+	w.calm = false
+	w.dirty.Add(&t.inDirty, t)
+}
 
 // Postpone has t, which has had its turn, served in the next pass.
 func (w *Worker) Postpone(t *Task) { w.backlog.Add(&t.inBacklog, t) }

@@ -85,7 +85,7 @@ func (w *Worker) AddSleeper() {
 
 // SleepAgain is AddSleeper for one that counts already.
 func (w *Worker) SleepAgain() {
-	w.streak, w.justParked = 0, true
+	w.streak, w.justParked, w.calm = 0, true, false
 	w.ReleaseHeld()
 }
 

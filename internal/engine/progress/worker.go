@@ -37,6 +37,7 @@ type Worker struct {
 
 	// The rest is guarded by mu.
 	costly   bool // some connection has that trait
+	calm     bool // Unlock has found nothing to hand over, and nothing has changed that
 	stopped  bool
 	passes   uint64
 	unpassed int // what callers have done by themselves since one of them made a pass
@@ -96,7 +97,7 @@ func (w *Worker) Release() {
 		return
 	}
 	w.Lock()
-	w.stopped = true
+	w.stopped, w.calm = true, false
 	w.Owner.Stopped()
 	w.polled.Store(false)
 	w.Loop.SetAlarm(w.Loop.Now())
@@ -114,6 +115,8 @@ func (w *Worker) Lock() { w.mu.Lock() }
 func (w *Worker) Unlock() {
 	if !w.dirty.Empty() || w.justParked || !w.polled.Load() {
 		w.handOver()
+	} else {
+		w.calm = true
 	}
 	w.mu.Unlock()
 }
@@ -138,9 +141,7 @@ func (w *Worker) UnlockAfter(n int) {
 func (w *Worker) Enter(self uintptr) bool { return w.mu.Enter(self) }
 
 // Leave likewise tries Unlock.
-func (w *Worker) Leave() bool {
-	return w.dirty.Empty() && !w.justParked && w.polled.Load() && w.mu.Leave()
-}
+func (w *Worker) Leave() bool { return w.calm && w.mu.Leave() }
 
 // Post has f run under the lock in the next pass. It needs no lock, and reports false if w has stopped.
 func (w *Worker) Post(f func()) bool {
@@ -154,12 +155,13 @@ func (w *Worker) NoteCostly() { w.costly = true }
 // Rearm says that the transport has been given work outside a pass, which its arming does not cover.
 func (w *Worker) Rearm() { w.armed = false }
 
-// Attend is for a caller that is about to poll. One that has results left from an earlier
-// pass may skip that, so that reaping them one by one costs no system calls. It reports
-// whether the caller is to make a pass.
-func (w *Worker) Attend(skip bool) bool {
-	if skip && !w.isHolding() || w.stopped {
-		w.passes++
+// Skip stands in for the pass of a caller that has results left from an earlier one, so
+// that reaping them one by one costs no system calls. No send may be held.
+func (w *Worker) Skip() { w.passes++ }
+
+// Attend is for a caller that is about to poll, and reports whether it is to make a pass.
+func (w *Worker) Attend() bool {
+	if w.stopped {
 		return false
 	}
 	if w.sleepers == 0 {
@@ -175,7 +177,7 @@ func (w *Worker) Served() {
 	}
 }
 
-// IsPolled reports whether callers poll so often that one that does not skip needs no Attend.
+// IsPolled reports whether callers poll so often that they need no Attend.
 func (w *Worker) IsPolled() bool { return w.polled.Load() }
 
 // Poke makes a thorough pass. The lock must not be held.
@@ -195,7 +197,7 @@ func (w *Worker) CatchUp() {
 
 // Pass looks once at all sources of work and reports whether any had some.
 func (w *Worker) Pass() bool {
-	if w.passes++; w.isHolding() || !w.delayed.Empty() {
+	if w.passes++; w.IsHolding() || !w.delayed.Empty() {
 		w.releaseDue()
 	}
 	busy := w.Transport.Poll()

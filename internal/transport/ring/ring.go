@@ -24,6 +24,8 @@ const (
 	MaxLen = maxRecord - headerSize
 	// maxOpen is the length from which a record is not left open.
 	maxOpen = 480
+	// MaxFrames is the most that is added to a record in place at a time. One that is open has room for that.
+	MaxFrames = 1<<10 + 24
 	// OneLine is the most that takes a single line.
 	OneLine = Line - headerSize
 	// Lap is where the next record starts at the beginning again.
@@ -42,7 +44,7 @@ type Memory [Size]byte
 // A Cursor is where the next record goes, or comes from.
 type Cursor struct {
 	mem   *Memory
-	at    uint32
+	at    uint32 // less than Lap, so that the longest record fits
 	stamp uint32 // of this lap's headers; it is odd, and so never that of untouched memory
 
 	// Total is the bytes that records have taken so far. It wraps.
@@ -52,14 +54,24 @@ type Cursor struct {
 // Start returns the cursor of a ring that is new.
 func Start(mem *Memory) Cursor { return Cursor{mem: mem, stamp: 1} }
 
-// word returns the first of a line.
-func (c *Cursor) word(at uint32) *atomic.Uint64 { return sys.Alias[atomic.Uint64](&c.mem[at]) }
+// header returns that of the next record.
+func (c *Cursor) header() *atomic.Uint64 { return sys.Past[atomic.Uint64](c.mem, c.at) }
+
+// lines returns those that it can have, as words.
+func (c *Cursor) lines() *[maxRecord / Line][Line / 8]atomic.Uint64 {
+	return sys.Past[[maxRecord / Line][Line / 8]atomic.Uint64](c.mem, c.at)
+}
+
+// Bytes returns the first n bytes of the next record, where n is at most MaxLen.
+func (c *Cursor) Bytes(n uint32) []byte { return sys.Past[[MaxLen]byte](c.mem, c.at+headerSize)[:n] }
+
+// spanOf returns the size of a record that holds n bytes.
+func spanOf(n uint32) uint32 { return (n + headerSize + Line - 1) &^ (Line - 1) }
 
 // skip moves past a record that holds n bytes.
 func (c *Cursor) skip(n uint32) {
-	size := (n + headerSize + Line - 1) &^ (Line - 1)
-	c.Total += size
-	if c.at += size; c.at >= Lap {
+	c.Total += spanOf(n)
+	if c.at += spanOf(n); c.at >= Lap {
 		c.at, c.stamp = 0, c.stamp+2
 	}
 }
@@ -72,34 +84,29 @@ type Reader struct {
 
 // Peek returns the label of the next record, and whether that is news.
 func (r *Reader) Peek() (label uint32, ready bool) {
-	word := r.word(r.at).Load()
+	word := r.header().Load()
 	return uint32(word), uint32(word>>32) == r.stamp && uint32(word) != r.Seen
 }
 
 // IsReady is Peek without the label.
 func (r *Reader) IsReady() bool {
-	word := r.word(r.at).Load()
+	word := r.header().Load()
 	return uint32(word>>32) == r.stamp && uint32(word) != r.Seen
 }
 
 // Await is Peek, up to limit times. It keeps the lines of a record of n bytes in the cache meanwhile.
 func (r *Reader) Await(limit int, n uint32) (label uint32, ready bool) {
-	first, stamp := r.word(r.at), r.stamp
+	lines, stamp := r.lines()[:spanOf(n)/Line], r.stamp
 	for range limit {
-		if word := first.Load(); uint32(word>>32) == stamp && uint32(word) != r.Seen {
+		if word := lines[0][0].Load(); uint32(word>>32) == stamp && uint32(word) != r.Seen {
 			return uint32(word), true
 		}
 		sys.Pause()
-		for at := uint32(Line); at < headerSize+n; at += Line {
-			r.word(r.at + at).Load()
+		for i := 1; i < len(lines); i++ {
+			lines[i][0].Load()
 		}
 	}
 	return 0, false
-}
-
-// Bytes returns the first n bytes of the next record, where n is at most MaxLen.
-func (r *Reader) Bytes(n uint32) []byte {
-	return (*[maxRecord]byte)(r.mem[r.at : r.at+maxRecord])[headerSize:][:n]
 }
 
 // ReleaseLine is Release for a record of at most OneLine bytes that was never seen open.
@@ -108,10 +115,10 @@ func (r *Reader) ReleaseLine() { r.skip(0) }
 // Release moves past the next record, which holds n bytes. On the next lap a header may be
 // due on any of its lines, and what they hold now must not pass for that.
 func (r *Reader) Release(n uint32) {
-	words, next := sys.Alias[[maxRecord / 8]uint64](&r.mem[r.at:][:maxRecord][0]), uint64(r.stamp+2)
-	for i, end := Line/8, min(int(headerSize+n+7)/8, len(words)); i < end; i += Line / 8 {
-		if words[i]>>32 == next {
-			r.word(r.at + 8*uint32(i)).Store(0)
+	lines, next := r.lines()[:spanOf(n)/Line], uint64(r.stamp+2)
+	for i := 1; i < len(lines); i++ {
+		if lines[i][0].Load()>>32 == next {
+			lines[i][0].Store(0)
 		}
 	}
 	r.Seen = 0
@@ -127,55 +134,74 @@ const (
 // A Writer is the side that fills a ring.
 type Writer struct {
 	Cursor
-	used  uint32 // of the next record
-	Taken uint32 // the reader's Total, when last looked at
-	// InRun says that a record needs nothing more done for it, unless the reader sleeps. One that is left open will be ended soon.
-	InRun bool
+	used      uint32 // of the next record
+	openBelow uint32 // maxOpen in a run, and otherwise zero
+	Taken     uint32 // the reader's Total, when last looked at
 
 	// Asleep is Waiting or Gone, or zero while the reader polls.
 	Asleep *atomic.Uint32
 }
 
+// StartRun says that a record needs nothing more done for it, unless the reader sleeps. One that is left open will be ended soon.
+func (w *Writer) StartRun() { w.openBelow = maxOpen }
+
+// EndRun undoes StartRun, and ends the record that is open.
+func (w *Writer) EndRun() {
+	w.Close()
+	w.openBelow = 0
+}
+
+// InRun reports whether StartRun is in effect.
+func (w *Writer) InRun() bool { return w.openBelow != 0 }
+
 // Full reports whether there is no room for a record, as far as w knows.
 func (w *Writer) Full() bool { return w.Total-w.Taken > Capacity }
 
-// Len returns the bytes that the next record has so far.
-func (w *Writer) Len() int { return int(w.used) }
+// Room returns where the next bytes go, unless the ring is full.
+func (w *Writer) Room() *[MaxFrames]byte {
+	return sys.Past[[MaxFrames]byte](w.mem, w.at+headerSize+w.used)
+}
 
-// Room returns the ring up to where the next record would have n bytes, which is at most MaxLen, and
-// the offset of its next byte. There is no room if the ring is full.
-func (w *Writer) Room(n uint32) (room []byte, at int) {
-	if w.Full() {
-		return nil, 0
+// Commit hands the reader n more bytes, and reports whether their record is still open. If not, Advance must follow.
+func (w *Writer) Commit(n int) bool {
+	w.used += uint32(n)
+	word := uint64(w.stamp)<<32 + uint64(w.used)
+	open := w.used < w.openBelow && w.Asleep.Load() == 0
+	if open {
+		word += Open
 	}
-	return w.mem[:w.at+headerSize+n], int(w.at + headerSize + w.used)
+	sys.Publish(w.header(), word)
+	return open
 }
 
-// Extend is Commit that also publishes the record as open and reports true, if that is all that it needs.
-func (w *Writer) Extend(n int) bool {
-	if w.used += uint32(n); !w.InRun || w.used >= maxOpen || w.Asleep.Load() != 0 {
-		return false
-	}
-	sys.Publish(w.word(w.at), uint64(w.stamp)<<32|uint64(w.used+Open))
-	return true
+// Publish hands the reader the whole of a record of n bytes, whose label is n plus more. Advance must follow.
+func (w *Writer) Publish(n, more uint32) {
+	w.used = n
+	sys.Publish(w.header(), uint64(w.stamp)<<32|uint64(n+more))
 }
 
-// Commit adds the first n bytes of that to the record.
-func (w *Writer) Commit(n int) { w.used += uint32(n) }
-
-// Publish hands the next record to the reader. Its label is its length plus more. Advance must follow.
-func (w *Writer) Publish(more uint32) {
-	sys.Publish(w.word(w.at), uint64(w.stamp)<<32|uint64(w.used+more))
-}
-
-// Advance starts the next record. It is apart from Publish so that both are inlined.
-func (w *Writer) Advance() {
-	w.skip(w.used)
+// Advance starts the next record, and returns the length of the last.
+func (w *Writer) Advance() uint32 {
+	n := w.used
+	w.skip(n)
 	w.used = 0
+	return n
 }
 
-// Place returns the memory of a record of n bytes that starts so far past the next.
-func (w *Writer) Place(from, n uint32) []byte {
-	at := w.at + from
-	return w.mem[min(at, Size):min(at+headerSize+n, Size)]
+// Close ends the record that is open, if one is.
+func (w *Writer) Close() {
+	if w.used > 0 {
+		w.close()
+	}
 }
+
+func (w *Writer) close() {
+	w.Publish(w.used, 0)
+	w.Advance()
+}
+
+// Ahead returns the ring from the next record on, up to n bytes of it.
+func (w *Writer) Ahead(n uint32) []byte { return w.mem[w.at:min(w.at+n, Size)] }
+
+// Span returns the lines of a next record of n bytes, where n is at most MaxLen.
+func (w *Writer) Span(n uint32) []byte { return sys.Past[[maxRecord]byte](w.mem, w.at)[:headerSize+n] }

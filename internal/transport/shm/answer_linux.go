@@ -63,14 +63,13 @@ func (c *conn) takeAnswer(wait bool) bool {
 		return false
 	}
 	c.t.heat(c)
-	next := c.w.Place(0, v.sent)
 	if v.looked(!v.early); wait {
 		sys.Idle(v.hold)
 	}
 	if v.received > ring.OneLine {
 		sys.Prefetch(c.r.Bytes(v.received))
 	}
-	if sys.PrefetchWrite(next); v.sentBulk > 0 {
+	if sys.PrefetchWrite(c.w.Span(v.sent)); v.sentBulk > 0 {
 		c.w.bulk.claim(v.sentBulk)
 	}
 	label, ready := c.r.Peek()

@@ -21,8 +21,9 @@ type conn struct {
 	w writer
 	conversation
 
-	hot    bool // in the transport's poll set
-	active bool // has had traffic since the last cooling
+	nextOwed *conn
+	hot      bool // in the transport's poll set
+	active   bool // has had traffic since the last cooling
 
 	mem           []byte // the segment; nil until it has been passed
 	watch         loop.Watch
@@ -155,7 +156,7 @@ func (c *conn) Detach() {
 	if t == nil {
 		return
 	}
-	if c.w.InRun {
+	if c.w.InRun() {
 		t.checkSleepers()
 	}
 	t.loop.Unwatch(&c.watch)

@@ -136,7 +136,7 @@ func TestSmallTrafficTouchesLittle(t *testing.T) {
 func TestCorruptLabelEndsConnection(t *testing.T) {
 	for _, label := range []uint32{ring.MaxLen + 1, inBulk - 1, inBulk + bulkPiece + 1, math.MaxUint32} {
 		a, b, _ := newEnds(t)
-		a.w.Publish(label)
+		a.w.Publish(0, label)
 		if b.poll(); !errors.Is(b.err, errno.Protocol) || len(b.got) > 0 {
 			t.Errorf("label %#x: got %d bytes and %v", label, len(b.got), b.err)
 		}

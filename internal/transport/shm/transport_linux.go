@@ -31,7 +31,7 @@ type Transport struct {
 	spare     spare
 
 	polled bool          // Poll or Arm is sure to be called soon
-	owed   []*conn       // have published without a fence
+	owed   *conn         // the latest of those that have published without a fence
 	fence  atomic.Uint32 // changed only for the ordering that this brings
 }
 
@@ -46,9 +46,8 @@ func (*conn) Traits() transport.Traits {
 
 // Poll implements [transport.Transport].
 func (t *Transport) Poll() bool {
-	var asked *conn // the last to be written to
-	if len(t.owed) > 0 {
-		asked = t.owed[len(t.owed)-1]
+	asked := t.owed
+	if asked != nil {
 		if t.checkSleepers(); t.loop.Hurry || !asked.expectsAnswer() {
 			asked = nil
 		}
@@ -83,14 +82,11 @@ func (t *Transport) Poll() bool {
 // checkSleepers wakes the readers that fell asleep just as they were written to.
 func (t *Transport) checkSleepers() {
 	t.fence.Add(1)
-	for i, c := range t.owed {
-		if c.w.Len() > 0 {
-			c.w.endRecord()
-		}
-		c.w.InRun, t.owed[i] = false, nil
-		c.rouse(&c.w.shared.readerAsleep)
+	for c := t.owed; c != nil; c = t.owed {
+		t.owed, c.nextOwed = c.nextOwed, nil
+		c.w.EndRun()
+		c.rouse(c.w.Asleep)
 	}
-	t.owed = t.owed[:0]
 }
 
 // heat puts c in the poll set.
@@ -133,7 +129,7 @@ func (t *Transport) cool() {
 
 // Arm implements [transport.Transport].
 func (t *Transport) Arm() bool {
-	if t.polled = false; len(t.owed) > 0 {
+	if t.polled = false; t.owed != nil {
 		t.checkSleepers()
 	}
 	if len(t.hot) > keepHot {

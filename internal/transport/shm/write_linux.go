@@ -21,7 +21,7 @@ const (
 	minCut = 24 << 10
 
 	// claimAhead is how far beyond the next record the lines are fetched in a run.
-	claimAhead = 4 * line
+	claimAhead = 4*line + 8
 
 	// maxBulk bounds the bulk areas that one transport keeps resident. Other
 	// connections make do with their ring.
@@ -55,21 +55,13 @@ func (w *writer) hasRoom(bulk bool, n int, endsPage bool) bool {
 	return !w.Full() && (!bulk || w.bulk.fits(n, endsPage))
 }
 
-// endRecord ends the record that is open.
-func (w *writer) endRecord() {
-	w.Publish(0)
-	w.Advance()
-}
-
 func (c *conn) Write(head, body []byte) int {
 	w := &c.w
 	if w.shared == nil {
 		return 0
 	}
-	total, lone := len(head)+len(body), !w.InRun
-	if w.Len() > 0 {
-		w.endRecord()
-	}
+	total, lone := len(head)+len(body), !w.InRun()
+	w.Close()
 	piece := bulkPiece
 	if lone && total > minCut {
 		// A write that follows no other has only its own pieces to overlap with.
@@ -90,17 +82,15 @@ func (c *conn) Write(head, body []byte) int {
 			}
 		}
 		var (
-			dst   []byte
-			label uint32
+			dst          []byte
+			length, more uint32
 		)
 		if bulk {
-			if dst, label = w.bulk.next(n, last), inBulk+uint32(n); last {
-				label += endsPage
+			if dst, more = w.bulk.next(n, last), inBulk+uint32(n); last {
+				more += endsPage
 			}
 		} else {
-			room, at := w.Room(uint32(n))
-			dst = room[at:]
-			w.Commit(n)
+			dst, length = w.Bytes(uint32(n)), uint32(n)
 		}
 		fromHead := copy(dst, head)
 		claimed := lone && total <= maxClaim
@@ -110,9 +100,8 @@ func (c *conn) Write(head, body []byte) int {
 			w.filler.fill(c.t.loop, dst[fromHead:], body[:n-fromHead])
 		}
 		head, body = head[fromHead:], body[n-fromHead:]
-		w.Publish(label)
-		w.Advance()
-		c.Published(len(dst) * int(1-label/inBulk))
+		w.Publish(length, more)
+		c.Advance()
 		if left -= n; last && bulk && (claimed || !w.filler.streams) {
 			c.sentBulk = min(n, maxClaim)
 			w.bulk.claim(n)
@@ -124,28 +113,28 @@ func (c *conn) Write(head, body []byte) int {
 // Ring implements [transport.Ringed].
 func (c *conn) Ring() *ring.Writer { return &c.w.Writer }
 
-// Published implements [transport.Ringed]. Only after a fence is it certain that a
+// Advance implements [transport.Ringed]. Only after a fence is it certain that a
 // reader that is just falling asleep sees the record or is seen. While polls follow
 // anyway, the next does that once for all writes.
-func (c *conn) Published(n int) {
+func (c *conn) Advance() {
 	w := &c.w
-	switch t := c.t; {
-	case w.InRun:
+	switch t, n := c.t, w.Advance(); {
+	case w.InRun():
 		// In a run of records, the lines of the next few are fetched while these are made.
-		sys.PrefetchWrite(w.Place(0, 3*uint32(n)+claimAhead))
+		sys.PrefetchWrite(w.Ahead(3*n + claimAhead))
 		if w.Total-w.Taken > ring.Capacity*3/4 {
 			w.Taken = w.shared.ringTaken.Load() // so that no record has to wait for that
 		}
 	case t.polled:
-		w.InRun = true
-		t.owed = append(t.owed, c)
-		if c.sent, c.sentBulk = uint32(n), 0; n > maxWatched {
-			sys.PrefetchWrite(w.Place(line, uint32(n)-line)) // which the reader leaves alone
+		w.StartRun()
+		t.owed, c.nextOwed = c, t.owed
+		if c.sent, c.sentBulk = n, 0; n > maxWatched {
+			sys.PrefetchWrite(w.Span(n)[line:]) // which the reader leaves alone
 		}
 	default:
 		t.fence.Add(1)
 	}
-	c.rouse(&w.shared.readerAsleep)
+	c.rouse(w.Asleep)
 }
 
 // claimBulk reports whether c may use its bulk area.
