@@ -59,14 +59,11 @@ func (m *Mutex) Enter(self uintptr) bool {
 	return false
 }
 
-// Leave is likewise of Unlock: it unlocks m if the favorite holds it.
-func (m *Mutex) Leave() bool {
-	f := m.held
-	if f != nil {
-		sys.Publish(&f.busy, 0)
-	}
-	return f != nil
-}
+// IsFavored reports whether it is the favorite that holds m.
+func (m *Mutex) IsFavored() bool { return m.held != nil }
+
+// Leave is Unlock in that case, and is inlined.
+func (m *Mutex) Leave() { sys.Publish(&m.held.busy, 0) }
 
 func (m *Mutex) lockSlowly(self uintptr) {
 	if !m.mu.TryLock() {
@@ -108,7 +105,8 @@ func (m *Mutex) depose(f *favor) {
 
 // Unlock unlocks m.
 func (m *Mutex) Unlock() {
-	if m.Leave() {
+	if m.IsFavored() {
+		m.Leave()
 		return
 	}
 	m.held = m.favorite.Load() // for the favorite, which cannot get in before this

@@ -109,8 +109,8 @@ func describeSends(entries []Entry, rs []Request, flags Flags) {
 
 // recvRun posts the run at the start of rs, or some of it, and returns how many.
 func (e *Endpoint) recvRun(rs []Request, defaults Flags) int {
-	s, q, from := &e.rx, e.queuesOf(e.rx.usual.flags), e.watchedSource(e.recentConn(rs[0].Peer))
-	if !e.onlyPosts(&rs[0], q, from) || !s.isUsual(&rs[0], defaults) {
+	s, q, from := &e.rx, e.rx.usual.queues, e.watchedSource(e.recentConn(rs[0].Peer))
+	if !s.isUsual(&rs[0], defaults) || !e.onlyPosts(&rs[0], q, from) {
 		return 0
 	}
 	room := q.posted.Room()

@@ -13,15 +13,17 @@ func (e *Endpoint) Send(ctx context.Context, r *Request, defaults Flags) (failur
 	if !e.enabled.Load() {
 		return &Failure{Err: errNotEnabled}
 	}
-	if w := e.w; !w.Enter(sys.Goroutine()) { // as enter does, but a call here would delay every answer
-		w.Lock()
+	if self := sys.Goroutine(); !e.w.Enter(self) { // as enter does, but a call here would delay every answer
+		e.w.Lock()
 	}
 	if err := ctx.Err(); err != nil {
 		failure = &Failure{Err: err}
 	} else if o, err := e.send(r, defaults, blockingCall); o != nil || err != nil {
 		failure = e.outcome(ctx, o, err)
 	}
-	if w := e.w; !w.Leave() {
+	if w := e.w; w.MayLeave() {
+		w.Leave()
+	} else {
 		w.Unlock()
 	}
 	return failure
@@ -50,14 +52,19 @@ type Claimed struct {
 // Recv receives and waits for the outcome, which it returns unless it is success. With claimed it
 // only sets the message aside.
 func (e *Endpoint) Recv(ctx context.Context, r *Request, msg *Message, claimed *Claimed) (failure *Failure) {
-	if err := e.enter(ctx); err != nil {
-		return &Failure{Err: err}
+	if !e.enabled.Load() {
+		return &Failure{Err: errNotEnabled}
+	}
+	if self := sys.Goroutine(); !e.w.Enter(self) { // as in Send
+		e.w.Lock()
 	}
 	how := blockingCall
 	if claimed != nil {
 		how = probeCall
 	}
-	if o, err := e.recv(r, 0, how); err != nil {
+	if err := ctx.Err(); err != nil {
+		failure = &Failure{Err: err}
+	} else if o, err := e.recv(r, 0, how); err != nil {
 		failure = &Failure{Err: err}
 	} else {
 		if o.wait.Done {
@@ -75,7 +82,9 @@ func (e *Endpoint) Recv(ctx context.Context, r *Request, msg *Message, claimed *
 			o.free()
 		}
 	}
-	if w := e.w; !w.Leave() {
+	if w := e.w; w.MayLeave() {
+		w.Leave()
+	} else {
 		w.Unlock()
 	}
 	return failure
@@ -185,7 +194,9 @@ func (e *Endpoint) SendRecv(ctx context.Context, s, r *Request, defaults Flags, 
 			in.free()
 		}
 	}
-	if w := e.w; !w.Leave() {
+	if w := e.w; w.MayLeave() {
+		w.Leave()
+	} else {
 		w.Unlock()
 	}
 	return sending, receiving

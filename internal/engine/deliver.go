@@ -42,18 +42,18 @@ func (c *conn) deliver(b []byte) (int, wire.Flags) {
 	if end == 0 || !c.link.AtFrame() || !c.credit.Covers(end-start) {
 		return 0, 0
 	}
-	e, from, payload := c.ep, c.peer, b[start:end]
-	posted, flags := &e.queues[1].posted, Tagged|Recv
+	payload, posted := b[start:end:end], &c.ep.queues[1].posted
 	if how&wire.Tagged == 0 {
-		posted, flags, tag = &e.queues[0].posted, Msg|Recv, 0
+		posted, tag = &c.ep.queues[0].posted, 0
 	}
 	r, at := posted.Oldest(), match.Place(0)
-	if r == nil || !r.Accepts(tag, &from.source) {
-		if r, at = posted.Find(tag, &from.source); r == nil {
+	if r == nil || !r.Accepts(tag, &c.peer.source) {
+		if r, at = posted.Find(tag, &c.peer.source); r == nil {
 			return 0, 0
 		}
 	}
-	if len(payload) > len(r.Buf) || Flags(r.Flags)&(MultiRecv|Peek)|flags&^e.cfg.Caps != 0 || from.addr == 0 && e.cfg.SourceErr {
+	e := c.ep
+	if len(payload) > len(r.Buf) || Flags(r.Flags)&(MultiRecv|Peek) != 0 || receivedAs[how&wire.Tagged]&^e.cfg.Caps != 0 || e.cfg.SourceErr && c.peer.addr == 0 {
 		return 0, 0
 	}
 	var (
@@ -76,17 +76,16 @@ func (c *conn) deliver(b []byte) (int, wire.Flags) {
 	default:
 		return 0, 0
 	}
+	buf := r.Buf[:len(payload)]
+	if entry != nil {
+		entry.From, entry.Tag, entry.Len, entry.Buf, entry.Flags = c.peer.handle, tag, len(buf), buf, receivedAs[how&(wire.Tagged|wire.HasData)]
+		if how&wire.HasData != 0 {
+			entry.Data = wire.PlainData(b)
+		}
+	}
 	c.traffic.ReceivedMessages++
 	c.stamp()
 	c.credit.Spend(1, wire.Cost(len(payload)))
-
-	buf := r.Buf[:len(payload)]
-	if entry != nil {
-		entry.From, entry.Tag, entry.Len, entry.Buf, entry.Flags = from.handle, tag, len(buf), buf, flags
-		if how&wire.HasData != 0 {
-			entry.Flags, entry.Data = flags|RemoteData, wire.PlainData(b)
-		}
-	}
 	if at == 0 {
 		posted.RemoveOldest(r)
 	} else {
@@ -105,13 +104,16 @@ func (c *conn) deliver(b []byte) (int, wire.Flags) {
 	return end, how
 }
 
+// receivedAs has the flags of a receive's entry, by those of a plain frame.
+var receivedAs = [...]Flags{
+	0: Recv | Msg, wire.Tagged: Recv | Tagged,
+	wire.HasData: Recv | Msg | RemoteData, wire.Tagged | wire.HasData: Recv | Tagged | RemoteData,
+}
+
 // deliverRun follows a message without data that has been delivered. It does the same for
 // the like ones at the start of b, while they match the oldest receives in turn, and returns their length.
 func (c *conn) deliverRun(b []byte, how wire.Flags) int {
-	flags := Msg | Recv
-	if how&wire.Tagged != 0 {
-		flags = Tagged | Recv
-	}
+	flags := receivedAs[how&wire.Tagged]
 	posted := &c.ep.queuesOf(flags).posted
 	e, rs, sink := c.ep, posted.Run(), c.ep.rx.sink
 	if len(rs) == 0 || sink == nil || rs[0].From != nil && rs[0].From != &c.peer.source ||

@@ -24,19 +24,25 @@ func (e *Endpoint) recv(r *Request, defaults Flags, how call) (o *op, err error)
 			e.w.Lock()
 		}
 	}
-	s, q, from := &e.rx, e.queuesOf(e.rx.usual.flags), e.watchedSource(e.recentConn(r.Peer))
-	if !e.onlyPosts(r, q, from) || !s.isUsual(r, defaults) || !q.posted.HasRoom() || how == probeCall {
+	s, from := &e.rx, e.watchedSource(e.recentConn(r.Peer))
+	if q := s.usual.queues; !s.isUsual(r, defaults) || !e.onlyPosts(r, q, from) || !q.posted.HasRoom() || how == probeCall {
 		o, err = e.checkedRecv(r, defaults, max(how, postedCall))
-	} else if posted := q.posted.Next(r.Tag, r.Ignore, from); how == blockingCall {
-		o = e.blockingRecv(r, posted)
-	} else {
-		posted.Buf, posted.Context, posted.Flags = r.Buf, r.Context, uint64(s.usual.flags)
-		s.used++
+		if how == lockingCall {
+			e.w.Unlock()
+		}
+		return o, err
 	}
-	if how == lockingCall && !e.w.Leave() {
+	posted := s.usual.queues.posted.Next(r.Tag, r.Ignore, from)
+	if how == blockingCall {
+		return e.blockingRecv(r, posted), nil
+	}
+	posted.Buf, posted.Context, posted.Flags = r.Buf, r.Context, uint64(s.usual.flags)
+	if s.used++; how == lockingCall && e.w.MayLeave() {
+		e.w.Leave()
+	} else if how == lockingCall {
 		e.w.Unlock()
 	}
-	return o, err
+	return nil, nil
 }
 
 // watchedSource returns what a receive is directed at by the handle of c, if that takes nothing more.
@@ -59,6 +65,7 @@ func (e *Endpoint) checkedRecv(r *Request, defaults Flags, how call) (*op, error
 		err = e.checkSpecial(r, flags, how)
 	} else if err == nil && !e.isDry() {
 		e.rx.remember(r, defaults, flags)
+		e.rx.usual.queues = e.queuesOf(flags)
 	}
 	switch {
 	case err != nil:

@@ -63,8 +63,10 @@ func (e *Endpoint) send(r *Request, defaults Flags, how call) (o *op, err error)
 	if e.counted&Send != 0 {
 		e.count(Send, len(r.Buf), false)
 	}
-	if how == lockingCall && !e.w.Leave() {
-		e.w.Unlock()
+	if w := e.w; how == lockingCall && w.MayLeave() {
+		w.Leave()
+	} else if how == lockingCall {
+		w.Unlock()
 	}
 	return nil, nil
 }
@@ -80,7 +82,9 @@ func (e *Endpoint) endSend(how call, err error) error {
 		if err != nil {
 			e.w.ReleaseHeld() // sends flagged More counted on this one to flush them
 		}
-		if !e.w.Leave() {
+		if e.w.MayLeave() {
+			e.w.Leave()
+		} else {
 			e.w.Unlock()
 		}
 	}

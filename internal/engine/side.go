@@ -36,6 +36,8 @@ type usual struct {
 	noTag           uint64 // the bits that a tag must not have
 	size            int    // of the queue
 
+	queues *queues // of a receive
+
 	// Of a send.
 	kind    wire.Flags
 	header  uint8

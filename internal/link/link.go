@@ -94,7 +94,12 @@ func (l *Link) Open() {
 }
 
 // IsAbandoned reports whether the peer has closed its end of shared memory, which no poll may have shown yet.
-func (l *Link) IsAbandoned() bool { return l.peer != nil && l.peer.Load() == ring.Gone }
+func (l *Link) IsAbandoned() bool {
+	if l.peer == nil {
+		return false
+	}
+	return l.peer.Load() == ring.Gone
+}
 
 // Finish is for a link that is abandoned. The handler gets what the peer has left, and then its end.
 func (l *Link) Finish() { l.ringed.Finish() }

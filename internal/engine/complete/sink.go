@@ -118,7 +118,9 @@ func (b Batch) Take(n int) {
 	} else {
 		clear(s.entries[s.head:][:n])
 	}
-	if s.drop(n); !s.w.Leave() {
+	if s.drop(n); s.w.MayLeave() {
+		s.w.Leave()
+	} else {
 		s.w.Unlock()
 	}
 }
@@ -138,7 +140,9 @@ func (b Batch) Move(dst []Entry) (n int, mayFail bool) {
 		clear(entries)
 	}
 	mayFail = s.mayFail
-	if s.drop(n); !s.w.Leave() {
+	if s.drop(n); s.w.MayLeave() {
+		s.w.Leave()
+	} else {
 		s.w.Unlock()
 	}
 	return n, mayFail

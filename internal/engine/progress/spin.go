@@ -187,7 +187,9 @@ func (w *Worker) share() bool {
 func (w *Worker) UnlockIdle() {
 	w.idlePolls++
 	yield := w.idlePolls%clockEvery == 0 && w.onlyPolls()
-	if !w.Leave() {
+	if w.MayLeave() {
+		w.Leave()
+	} else {
 		w.Unlock()
 	}
 	if w.mu.Wanted() {

@@ -126,7 +126,9 @@ func (w *Worker) Unlock() {
 func (w *Worker) UnlockAfter(n int) {
 	const callCost, passAfter = 1 << 10, 8 << 20
 	if w.unpassed += n + callCost; w.unpassed < passAfter && w.dirty.Empty() {
-		if !w.mu.Leave() {
+		if w.mu.IsFavored() {
+			w.mu.Leave()
+		} else {
 			w.mu.Unlock()
 		}
 		return
@@ -140,8 +142,11 @@ func (w *Worker) UnlockAfter(n int) {
 // Enter tries Lock by code that is inlined, for the goroutine self. A call costs a tenth of a send.
 func (w *Worker) Enter(self uintptr) bool { return w.mu.Enter(self) }
 
-// Leave likewise tries Unlock.
-func (w *Worker) Leave() bool { return w.calm && w.mu.Leave() }
+// MayLeave reports whether Leave can stand in for Unlock.
+func (w *Worker) MayLeave() bool { return w.calm && w.mu.IsFavored() }
+
+// Leave is inlined too.
+func (w *Worker) Leave() { w.mu.Leave() }
 
 // Post has f run under the lock in the next pass. It needs no lock, and reports false if w has stopped.
 func (w *Worker) Post(f func()) bool {
