@@ -52,59 +52,54 @@ func (e *Endpoint) sendRun(rs []Request, defaults Flags) (sent int) {
 	}
 	messages, bytes := c.credit.Left()
 	entries := e.tx.sink.Room()
-	rs, cost := u.run(rs[:min(len(rs), len(entries), messages)], min(u.longest, link.InRoom), bytes)
+	rs = rs[:min(len(rs), len(entries), messages)]
+	// No message takes more than its share of the credit, so all can be paid for.
+	rs = u.run(rs, min(u.longest, link.InRoom, max(bytes/max(len(rs), 1), wire.FreeBytes)))
 	for sent < len(rs) && c.link.HasRoom() {
-		n, size := u.pack(c.link.Room(), rs[sent:])
-		if sent += n; !c.link.Commit(size) {
+		n, size := u.pack(c.link.Room()[:], rs[sent:])
+		if sent += n; !c.link.Commit(int(size)) {
 			c.link.EndRecord()
 		}
 	}
-	for i := sent; i < len(rs); i++ {
-		cost -= wire.Cost(len(rs[i].Buf))
-	}
-	c.pay(sent, cost)
-	describeSends(entries[:sent], rs, u.flags)
+	c.pay(sent, describeSends(entries[:sent], rs, u.flags))
 	e.tx.sink.Commit(sent)
 	e.countAll(Send, entries[:sent])
 	return sent
 }
 
-// run returns the requests at the start of rs that are like u, have one peer and are not too long, and what their bytes cost of the credit.
-func (u *usual) run(rs []Request, longest, credit int) (_ []Request, cost int) {
+// run returns the requests at the start of rs that are like u, have one peer, and are not too long.
+func (u *usual) run(rs []Request, longest int) []Request {
 	for i := range rs {
-		r := &rs[i]
-		if u.differs(r) != 0 || r.Peer != rs[0].Peer || r.Trigger != nil || len(r.Buf) > longest {
-			return rs[:i], cost
-		}
-		if len(r.Buf) > wire.FreeBytes {
-			if cost+len(r.Buf) > credit {
-				return rs[:i], cost
-			}
-			cost += len(r.Buf)
+		if r := &rs[i]; u.differs(r)|uint64(r.Peer^rs[0].Peer)|sys.Address(r.Trigger) != 0 || len(r.Buf) > longest {
+			return rs[:i]
 		}
 	}
-	return rs, cost
+	return rs
 }
 
 // pack builds the frames that fit in room, and returns their number and their size.
-func (u *usual) pack(room *link.Room, rs []Request) (n int, size int) {
+func (u *usual) pack(room []byte, rs []Request) (n int, size uint32) {
 	for ; n < len(rs); n++ {
-		r, at := &rs[n], uint(size)
-		if at > link.InRoom || at+uint(len(r.Buf)) > link.InRoom {
+		r, at := &rs[n], size
+		if int(at)+wire.MaxPlain+len(r.Buf) > len(room) {
 			break
 		}
-		frame := room[at:]
-		size += int(u.header) + len(r.Buf)
-		wire.PutPlain((*[wire.MaxPlain]byte)(frame), u.kind, len(r.Buf), r.Tag, r.Data)
-		sys.Copy(frame[u.header:][:len(r.Buf)], r.Buf)
+		wire.PutPlain((*[wire.MaxPlain]byte)(room[at:]), u.kind, len(r.Buf), r.Tag, r.Data)
+		at += uint32(u.header)
+		size = at + uint32(len(r.Buf))
+		sys.CopyTo(room, at, r.Buf)
 	}
 	return n, size
 }
 
-func describeSends(entries []Entry, rs []Request, flags Flags) {
+// describeSends returns what their bytes cost of the credit.
+func describeSends(entries []Entry, rs []Request, flags Flags) (cost int) {
 	for i := range rs[:len(entries)] {
-		describeSend(&entries[i], flags, rs[i].Context, rs[i].Tag, len(rs[i].Buf))
+		r := &rs[i]
+		describeSend(&entries[i], flags, r.Context, r.Tag, len(r.Buf))
+		cost += wire.Cost(len(r.Buf))
 	}
+	return cost
 }
 
 // recvRun posts the run at the start of rs, or some of it, and returns how many.
@@ -123,7 +118,7 @@ func (e *Endpoint) recvRun(rs []Request, defaults Flags) int {
 func (u *usual) post(rs []Request, room []match.Receive, from *match.Source) (n int) {
 	for room = room[:len(rs)]; n < len(rs); n++ {
 		r, posted := &rs[n], &room[n]
-		if u.differs(r) != 0 || r.Peer != rs[0].Peer || r.Trigger != nil {
+		if u.differs(r)|uint64(r.Peer^rs[0].Peer)|sys.Address(r.Trigger) != 0 {
 			break
 		}
 		posted.Tag, posted.Ignore, posted.Context, posted.Flags, posted.From, posted.Buf = r.Tag, r.Ignore, r.Context, uint64(u.flags), from, r.Buf

@@ -7,7 +7,7 @@ import (
 )
 
 // enoughEntries is what a poll is to bring. A caller that gets more at once keeps its peer waiting for the answer to the first.
-const enoughEntries = 32
+const enoughEntries = 16
 
 // Receive implements [transport.Handler]. The stream may be split anywhere.
 func (c *conn) Receive(b []byte) {
@@ -42,7 +42,7 @@ func (c *conn) deliver(b []byte) (int, wire.Flags) {
 	if end == 0 || !c.link.AtFrame() || !c.credit.Covers(end-start) {
 		return 0, 0
 	}
-	payload, posted := b[start:end:end], &c.ep.queues[1].posted
+	size, posted := end-start, &c.ep.queues[1].posted
 	if how&wire.Tagged == 0 {
 		posted, tag = &c.ep.queues[0].posted, 0
 	}
@@ -53,7 +53,7 @@ func (c *conn) deliver(b []byte) (int, wire.Flags) {
 		}
 	}
 	e := c.ep
-	if len(payload) > len(r.Buf) || Flags(r.Flags)&(MultiRecv|Peek) != 0 || receivedAs[how&wire.Tagged]&^e.cfg.Caps != 0 || e.cfg.SourceErr && c.peer.addr == 0 {
+	if size > len(r.Buf) || Flags(r.Flags)&(MultiRecv|Peek) != 0 || receivedAs[how&wire.Tagged]&^e.cfg.Caps != 0 || e.cfg.SourceErr && c.peer.addr == 0 {
 		return 0, 0
 	}
 	var (
@@ -76,7 +76,7 @@ func (c *conn) deliver(b []byte) (int, wire.Flags) {
 	default:
 		return 0, 0
 	}
-	buf := r.Buf[:len(payload)]
+	buf := r.Buf[:size]
 	if entry != nil {
 		entry.From, entry.Tag, entry.Len, entry.Buf, entry.Flags = c.peer.handle, tag, len(buf), buf, receivedAs[how&(wire.Tagged|wire.HasData)]
 		if how&wire.HasData != 0 {
@@ -85,13 +85,13 @@ func (c *conn) deliver(b []byte) (int, wire.Flags) {
 	}
 	c.traffic.ReceivedMessages++
 	c.stamp()
-	c.credit.Spend(1, wire.Cost(len(payload)))
+	c.credit.Spend(1, wire.Cost(size))
 	if at == 0 {
 		posted.RemoveOldest(r)
 	} else {
 		posted.Remove(r, at)
 	}
-	if sys.Copy(buf, payload); entry != nil && (entry.From == 0 || c.peer.addr == 0 && c.ep.cfg.Table) {
+	if sys.CopyFrom(buf, b, uint32(start)); entry != nil && (entry.From == 0 || c.peer.addr == 0 && c.ep.cfg.Table) {
 		entry.From = c.peer.showAsSender(o != nil)
 	}
 	if c.ep.counted&Recv != 0 {
@@ -122,46 +122,51 @@ func (c *conn) deliverRun(b []byte, how wire.Flags) int {
 	}
 	messages, bytes := c.credit.Spare()
 	entries := sink.Room()
-	n, end, left := copyRun(b, rs[:max(min(len(rs), len(entries), messages), 0)], entries, wire.PlainKind(how), bytes)
+	like := run{wire.PlainKind(how), rs[0].Flags, rs[0].From, flags, c.peer.showAsSender(false), bytes}
+	n, end := like.deliver(b, rs[:max(min(len(rs), len(entries), messages), 0)], entries)
 	if n > 0 {
-		describeRun(entries[:n], rs, flags, c.peer.showAsSender(false))
-		posted.RemoveRun(rs[:n])
+		posted.RemoveRun(n, like.source)
 		c.traffic.ReceivedMessages += uint64(n)
-		c.credit.Spend(n, bytes-left)
+		c.credit.Spend(n, bytes-like.credit)
 		e.owner.rx.used -= n
 		sink.Commit(n)
 		e.countAll(Recv, entries[:n])
 		c.w.Loop.Sated = sink.Len() >= enoughEntries
 	}
-	return end
+	return int(end)
 }
 
-// copyRun copies messages of one kind, and notes their tags and lengths. It returns their number, their end, and what is left
-// of the credit for bytes. It leaves the rest of the entries to describeRun, so that it has a register for each value.
-func copyRun(b []byte, rs []match.Receive, entries []Entry, kind uint32, bytes int) (n, end, left int) {
+// A run is what like messages and their receives have in common.
+type run struct {
+	kind   uint32
+	asked  uint64
+	source *match.Source
+	flags  Flags
+	from   Addr
+	credit int // what is left for bytes
+}
+
+// deliver copies messages, fills in their entries and empties their receives. It returns their number and their end.
+func (u *run) deliver(b []byte, rs []match.Receive, entries []Entry) (n int, end uint32) {
 	b = b[:len(b):len(b)]
-	for entries = entries[:len(rs)]; n < len(rs) && end+wire.PlainSize(0) <= len(b); n++ {
-		r, start := &rs[n], end+wire.PlainSize(0)
-		k, size, tag := wire.PlainAt(b, end)
-		if k != kind || (r.Tag^tag)&^r.Ignore != 0 || r.Flags != rs[0].Flags || r.From != rs[0].From ||
-			size > uint(len(r.Buf)) || size > uint(len(b)-start) {
+	for entries = entries[:len(rs)]; n < len(rs) && int(end)+wire.PlainSize(0) <= len(b); n++ {
+		r, start := &rs[n], end+uint32(wire.PlainSize(0))
+		kind, size, tag := wire.PlainAt(b, int(end))
+		if kind != u.kind || (r.Tag^tag)&^r.Ignore != 0 || r.Flags != u.asked || r.From != u.source ||
+			size > uint(len(r.Buf)) || int64(start)+int64(size) > int64(len(b)) {
 			break
 		}
 		if size > wire.FreeBytes {
-			if int(size) > bytes {
+			if int(size) > u.credit {
 				break
 			}
-			bytes -= int(size)
+			u.credit -= int(size)
 		}
-		entries[n].Tag, entries[n].Len, end = tag, int(size), start+int(size)
-		sys.Copy(r.Buf[:size], b[start:][:size])
+		entry := &entries[n]
+		entry.Context, entry.From, entry.Tag, entry.Len, entry.Flags = r.Context, u.from, tag, int(size), u.flags
+		buf := r.Buf[:size]
+		entry.Buf, r.Buf, r.From, end = buf, nil, nil, start+uint32(size)
+		sys.CopyFrom(buf, b, start)
 	}
-	return n, end, bytes
-}
-
-func describeRun(entries []Entry, rs []match.Receive, flags Flags, from Addr) {
-	for i := range rs[:len(entries)] {
-		entry, r := &entries[i], &rs[i]
-		entry.Context, entry.From, entry.Flags, entry.Buf = r.Context, from, flags, r.Buf[:entry.Len]
-	}
+	return n, end
 }

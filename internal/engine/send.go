@@ -41,9 +41,10 @@ func (e *Endpoint) send(r *Request, defaults Flags, how call) (o *op, err error)
 	}
 	if c.link.HasRoom() && len(r.Buf) <= link.InRoom {
 		room := c.link.Room()
-		if payload := room[u.header:][:len(r.Buf)]; len(payload) <= polledBytes {
-			sys.Copy(payload, r.Buf)
+		if len(r.Buf) <= polledBytes {
+			sys.CopyTo(room[:], uint32(u.header), r.Buf)
 		} else {
+			payload := room[u.header:]
 			copy(payload[polledBytes:], r.Buf[polledBytes:])
 			first := [polledBytes]byte(r.Buf) // without a temporary, this would be a call
 			*(*[polledBytes]byte)(payload) = first

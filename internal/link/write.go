@@ -101,7 +101,7 @@ func (l *Link) Queue(flags wire.Flags, tag, data uint64, payload []byte) bool {
 	room := l.batch.Reserve(wire.MaxPlain + len(payload))
 	l.batch.Commit(head + len(payload))
 	wire.PutPlain((*[wire.MaxPlain]byte)(room), flags, len(payload), tag, data)
-	sys.Copy(room[head:head+len(payload)], payload)
+	sys.CopyTo(room, uint32(head), payload)
 	return l.Takes(len(payload))
 }
 

@@ -56,23 +56,34 @@ func Past[T, Whole any](p *Whole, offset uint32) *T {
 // AliasAll is Alias for a slice.
 func AliasAll[To, From any](s []From) []To { return *(*[]To)(unsafe.Pointer(&s)) }
 
-// Copy is copy to a place of the same length that does not overlap. It makes no call for a word or two.
-func Copy(dst, src []byte) {
-	if past := uint(len(src) - 8); past > 8 || len(dst) != len(src) {
-		copy(dst, src)
+// CopyTo is copy(dst[at:], src) for places that do not overlap. For a word or two it makes neither a call nor a slice.
+func CopyTo(dst []byte, at uint32, src []byte) {
+	if past := uint(len(src) - 8); past > 8 || int64(at)+int64(len(src)) > int64(len(dst)) {
+		copy(dst[at:], src)
 	} else {
-		to, from := unsafe.Pointer(unsafe.SliceData(dst)), unsafe.Pointer(unsafe.SliceData(src))
+		to, from := unsafe.Add(unsafe.Pointer(unsafe.SliceData(dst)), at), unsafe.Pointer(unsafe.SliceData(src))
 		*(*[8]byte)(to) = *(*[8]byte)(from)
 		*(*[8]byte)(unsafe.Add(to, past)) = *(*[8]byte)(unsafe.Add(from, past))
 	}
 }
 
-// CopyCached is Copy in pieces. One long copy would make the runtime write past the cache, at a third of the speed.
+// CopyFrom is likewise copy(dst, src[at:]).
+func CopyFrom(dst, src []byte, at uint32) {
+	if past := uint(len(dst) - 8); past > 8 || int64(at)+int64(len(dst)) > int64(len(src)) {
+		copy(dst, src[at:])
+	} else {
+		to, from := unsafe.Pointer(unsafe.SliceData(dst)), unsafe.Add(unsafe.Pointer(unsafe.SliceData(src)), at)
+		*(*[8]byte)(to) = *(*[8]byte)(from)
+		*(*[8]byte)(unsafe.Add(to, past)) = *(*[8]byte)(unsafe.Add(from, past))
+	}
+}
+
+// CopyCached is copy in pieces. One long copy would make the runtime write past the cache, at a third of the speed.
 func CopyCached(dst, src []byte) {
 	const piece = 32 << 10
 	for len(src) > piece {
 		copy(dst[:piece], src)
 		dst, src = dst[piece:], src[piece:]
 	}
-	Copy(dst, src)
+	CopyTo(dst, 0, src)
 }

@@ -182,12 +182,11 @@ func (q *Receives) RemoveOldest(r *Receive) {
 	r.Buf, r.From = nil, nil
 }
 
-// RemoveRun removes the first of what Run has returned, which are for one source.
-func (q *Receives) RemoveRun(rs []Receive) {
-	if q.head += uint(len(rs)); rs[0].From != nil {
-		rs[0].From.posted -= len(rs)
+// RemoveRun removes the first n of what Run has returned, which were for one source. The caller has cleared their pointers.
+func (q *Receives) RemoveRun(n int, from *Source) {
+	if q.head += uint(n); from != nil {
+		from.posted -= n
 	}
-	clear(rs)
 }
 
 // Drain removes the receives that only from can satisfy, or with nil all, and returns them in order.
