@@ -1,6 +1,6 @@
 package sys
 
-// PrefetchWrite starts claiming the cache lines of b, which starts on one, for this core.
+// PrefetchWrite starts claiming the cache lines of b, which starts on one and is not empty, for this core.
 //
 //go:noescape
 func PrefetchWrite(b []byte)

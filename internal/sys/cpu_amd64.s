@@ -4,28 +4,26 @@
 TEXT ·PrefetchWrite(SB), NOSPLIT, $0-24
 	MOVQ b_base+0(FP), AX
 	MOVQ b_len+8(FP), CX
-	JMP  test
+	ADDQ AX, CX
 
 line:
 	BYTE $0x0f; BYTE $0x0d; BYTE $0x08 // PREFETCHW (AX), which the assembler lacks
 	ADDQ $64, AX
-	SUBQ $64, CX
-
-test:
-	TESTQ CX, CX
-	JG    line
+	CMPQ AX, CX
+	JB   line
 	RET
 
 // func Prefetch(b []byte)
 TEXT ·Prefetch(SB), NOSPLIT, $0-24
 	MOVQ b_base+0(FP), AX
 	MOVQ b_len+8(FP), CX
+	ADDQ AX, CX
 
 line:
 	PREFETCHT0 (AX)
 	ADDQ       $64, AX
-	SUBQ       $64, CX
-	JG         line
+	CMPQ       AX, CX
+	JB         line
 	RET
 
 // func PrefetchFirsts(pieces [][]byte)

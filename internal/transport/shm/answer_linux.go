@@ -66,8 +66,8 @@ func (c *conn) takeAnswer(wait bool) bool {
 	if v.looked(!v.early); wait {
 		sys.Idle(v.hold)
 	}
-	if v.received > ring.OneLine {
-		sys.Prefetch(c.r.Bytes(v.received))
+	if v.received > ring.OneLine || v.sentBulk > 0 {
+		sys.Prefetch(c.r.Bytes(v.received)) // ahead of the claims
 	}
 	if sys.PrefetchWrite(c.w.Span(v.sent)); v.sentBulk > 0 {
 		c.w.bulk.claim(v.sentBulk)

@@ -19,33 +19,44 @@ type area struct {
 	taken uint32 // the reader's total, as last told or seen
 }
 
-// place returns where the next piece starts, if it has n bytes, and where the one after it can. A piece
-// starts on a cache line and never wraps.
-func (a *area) place(n int, endsPage bool) (start, end, footprint int) {
-	if start = a.at; start+n > len(a.mem) {
-		start, footprint = 0, len(a.mem)-a.at
+// startOf returns where the next piece starts, if it has n bytes. A piece starts on a cache line and never wraps.
+func (a *area) startOf(n int) int {
+	if a.at+n > len(a.mem) {
+		return 0
 	}
-	if end = (start + n + line - 1) &^ (line - 1); endsPage {
-		end = (end + page - 1) &^ (page - 1)
-	}
-	return start, end, footprint + end - start
+	return a.at
 }
 
-// fits reports whether n bytes can follow.
-func (a *area) fits(n int, endsPage bool) bool {
-	_, _, footprint := a.place(n, endsPage)
-	return int(a.total-a.taken)+footprint <= len(a.mem)
+// A place is where a piece starts, where the one after it can, and the area's total by then.
+type place struct {
+	start, end int
+	total      uint32
 }
 
-// next returns the place of a piece of n bytes, at most the area's size.
-func (a *area) next(n int, endsPage bool) []byte {
-	start, end, footprint := a.place(n, endsPage)
-	a.at, a.total = end, a.total+uint32(footprint)
-	return a.mem[start : start+n]
+// placeOf returns that of a next piece of n bytes, at most the area's size.
+func (a *area) placeOf(n int, endsPage bool) place {
+	start, skipped, round := a.startOf(n), 0, line-1
+	if start < a.at {
+		skipped = len(a.mem)
+	}
+	if endsPage {
+		round = page - 1
+	}
+	end := (start + n + round) &^ round
+	return place{start, end, a.total + uint32(skipped+end-a.at)}
+}
+
+// isFree reports whether the reader has finished with p.
+func (a *area) isFree(p place) bool { return p.total-a.taken <= uint32(len(a.mem)) }
+
+// take moves past p, and returns its first n bytes.
+func (a *area) take(p place, n int) []byte {
+	a.at, a.total = p.end, p.total
+	return a.mem[p.start : p.start+n]
 }
 
 // claim starts fetching the place of another piece of n bytes for writing.
 func (a *area) claim(n int) {
-	start, _, _ := a.place(n, false)
-	sys.PrefetchWrite(a.mem[start:][:min(n, maxClaim)])
+	start := a.startOf(n)
+	sys.PrefetchWrite(a.mem[start : start+min(n, maxClaim)])
 }

@@ -72,9 +72,12 @@ func (c *conn) takeRecord(label uint32) bool {
 	var piece []byte
 	switch n, had := label&^ring.Open, r.Seen&^ring.Open; {
 	case had <= n && n <= ring.MaxLen:
-		piece = r.Bytes(n)[had:]
+		if piece = r.Bytes(n)[had:]; len(piece) > maxWatched {
+			sys.Prefetch(piece) // while its first frame is matched
+		}
 	case had == 0 && label&^endsPage-inBulk <= bulkPiece:
-		if piece = r.bulk.next(int(label&^endsPage-inBulk), label&endsPage != 0); label&endsPage != 0 && len(piece) <= 2*page {
+		size, lone := int(label&^endsPage-inBulk), label&endsPage != 0
+		if piece = r.bulk.take(r.bulk.placeOf(size, lone), size); lone && size <= 2*page {
 			sys.Prefetch(piece[:min(len(piece), maxClaim)]) // nothing else is in flight
 		}
 		label = 0

@@ -51,8 +51,25 @@ func (w *writer) refresh() {
 // behind reports whether the reader has moved since refresh.
 func (w *writer) behind() bool { return w.shared.ringTaken.Load() != w.Taken }
 
-func (w *writer) hasRoom(bulk bool, n int, endsPage bool) bool {
-	return !w.Full() && (!bulk || w.bulk.fits(n, endsPage))
+// nextRecord returns the place of n bytes in the ring, or nil if there is no room.
+func (w *writer) nextRecord(n int) []byte {
+	if w.Full() {
+		if w.refresh(); w.Full() {
+			return nil
+		}
+	}
+	return w.Bytes(uint32(n))
+}
+
+// nextPiece is likewise for the bulk area.
+func (w *writer) nextPiece(n int, endsPage bool) []byte {
+	p := w.bulk.placeOf(n, endsPage)
+	if w.Full() || !w.bulk.isFree(p) {
+		if w.refresh(); w.Full() || !w.bulk.isFree(p) {
+			return nil
+		}
+	}
+	return w.bulk.take(p, n)
 }
 
 func (c *conn) Write(head, body []byte) int {
@@ -67,44 +84,41 @@ func (c *conn) Write(head, body []byte) int {
 		// A write that follows no other has only its own pieces to overlap with.
 		piece = min(total/4&^(page-1)+page, bulkPiece)
 	}
+	claimed := lone && total <= maxClaim
 	for left := total; left > 0; {
-		bulk, n := left > ringPiece && c.claimBulk(), min(left, ring.MaxLen)
-		if bulk {
-			n = min(left, piece)
-		}
-		// The reader's processor fetches on to the end of a page, and would take the lines that are claimed for the next.
-		last := lone && n == left
-		if !w.hasRoom(bulk, n, last) {
-			if w.refresh(); !w.hasRoom(bulk, n, last) {
-				w.blocked = true
-				c.t.heat(c)
-				return total - left
-			}
-		}
 		var (
 			dst          []byte
 			length, more uint32
 		)
-		if bulk {
-			if dst, more = w.bulk.next(n, last), inBulk+uint32(n); last {
-				more += endsPage
-			}
-		} else {
-			dst, length = w.Bytes(uint32(n)), uint32(n)
+		switch {
+		case left <= ringPiece || !w.hasBulk && !c.claimBulk():
+			dst = w.nextRecord(min(left, ring.MaxLen))
+			length = uint32(len(dst))
+		case lone && left <= piece:
+			// The reader's processor fetches on to the end of a page, and would take the lines that are claimed for the next.
+			dst, more = w.nextPiece(left, true), inBulk+endsPage+uint32(left)
+		default:
+			dst = w.nextPiece(min(left, piece), false)
+			more = inBulk + uint32(len(dst))
 		}
-		fromHead := copy(dst, head)
-		claimed := lone && total <= maxClaim
-		if claimed {
+		if dst == nil {
+			w.blocked = true
+			c.t.heat(c)
+			return total - left
+		}
+		fromHead := min(len(head), len(dst))
+		if sys.CopyTo(dst, 0, head[:fromHead]); claimed {
 			copy(dst[fromHead:], body)
 		} else {
-			w.filler.fill(c.t.loop, dst[fromHead:], body[:n-fromHead])
+			w.filler.fill(c.t.loop, dst[fromHead:], body[:len(dst)-fromHead])
 		}
-		head, body = head[fromHead:], body[n-fromHead:]
 		w.Publish(length, more)
-		c.Advance()
-		if left -= n; last && bulk && (claimed || !w.filler.streams) {
-			c.sentBulk = min(n, maxClaim)
-			w.bulk.claim(n)
+		if c.Advance(); more&endsPage != 0 && (claimed || !w.filler.streams) {
+			c.sentBulk = min(left, maxClaim)
+			w.bulk.claim(left)
+		}
+		if left -= len(dst); left > 0 {
+			head, body = head[fromHead:], body[len(dst)-fromHead:]
 		}
 	}
 	return total
@@ -137,10 +151,10 @@ func (c *conn) Advance() {
 	c.rouse(w.Asleep)
 }
 
-// claimBulk reports whether c may use its bulk area.
+// claimBulk reports whether c may start to use its bulk area.
 func (c *conn) claimBulk() bool {
 	t := c.t
-	if !c.w.hasBulk && t.bulkUsers < maxBulk {
+	if t.bulkUsers < maxBulk {
 		c.w.hasBulk = true
 		t.bulkUsers++
 		if c.w.onTimer == nil {
