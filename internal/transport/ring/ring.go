@@ -54,13 +54,11 @@ type Cursor struct {
 // Start returns the cursor of a ring that is new.
 func Start(mem *Memory) Cursor { return Cursor{mem: mem, stamp: 1} }
 
+// word returns the one that starts a line, which is at most a record's length past a cursor.
+func (m *Memory) word(at uint32) *atomic.Uint64 { return sys.Past[atomic.Uint64](m, at) }
+
 // header returns that of the next record.
 func (c *Cursor) header() *atomic.Uint64 { return sys.Past[atomic.Uint64](c.mem, c.at) }
-
-// lines returns those that it can have, as words.
-func (c *Cursor) lines() *[maxRecord / Line][Line / 8]atomic.Uint64 {
-	return sys.Past[[maxRecord / Line][Line / 8]atomic.Uint64](c.mem, c.at)
-}
 
 // Bytes returns the first n bytes of the next record, where n is at most MaxLen.
 func (c *Cursor) Bytes(n uint32) []byte { return sys.Past[[MaxLen]byte](c.mem, c.at+headerSize)[:n] }
@@ -96,14 +94,14 @@ func (r *Reader) IsReady() bool {
 
 // Await is Peek, up to limit times. It keeps the lines of a record of n bytes in the cache meanwhile.
 func (r *Reader) Await(limit int, n uint32) (label uint32, ready bool) {
-	lines, stamp := r.lines()[:spanOf(n)/Line], r.stamp
+	first, stamp, end := r.header(), r.stamp, r.at+spanOf(min(n, MaxLen))
 	for range limit {
-		if word := lines[0][0].Load(); uint32(word>>32) == stamp && uint32(word) != r.Seen {
+		if word := first.Load(); uint32(word>>32) == stamp && uint32(word) != r.Seen {
 			return uint32(word), true
 		}
 		sys.Pause()
-		for i := 1; i < len(lines); i++ {
-			lines[i][0].Load()
+		for at := r.at + Line; at < end; at += Line {
+			r.mem.word(at).Load()
 		}
 	}
 	return 0, false
@@ -115,10 +113,10 @@ func (r *Reader) ReleaseLine() { r.skip(0) }
 // Release moves past the next record, which holds n bytes. On the next lap a header may be
 // due on any of its lines, and what they hold now must not pass for that.
 func (r *Reader) Release(n uint32) {
-	lines, next := r.lines()[:spanOf(n)/Line], uint64(r.stamp+2)
-	for i := 1; i < len(lines); i++ {
-		if lines[i][0].Load()>>32 == next {
-			lines[i][0].Store(0)
+	mem, end, next := r.mem, r.at+spanOf(min(n, MaxLen)), uint64(r.stamp+2)
+	for at := r.at + Line; at < end; at += Line {
+		if mem.word(at).Load()>>32 == next {
+			mem.word(at).Store(0)
 		}
 	}
 	r.Seen = 0
