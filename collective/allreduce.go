@@ -17,23 +17,30 @@ func Allreduce[T weft.Number](ctx context.Context, g *Group, dst, src []T, op Op
 	if err := g.begin(ctx, call{allreduce, weft.DatatypeOf[T](), len(src), 0}); err != nil {
 		return err
 	}
-	if err := op.check("dst", len(dst), len(src)); err != nil {
-		return g.end(err)
+	err := op.check("dst", len(dst), len(src))
+	if err == nil && g.Size() > 1 {
+		err = g.survey(ctx)
 	}
-	return g.end(allreduceBest(ctx, g, dst, src, op))
+	switch {
+	case err != nil:
+	case g.Size() == 1:
+		place(dst, src)
+	case size[T](len(src)) > small:
+		err = allreduceLong(ctx, g, dst, src, op)
+	case g.layout.tiered():
+		err = shortByHost(ctx, g.layout, dst, src, op)
+	default:
+		err = doubling(ctx, g, dst, src, scratch[T](g, len(src)), op)
+	}
+	return g.end(err)
 }
 
-func allreduceBest[T weft.Number](ctx context.Context, g *Group, dst, src []T, op Op[T]) error {
-	if g.Size() == 1 {
-		place(dst, src)
-		return nil
+func allreduceLong[T weft.Number](ctx context.Context, g *Group, dst, src []T, op Op[T]) (err error) {
+	if g.layout.tiered() {
+		err = shortByHost(ctx, g.layout, nil, nil, op)
+	} else {
+		err = doubling(ctx, g, nil, nil, nil, op)
 	}
-	if err := g.survey(ctx); err != nil {
-		return err
-	} else if size[T](len(src)) <= small {
-		return allreduceShort(ctx, g, dst, src, op)
-	}
-	err := allreduceShort(ctx, g, nil, nil, op)
 	if l := g.layout; err == nil && (l.tiered() || l.windows != nil) {
 		return longByHost(ctx, l, dst, src, op)
 	}
@@ -44,13 +51,6 @@ func allreduceBest[T weft.Number](ctx context.Context, g *Group, dst, src []T, o
 		err = ringAllreduce(ctx, g, dst[at:end], src[at:end], op)
 	}
 	return err
-}
-
-func allreduceShort[T weft.Number](ctx context.Context, g *Group, dst, src []T, op Op[T]) error {
-	if g.layout.tiered() {
-		return shortByHost(ctx, g.layout, dst, src, op)
-	}
-	return doubling(ctx, g, dst, src, scratch[T](g, len(src)), op)
 }
 
 // doubling is an allreduce by recursive doubling, which may receive into spare. It
