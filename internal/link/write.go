@@ -91,7 +91,7 @@ func (l *Link) EndRecord() { l.ringed.Advance() }
 // payload. It is not for a link without [Pings]. It reports whether Takes would allow another of that size.
 func (l *Link) Queue(flags wire.Flags, tag, data uint64, payload []byte) bool {
 	if len(payload) > padLimit {
-		l.queueRest(l.header(flags, tag, data, len(payload)), payload)
+		l.queueRest(l.padded(flags, tag, data, len(payload)), payload)
 		return l.Takes(len(payload))
 	}
 	if l.batch.Len() == 0 {
@@ -111,7 +111,10 @@ func (l *Link) Send(flags wire.Flags, tag, data uint64, payload []byte) bool {
 		l.Queue(flags, tag, data, payload)
 		return false
 	}
-	head := l.header(flags, tag, data, len(payload))
+	head := l.head[:wire.PlainSize(flags)]
+	if wire.PutPlain((*[wire.MaxPlain]byte)(l.head[:]), flags, len(payload), tag, data); len(payload) > padLimit {
+		head = l.padded(flags, tag, data, len(payload))
+	}
 	n := l.Conn.Write(head, payload)
 	if l.Written += uint64(n); n == len(head)+len(payload) {
 		return true
@@ -122,12 +125,8 @@ func (l *Link) Send(flags wire.Flags, tag, data uint64, payload []byte) bool {
 	return false
 }
 
-// header returns that of such a message, which is valid until the next call.
-func (l *Link) header(flags wire.Flags, tag, data uint64, size int) []byte {
-	if size <= padLimit {
-		wire.PutPlain((*[wire.MaxPlain]byte)(l.head[:]), flags, size, tag, data)
-		return l.head[:wire.PlainSize(flags)]
-	}
+// padded returns the header of such a message that is longer than padLimit. It is valid until the next call.
+func (l *Link) padded(flags wire.Flags, tag, data uint64, size int) []byte {
 	return l.encode(l.head[:0], &wire.Frame{Kind: wire.Message, Flags: flags, Size: size, Tag: tag, Data: data})
 }
 

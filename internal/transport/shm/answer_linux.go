@@ -23,6 +23,8 @@ const (
 	maxHold = 1500
 	// An early look moves the next by missWeight times as much as a late one, so one in five is early.
 	missWeight = 4
+	// With a hold of at most lateHold, the answer tends to be there already, as when two sides send at once.
+	lateHold   = 20
 	maxBackoff = 255
 )
 
@@ -34,6 +36,7 @@ type conversation struct {
 	sent          uint32 // the length of our last record
 	sentBulk      int    // and of the piece that it stands for, if its successor is to be claimed
 	received      uint32 // the length of the last answer, if that is to be watched
+	receivedBulk  int    // or of its piece, if that is short
 }
 
 // expectsAnswer reports whether looking for one has been paying off.
@@ -69,8 +72,11 @@ func (c *conn) takeAnswer(wait bool) bool {
 	if v.received > ring.OneLine || v.sentBulk > 0 {
 		sys.Prefetch(c.r.Bytes(v.received)) // ahead of the claims
 	}
+	if v.receivedBulk > 0 && v.hold <= lateHold {
+		sys.Prefetch(c.r.bulk.next(v.receivedBulk))
+	}
 	if sys.PrefetchWrite(c.w.Span(v.sent)); v.sentBulk > 0 {
-		c.w.bulk.claim(v.sentBulk)
+		sys.PrefetchWrite(c.w.bulk.next(v.sentBulk))
 	}
 	label, ready := c.r.Peek()
 	if v.early = !ready; v.early {
@@ -79,8 +85,10 @@ func (c *conn) takeAnswer(wait bool) bool {
 			return false
 		}
 	}
-	if v.backoff, v.received = 0, label; label > maxWatched {
-		v.received = 0
+	if v.backoff, v.received, v.receivedBulk = 0, label, 0; label > maxWatched {
+		if v.received = 0; label-inBulk-endsPage <= maxClaim {
+			v.receivedBulk = int(label - inBulk - endsPage)
+		}
 	}
 	c.takeRecord(label)
 	return true

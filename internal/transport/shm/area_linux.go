@@ -2,8 +2,6 @@
 
 package shm
 
-import "github.com/weft-fabric/weft/internal/sys"
-
 const (
 	page = 4 << 10
 	// maxClaim bounds what is fetched ahead of a copy, by either side.
@@ -55,8 +53,8 @@ func (a *area) take(p place, n int) []byte {
 	return a.mem[p.start : p.start+n]
 }
 
-// claim starts fetching the place of another piece of n bytes for writing.
-func (a *area) claim(n int) {
+// next returns where another piece of n bytes would be.
+func (a *area) next(n int) []byte {
 	start := a.startOf(n)
-	sys.PrefetchWrite(a.mem[start : start+min(n, maxClaim)])
+	return a.mem[start : start+n]
 }

@@ -80,7 +80,6 @@ func (c *conn) takeRecord(label uint32) bool {
 		if piece = r.bulk.take(r.bulk.placeOf(size, lone), size); lone && size <= 2*page {
 			sys.Prefetch(piece[:min(len(piece), maxClaim)]) // nothing else is in flight
 		}
-		label = 0
 	default:
 		c.h.Closed(errno.Protocol.With("the peer corrupted its ring"))
 		return false
@@ -91,6 +90,8 @@ func (c *conn) takeRecord(label uint32) bool {
 	switch {
 	case c.mem == nil:
 		return false
+	case label >= inBulk:
+		r.ReleaseLine()
 	case label&ring.Open != 0:
 		r.Seen = label
 	default:

@@ -115,7 +115,7 @@ func (c *conn) Write(head, body []byte) int {
 		w.Publish(length, more)
 		if c.Advance(); more&endsPage != 0 && (claimed || !w.filler.streams) {
 			c.sentBulk = min(left, maxClaim)
-			w.bulk.claim(left)
+			sys.PrefetchWrite(w.bulk.next(c.sentBulk))
 		}
 		if left -= len(dst); left > 0 {
 			head, body = head[fromHead:], body[len(dst)-fromHead:]
