@@ -22,6 +22,7 @@ type completionQueue struct {
 	domain   *domain
 	vector   atomic.Pointer[addressVector] // of the endpoints that receive into it
 	failures failures
+	answers  backoff // of the looks for one
 
 	signals   atomic.Uint32 // of the program, so far
 	unclaimed atomic.Bool   // the last of those has ended no wait yet
@@ -94,6 +95,7 @@ func putEntry(p unsafe.Pointer, size uintptr, c *weft.Completion) {
 func weftReadCQ(handle C.uint32_t, buf unsafe.Pointer, room C.size_t, from *C.fi_addr_t, timeout C.int) C.ssize_t {
 	q, _ := (*slot(handle)).(*completionQueue)
 	n, none := 0, C.ssize_t(-C.FI_EAGAIN)
+	var kinds weft.Flags
 	take := func(c *weft.Completion) bool {
 		switch {
 		case c.Err != nil:
@@ -106,7 +108,7 @@ func weftReadCQ(handle C.uint32_t, buf unsafe.Pointer, room C.size_t, from *C.fi
 			unsafe.Slice(from, room)[n] = C.fi_addr_t(c.From)
 		}
 		putEntry(unsafe.Add(buf, uintptr(n)*q.stride), q.stride, c)
-		n++
+		n, kinds = n+1, kinds|c.Flags
 		return true
 	}
 	limit := max(size(room), 1)
@@ -114,6 +116,10 @@ func weftReadCQ(handle C.uint32_t, buf unsafe.Pointer, room C.size_t, from *C.fi
 		ctx, cancel := within(timeout)
 		q.await(ctx, limit, take) // a timeout and a signal both read as FI_EAGAIN
 		cancel()
+	}
+	// The caller would be back at once for the answer to that send, and entering Go again costs more than to look now.
+	if n == 1 && limit > 1 && kinds&weft.Send != 0 && !q.answers.skips() {
+		q.answers.judge(q.poll(limit-1, take) > 0 && kinds&weft.Recv != 0)
 	}
 	if n == 0 {
 		q.domain.makeWay()
