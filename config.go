@@ -87,6 +87,11 @@ type Config struct {
 	// have inserted its address by [AddressVector.InsertWithTicket].
 	Ticket Ticket
 
+	// TrustedFabric says that everyone who can reach the fabric is trusted. It lets a device move bytes
+	// by itself although others could then guess its keys, and so reach regions and messages that are under
+	// way: under provider ofi, on iWARP, and with a few other RDMA drivers. Without it Weft copies there.
+	TrustedFabric bool
+
 	// DialOnly keeps an RDM endpoint from listening. It has no address, and its peers
 	// answer it over the connections that it makes.
 	DialOnly bool
@@ -161,6 +166,7 @@ func (c *Config) engineConfig(info *Info) (*engine.Config, error) {
 			Users:     slices.Clone(c.SHMUsers),
 			MTU:       cmp.Or(c.MTU, env.MTU),
 			XRC:       c.PreferXRC || env.XRC,
+			Trusts:    c.TrustedFabric || env.TrustedFabric,
 
 			TrafficClass: cmp.Or(c.TrafficClass, env.TrafficClass),
 			ServiceLevel: cmp.Or(c.ServiceLevel, env.ServiceLevel),

@@ -89,23 +89,37 @@ func TestMismatchNamesBothProviders(t *testing.T) {
 func TestDeviceMovesWhatItSafelyCan(t *testing.T) {
 	standin.Each(t, []string{"efa"}, func(t *testing.T, _ string) {
 		const size = 7 << 17
+		trusting := weft.Config{TrustedFabric: true}
 		for name, c := range map[string]struct {
 			fabric, emulates string
 			cfg              weft.Config
 			message, region  uint64
 		}{
-			"all":            {message: size, region: 2 * size},
-			"only reads":     {emulates: "write", message: 2 * size}, // the target fetches a long write
-			"nothing":        {emulates: "read,write"},
-			"in software":    {fabric: "tcp"},
-			"under a key":    {cfg: weft.Config{AuthKey: []byte("secret")}},
-			"under a ticket": {cfg: weft.Config{Ticket: weft.NewTicket()}},
+			"by default":              {},
+			"under a ticket":          {cfg: weft.Config{Ticket: weft.NewTicket()}},
+			"trusted":                 {cfg: trusting, message: size, region: 2 * size},
+			"only reads":              {cfg: trusting, emulates: "write", message: 2 * size}, // the target fetches a long write
+			"nothing":                 {cfg: trusting, emulates: "read,write"},
+			"in software":             {cfg: trusting, fabric: "tcp"},
+			"trusted, under a key":    {cfg: weft.Config{TrustedFabric: true, AuthKey: []byte("secret")}},
+			"trusted, under a ticket": {cfg: weft.Config{TrustedFabric: true, Ticket: weft.NewTicket()}, message: size, region: 2 * size},
 		} {
 			t.Setenv("WEFT_STANDIN_EMULATES", c.emulates)
 			a, b := open(t, "ofi", c.fabric, c.cfg), open(t, "ofi", c.fabric, c.cfg)
 			path := exchange(t, a, b, c.cfg.Ticket)
 			if message, region := b.Stats().DeviceBytes, a.Stats().DeviceBytes; message != c.message || region != c.region || path.Encrypted != (c.cfg.AuthKey != nil) {
 				t.Errorf("%s: the devices have moved %d and %d bytes on %+v, want %d and %d", name, message, region, path, c.message, c.region)
+			}
+		}
+	})
+}
+
+func TestOneSidesTrustExposesNothing(t *testing.T) {
+	standin.Each(t, []string{"efa", "cxi"}, func(t *testing.T, _ string) {
+		for _, first := range []bool{false, true} {
+			a, b := open(t, "ofi", "", weft.Config{TrustedFabric: first}), open(t, "ofi", "", weft.Config{TrustedFabric: !first})
+			if exchange(t, a, b, weft.Ticket{}); a.Stats().DeviceBytes+b.Stats().DeviceBytes != 0 {
+				t.Errorf("the devices have moved bytes, with trust at the dialer %t", first)
 			}
 		}
 	})

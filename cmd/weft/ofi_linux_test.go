@@ -31,12 +31,19 @@ func TestMatrixOnTheStandInForEachFabric(t *testing.T) {
 		} else if testenv.Scale(testenv.Race, true) || fabric == "usnic" { // ofi_rxd is slow
 			pattern = "/(send|write|read)[^/]*/65537/"
 		}
-		t.Run(fabric, func(t *testing.T) {
-			out, err := isolated(t, standin.Env(t, fabric), "check", "-p", "ofi", "--run", pattern)
-			if t.Log(out); err != nil || !strings.Contains(out, " passed, 0 failed, 0 skipped") {
-				t.Errorf("did not pass whole: %v", err)
-			}
-		})
+		// Trust changes nothing where no device moves the bytes.
+		trusts := []string{"no"}
+		if fabric == "efa" || fabric == "cxi" {
+			trusts = testenv.Scale([]string{"yes", "no"}, []string{"yes"})
+		}
+		for _, trusted := range trusts {
+			t.Run(fabric+"/trusted="+trusted, func(t *testing.T) {
+				out, err := isolated(t, append(standin.Env(t, fabric), "FI_WEFT_TRUSTED_FABRIC="+trusted), "check", "-p", "ofi", "--run", pattern)
+				if t.Log(out); err != nil || !strings.Contains(out, " passed, 0 failed, 0 skipped") {
+					t.Errorf("did not pass whole: %v", err)
+				}
+			})
+		}
 	}
 }
 

@@ -5,6 +5,7 @@ package devicetest
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -121,14 +122,17 @@ func TestModelXRCIsUsedIfAskedForAndThere(t *testing.T) {
 }
 
 func TestModelIWARPCarriesAllButDatagrams(t *testing.T) {
-	for _, s := range []setup{{}, ofType(weft.MSG), keyed("key")} {
+	for i, s := range slices.Repeat([]setup{{}, ofType(weft.MSG), keyed("key")}, 4) {
+		// Others could reach what either end of a transfer pins, so both have to trust the fabric.
 		s.device.IWARP = true
-		a, b := pair(t, s, s)
+		peer := s
+		s.config.TrustedFabric, peer.config.TrustedFabric = i/3&1 != 0, i/3&2 != 0
+		a, b := pair(t, s, peer)
 		at, got := b.register(make([]byte, long), readWrite).Remote(), make([]byte, long)
 		check(t, errors.Join(a.Write(bounded(t), a.peer, at, 0, noise(long)), a.Read(bounded(t), a.peer, at, 0, got)))
 		wantBytes(t, got, noise(long))
 		wantIntact(a, b)
-		wantEqual(t, "the device has moved them", a.Stats().DeviceBytes > 0, s.config.AuthKey == nil)
+		wantEqual(t, "the device has moved them", a.Stats().DeviceBytes+b.Stats().DeviceBytes > 0, s.config.TrustedFabric && peer.config.TrustedFabric)
 
 		info := a.info
 		info.Endpoint.Type = weft.DGRAM

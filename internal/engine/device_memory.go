@@ -51,6 +51,8 @@ func (c *conn) whyStaged() string {
 	switch traits := &c.link.Traits; {
 	case c.stagedLen == 0:
 		return ""
+	case traits.Wary:
+		return "the device is not used, since " + transport.Untrusted
 	case c.link.Direct == nil:
 		return traits.Name + " reaches only host memory"
 	case c.stagedLen <= traits.Eager:

@@ -38,7 +38,7 @@ func (c *conn) standBy() {
 		c.lastWord = c.link.End()
 		c.wanted = c.lastWord
 	}
-	if c.receiptFor >= c.lastWord || c.link.Lacks(link.Pings) && c.link.Queued() == 0 {
+	if c.receiptFor >= c.lastWord || c.link.Lacks(link.Receipts) && c.link.Queued() == 0 {
 		c.setStanding(true)
 		c.ep.checkDrained()
 	}

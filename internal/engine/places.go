@@ -99,6 +99,9 @@ func (c *conn) placeFrame(f *wire.Frame) error {
 }
 
 func (c *conn) told(q question, place *wire.Place) {
+	if c.link.Device != nil && c.link.Device.Declines() {
+		place.Direct = 0
+	}
 	if place.Served&wire.Exists == 0 {
 		c.places.Forget(q.key)
 	} else if c.link.Device != nil || c.link.Mapper != nil {

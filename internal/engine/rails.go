@@ -47,7 +47,8 @@ func (e *Endpoint) wantsRails(link transport.Conn, request *wire.Hello) bool {
 // use its settings where e has none.
 func (e *Endpoint) inheritRails(passive *Config, link transport.Conn) {
 	cfg := &e.cfg
-	if cfg.Guard, cfg.Transport.Realm = passive.Guard, passive.Transport.Realm; len(cfg.Rails[link.Traits().Name]) == 0 {
+	cfg.Guard, cfg.Transport.Realm, cfg.Transport.Trusts = passive.Guard, passive.Transport.Realm, passive.Transport.Trusts
+	if len(cfg.Rails[link.Traits().Name]) == 0 {
 		cfg.Rails = passive.Rails
 	}
 	if cfg.Transport.PortHigh == 0 {

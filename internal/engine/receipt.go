@@ -53,7 +53,7 @@ func (c *conn) asksReceipt(flags Flags) bool {
 
 // needsAck reports whether the send o is to ask for Done in place of a receipt.
 func (c *conn) needsAck(o *op) bool {
-	if c.link.Lacks(link.Pings) {
+	if c.link.Lacks(link.Receipts) {
 		// That C's kernel has a message is not enough: C drops all that it has yet to read once a write to us fails.
 		return o.flags&Inject == 0 && !c.link.IsPaused()
 	}

@@ -116,7 +116,7 @@ func (e *Endpoint) connFor(r *Request, defaults Flags, blocking bool) (c *conn, 
 	if err != nil {
 		return nil, nil, err
 	}
-	if c.unqueued = 0; c.isClear() && !c.credit.OffersOnly && !c.link.Lacks(link.Pings) {
+	if c.unqueued = 0; c.isClear() && !c.credit.OffersOnly && !c.link.Lacks(link.Receipts) {
 		c.unqueued = c.takes & kindFlags
 	}
 	if flags&c.unqueued == 0 || flags&(ackFlags|Fence) != 0 || !r.isPlain() || !c.credit.CanPay(len(r.Buf)) {

@@ -68,6 +68,11 @@ var (
 		Meaning: "Whether RDM endpoints on verbs use XRC where the device has it: yes or no",
 		Default: "no",
 	}
+	envTrustedFabric = Setting{
+		Name:    "FI_WEFT_TRUSTED_FABRIC",
+		Meaning: "Whether devices whose keys can be guessed, as under ofi and on iWARP, may reach memory: yes or no",
+		Default: "no",
+	}
 	envTrafficClass = Setting{
 		Name:    "FI_WEFT_TRAFFIC_CLASS",
 		Meaning: "The traffic class of RDMA's packets, from 0 to 255: the DSCP times 4, plus the ECN bits",
@@ -124,7 +129,7 @@ var (
 var Settings = []Setting{
 	EnvProvider, envLogLevel, EnvIface, envAdvertise, envPortLow, envPortHigh, envPeerTimeout, envWatchIdle, envLinger,
 	envSHMDir, envSHMUsers, EnvAuthKeyFile, envMaxPeers, envMaxHandshakes, envBudget, envMTU, envXRC, envTrafficClass, envServiceLevel,
-	EnvRails, EnvOFIProvider,
+	envTrustedFabric, EnvRails, EnvOFIProvider,
 }
 
 // Value returns that of s at present, which is empty if it is unset.

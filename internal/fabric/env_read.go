@@ -33,7 +33,7 @@ type Env struct {
 	LogLevel                *slog.Level
 	SHMUsers                []int
 	MTU                     int
-	XRC                     bool
+	XRC, TrustedFabric      bool
 	MaxPeers, MaxHandshakes int // negative for no limit
 	Rails                   []string
 
@@ -57,6 +57,7 @@ func ReadEnv() (Env, error) {
 		Budget:        read(&err, readBudget),
 		MTU:           read(&err, readMTU),
 		XRC:           read(&err, envXRC.yesOrNo),
+		TrustedFabric: read(&err, envTrustedFabric.yesOrNo),
 		SHMUsers:      read(&err, readUsers),
 		MaxPeers:      read(&err, envMaxPeers.countOrOff),
 		MaxHandshakes: read(&err, envMaxHandshakes.countOrOff),

@@ -14,6 +14,7 @@ func TestEnvironmentIsReadAsTyped(t *testing.T) {
 		"FI_WEFT_MTU=1500;FI_VERBS_PREFER_XRC=Yes":             {MTU: 1500, XRC: true},
 		"FI_WEFT_TRAFFIC_CLASS=0x6A;FI_WEFT_SERVICE_LEVEL=010": {TrafficClass: 106, ServiceLevel: 10},
 		"FI_WEFT_RAILS=eth0, eth1 eth1,":                       {Rails: []string{"eth0", "eth1", "eth1"}},
+		"FI_WEFT_TRUSTED_FABRIC=1":                             {TrustedFabric: true},
 		"FI_LOG_LEVEL= ":                                       {},
 		"FI_LOG_LEVEL=Debug":                                   {LogLevel: new(slog.LevelDebug)},
 		"FI_TCP_IFACE= eth0 ;FI_WEFT_SHM_DIR=/run/weft":        {Iface: "eth0", SHMDir: "/run/weft"},

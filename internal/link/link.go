@@ -111,8 +111,10 @@ type Feature uint8
 const (
 	// Credit slows a sender. Without it the link is paused, and the peer's accesses have no limit.
 	Credit Feature = 1 << iota
-	// Pings show that the peer's engine runs, and how much it has read. Without them only its kernel answers.
+	// Pings show that the peer's engine runs. Without them only its kernel answers.
 	Pings
+	// Receipts say how much of the stream it has read. Without them each send has to be acknowledged by itself.
+	Receipts
 	// Refusals fail one access. Without them the connection has to end.
 	Refusals
 	// Snapshots mean that a short read is served as it arrives, and not at some later time.
@@ -135,8 +137,8 @@ func (l *Link) SpeakLibfabric(bigEndian bool) error {
 		return errno.Protocol.With("the peer is not Weft")
 	}
 	l.libfabric = &libfabric{codec: wire.NewCompat(bigEndian), socket: socket, offers: map[uint8]*offer{}}
-	l.lacks = Credit | Pings | Refusals | Snapshots | Rests | Halts | Blocks
-	// C is never offered a message, and gives no receipts. The engine asks it to acknowledge each instead.
+	l.lacks = Credit | Pings | Receipts | Refusals | Snapshots | Rests | Halts | Blocks
+	// C is never offered a message, and its acknowledgements leave nothing at risk.
 	l.Traits.Eager, l.Traits.Volatile = math.MaxInt, false
 	return nil
 }

@@ -88,7 +88,7 @@ func (l *Link) Commit(n int) bool {
 func (l *Link) EndRecord() { l.ringed.Advance() }
 
 // Queue adds a whole message with no flags but Tagged and HasData, and keeps nothing of
-// payload. It is not for a link without [Pings]. It reports whether Takes would allow another of that size.
+// payload. It is not for a link without [Receipts]. It reports whether Takes would allow another of that size.
 func (l *Link) Queue(flags wire.Flags, tag, data uint64, payload []byte) bool {
 	if len(payload) > padLimit {
 		l.queueRest(l.padded(flags, tag, data, len(payload)), payload)

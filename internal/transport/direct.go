@@ -58,6 +58,9 @@ type Device interface {
 	// does not answer in time, it breaks the connection.
 	Settle()
 
+	// Declines reports whether Start declines all transfers, since others could reach their buffers.
+	Declines() bool
+
 	// Atomics reports whether the atomic operations of this end's device are atomic
 	// also with respect to this host's processors.
 	Atomics() bool
@@ -87,6 +90,8 @@ type Devices interface {
 // A RailPinner is the Pinner of one of several devices, which peers must all reach at one address.
 type RailPinner interface {
 	Domain() string
+	// Declines is that of its connections.
+	Declines() bool
 	// PinLike is Pin that takes the address of first, which has b on another device, unless that is nil.
 	PinLike(first Pin, b memory.Run, rights Rights) (Pin, error)
 	IsByDMABuf(p Pin) bool

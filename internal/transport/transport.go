@@ -68,7 +68,12 @@ type Traits struct {
 	Descriptor bool
 	// Fabric means that it is a faster way than TCP for a [Chooser], even where it is no [Device].
 	Fabric bool
+	// Wary means that it would be a [Device] if its [Config] trusted the fabric.
+	Wary bool
 }
+
+// Untrusted is why a device is kept from memory without [Config.Trusts].
+const Untrusted = "others could reach what it exposes, and neither Config.TrustedFabric nor FI_WEFT_TRUSTED_FABRIC is set"
 
 // MaxEager returns the longest message that a peer may send unasked.
 func (t *Traits) MaxEager() int { return max(t.Eager, t.Unmapped) }
@@ -102,6 +107,8 @@ type Config struct {
 	// Realm is empty for an endpoint with no guard, and otherwise equal only for endpoints
 	// that admit the same peers. A [Device] keeps each realm's memory from the others.
 	Realm string
+	// Trusts lets a [Device] expose memory that others than the peers it is meant for could reach.
+	Trusts bool
 }
 
 // Counts are what only a transport knows of an endpoint's traffic. Nil counts nothing.

@@ -82,12 +82,17 @@ func (f *flow) isStuck(now time.Duration) bool {
 // Atomics implements [transport.Device].
 func (*Device) Atomics() bool { return false }
 
+// Declines implements [transport.Device].
+func (d *Device) Declines() bool {
+	return slices.ContainsFunc(d.devices, func(e *end) bool { return e.pinner != nil && e.pinner.Declines() })
+}
+
 // Admit has nothing to do, since each rail is admitted as it joins.
 func (*Device) Admit() {}
 
 // Start implements [transport.Direct].
 func (d *Device) Start(t *transport.Transfer) bool {
-	if d.closed || t.Verb != transport.Read && t.Verb != transport.Write {
+	if d.closed || t.Verb != transport.Read && t.Verb != transport.Write || d.Declines() {
 		return false
 	}
 	j := pop(&d.jobs)

@@ -39,12 +39,12 @@ type conn struct {
 	mover
 }
 
-// newConn returns one, and how the engine sees it. Any peer on the fabric can try the keys
-// of a device, so an endpoint that admits only some exposes no memory.
+// newConn returns one, and how the engine sees it. Anyone on the fabric can try the keys of a device, which are short.
 func (t *Transport) newConn(cfg *transport.Config) (*conn, transport.Conn) {
-	c := &conn{t: t, direct: t.p.Offloads && cfg.Realm == "" && !cfg.Secret}
+	could := t.p.Offloads && !cfg.Secret
+	c := &conn{t: t, direct: could && cfg.Trusts}
 	c.traits = transport.Traits{
-		Name: Name, Eager: 256 << 10, Chunk: 1 << 20, Batch: 56 << 10, Costly: true, Volatile: true, Fabric: true,
+		Name: Name, Eager: 256 << 10, Chunk: 1 << 20, Batch: 56 << 10, Costly: true, Volatile: true, Fabric: true, Wary: could && !cfg.Trusts,
 		Descriptor: fabric.Counterpart(t.p.Provider) != "tcp", // which needs a second one, and keeps that
 	}
 	if cfg.Shared {

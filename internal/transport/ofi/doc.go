@@ -10,7 +10,7 @@
 //
 // Only closing the shared endpoint would take a buffer back from a provider that works in software.
 // Such a provider therefore never sees a user's memory, and only on one whose device reads and writes by
-// itself is a connection also a [transport.Device].
+// itself, on a fabric that is trusted, is a connection also a [transport.Device].
 //
 // Completions only change a connection's state and mark it. Its handler is called later,
 // from Poll, so that Settle can wait for the device at any time.

@@ -70,7 +70,7 @@ func (e *end) inner() *conn {
 
 // listen returns a name, and the end of the first caller.
 func (w *world) listen(t *Transport) (string, *end) {
-	l, e := expect.Value(t.Bind("127.0.0.1:0", new(transport.Config)))(w.t), new(end)
+	l, e := expect.Value(t.Bind("127.0.0.1:0", &transport.Config{Trusts: true}))(w.t), new(end)
 	w.t.Cleanup(l.Close)
 	expect.OK(w.t, l.Listen(func(c transport.Conn) transport.Handler {
 		e.Conn = c
@@ -82,7 +82,7 @@ func (w *world) listen(t *Transport) (string, *end) {
 
 func (w *world) dial(t *Transport, name string) *end {
 	e := new(end)
-	e.Conn = expect.Value(t.Dial(name, "", &transport.Config{Shared: true, Counts: &w.counts}, e))(w.t)
+	e.Conn = expect.Value(t.Dial(name, "", &transport.Config{Shared: true, Counts: &w.counts, Trusts: true}, e))(w.t)
 	w.t.Cleanup(e.Close)
 	return e
 }

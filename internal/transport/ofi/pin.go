@@ -137,4 +137,5 @@ func (device) Admit()  {}
 func (device) Share(transport.Pin, memory.Run) transport.Pin { return nil }
 func (device) Shares() bool                                  { return false }
 func (device) IsByDMABuf(transport.Pin) bool                 { return false }
+func (device) Declines() bool                                { return false }
 func (device) Atomics() bool                                 { return false }

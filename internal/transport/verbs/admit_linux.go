@@ -44,6 +44,8 @@ func (c *conn) Admit() {
 	c.fail(err)
 }
 
-// leaks reports whether callers could reach r's memory before they are admitted, although
-// they should not. Such a realm pins nothing for peers.
-func (r *realm) leaks() bool { return r.guarded() && r.cannotBar.Load() }
+// leaks reports whether others could reach what r pins for a peer, although they are not trusted: by guessing
+// where it is, or before they are admitted. Such a realm pins nothing for peers.
+func (r *realm) leaks() bool {
+	return !r.key.trusts && (r.info.FixedIOVA || r.info.IWARP || r.guarded() && r.cannotBar.Load())
+}

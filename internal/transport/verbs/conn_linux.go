@@ -87,7 +87,7 @@ func (*conn) Traits() transport.Traits {
 func (c *conn) Names() (local, remote string) { return c.local, c.remote }
 
 // locate learns the device and the names from a resolved or requested ID, and enters a realm there.
-func (c *conn) locate(id rdma.ID, realm string) (err error) {
+func (c *conn) locate(id rdma.ID, realm realmKey) (err error) {
 	local, remote := id.Names()
 	c.local, c.remote = local.String(), remote.String()
 	c.realm, err = c.t.p.realm(id, realm)

@@ -76,7 +76,7 @@ func TestAPortThatGoesDownEndsItsConnectionsAlone(t *testing.T) {
 				expect.OK(t, dialed[i].failure())
 				accepted[i] = servers[i].accept()
 				exchange(dialed[i], accepted[i], 100)
-				if got := dialed[i].c.Domain(); got != d.Name+"/" {
+				if got, _, _ := strings.Cut(dialed[i].c.Domain(), "/"); got != d.Name {
 					t.Errorf("a dial from %v uses %s, want %s", d.IP, got, d.Name)
 				}
 			}

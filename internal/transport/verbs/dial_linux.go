@@ -20,7 +20,7 @@ type dial struct {
 	from, to    netip.AddrPort
 	rest        []netip.AddrPort
 	cancel      context.CancelFunc // ends the name's look-up
-	realm       string
+	realm       realmKey
 	class       rdma.Class
 	shared, xrc bool
 }
@@ -32,7 +32,7 @@ func (t *Transport) Dial(name, local string, cfg *transport.Config, h transport.
 		return nil, err
 	}
 	c := t.newConn(h)
-	c.dial = &dial{from: from, realm: cfg.Realm, class: classOf(cfg), shared: cfg.Shared, xrc: wantsXRC(cfg)}
+	c.dial = &dial{from: from, realm: realmOf(cfg), class: classOf(cfg), shared: cfg.Shared, xrc: wantsXRC(cfg)}
 	if to, ok := inet.Parse(name); ok {
 		if err := c.seek(t.p.target(to)); err != nil {
 			c.free()

@@ -32,7 +32,7 @@ func (c *conn) Pin(b memory.Run, rights transport.Rights) (transport.Pin, error)
 
 func (r *realm) expose(b memory.Run, iova uint64, rights transport.Rights) (transport.Pin, error) {
 	if r.leaks() {
-		return nil, errno.NoSys.With("the driver of " + r.info.Name + " cannot keep out a caller that has yet to be admitted")
+		return nil, errno.NoSys.With(r.info.Name + " is not used, since " + transport.Untrusted)
 	}
 	access, err := r.access(rights)
 	if err != nil {
@@ -147,5 +147,5 @@ func (c *conn) Domain() string {
 	if c.realm == nil {
 		return ""
 	}
-	return c.realm.info.Name + "/" + c.realm.key.name
+	return c.realm.domain(c.realm.key)
 }

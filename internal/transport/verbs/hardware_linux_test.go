@@ -140,9 +140,12 @@ func TestModelIWARPSaysWhatItLacks(t *testing.T) {
 	if _, err := s.a.tryPort(""); !errors.Is(err, errno.NoSys) || !strings.Contains(err.Error(), "iWARP") || must(s.a.Devices())[0].Datagram != 0 {
 		t.Errorf("a port for datagrams: %v", err)
 	}
-	_, host := s.visit("key", false)
-	if _, err := host.c.Pin(memory.Run{Host: make([]byte, 8)}, readWrite); !errors.Is(err, errno.NoSys) {
-		t.Errorf("pinning behind a key: %v", err)
+	for _, realm := range []string{"", "key"} {
+		_, host := s.a.connect(s.b.listen(&transport.Config{Realm: realm}), s.cfg)
+		_, err := host.c.Pin(memory.Run{Host: make([]byte, 8)}, readWrite)
+		if !errors.Is(err, errno.NoSys) || !strings.Contains(err.Error(), "FI_WEFT_TRUSTED_FABRIC") || !host.c.Declines() {
+			t.Errorf("pinning without trust in the realm %q: %v", realm, err)
+		}
 	}
 }
 

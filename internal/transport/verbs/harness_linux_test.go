@@ -349,10 +349,12 @@ type mode struct {
 }
 
 var (
-	own    = mode{"own", &transport.Config{}}
-	shared = mode{"shared", &transport.Config{Shared: true}}
+	trusts = os.Getenv("FI_WEFT_TRUSTED_FABRIC") == "yes" // as a real iWARP device needs
+
+	own    = mode{"own", &transport.Config{Trusts: trusts}}
+	shared = mode{"shared", &transport.Config{Shared: true, Trusts: trusts}}
 	useXRC = mode{"xrc", &transport.Config{Shared: true, XRC: true}}
-	iWARP  = mode{"iwarp", &transport.Config{Shared: true}} // on the model; a real such device has the first two
+	iWARP  = mode{"iwarp", &transport.Config{Shared: true, Trusts: true}} // on the model; a real such device has the first two
 )
 
 // A scene is two processes' nodes that connect in one mode.

@@ -17,7 +17,7 @@ type listener struct {
 	leg         leg
 	bound       netip.AddrPort
 	name        netip.AddrPort // with a device's address for a wildcard
-	realm       string
+	realm       realmKey
 	class       rdma.Class
 	shared, xrc bool
 	accept      func(transport.Conn) transport.Handler
@@ -40,7 +40,7 @@ func (t *Transport) Bind(name string, cfg *transport.Config) (transport.Listener
 		}
 		asked = netip.AddrPortFrom(wildcard, asked.Port())
 	}
-	l := &listener{t: t, realm: cfg.Realm, class: classOf(cfg), shared: cfg.Shared, xrc: wantsXRC(cfg)}
+	l := &listener{t: t, realm: realmOf(cfg), class: classOf(cfg), shared: cfg.Shared, xrc: wantsXRC(cfg)}
 	if l.bound, err = l.leg.bind(t, rdma.Connections, asked, cfg, l.event); err != nil {
 		return nil, err
 	}

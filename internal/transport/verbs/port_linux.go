@@ -81,7 +81,7 @@ func (t *Transport) BindPort(name string, cfg *transport.Config, h transport.Por
 	if p.name, err = p.leg.bind(t, rdma.Datagrams, netip.AddrPortFrom(own.IP, asked.Port()), cfg, p.event); err != nil {
 		return nil, err
 	}
-	if p.realm, err = t.p.realm(p.leg.id, cfg.Realm); err != nil {
+	if p.realm, err = t.p.realm(p.leg.id, realmOf(cfg)); err != nil {
 		p.leg.close()
 		return nil, err
 	}

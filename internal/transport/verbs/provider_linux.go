@@ -79,7 +79,6 @@ func (p *Provider) adapterOf(d rdma.Device) *adapter {
 	a := p.adapters[d]
 	if a == nil {
 		a = &adapter{Device: d, budget: p.budget, info: d.Info(), realms: map[realmKey]*realm{}}
-		a.cannotBar.Store(a.info.IWARP)
 		p.adapters[d] = a
 	}
 	return a

@@ -17,8 +17,8 @@ var (
 
 // A pinner pins in a realm as its connections do, whether there is one or not.
 type pinner struct {
-	adapter       *adapter
-	realm, domain string
+	adapter *adapter
+	realm   realmKey
 }
 
 // Pinner implements [transport.Devices].
@@ -27,14 +27,15 @@ func (t *Transport) Pinner(ip netip.Addr, cfg *transport.Config) (transport.Rail
 	if err != nil {
 		return nil, err
 	}
-	a := t.p.adapterOf(own.Device)
-	return &pinner{a, cfg.Realm, a.info.Name + "/" + cfg.Realm}, nil
+	return &pinner{t.p.adapterOf(own.Device), realmOf(cfg)}, nil
 }
 
-func (p *pinner) Domain() string { return p.domain }
+func (p *pinner) Domain() string { return p.adapter.domain(p.realm) }
+
+func (p *pinner) Declines() bool { return p.adapter.declines(p.realm) }
 
 func (p *pinner) PinLike(first transport.Pin, b memory.Run, rights transport.Rights) (transport.Pin, error) {
-	r, err := p.adapter.enter(realmKey{name: p.realm})
+	r, err := p.adapter.enter(p.realm)
 	if err != nil {
 		return nil, err
 	}

@@ -2,7 +2,10 @@
 
 package verbs
 
-import "github.com/weft-fabric/weft/internal/rdma"
+import (
+	"github.com/weft-fabric/weft/internal/rdma"
+	"github.com/weft-fabric/weft/internal/transport"
+)
 
 // A realm is a protection domain, and what is shared in it. It serves the endpoints of one
 // [transport.Config.Realm] on one device, and lasts while a connection, port or pin holds it.
@@ -17,7 +20,18 @@ type realm struct {
 
 type realmKey struct {
 	name   string
+	trusts bool
 	sealed bool // it is for reserved memory, and never has a queue pair
+}
+
+func realmOf(cfg *transport.Config) realmKey { return realmKey{name: cfg.Realm, trusts: cfg.Trusts} }
+
+// domain returns the name of the realm with a key, as [transport.Pinner] wants it.
+func (a *adapter) domain(key realmKey) string {
+	if key.trusts {
+		return a.info.Name + "/trusts/" + key.name
+	}
+	return a.info.Name + "//" + key.name
 }
 
 // enter returns a realm, which the caller holds.
@@ -57,13 +71,13 @@ func (r *realm) drop() {
 	}
 }
 
-// realm enters the one of a name on the device that serves an ID.
-func (p *Provider) realm(id rdma.ID, name string) (*realm, error) {
+// realm enters the one with a key on the device that serves an ID.
+func (p *Provider) realm(id rdma.ID, key realmKey) (*realm, error) {
 	a, err := p.adapter(id)
 	if err != nil {
 		return nil, err
 	}
-	return a.enter(realmKey{name: name})
+	return a.enter(key)
 }
 
 func (r *realm) guarded() bool { return r.key.name != "" }

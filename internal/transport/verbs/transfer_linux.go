@@ -59,9 +59,14 @@ func (c *conn) Export(b []byte) (transport.Place, transport.Pin, error) {
 // Revoke has nothing to do, since each export has a pin.
 func (*conn) Revoke() {}
 
+func (c *conn) Declines() bool { return c.realm != nil && c.realm.declines(c.realm.key) }
+
+// declines is true on iWARP without trust, since the buffer of a read is open to writes there.
+func (a *adapter) declines(key realmKey) bool { return a.info.IWARP && !key.trusts }
+
 func (c *conn) Start(t *transport.Transfer) bool {
 	atomic := t.Verb == transport.FetchAdd || t.Verb == transport.CompareSwap
-	if !c.usable() || t.Verb != transport.Write && c.reads == 0 || t.Local.IsDevice() && t.Pin == nil ||
+	if !c.usable() || t.Verb != transport.Write && c.reads == 0 || t.Local.IsDevice() && t.Pin == nil || c.Declines() ||
 		atomic && (c.realm.info.Atomics == rdma.NoAtomics || t.Local.Len() != 8 || t.Addr%8 != 0) {
 		return false
 	}
