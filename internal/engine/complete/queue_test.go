@@ -3,6 +3,8 @@ package complete
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
+	"reflect"
 	"slices"
 	"testing"
 
@@ -76,6 +78,42 @@ func TestQueueKeepsEachWorkersOrder(t *testing.T) {
 			next[entry.Len]++
 		}
 		b.Take(taken)
+	}
+}
+
+// Whoever fills an entry leaves out what is zero, and one that has been taken must not keep its buffer.
+func TestEntriesAreBlankHoweverTheLastWereTaken(t *testing.T) {
+	q, random := newQueue(t), rand.New(rand.NewPCG(1, 2))
+	s, pushed, taken := q.SinkFor(started(t)), uint64(0), uint64(0)
+	for range 2000 {
+		s.w.Lock()
+		for range random.IntN(8) {
+			entry := s.Push()
+			if !reflect.ValueOf(*entry).IsZero() {
+				t.Fatalf("a new entry has %+v", *entry)
+			}
+			pushed++
+			*entry = Entry{pushed, &Failure{}, 1, 2, 3, 4, 5, []byte{6}, 7}
+		}
+		s.w.Unlock()
+		got := make([]Entry, 1+random.IntN(8))
+		switch b := q.Poll(len(got)); {
+		case b.IsEmpty():
+			got = nil
+		case random.IntN(2) == 0:
+			got = got[:copy(got, b.Entries(random.IntN(len(got)+1)))]
+			b.Take(len(got))
+		default:
+			n, mayFail := b.Move(got)
+			if got = got[:n]; !mayFail {
+				t.Fatal("failures were moved as successes")
+			}
+		}
+		for _, entry := range got {
+			if taken++; !reflect.DeepEqual(entry, Entry{taken, &Failure{}, 1, 2, 3, 4, 5, []byte{6}, 7}) {
+				t.Fatalf("entry %d is %+v", taken, entry)
+			}
+		}
 	}
 }
 
