@@ -89,7 +89,8 @@ type Config struct {
 
 	// TrustedFabric says that everyone who can reach the fabric is trusted. It lets a device move bytes
 	// by itself although others could then guess its keys, and so reach regions and messages that are under
-	// way: under provider ofi, on iWARP, and with a few other RDMA drivers. Without it Weft copies there.
+	// way: under provider ofi, on iWARP, and with a few other RDMA drivers. Without it, and always
+	// with a key or TLS, Weft copies there.
 	TrustedFabric bool
 
 	// DialOnly keeps an RDM endpoint from listening. It has no address, and its peers
@@ -166,7 +167,6 @@ func (c *Config) engineConfig(info *Info) (*engine.Config, error) {
 			Users:     slices.Clone(c.SHMUsers),
 			MTU:       cmp.Or(c.MTU, env.MTU),
 			XRC:       c.PreferXRC || env.XRC,
-			Trusts:    c.TrustedFabric || env.TrustedFabric,
 
 			TrafficClass: cmp.Or(c.TrafficClass, env.TrafficClass),
 			ServiceLevel: cmp.Or(c.ServiceLevel, env.ServiceLevel),
@@ -179,7 +179,8 @@ func (c *Config) engineConfig(info *Info) (*engine.Config, error) {
 	if err == nil {
 		cfg.Guard, err = secure.NewGuard(c.TLS.Clone(), key)
 	}
-	switch cfg.Transport.Secret = cfg.Guard != nil; {
+	cfg.Transport.Secret, cfg.Transport.Trusts = cfg.Guard != nil, cfg.Guard == nil && (c.TrustedFabric || env.TrustedFabric)
+	switch {
 	case err != nil:
 		return nil, err
 	case (c.Ticket != Ticket{} || c.DialOnly) && info.Endpoint.Type != RDM:

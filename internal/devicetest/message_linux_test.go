@@ -132,7 +132,7 @@ func TestModelIWARPCarriesAllButDatagrams(t *testing.T) {
 		check(t, errors.Join(a.Write(bounded(t), a.peer, at, 0, noise(long)), a.Read(bounded(t), a.peer, at, 0, got)))
 		wantBytes(t, got, noise(long))
 		wantIntact(a, b)
-		wantEqual(t, "the device has moved them", a.Stats().DeviceBytes+b.Stats().DeviceBytes > 0, s.config.TrustedFabric && peer.config.TrustedFabric)
+		wantEqual(t, "the device has moved them", a.Stats().DeviceBytes+b.Stats().DeviceBytes > 0, s.config.TrustedFabric && peer.config.TrustedFabric && s.config.AuthKey == nil)
 
 		info := a.info
 		info.Endpoint.Type = weft.DGRAM

@@ -16,18 +16,24 @@ func (c *conn) pause(rest []byte) {
 	c.credit.AwaitRoom(true)
 }
 
-// waiveAcks ends the sends that wait for an acknowledgement which their callers have not asked for. That
-// is behind a message which they may only receive afterwards.
+// waiveAcks has the sends end once they are written, that wait for an acknowledgement which their callers
+// have not asked for. That is behind a message which they may only receive afterwards.
 func (c *conn) waiveAcks() {
-	waive := func(o *op) {
-		if o != nil && o.flags&(Send|ackFlags) == Send && !o.serving {
-			c.stopSending(o)
+	for o := range c.waiting.All {
+		if o.waiveAck() {
+			c.unlink(o)
+			c.stage(o)
 		}
 	}
-	for o := range c.waiting.All {
-		waive(o)
+	if o := c.current; o != nil {
+		o.waiveAck()
 	}
-	waive(c.current)
+}
+
+func (o *op) waiveAck() bool {
+	unasked := o.flags&(Send|ackFlags) == Send && !o.serving
+	o.wantDone = o.wantDone && !unasked
+	return unasked
 }
 
 // discards reports whether the message whose header is f, and that has no receive, is to be skipped.

@@ -55,6 +55,9 @@ func (e *Endpoint) sendRun(rs []Request, defaults Flags) (sent int) {
 	rs = rs[:min(len(rs), len(entries), messages)]
 	// No message takes more than its share of the credit, so all can be paid for.
 	rs = u.run(rs, min(u.longest, link.InRoom, max(bytes/max(len(rs), 1), wire.FreeBytes)))
+	if len(rs) == 0 {
+		return 0
+	}
 	for sent < len(rs) && c.link.HasRoom() {
 		n, size := u.pack(c.link.Room()[:], rs[sent:])
 		if sent += n; !c.link.Commit(int(size)) {

@@ -76,6 +76,27 @@ func TestStallEndsTheWaitForAnAck(t *testing.T) {
 	l.exchange(n, peer)
 }
 
+// The process could exit as soon as one has succeeded.
+func TestStallEndsNoSendThatIsYetToBeWritten(t *testing.T) {
+	const size, header = 8000, 16
+	n, s := openRDMWith(t, weft.Info{Rx: weft.RxAttr{TotalBufferedRecv: budget}}, weft.Config{Linger: -1}), newScript(t)
+	peer, l, sends := n.insert(s.at), s.connect(n), uint64(0)
+	before, buf := n.Stats().SentBytes, make([]byte, size)
+	for ; n.Stats().LinkStalls == 0; sends++ {
+		n.send(weft.Op{Peer: peer, Buf: buf, Context: sends})
+	}
+	l.send(tagged(1, pattern(1, budget+1)))
+	n.await(1)
+	var done [1]weft.Completion
+	succeeded := uint64(0)
+	for ; n.CompletionQueue().Poll(done[:]) > 0; succeeded++ {
+		expect.OK(t, done[0].Err)
+	}
+	if written := n.Stats().SentBytes - before; succeeded == 0 || succeeded*(size+header) > written {
+		t.Errorf("%d of %d sends have succeeded, and %d bytes are written", succeeded, sends, written)
+	}
+}
+
 func TestMessageBeyondBudgetWaitsForItsReceive(t *testing.T) {
 	n := openRDMWith(t, weft.Info{Rx: weft.RxAttr{TotalBufferedRecv: budget}}, weft.Config{Linger: -1})
 	l, body := newScript(t).connect(n), pattern(1, budget+1)

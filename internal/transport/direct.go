@@ -90,8 +90,6 @@ type Devices interface {
 // A RailPinner is the Pinner of one of several devices, which peers must all reach at one address.
 type RailPinner interface {
 	Domain() string
-	// Declines is that of its connections.
-	Declines() bool
 	// PinLike is Pin that takes the address of first, which has b on another device, unless that is nil.
 	PinLike(first Pin, b memory.Run, rights Rights) (Pin, error)
 	IsByDMABuf(p Pin) bool

@@ -73,7 +73,7 @@ type Traits struct {
 }
 
 // Untrusted is why a device is kept from memory without [Config.Trusts].
-const Untrusted = "others could reach what it exposes, and neither Config.TrustedFabric nor FI_WEFT_TRUSTED_FABRIC is set"
+const Untrusted = "others could reach what it exposes, which takes Config.TrustedFabric or FI_WEFT_TRUSTED_FABRIC, and no key"
 
 // MaxEager returns the longest message that a peer may send unasked.
 func (t *Traits) MaxEager() int { return max(t.Eager, t.Unmapped) }
@@ -107,7 +107,7 @@ type Config struct {
 	// Realm is empty for an endpoint with no guard, and otherwise equal only for endpoints
 	// that admit the same peers. A [Device] keeps each realm's memory from the others.
 	Realm string
-	// Trusts lets a [Device] expose memory that others than the peers it is meant for could reach.
+	// Trusts lets a [Device] expose memory that others than the peers it is meant for could reach. It is never set with Secret.
 	Trusts bool
 }
 

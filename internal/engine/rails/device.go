@@ -84,8 +84,10 @@ func (*Device) Atomics() bool { return false }
 
 // Declines implements [transport.Device].
 func (d *Device) Declines() bool {
-	return slices.ContainsFunc(d.devices, func(e *end) bool { return e.pinner != nil && e.pinner.Declines() })
+	return len(d.flows) > 0 && !slices.ContainsFunc(d.flows, func(f *flow) bool { return !f.declines() })
 }
+
+func (f *flow) declines() bool { return f.device != nil && f.device.Declines() }
 
 // Admit has nothing to do, since each rail is admitted as it joins.
 func (*Device) Admit() {}
@@ -156,7 +158,7 @@ func (d *Device) launch(urgent bool) {
 func (d *Device) waysFor(t *transport.Transfer) []*flow {
 	d.ways = d.ways[:0]
 	for _, f := range d.flows {
-		if _, ok := placeOn(t.Place, f); ok {
+		if _, ok := placeOn(t.Place, f); ok && !f.declines() {
 			d.ways = append(d.ways, f)
 		}
 	}

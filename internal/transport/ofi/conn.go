@@ -41,10 +41,9 @@ type conn struct {
 
 // newConn returns one, and how the engine sees it. Anyone on the fabric can try the keys of a device, which are short.
 func (t *Transport) newConn(cfg *transport.Config) (*conn, transport.Conn) {
-	could := t.p.Offloads && !cfg.Secret
-	c := &conn{t: t, direct: could && cfg.Trusts}
+	c := &conn{t: t, direct: t.p.Offloads && cfg.Trusts}
 	c.traits = transport.Traits{
-		Name: Name, Eager: 256 << 10, Chunk: 1 << 20, Batch: 56 << 10, Costly: true, Volatile: true, Fabric: true, Wary: could && !cfg.Trusts,
+		Name: Name, Eager: 256 << 10, Chunk: 1 << 20, Batch: 56 << 10, Costly: true, Volatile: true, Fabric: true, Wary: t.p.Offloads && !cfg.Trusts,
 		Descriptor: fabric.Counterpart(t.p.Provider) != "tcp", // which needs a second one, and keeps that
 	}
 	if cfg.Shared {

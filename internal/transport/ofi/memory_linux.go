@@ -1,15 +1,17 @@
+//go:build amd64 || arm64
+
 package ofi
 
 import (
-	"os"
-
-	"golang.org/x/sys/unix"
+	"github.com/weft-fabric/weft/internal/random"
+	"github.com/weft-fabric/weft/internal/sys"
 )
 
-// mapMemory returns pages that cost nothing until they are used, and that the collector does not count.
+// mapMemory returns pages that cost nothing until they are used, and that the collector does not count. They
+// lie at a random address, since some providers open all that is registered to whoever names its address and key.
 func mapMemory(size int) ([]byte, error) {
-	b, err := unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANONYMOUS)
-	return b, os.NewSyscallError("mmap", err)
+	const from, span = 1 << 46, 3 << 44 // between the race detector's memory and the libraries
+	return sys.MapPrivate(uintptr(from+random.Uint64()%span), size)
 }
 
-func unmapMemory(b []byte) { _ = unix.Munmap(b) }
+func unmapMemory(b []byte) { sys.UnmapPrivate(b) }

@@ -24,7 +24,7 @@ const (
 	MaxLen = maxRecord - headerSize
 	// maxOpen is the length from which a record is not left open.
 	maxOpen = 480
-	// MaxFrames is the most that is added to a record in place at a time. One that is open has room for that.
+	// MaxFrames is the most that is added to a record in place at a time.
 	MaxFrames = 1<<10 + 24
 	// OneLine is the most that takes a single line.
 	OneLine = Line - headerSize
@@ -34,6 +34,9 @@ const (
 	// Capacity is how far the writer may be ahead of the reader, and still add a record.
 	Capacity = Lap - maxRecord
 )
+
+// An open record has room for MaxFrames, which Room does not check.
+const _ = uint(MaxLen - maxOpen - MaxFrames)
 
 // Open is added to the label of a record that may still grow.
 const Open = 1 << 30

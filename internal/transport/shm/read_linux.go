@@ -75,7 +75,7 @@ func (c *conn) takeRecord(label uint32) bool {
 		if piece = r.Bytes(n)[had:]; len(piece) > maxWatched {
 			sys.Prefetch(piece) // while its first frame is matched
 		}
-	case had == 0 && label&^endsPage-inBulk <= bulkPiece:
+	case r.Seen == 0 && label&^endsPage-inBulk <= bulkPiece:
 		size, lone := int(label&^endsPage-inBulk), label&endsPage != 0
 		if piece = r.bulk.take(r.bulk.placeOf(size, lone), size); lone && size <= 2*page {
 			sys.Prefetch(piece[:min(len(piece), maxClaim)]) // nothing else is in flight

@@ -32,8 +32,6 @@ func (t *Transport) Pinner(ip netip.Addr, cfg *transport.Config) (transport.Rail
 
 func (p *pinner) Domain() string { return p.adapter.domain(p.realm) }
 
-func (p *pinner) Declines() bool { return p.adapter.declines(p.realm) }
-
 func (p *pinner) PinLike(first transport.Pin, b memory.Run, rights transport.Rights) (transport.Pin, error) {
 	r, err := p.adapter.enter(p.realm)
 	if err != nil {
