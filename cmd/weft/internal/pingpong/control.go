@@ -1,6 +1,7 @@
 package pingpong
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"errors"
@@ -76,9 +77,11 @@ func (s *session) dial(ctx context.Context, network string) (net.Conn, error) {
 }
 
 // A channel is the control connection, which keeps the sides in step.
+// Its first error sticks, and leaves the later calls nothing to do.
 type channel struct {
 	conn net.Conn
 	in   *io.PipeReader
+	err  error
 }
 
 // newChannel takes over conn until ctx ends. It reads all the time, so that it
@@ -98,7 +101,7 @@ func newChannel(ctx context.Context, conn net.Conn, fail func(error)) *channel {
 		case <-ctx.Done():
 		}
 	}()
-	return &channel{conn, in}
+	return &channel{conn: conn, in: in}
 }
 
 // localIP returns an address of this host that the peer is known to reach.
@@ -108,30 +111,24 @@ func (c *channel) localIP() netip.Addr {
 }
 
 // write sends whole fields at once, since C reads each with a single call.
-func (c *channel) write(fields []byte) error {
-	_, err := c.conn.Write(fields)
-	return err
+func (c *channel) write(fields string) {
+	if c.err == nil {
+		_, c.err = io.WriteString(c.conn, fields)
+	}
 }
 
-func (c *channel) read(n int) ([]byte, error) {
+func (c *channel) read(n int) []byte {
 	field := make([]byte, n)
-	_, err := io.ReadFull(c.in, field)
-	return field, err
+	if c.err == nil {
+		_, c.err = io.ReadFull(c.in, field)
+	}
+	return field
 }
 
-func (c *channel) expect(want string) error {
-	got, err := c.read(len(want))
-	if err == nil && string(got) != want {
-		return fmt.Errorf("the peer said %q instead of %q; %s", got, want, sameFlags)
+func (c *channel) expect(want string) {
+	if got := c.read(len(want)); c.err == nil && string(got) != want {
+		c.err = fmt.Errorf("the peer said %q instead of %q; %s", got, want, sameFlags)
 	}
-	return err
-}
-
-func (c *channel) ask(question, answer string) error {
-	if err := c.write([]byte(question)); err != nil {
-		return err
-	}
-	return c.expect(answer)
 }
 
 // writeName sends a length in network order, a format in host order, and a name.
@@ -142,24 +139,22 @@ func (c *channel) writeName(addr weft.Address) error {
 	}
 	record := binary.BigEndian.AppendUint32(nil, uint32(len(name)))
 	record = binary.NativeEndian.AppendUint32(record, uint32(addr.Format()))
-	return c.write(append(record, name...))
+	c.write(string(record) + string(name))
+	return c.err
 }
 
 // readName has no need of the format: a name tells its own.
 func (c *channel) readName() (addr weft.Address, err error) {
-	header, err := c.read(4)
-	if err != nil {
-		return addr, err
-	}
+	header := c.read(4)
 	length := binary.BigEndian.Uint32(header)
 	if length == 0 || length > maxName {
-		return addr, fmt.Errorf("the peer began with %q, which is no endpoint's name; is it a pingpong with the same -e?", header)
+		return addr, cmp.Or(c.err, fmt.Errorf("the peer began with %q, which is no endpoint's name; is it a pingpong with the same -e?", header))
 	}
-	rest, err := c.read(4 + int(length))
-	if err != nil {
-		return addr, err
+	name := c.read(4 + int(length))[4:]
+	if c.err != nil {
+		return addr, c.err
 	}
-	if err := addr.UnmarshalBinary(rest[4:]); err != nil {
+	if err := addr.UnmarshalBinary(name); err != nil {
 		return addr, fmt.Errorf("the peer's name: %w", err)
 	}
 	return addr, nil

@@ -58,8 +58,8 @@ func FuzzControl(f *testing.F) {
 			return
 		}
 		rest := stream[end:]
-		if err := c.expect(word); (err == nil) != bytes.HasPrefix(rest, []byte(word)) || errors.Is(err, errHungUp) != (len(rest) == 0) {
-			t.Fatalf("with %q left: %v", rest, err)
+		if c.expect(word); (c.err == nil) != bytes.HasPrefix(rest, []byte(word)) || errors.Is(c.err, errHungUp) != (len(rest) == 0) {
+			t.Fatalf("with %q left: %v", rest, c.err)
 		}
 	})
 }

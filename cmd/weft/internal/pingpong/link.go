@@ -50,33 +50,32 @@ func nearest(infos []weft.Info, ip netip.Addr) weft.Info {
 // connect trades names over the control, the server's first, and makes the link.
 func (s *session) connect(ctx context.Context) (err error) {
 	if s.isClient() {
-		if s.Hints.Dest, err = s.channel.readName(); err != nil {
+		if s.Hints.Dest, err = s.learn("server"); err != nil {
 			return err
 		}
-		s.Log.Printf("the server is %s", s.Hints.Dest)
 	}
 	infos, err := s.discover()
 	if err != nil {
 		return err
 	}
-	info := nearest(infos, s.channel.localIP())
+	info := nearest(infos, s.localIP())
 	s.Log.Printf("using %s on %s, domain %s", info.Endpoint.Type, info.Provider, info.Domain.Name)
 	if s.link, err = control.NewLink(info, control.LinkOptions{}); err != nil {
 		return err
 	}
 	if !s.isClient() {
-		return s.link.Accept(ctx, s.channel.writeName, s.readName)
+		return s.link.Accept(ctx, s.writeName, func() (weft.Address, error) { return s.learn("client") })
 	} else if !s.link.Connected() {
-		err = s.channel.writeName(s.link.Endpoint.Addr())
+		err = s.writeName(s.link.Endpoint.Addr())
 	}
 	return cmp.Or(err, s.link.Reach(ctx, s.Hints.Dest))
 }
 
-// readName returns the client's.
-func (s *session) readName() (weft.Address, error) {
-	peer, err := s.channel.readName()
+// learn returns the name of the other side, which is who.
+func (s *session) learn(who string) (weft.Address, error) {
+	peer, err := s.readName()
 	if err == nil {
-		s.Log.Printf("the client is %s", peer)
+		s.Log.Printf("the %s is %s", who, peer)
 	}
 	return peer, err
 }

@@ -6,6 +6,7 @@
 package pingpong
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -65,13 +66,13 @@ func AllSizes() []int {
 	return sizes
 }
 
-// A session is one side of a test in progress.
+// A session is one side of a test in progress. A failure on the fabric sticks as one of its channel does.
 type session struct {
 	Config
-	channel  *channel
-	watchdog *watchdog
-	link     *control.Link
-	payload  payload
+	*channel
+	feed    func() // the watchdog
+	link    *control.Link
+	payload payload
 }
 
 // Run carries out one test.
@@ -89,7 +90,7 @@ func Run(ctx context.Context, cfg Config) (err error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	s.channel = newChannel(ctx, conn, cancel)
-	s.watchdog = startWatchdog(ctx, slices.Max(s.Sizes), cancel)
+	s.feed = startWatchdog(ctx, slices.Max(s.Sizes), cancel)
 
 	if err = s.connect(ctx); s.link != nil {
 		defer s.link.Close()
@@ -127,9 +128,9 @@ func (s *session) exchange(ctx context.Context) error {
 	text := heading
 	for _, size := range sizes {
 		s.Log.Printf("testing size %d", size)
-		r, err := s.test(ctx, size)
-		if err != nil {
-			return fmt.Errorf("size %d: %w", size, err)
+		r := s.test(ctx, size)
+		if s.err != nil {
+			return fmt.Errorf("size %d: %w", size, s.err)
 		}
 		if _, err := io.WriteString(s.Out, text+r.String()); err != nil {
 			return err
@@ -140,58 +141,45 @@ func (s *session) exchange(ctx context.Context) error {
 	return s.finish(ctx)
 }
 
-func (s *session) test(ctx context.Context, size int) (r row, err error) {
-	r = row{size: size, sent: s.Iterations}
+func (s *session) test(ctx context.Context, size int) row {
+	const question, answer = "q\x00", "a\x00" // these start both sides together
 	first, second := s.receive, s.send
 	if s.isClient() {
 		first, second = s.send, s.receive
-	}
-	if err := s.synchronize(); err != nil {
-		return r, err
+		s.write(question)
+		s.expect(answer)
+	} else {
+		s.expect(question)
+		s.write(answer)
 	}
 	start := time.Now()
-	for range s.Iterations {
-		if err := first(ctx, size); err != nil {
-			return r, err
+	for i := 0; i < s.Iterations && s.err == nil; i++ {
+		if s.err = first(ctx, size); s.err == nil {
+			s.err = second(ctx, size)
 		}
-		if err := second(ctx, size); err != nil {
-			return r, err
-		}
-		s.watchdog.feed()
+		s.feed()
 	}
-	r.elapsed = time.Since(start)
-	r.acked, err = s.shareCount()
-	return r, err
-}
-
-func (s *session) synchronize() error {
-	const question, answer = "q\x00", "a\x00"
-	if s.isClient() {
-		return s.channel.ask(question, answer)
-	}
-	if err := s.channel.expect(question); err != nil {
-		return err
-	}
-	return s.channel.write([]byte(answer))
+	elapsed := time.Since(start)
+	return row{size, s.Iterations, s.shareCount(), elapsed}
 }
 
 // shareCount returns the number of messages that the client has received.
-func (s *session) shareCount() (int, error) {
+func (s *session) shareCount() int {
 	const width, answer = 10, "cnt ok\x00"
 	if s.isClient() {
 		digits := strconv.Itoa(s.Iterations)
-		return s.Iterations, s.channel.ask(digits+strings.Repeat("\x00", width-len(digits)), answer)
+		s.write(digits + strings.Repeat("\x00", width-len(digits)))
+		s.expect(answer)
+		return s.Iterations
 	}
-	field, err := s.channel.read(width)
-	if err != nil {
-		return 0, err
-	}
+	field := s.read(width)
 	digits, _, _ := strings.Cut(string(field), "\x00")
 	count, err := strconv.Atoi(digits)
 	if err != nil || count < 0 {
-		return 0, fmt.Errorf("the client's count is %q", field)
+		s.err = cmp.Or(s.err, fmt.Errorf("the client's count is %q", field))
 	}
-	return count, s.channel.write([]byte(answer))
+	s.write(answer)
+	return count
 }
 
 func (s *session) op(buf []byte) weft.Op {

@@ -37,9 +37,9 @@ func TestVerifyNamesTheOffset(t *testing.T) {
 func TestWatchdogEndsOnlyAStall(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		failures := make(chan error, 1)
-		w := startWatchdog(t.Context(), 8, func(err error) { failures <- err })
+		feed := startWatchdog(t.Context(), 8, func(err error) { failures <- err })
 		for range 10 {
-			w.feed()
+			feed()
 			time.Sleep(7 * time.Second)
 		}
 		if len(failures) > 0 {
