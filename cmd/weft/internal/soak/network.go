@@ -16,6 +16,7 @@ const MaxRails = 8
 
 // A network gives each seat a host of its own, and nothing of it touches the real one. Each host
 // has a cable to each of several switches. It is dialed through the first, and the others are its rails.
+// The zero network leaves every seat on the real host.
 type network struct {
 	switches *namespace
 	hosts    [Members]*namespace
@@ -48,8 +49,9 @@ func railNames(count int) (names []string) {
 	return names
 }
 
-func newNetwork(rails int) (*network, error) {
-	n := &network{rails: rails}
+// build makes the hosts and switches. Whether or not it fails, n must be closed.
+func (n *network) build(rails int) error {
+	n.rails = rails
 	n.switches, n.err = newNamespace()
 	for i := range rails + 1 {
 		n.ip(n.switches, fmt.Sprintf("link add switch%d up type bridge", i))
@@ -59,11 +61,7 @@ func newNetwork(rails int) (*network, error) {
 			n.plugIn(seat)
 		}
 	}
-	if n.err != nil {
-		n.close()
-		return nil, n.err
-	}
-	return n, nil
+	return n.err
 }
 
 // ip runs commands of iproute2.
@@ -110,7 +108,7 @@ func (n *network) vex(ctx context.Context) {
 		case <-ctx.Done():
 		}
 	}
-	for ctx.Err() == nil && n.err == nil {
+	for n.rails > 0 && ctx.Err() == nil && n.err == nil {
 		wait(500 * time.Millisecond)
 		seat, rail := rand.N(Members), 1+rand.N(n.rails)
 		where, link, fail, mend := n.switches, "link set "+port(seat, rail), " down", " up"

@@ -39,7 +39,7 @@ type supervisor struct {
 	result  Result
 	began   time.Time
 	samples []Usage
-	network *network // nil without rails
+	network network
 
 	order   order // the latest
 	seats   [Members]*child.Process
@@ -57,38 +57,31 @@ func Run(ctx context.Context, cfg Config) (*Result, error) {
 		s.result.Faults[kind] = 0
 	}
 	s.ctx, s.stop = context.WithCancel(ctx)
-	defer s.stop()
 	err := s.run()
-	s.result.Memory = trend(s.samples)
-	return &s.result, cmp.Or(err, ctx.Err())
+	s.stop()
+	for _, p := range s.seats {
+		if p != nil {
+			p.Stop()
+		}
+	}
+	s.readers.Wait()
+	s.network.close()
+	s.result.Cuts, s.result.Memory = s.network.cuts, trend(s.samples)
+	return &s.result, cmp.Or(s.network.err, err, ctx.Err())
 }
 
-func (s *supervisor) run() (err error) {
+func (s *supervisor) run() error {
 	if s.Rails > 0 {
-		if s.network, err = newNetwork(s.Rails); err != nil {
+		if err := s.network.build(s.Rails); err != nil {
 			return err
 		}
-		defer s.network.close()
 	}
-	defer func() {
-		s.stop()
-		for _, p := range s.seats {
-			if p != nil {
-				p.Stop()
-			}
-		}
-		if s.readers.Wait(); s.network != nil {
-			s.result.Cuts, err = s.network.cuts, cmp.Or(s.network.err, err)
-		}
-	}()
 	for seat := range Members {
 		if err := s.start(id(seat), s.Addr); err != nil {
 			return err
 		}
 	}
-	if s.network != nil {
-		s.readers.Go(func() { s.network.vex(s.ctx) })
-	}
+	s.readers.Go(func() { s.network.vex(s.ctx) })
 	// The roll is called before each kill, which would otherwise cover up a hang.
 	s.callRoll()
 	for i := 0; s.ctx.Err() == nil && (i == 0 || time.Since(s.began) < s.Duration); i++ {
@@ -101,11 +94,9 @@ func (s *supervisor) run() (err error) {
 // start starts a process on its seat's host.
 func (s *supervisor) start(who id, addr weft.Address) (err error) {
 	seat, at := who.seat(), addr.String()
-	var host *namespace
-	if s.network != nil {
-		if host = s.network.hosts[seat]; addr == s.Addr {
-			at = addr.Provider() + "://" + hostIP(seat, 0) + ":0"
-		}
+	host := s.network.hosts[seat]
+	if host != nil && addr == s.Addr {
+		at = addr.Provider() + "://" + hostIP(seat, 0) + ":0"
 	}
 	var p *child.Process
 	if host.do(func() { p, err = child.Start(s.ctx, append(slices.Clip(s.Args), at)...) }); err != nil {
