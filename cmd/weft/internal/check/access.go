@@ -53,7 +53,7 @@ func (s *side) signal(flags weft.Flags) {
 	s.start(s.sendCall(), weft.Op{Flags: flags}, weft.Completion{Message: weft.Message{Flags: weft.Send | weft.Untagged}})
 }
 
-// segments returns the places of l's pieces in a region that expose has made.
+// segments returns the places of l's pieces in a region that lend has made.
 func (l layout) segments(r weft.RemoteRegion) []weft.RemoteRegion {
 	segments := make([]weft.RemoteRegion, len(l))
 	for i, e := range l {
@@ -84,7 +84,7 @@ func (s *side) accessCall(t traits, event weft.Flags, segments []weft.RemoteRegi
 func (t traits) write(s *side) {
 	local, remote := t.layouts(s)
 	source := s.buffer(local, s.payload(), t)
-	c := s.accessCall(t, weft.Write, remote.segments(s.hearRegion()))
+	c := s.accessCall(t, weft.Write, remote.segments(s.hear().Region))
 	if s.transmit(t, c, source, source.op(t.flags()), weft.Message{Len: s.Size, Flags: weft.RMA | weft.Write}); t&fenced == 0 {
 		s.signal(0)
 	}
@@ -92,7 +92,6 @@ func (t traits) write(s *side) {
 
 func (t traits) serveWrite(s *side) {
 	_, remote := t.layouts(s)
-	b := s.buffer(remote, nil, t)
 	var data []byte
 	if !s.overInjected(t) {
 		data = s.payload()
@@ -102,14 +101,13 @@ func (t traits) serveWrite(s *side) {
 		m := weft.Message{From: s.peer, Len: s.Size, Data: s.remoteData(), Flags: weft.RMA | weft.RemoteWrite | weft.RemoteData}
 		s.due = append(s.due, weft.Completion{Message: m})
 	}
-	s.host(s.expose(b, weft.RemoteWrite, t))
-	s.verify("region", b, data)
+	s.lend(remote, 1, weft.RemoteWrite, t, nil, data)
 }
 
 func (t traits) read(s *side) {
 	local, remote := t.layouts(s)
 	room := s.buffer(local, nil, t)
-	c := s.accessCall(t, weft.Read, remote.segments(s.hearRegion()))
+	c := s.accessCall(t, weft.Read, remote.segments(s.hear().Region))
 	s.start(c, room.op(0), weft.Completion{Message: weft.Message{Len: s.Size, Flags: weft.RMA | weft.Read}})
 	s.await()
 	s.verify("data read", room, s.payload())
@@ -118,8 +116,6 @@ func (t traits) read(s *side) {
 
 func (t traits) serveRead(s *side) {
 	_, remote := t.layouts(s)
-	b := s.buffer(remote, s.payload(), t)
 	s.count(weft.RemoteRead, false)
-	s.host(s.expose(b, weft.RemoteRead, t))
-	s.verify("region", b, s.payload())
+	s.lend(remote, 1, weft.RemoteRead, t, s.payload(), s.payload())
 }

@@ -107,7 +107,7 @@ func (u update) initiate(s *side) {
 	if u.fetch {
 		request.Old = old.bytes()
 	}
-	c := s.atomicCall(request, u.remoteLayout(s).segments(s.hearRegion()))
+	c := s.atomicCall(request, u.remoteLayout(s).segments(s.hear().Region))
 
 	var fetched []byte
 	switch code := u.refusal(s); code {
@@ -131,7 +131,6 @@ func (u update) initiate(s *side) {
 
 func (u update) serve(s *side) {
 	v := u.vectors(u.op, s.seed, s.Size)
-	b := s.buffer(u.remoteLayout(s), v.before, 0)
 	// The least rights that do.
 	event, rights := weft.RemoteWrite, weft.RemoteWrite
 	if u.op == weft.AtomicRead {
@@ -144,6 +143,5 @@ func (u update) serve(s *side) {
 		want = v.after
 		s.count(event, false)
 	}
-	s.host(s.expose(b, rights, u.traits))
-	s.verify("region", b, want)
+	s.lend(u.remoteLayout(s), 1, rights, u.traits, v.before, want)
 }

@@ -72,15 +72,6 @@ func (t transfer) plan(s *side) (p plan) {
 // regionOf returns the region of block i.
 func (p plan) regionOf(i int) int { return ((i+1)*p.regions - 1) / len(p.remote) }
 
-// start returns where in the target's buffer a region starts, which is where the one before ends.
-func (p plan) start(region int) int {
-	if region == 0 {
-		return guard
-	}
-	last := p.remote[region*len(p.remote)/p.regions-1]
-	return last.offset + last.len
-}
-
 // prepare returns the list of p's blocks, which are in b and the regions. If bad, it has the transfer's fault.
 func (t transfer) prepare(s *side, p plan, b buffer, regions []weft.RemoteRegion, bad bool) weft.BlockList {
 	if t.shape == strided {
@@ -100,7 +91,7 @@ func (t transfer) prepare(s *side, p plan, b buffer, regions []weft.RemoteRegion
 	pieces := b.pieces()
 	for at, i := range p.order {
 		r := p.regionOf(i)
-		block := weft.Block{Buf: pieces[i], Region: regions[r], Offset: p.remote[i].offset - p.start(r)}
+		block := weft.Block{Buf: pieces[i], Region: regions[r], Offset: p.remote[i].offset - p.remote.cut(r, p.regions)}
 		if bad && at == len(p.order)-1 && t.refusal.spoil != nil {
 			t.refusal.spoil(&block.Region, block.Region)
 		}

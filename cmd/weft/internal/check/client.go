@@ -46,7 +46,7 @@ func NewClient(ctx context.Context, conn control.Conn, timeout time.Duration) (*
 	if err != nil {
 		return nil, err
 	}
-	c := &Client{session: newSession(conn), timeout: timeout, offers: map[weft.EndpointType]weft.Info{}}
+	c := &Client{session: newSession(conn, initiator), timeout: timeout, offers: map[weft.EndpointType]weft.Info{}}
 	c.route = func(announced weft.Address) (weft.Address, error) {
 		// Only its port counts: a server with many interfaces cannot tell which one we reach.
 		_, port, _ := net.SplitHostPort(announced.Name())
@@ -96,9 +96,9 @@ func (c *Client) Close(ctx context.Context) {
 }
 
 // judge combines the verdicts with the control's error.
-func judge(initiator, target verdict, err error) Result {
+func judge(ours, theirs verdict, err error) Result {
 	var reasons []string
-	for i, v := range []verdict{initiator, target} {
+	for i, v := range []verdict{ours, theirs} {
 		if v.Lack && err == nil {
 			return Result{Skipped, v.Error}
 		}

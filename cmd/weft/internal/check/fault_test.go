@@ -86,7 +86,7 @@ func TestCorruptionFailsItsCaseAlone(t *testing.T) {
 		"/rdm/read-segments/8193/queue":        "initiator: data read: byte ",
 		"/rdm/write-mapped/8193/":              "target: region: byte ",
 		"/msg/transfer-read-pair-long-mapped/": "initiator: local blocks: byte ",
-		"/rdm/transfer-write-strided-long/":    "target: regions: byte ",
+		"/rdm/transfer-write-strided-long/":    "target: region: byte ",
 		"/rdm/atomic-plain-sum-uint32/4096":    "target: region: byte ",
 		"/msg/atomic-fetch-read-float64/4096":  "initiator: old values: byte ",
 	} {

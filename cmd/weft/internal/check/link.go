@@ -45,7 +45,7 @@ func (s *side) makeLink(kind linkKind) error {
 	if err != nil {
 		return err
 	}
-	if s.links[kind] = l; s.route == nil {
+	if s.links[kind] = l; s.role == target {
 		return s.accept(l)
 	}
 	addr, err := s.route(s.hear().Addr)

@@ -28,7 +28,7 @@ type Case struct {
 
 	endpointType weft.EndpointType
 	script       *script
-	placement    placement
+	onDevice     role // whose buffers are there, if anyone's
 }
 
 // Name returns the name of c on a provider. Taken as a regular expression, it
@@ -76,6 +76,35 @@ var Matrix = sync.OnceValue(func() []*Case {
 	return casesOf(slices.Concat(messageOperations(), accessOperations(), atomicOperations(), refusalOperations(), mappedOperations(), transferOperations()))
 })
 
+// DeviceMatrix is Matrix for CUDA's memory, at either side or both.
+var DeviceMatrix = sync.OnceValue(func() (cases []*Case) {
+	operations := deviceOperations()
+	for _, sides := range []role{initiator, target, both} {
+		for _, c := range casesOf(operations) {
+			c.Operation, c.onDevice = c.Operation+"-cuda-"+string(sides), sides
+			cases = append(cases, c)
+		}
+	}
+	return cases
+})
+
+// deviceOperations are the rows whose buffers are one piece or a list of blocks. Since each
+// comes three times, the styles take turns.
+func deviceOperations() (operations []operation) {
+	names := []string{
+		"send", "tagged", "data", "truncate", "peek-claim", "probe",
+		"write", "write-data", "write-fence", "read", "read-again",
+	}
+	for _, o := range slices.Concat(messageOperations(), accessOperations(), mappedOperations(), transferOperations()) {
+		listed := slices.Contains(names, strings.TrimSuffix(o.name, "-unexpected"))
+		if listed || strings.Contains(o.name, "transfer-") && !strings.HasSuffix(o.name, "-mapped") {
+			o.sparse = true
+			operations = append(operations, o)
+		}
+	}
+	return operations
+}
+
 func casesOf(operations []operation) (cases []*Case) {
 	for i, typ := range []weft.EndpointType{weft.RDM, weft.MSG} {
 		for j := range operations {
@@ -103,7 +132,7 @@ func (o *operation) appendCases(cases []*Case, typ weft.EndpointType, turn int) 
 				}
 				n = (turn + i) / len(o.styles)
 			}
-			cases = append(cases, &Case{endpoint, o.name, size, style, modes[n%len(modes)], typ, &o.script, 0})
+			cases = append(cases, &Case{endpoint, o.name, size, style, modes[n%len(modes)], typ, &o.script, ""})
 		}
 	}
 	return cases

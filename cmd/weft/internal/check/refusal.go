@@ -76,7 +76,7 @@ func (r refusal) remoteLayout(s *side) layout {
 func (r refusal) initiate(s *side) {
 	data := payload(^s.seed, s.Size)
 	local, old := s.buffer(s.layout(1), data, 0), s.buffer(s.layout(1), nil, 0)
-	region := s.hearRegion()
+	region := s.hear().Region
 	segments := r.remoteLayout(s).segments(region)
 	if r.spoil != nil {
 		r.spoil(&segments[len(segments)-1], region)
@@ -94,13 +94,10 @@ func (r refusal) initiate(s *side) {
 }
 
 func (r refusal) serve(s *side) {
-	b := s.buffer(r.remoteLayout(s), s.payload(), 0)
-	region := s.expose(b, r.rights(), r.traits)
 	if r.name == closedRegion.name {
-		s.closeRegion(0)
+		r.traits |= revoked
 	}
-	s.host(region)
-	s.verify("region", b, s.payload())
+	s.lend(r.remoteLayout(s), 1, r.rights(), r.traits, s.payload(), s.payload())
 }
 
 // rights returns those of the region that refuses.

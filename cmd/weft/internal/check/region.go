@@ -1,6 +1,9 @@
 package check
 
-import "github.com/weft-fabric/weft"
+import (
+	"github.com/weft-fabric/weft"
+	"github.com/weft-fabric/weft/cmd/weft/internal/buffers"
+)
 
 // A region stands for a part of a buffer.
 type region struct {
@@ -8,60 +11,68 @@ type region struct {
 	mirror []byte // that part, while the region has memory of its own
 }
 
-// expose makes a region of b but for its outer guards, so that its last piece ends with
-// the region.
-func (s *side) expose(b buffer, rights weft.Flags, t traits) weft.RemoteRegion {
-	return s.exposePart(0, b, b.Host[guard:len(b.Host)-guard], rights, t)
-}
-
-// exposePart has the case's region i hold mem, which is a part of b, and makes it unless an earlier round has.
-func (s *side) exposePart(i int, b buffer, mem []byte, rights weft.Flags, t traits) weft.RemoteRegion {
-	if t&readable != 0 {
-		rights |= weft.RemoteRead
-	}
-	if i == len(s.regions) {
-		var r region
-		var err error
-		if t&owned != 0 {
-			r.Region, err = s.ep.Domain().AllocRegion(max(len(mem), 1), rights)
-			r.mirror = mem
-		} else {
-			r.Region, err = b.Part(mem).Register(s.ep.Domain(), rights, &weft.RegionOptions{Virtual: t&virtual != 0})
+// lend is the target's part in an access. It cuts a buffer into n regions, of which the last has the rights
+// and any others have all. The buffer starts with before, and must start with after once the initiator signals.
+func (s *side) lend(l layout, n int, rights weft.Flags, t traits, before, after []byte) {
+	b := s.buffer(l, before, t)
+	for i := len(s.regions); i < n; i++ { // none, if an earlier round has made them
+		granted := weft.RemoteRead | weft.RemoteWrite
+		if i == n-1 {
+			granted = rights
 		}
-		if s.check("make region", err); err == nil {
-			s.regions = append(s.regions, r)
-		}
+		s.expose(b.Part(b.Host[l.cut(i, n):l.cut(i+1, n)]), granted, t)
 	}
 	if s.err != nil {
-		return weft.RemoteRegion{}
+		return
 	}
-	r := s.regions[i]
-	copy(r.Bytes(), r.mirror)
-	return r.Remote()
-}
-
-func (s *side) closeRegion(i int) {
-	if s.err == nil {
-		s.regions[i].mirror = nil
-		s.check("close region", s.regions[i].Close())
+	var notes []note
+	for _, r := range s.regions {
+		copy(r.Bytes(), r.mirror)
+		notes = append(notes, note{Region: r.Remote()})
 	}
-}
-
-// host lets the initiator at regions, and waits until it signals. Their buffer then shows what they hold.
-func (s *side) host(regions ...weft.RemoteRegion) {
+	if last := &s.regions[n-1]; t&revoked != 0 {
+		last.mirror = nil
+		s.check("close region", last.Close())
+	}
 	s.start(s.recvCall(), weft.Op{}, weft.Completion{Message: weft.Message{From: s.peer, Flags: weft.Recv | weft.Untagged}})
 	// A blocking receive has not taken the endpoint's lock yet, and the race detector cannot
 	// follow the order from our writes through the peer to the engine's.
 	s.ep.Room()
-	for _, r := range regions {
-		s.tell(note{Region: r})
+	for _, each := range notes {
+		s.tell(each)
 	}
 	if s.await(); s.err == nil {
 		for _, r := range s.regions {
 			copy(r.mirror, r.Bytes())
 		}
 	}
+	s.verify("region", b, after)
 }
 
-// hearRegion waits until the target hosts a region.
-func (s *side) hearRegion() weft.RemoteRegion { return s.hear().Region }
+// expose adds a region that stands for part.
+func (s *side) expose(part buffers.Buffer, rights weft.Flags, t traits) {
+	if t&readable != 0 {
+		rights |= weft.RemoteRead
+	}
+	var r region
+	var err error
+	if t&owned != 0 {
+		r.Region, err = s.ep.Domain().AllocRegion(max(len(part.Host), 1), rights)
+		r.mirror = part.Host
+	} else {
+		r.Region, err = part.Register(s.ep.Domain(), rights, &weft.RegionOptions{Virtual: t&virtual != 0})
+	}
+	if s.check("make region", err); err == nil {
+		s.regions = append(s.regions, r)
+	}
+}
+
+// cut returns where region i of n starts in a buffer, which is where the one before ends. They leave out
+// the outer guards, so that the last piece ends with the last region.
+func (l layout) cut(i, n int) int {
+	if i == 0 {
+		return guard
+	}
+	last := l[i*len(l)/n-1]
+	return last.offset + last.len
+}

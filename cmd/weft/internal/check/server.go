@@ -27,7 +27,7 @@ var byName = sync.OnceValue(func() map[string]*Case {
 })
 
 func serve(ctx context.Context, conn control.Conn) error {
-	s := newSession(conn)
+	s := newSession(conn, target)
 	defer s.close()
 	for {
 		var o order

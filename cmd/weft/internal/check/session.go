@@ -22,11 +22,16 @@ var (
 	errOtherSide = errors.New("the other side has failed")
 )
 
+// A role is a side's part in every case: the client initiates, and the server is the target.
+type role string
+
+const initiator, target, both role = "initiator", "target", "both"
+
 // A session is what one side keeps from case to case.
 type session struct {
-	conn control.Conn
-	// route is nil at the server. At the client it leads to the server's links.
-	route func(announced weft.Address) (weft.Address, error)
+	conn  control.Conn
+	role  role
+	route func(announced weft.Address) (weft.Address, error) // from the client to the server's links
 
 	provider string
 	serial   int
@@ -35,8 +40,8 @@ type session struct {
 	store    buffers.Store
 }
 
-func newSession(conn control.Conn) *session {
-	return &session{conn: conn, provider: conn.Endpoint.Info().Provider, links: map[linkKind]*control.Link{}, slabs: map[slabKind]buffers.Buffer{}}
+func newSession(conn control.Conn, r role) *session {
+	return &session{conn: conn, role: r, provider: conn.Endpoint.Info().Provider, links: map[linkKind]*control.Link{}, slabs: map[slabKind]buffers.Buffer{}}
 }
 
 func (s *session) closeLinks() {

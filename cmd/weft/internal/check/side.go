@@ -55,7 +55,7 @@ func (s *side) run() verdict {
 		s.err = errNoDescriptors
 	} else if s.check("connect", s.connect()) {
 		verifyQuiet := s.begin()
-		if s.route != nil {
+		if s.role == initiator {
 			s.script.initiate(s)
 		} else {
 			s.script.serve(s)
@@ -116,7 +116,7 @@ func (s *side) layout(n int) layout { return newLayout(s.seed, s.Size, n, 1) }
 
 // buffer returns one that starts with data, and is otherwise blank. It starts on a multiple of 8.
 func (s *side) buffer(l layout, data []byte, t traits) buffer {
-	slab, err := s.slab(slabKind{shared: t&allocated != 0, onDevice: s.usesDevice() && t&onHost == 0})
+	slab, err := s.slab(slabKind{shared: t&allocated != 0, onDevice: t&onHost == 0 && (s.onDevice == s.role || s.onDevice == both)})
 	s.check("allocate", err)
 	b := buffer{l, slab.Part(slab.Host[s.used:][:l.span()])}
 	b.Host, s.used = slices.Clip(b.Host), s.used+(l.span()+7)&^7

@@ -18,6 +18,7 @@ const (
 	fenced    // the message that follows the access does not wait for its completion
 	owned     // the region comes from AllocRegion
 	readable  // it may be read, whatever the access needs
+	revoked   // it is closed before the access
 	aligned   // the data is one piece there, on a multiple of 8
 	onHost    // the buffer stays there also in a case of device memory
 

@@ -73,7 +73,7 @@ func (t transfer) initiate(s *side) {
 	before, after := t.data(s, weft.Write)
 	b, regions := s.buffer(p.local, before, 0), make([]weft.RemoteRegion, p.regions)
 	for i := range regions {
-		regions[i] = s.hearRegion()
+		regions[i] = s.hear().Region
 	}
 	if s.round == 0 || t.refusal.code != 0 {
 		s.transfer = &weft.Transfer{Blocks: t.prepare(s, p, b, regions, fails)}
@@ -111,19 +111,10 @@ func (t transfer) initiate(s *side) {
 func (t transfer) serve(s *side) {
 	p := t.plan(s)
 	before, after := t.data(s, weft.Read)
-	b, regions := s.buffer(p.remote, before, 0), make([]weft.RemoteRegion, p.regions)
-	for i := range regions {
-		rights := weft.RemoteRead | weft.RemoteWrite
-		if i == p.regions-1 {
-			rights = t.refusal.rights()
-		}
-		regions[i] = s.exposePart(i, b, b.Host[p.start(i):p.start(i+1)], rights, t.refusal.traits)
-	}
 	if t.fails(s) && t.refusal.name == closedRegion.name {
-		s.closeRegion(p.regions - 1)
+		t.refusal.traits |= revoked
 	}
-	s.host(regions...)
-	s.verify("regions", b, after)
+	s.lend(p.remote, p.regions, t.refusal.rights(), t.refusal.traits, before, after)
 
 	// How many accesses the blocks take is not promised, but some do if and only if data moves.
 	event := weft.RemoteWrite
