@@ -12,7 +12,6 @@ import (
 	"time"
 
 	"github.com/weft-fabric/weft"
-	"github.com/weft-fabric/weft/cmd/weft/internal/affinity"
 	"github.com/weft-fabric/weft/cmd/weft/internal/bench"
 	"github.com/weft-fabric/weft/cmd/weft/internal/units"
 )
@@ -139,5 +138,5 @@ func (cpus cpuList) pin(side int) error {
 	if cpus == nil {
 		return nil
 	}
-	return blame("cpus", affinity.Pin(cpus[side]))
+	return blame("cpus", bench.Pin(cpus[side]))
 }

@@ -26,28 +26,28 @@ type AllreduceResult struct {
 // float64, or bytes if the size does not divide into those.
 func Allreduce(ctx context.Context, g *collective.Group, size, count int) (AllreduceResult, error) {
 	if size%8 == 0 {
-		return newSums[float64](g, size/8).run(ctx, size, count)
+		return timeSums[float64](ctx, g, size, count)
 	}
-	return newSums[byte](g, size).run(ctx, size, count)
+	return timeSums[byte](ctx, g, size, count)
 }
 
-func (s *sums[T]) run(ctx context.Context, size, count int) (AllreduceResult, error) {
-	runtime.GC() // now, rather than during a pass
-	suitable := 0
-	for n := 1; suitable == 0; n *= 2 {
-		elapsed, err := s.pass(ctx, n)
-		if err != nil {
-			return AllreduceResult{}, err
-		}
-		// The first passes pay for connections and page faults.
-		if n >= 4 && elapsed >= warmFor || n > MaxCount/2 {
-			suitable = int(min(max(float64(n)*runFor.Seconds()/elapsed.Seconds(), 1), MaxCount))
-		}
+func timeSums[T byte | float64](ctx context.Context, g *collective.Group, size, count int) (_ AllreduceResult, err error) {
+	n := size / weft.DatatypeOf[T]().Size()
+	s := &sums[T]{g, make([]T, n), make([]T, n), collective.Sum[T]}
+	for i := range s.src {
+		s.src[i] = s.term(i)
 	}
-	count = cmp.Or(count, suitable)
-	elapsed, err := s.pass(ctx, count)
-	mean := float64(elapsed) / float64(time.Microsecond) / float64(count)
-	return AllreduceResult{Test: "allreduce", Ranks: s.g.Size(), Size: size, Count: count, Mean: round(mean, 4)}, err
+	pass := func(count int) (elapsed time.Duration) {
+		if err == nil {
+			elapsed, err = s.pass(ctx, count)
+		}
+		return elapsed
+	}
+	runtime.GC() // now, rather than during a pass
+	// Going on to four sums leaves behind the passes that pay for connections and page faults.
+	count = cmp.Or(count, Job{}.warmUp(4, pass))
+	mean := float64(pass(count)) / float64(time.Microsecond) / float64(count)
+	return AllreduceResult{Test: "allreduce", Ranks: g.Size(), Size: size, Count: count, Mean: round(mean, 4)}, err
 }
 
 // In sums, rank r's elements are r+1 times a factor, so their total is known.
@@ -55,14 +55,6 @@ type sums[T byte | float64] struct {
 	g        *collective.Group
 	dst, src []T
 	op       collective.Op[T]
-}
-
-func newSums[T byte | float64](g *collective.Group, n int) *sums[T] {
-	s := &sums[T]{g, make([]T, n), make([]T, n), collective.Sum[T]}
-	for i := range s.src {
-		s.src[i] = s.term(i)
-	}
-	return s
 }
 
 func factor(i int) int { return i%1021 + 1 }

@@ -27,8 +27,8 @@ type Job struct {
 	Options
 }
 
-// Run warms up and then times a job, as the client. After a failure the Conn is
-// good only for closing.
+// Run warms up and then times a job that has passed [Options.Check], as the client. After a
+// failure the Conn is good only for closing.
 func Run(ctx context.Context, conn control.Conn, job Job) (Result, error) {
 	result, err := runJob(ctx, conn, job)
 	if err == nil && result.Path != nil && result.Throughput != nil && job.Size > 0 {
@@ -38,17 +38,15 @@ func Run(ctx context.Context, conn control.Conn, job Job) (Result, error) {
 }
 
 func runJob(ctx context.Context, conn control.Conn, job Job) (Result, error) {
-	if err := job.Check(job.Test); err != nil {
-		return Result{}, err
-	}
 	req := request{Test: job.Test.Name, Size: job.Size, Crowd: 1<<62 | rand.Uint64()>>2, Options: job.Options}
-	r := run{link: newLink(ctx, conn, req), count: job.Count, time: cmp.Or(job.Time, runFor)}
-	defer r.close()
-	r.open(req)
-	m := r.measure(cmp.Or(job.Count, r.warmUp()))
-	path := slowerPath(r.devicePath(), m.theirPath)
-	if r.tell(order{}); r.err != nil {
-		return Result{}, r.err
+	l := newLink(ctx, conn, req)
+	defer l.close()
+	l.open(req)
+	suitable := job.warmUp(l.window, func(count int) time.Duration { return l.measure(count).elapsed })
+	m := l.measure(cmp.Or(job.Count, suitable))
+	path := slowerPath(l.devicePath(), m.theirPath)
+	if l.tell(order{}); l.err != nil {
+		return Result{}, l.err
 	}
 	result := m.result(job, conn.Endpoint.Info().Provider)
 	if job.Memory != "" {
@@ -57,28 +55,19 @@ func runJob(ctx context.Context, conn control.Conn, job Job) (Result, error) {
 	return result, nil
 }
 
-// A run is the client's side of a job.
-type run struct {
-	*link
-	count int // 0 to go by time
-	time  time.Duration
-
-	// One store serves all passes, since a collection would empty the pools that the warm-up has filled.
-	samples []time.Duration
-}
-
-func (r *run) open(req request) {
-	if r.pattern.equipClient(r.link, req.Size); r.pattern.legs > 0 {
-		r.samples = make([]time.Duration, maxLaps)
+// open readies both sides for the passes.
+func (l *link) open(req request) {
+	if l.pattern.equipClient(l, req.Size); l.pattern.legs > 0 {
+		l.samples = make([]time.Duration, maxLaps)
 	}
-	if r.postUnmatched(); r.err == nil {
-		r.err = Service.Open(r.ctx, r.conn)
+	if l.postUnmatched(); l.err == nil {
+		l.err = Service.Open(l.ctx, l.conn)
 	}
-	r.tell(req)
-	r.hearReply()
-	r.sendCrowd(req.Crowd)
-	r.remote = r.hearReply().Region
-	r.prepareBlocks()
+	l.tell(req)
+	l.hearReply()
+	l.sendCrowd(req.Crowd)
+	l.remote = l.hearReply().Region
+	l.prepareBlocks()
 	runtime.GC() // now, rather than during a pass
 }
 
@@ -89,39 +78,42 @@ func (l *link) hearReply() (theirs reply) {
 	return theirs
 }
 
-// warmUp makes ever longer passes, and returns the count that would take the job's time.
-func (r *run) warmUp() int {
+// warmUp makes ever longer passes, and returns the count that would take the job's time, in whole windows.
+// A pass that takes no time has failed.
+func (job Job) warmUp(window int, pass func(count int) time.Duration) int {
 	// The best pass sets the pace, so that a hiccup does not end the warm-up.
 	var perSecond float64
-	for count := 1; count <= MaxCount/2 && r.err == nil; count *= 2 {
+	goal := cmp.Or(job.Time, runFor)
+	for count := 1; count <= MaxCount/2; count *= 2 {
+		elapsed := pass(count)
 		// A pass too short for the clock says nothing of the pace.
-		perSecond = max(perSecond, float64(count)/max(r.measure(count).elapsed, time.Millisecond).Seconds())
+		perSecond = max(perSecond, float64(count)/max(elapsed, time.Millisecond).Seconds())
 		// It also has to put as many operations in flight as the run will.
-		deep := count >= min(r.window, cmp.Or(r.count, int(perSecond*r.time.Seconds())))
-		long := float64(count) >= perSecond*min(warmFor, r.time/2).Seconds() || r.count > 0 && count >= r.count
-		if count > 1 && deep && long {
+		deep := count >= min(window, cmp.Or(job.Count, int(perSecond*goal.Seconds())))
+		long := float64(count) >= perSecond*min(warmFor, goal/2).Seconds() || job.Count > 0 && count >= job.Count
+		if elapsed == 0 || count > 1 && deep && long {
 			break
 		}
 	}
-	count := int(min(max(perSecond*r.time.Seconds(), 1), MaxCount))
-	if count > r.window {
-		count -= count % r.window
+	count := int(min(max(perSecond*goal.Seconds(), 1), MaxCount))
+	if count > window {
+		count -= count % window
 	}
 	return count
 }
 
 // measure makes one pass.
-func (r *run) measure(count int) (m measurement) {
-	m.count, m.laps = count, newLaps(count*min(r.pattern.legs, 1), r.samples)
-	r.tell(order{count})
-	m.allocs = r.pass(count, func() {
-		r.awaitStart()
+func (l *link) measure(count int) (m measurement) {
+	m.count, m.laps = count, newLaps(count*min(l.pattern.legs, 1), l.samples)
+	l.tell(order{count})
+	m.allocs = l.pass(count, func() {
+		l.awaitStart()
 		m.laps.start()
-		r.pattern.drive(r.link, count, m.laps)
-		m.elapsed, m.posting = m.laps.stop(), r.shuffle.posting
-		r.end()
+		l.pattern.drive(l, count, m.laps)
+		m.elapsed, m.posting = m.laps.stop(), l.shuffle.posting
+		l.end()
 	})
-	theirs := r.hearReply()
+	theirs := l.hearReply()
 	m.allocs, m.theirPath = m.allocs+theirs.Allocs, theirs.Path
 	return m
 }

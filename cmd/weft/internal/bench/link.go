@@ -5,17 +5,14 @@ import (
 	"time"
 
 	"github.com/weft-fabric/weft"
-	"github.com/weft-fabric/weft/cmd/weft/internal/affinity"
 	"github.com/weft-fabric/weft/cmd/weft/internal/buffers"
 	"github.com/weft-fabric/weft/cmd/weft/internal/control"
 )
 
+// spinFor is how long polling may yield nothing before a link waits instead. [Pin] lengthens it.
+var spinFor = time.Millisecond
+
 const (
-	// spinFor is how long polling may yield nothing before a link waits instead.
-	spinFor = time.Millisecond
-	// pinnedSpinFor takes its place on a core that was set aside. It outlasts the stalls
-	// of a virtual machine, where two sides that have both slept wake each other slowly.
-	pinnedSpinFor = 100 * time.Millisecond
 	// clockEvery is a number of polls that a quick answer never takes.
 	clockEvery = 256
 	maxBackoff = 4096
@@ -35,8 +32,8 @@ type link struct {
 	pattern *pattern
 	window  int
 
-	rotates bool // the route or the buffer of tx and rx changes with each message
-	routes  []route
+	rotates bool           // the route or the buffer of tx and rx changes with each message
+	routes  []control.Conn // from this side to the other
 	in, out pool
 	model   []byte // a payload that has all phases
 	owed    int    // blocking receives that are still to be made
@@ -53,6 +50,9 @@ type link struct {
 	// verify checks what a pass of count has left in inbox, which is cleared before.
 	inbox  []byte
 	verify func(count int) error
+
+	// One store serves all of a client's passes, since a collection would empty the pools that the warm-up has filled.
+	samples []time.Duration
 
 	pending  int   // operations that are posted and not reaped
 	received int64 // bytes in this pass
@@ -71,7 +71,7 @@ func newLink(ctx context.Context, c control.Conn, req request) *link {
 	l := &link{
 		ctx: ctx, conn: c, ep: c.Endpoint, cq: c.Endpoint.CompletionQueue(),
 		tx: op, rx: op,
-		Options: req.Options, pattern: p, window: p.window, rotates: req.rotates(), routes: []route{{c.Endpoint, c.Peer}},
+		Options: req.Options, pattern: p, window: p.window, rotates: req.rotates(), routes: []control.Conn{c},
 	}
 	if l.Verify {
 		l.window = min(l.window, MaxSize/max(req.Size, 1))
@@ -156,14 +156,14 @@ func (l *link) swap(n int) {
 // start tells the client that its pass can begin.
 func (l *link) start() {
 	if l.err == nil {
-		l.posted(l.ep.PostSend(&weft.Op{Peer: l.routes[0].peer, Tag: tagStart, Flags: weft.Tagged}))
+		l.posted(l.ep.PostSend(&weft.Op{Peer: l.conn.Peer, Tag: tagStart, Flags: weft.Tagged}))
 	}
 }
 
 // awaitStart polls for the server's start, so that both sides are polling when
 // the clock starts.
 func (l *link) awaitStart() {
-	l.posted(l.ep.PostRecv(&weft.Op{Peer: l.routes[0].peer, Tag: tagStart, Flags: weft.Tagged}))
+	l.posted(l.ep.PostRecv(&weft.Op{Peer: l.conn.Peer, Tag: tagStart, Flags: weft.Tagged}))
 	l.reap(0)
 }
 
@@ -225,7 +225,7 @@ func (l *link) await() (n int) {
 	return n
 }
 
-// spin polls until something completes, or for spinFor or pinnedSpinFor.
+// spin polls until something completes, or for spinFor.
 func (l *link) spin() int {
 	var deadline time.Duration
 	for {
@@ -235,8 +235,6 @@ func (l *link) spin() int {
 			}
 		}
 		switch t := now(); {
-		case deadline == 0 && affinity.Pinned():
-			deadline = t + pinnedSpinFor
 		case deadline == 0:
 			deadline = t + spinFor
 		case t > deadline:
@@ -254,7 +252,7 @@ func (l *link) close() {
 		// Downwards, since most often only the unmatched receives are left.
 		for context := unmatchedContext; context >= 0; context-- {
 			// One that is past canceling ends by itself.
-			for left > 0 && r.ep.Cancel(uint64(context)) == nil {
+			for left > 0 && r.Endpoint.Cancel(uint64(context)) == nil {
 				left--
 			}
 		}

@@ -67,15 +67,15 @@ func (p *pool) slot(i int) []byte { return p.mem[i%p.slots*p.stride:][:p.stride]
 // nextSend readies l.tx for its turn, and returns the endpoint to use.
 func (l *link) nextSend() *weft.Endpoint {
 	p, r := &l.out, l.routes[l.out.turn%len(l.routes)]
-	l.tx.Buf, l.tx.Peer = p.slot(p.turn)[l.phase(p.turn):][:p.size], r.peer
+	l.tx.Buf, l.tx.Peer = p.slot(p.turn)[l.phase(p.turn):][:p.size], r.Peer
 	p.turn++
-	return r.ep
+	return r.Endpoint
 }
 
 // nextRecv is nextSend for a receive.
 func (l *link) nextRecv() *weft.Endpoint {
 	p, r := &l.in, l.routes[l.in.turn%len(l.routes)]
-	l.rx.Buf, l.rx.Peer, l.rx.Context = p.slot(p.turn), r.peer, uint64(l.phase(p.turn))
+	l.rx.Buf, l.rx.Peer, l.rx.Context = p.slot(p.turn), r.Peer, uint64(l.phase(p.turn))
 	p.turn++
-	return r.ep
+	return r.Endpoint
 }

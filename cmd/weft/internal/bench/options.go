@@ -1,6 +1,10 @@
 package bench
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/weft-fabric/weft"
+)
 
 // The most that a client may ask for.
 const (
@@ -46,15 +50,15 @@ func (o *Options) Check(t *Test) error {
 	switch {
 	case o.Memory != "" && o.Memory != CUDA:
 		return fmt.Errorf("unknown memory %.32q", o.Memory)
-	case o.Memory != "" && t.oneSize:
+	case o.Memory != "" && t.way == weft.Atomic:
 		return fmt.Errorf("%s does not take --memory %s, since atomics are for host memory", t.Name, o.Memory)
 	case o.Memory != "" && (o.Alloc || o.Mapped || o.Blocking || o.rotates()):
 		return fmt.Errorf("--memory %s goes with none of --alloc, --mapped, --blocking, --peers, --verify and --working-set", o.Memory)
-	case t.bidir == nil && (o.Bidir || o.rotates()):
+	case t.way != 0 && (o.Bidir || o.rotates()):
 		return fmt.Errorf("%s takes none of --bidir, --peers, --verify and --working-set, which are for messages", t.Name)
-	case t.bidir != nil && o.Mapped:
+	case t.way == 0 && o.Mapped:
 		return fmt.Errorf("%s has no region, and does not take --mapped", t.Name)
-	case o.Blocks > 0 && (t.bidir != nil || t.oneSize):
+	case o.Blocks > 0 && (t.way == 0 || t.way == weft.Atomic):
 		return fmt.Errorf("%s does not take --blocks, which is for write and read", t.Name)
 	}
 	return nil

@@ -48,7 +48,6 @@ var pingPong = pattern{
 		}
 		l.reap(0)
 	},
-	bidir: exchange(1),
 }
 
 // stream sends a window at a time. The answer to one says that the receives for
@@ -82,7 +81,6 @@ var stream = pattern{
 		}
 		l.reap(0)
 	},
-	bidir: exchange(window),
 }
 
 // ahead returns how many windows a stream has in flight besides the one that it waits for.
@@ -95,7 +93,7 @@ func (l *link) ahead() int {
 
 // exchange has both sides send a window at once. The other's messages are the answer.
 func exchange(window int) *pattern {
-	p := &pattern{window: window, both: true, equipClient: equipAlike, equipServer: equipAlike}
+	p := &pattern{window: window, equipClient: equipAlike, equipServer: equipAlike}
 	if window == 1 {
 		p.legs = 1
 	}

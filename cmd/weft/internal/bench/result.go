@@ -55,7 +55,7 @@ func (m *measurement) result(job Job, provider string) Result {
 	r := Result{Test: job.Test.Name, Provider: provider, Size: job.Size, Count: m.count, Options: job.Options}
 	p, count := job.Test.form(&job.Options), float64(m.count)
 	messages := count
-	if p.both || p.legs == 2 {
+	if job.Bidir || p.legs == 2 {
 		messages *= 2
 	}
 	if legs := float64(p.legs); legs > 0 {

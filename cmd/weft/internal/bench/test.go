@@ -9,6 +9,8 @@ package bench
 import (
 	"slices"
 	"strings"
+
+	"github.com/weft-fabric/weft"
 )
 
 // A Test is a pattern of traffic.
@@ -26,17 +28,14 @@ type pattern struct {
 	legs int
 	// window is the number of operations in flight.
 	window int
-	// oneSize says that the test's size is the only one.
-	oneSize bool
+	// way is Write, Read or Atomic for accesses, and 0 for messages.
+	way weft.Flags
 	// The equip functions give each side its memory, and its way to verify a pass.
 	equipClient, equipServer func(l *link, size int)
 	// drive is the client's side, all of which is timed.
 	drive func(l *link, count int, laps *laps)
 	// follow is the server's side. It calls l.start once it is ready.
 	follow func(l *link, count int)
-	// bidir is the pattern with both sides sending, which only messages have. It has both set.
-	bidir *pattern
-	both  bool
 }
 
 // Tests lists every test.
@@ -68,7 +67,7 @@ func Lookup(name string) *Test {
 
 // Sizes returns those to run t at, given those asked for, which may be none.
 func (t *Test) Sizes(asked []int) []int {
-	if asked == nil || t.oneSize {
+	if asked == nil || t.way == weft.Atomic {
 		return []int{t.Size}
 	}
 	return asked
@@ -77,10 +76,10 @@ func (t *Test) Sizes(asked []int) []int {
 // form returns t's pattern under o.
 func (t *Test) form(o *Options) *pattern {
 	if o.Bidir {
-		return t.bidir
+		return exchange(t.window)
 	}
 	p := t.pattern
-	if t.bidir == nil && (o.Blocking || o.Blocks > 0) {
+	if t.way != 0 && (o.Blocking || o.Blocks > 0) {
 		// One at a time, and with no clock read between them: that can take as long as the access.
 		p.legs, p.window = 0, 1
 	}

@@ -1,4 +1,4 @@
-package affinity
+package bench
 
 import (
 	"errors"
@@ -6,12 +6,17 @@ import (
 	"os"
 	"runtime"
 	"strconv"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
 
+// pinnedSpinFor is spinFor on a core that was set aside. It outlasts the stalls
+// of a virtual machine, where two sides that have both slept wake each other slowly.
+const pinnedSpinFor = 100 * time.Millisecond
+
 // Pin confines every thread of the process, and those to come, to one CPU, and
-// sets GOMAXPROCS to 1.
+// sets GOMAXPROCS to 1. No run may be under way.
 func Pin(cpu int) error {
 	var set unix.CPUSet
 	set.Set(cpu)
@@ -40,7 +45,7 @@ func Pin(cpu int) error {
 		}
 		if len(pinned) == known {
 			runtime.GOMAXPROCS(1)
-			isPinned.Store(true)
+			spinFor = pinnedSpinFor
 			return nil
 		}
 	}
