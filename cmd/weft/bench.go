@@ -12,7 +12,6 @@ import (
 	"github.com/weft-fabric/weft"
 	"github.com/weft-fabric/weft/cmd/weft/internal/bench"
 	"github.com/weft-fabric/weft/cmd/weft/internal/control"
-	"github.com/weft-fabric/weft/cmd/weft/internal/pingpong"
 	"github.com/weft-fabric/weft/cmd/weft/internal/units"
 )
 
@@ -27,7 +26,7 @@ type benchCommand struct {
 }
 
 func newBenchCommand(out *console) *cobra.Command {
-	b := &benchCommand{service: service{Service: bench.Service, console: out, port: pingpong.Port + 1}}
+	b := &benchCommand{service: service{Service: bench.Service, console: out}}
 	cmd := &cobra.Command{
 		Use:   "bench [lat|rate|bw|write|read|atomic] [host[:port]]",
 		Short: "Measure latency, message rate and bandwidth",

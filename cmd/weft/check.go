@@ -15,7 +15,6 @@ import (
 	"github.com/weft-fabric/weft"
 	"github.com/weft-fabric/weft/cmd/weft/internal/check"
 	"github.com/weft-fabric/weft/cmd/weft/internal/control"
-	"github.com/weft-fabric/weft/cmd/weft/internal/pingpong"
 	"github.com/weft-fabric/weft/cmd/weft/internal/units"
 )
 
@@ -28,7 +27,7 @@ type checkCommand struct {
 }
 
 func newCheckCommand(out *console) *cobra.Command {
-	c := &checkCommand{service: service{Service: check.Service, console: out, port: pingpong.Port + 2, picks: true}}
+	c := &checkCommand{service: service{Service: check.Service, console: out}}
 	cmd := &cobra.Command{
 		Use:   "check [host[:port]]",
 		Short: "Verify every kind of transfer, byte for byte",

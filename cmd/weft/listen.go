@@ -79,7 +79,7 @@ func (s *service) announce(ep *weft.Endpoint) {
 		return
 	}
 	provider := ep.Addr().Provider()
-	v := invitation{command: s.Name + " " + quote(ep.Addr().String()), info: ep.Info(), udp: provider == "udp" || provider == "xdp", picks: s.picks}
+	v := invitation{command: s.Name + " " + quote(ep.Addr().String()), info: ep.Info(), udp: provider == "udp" || provider == "xdp", picks: s.Picks}
 	if _, port, err := net.SplitHostPort(ep.Addr().Name()); err == nil && provider != "verbs" { // whose ports are not the host's
 		v.ports = []string{port}
 	}

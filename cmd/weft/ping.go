@@ -12,7 +12,6 @@ import (
 	"github.com/weft-fabric/weft"
 	"github.com/weft-fabric/weft/cmd/weft/internal/control"
 	"github.com/weft-fabric/weft/cmd/weft/internal/ping"
-	"github.com/weft-fabric/weft/cmd/weft/internal/pingpong"
 	"github.com/weft-fabric/weft/cmd/weft/internal/units"
 )
 
@@ -33,7 +32,7 @@ type pingLine struct {
 }
 
 func newPingCommand(out *console) *cobra.Command {
-	p := &pingCommand{service: service{Service: ping.Service, console: out, port: pingpong.Port + 3}}
+	p := &pingCommand{service: service{Service: ping.Service, console: out}}
 	cmd := &cobra.Command{
 		Use:   "ping host[:port]",
 		Short: "Tell whether a host answers, by which path and how soon, or else why not",
@@ -50,7 +49,7 @@ one was passed over, and the round-trip time; or else what stands in the way.`,
 	f.StringVarP(&p.provider, "provider", "p", "", "each of these `providers`, or after ^ all but these (default the first)")
 	f.VarP(limited(&p.count, units.ParseCount, ping.MaxCount).or("10"), "count", "c", "the `count` of round trips")
 	f.Var(parsed(&p.timeout, units.ParseDuration).or("5s"), "timeout", "the `time` that connecting, or one round trip, may take")
-	f.BoolVar(&p.listen, "listen", false, fmt.Sprintf("answer other hosts, at the address given or on port %d", p.port))
+	f.BoolVar(&p.listen, "listen", false, fmt.Sprintf("answer other hosts, at the address given or on port %d", p.Port))
 	f.BoolVar(&p.json, "json", false, "print one JSON object per provider")
 	return cmd
 }

@@ -19,8 +19,6 @@ import (
 type service struct {
 	*control.Service
 	*console
-	port      uint16   // a listener's default
-	picks     bool     // its sessions listen on further ports
 	peerFlags []string // for a peer of its own
 
 	provider, host string
@@ -30,7 +28,7 @@ type service struct {
 
 // addServerFlags adds those that make this side the server.
 func (s *service) addServerFlags(f *pflag.FlagSet) {
-	f.BoolVar(&s.listen, "listen", false, fmt.Sprintf("serve other hosts, at the address given or on port %d", s.port))
+	f.BoolVar(&s.listen, "listen", false, fmt.Sprintf("serve other hosts, at the address given or on port %d", s.Port))
 	f.BoolVar(&s.peer, "peer", false, "serve the parent process")
 	f.Lookup("peer").Hidden = true
 }
@@ -45,7 +43,7 @@ func (s *service) locate() error {
 	own := host == "" && !listen
 	switch {
 	case hasScheme(host):
-		addr, err := hostAddress("", host, s.port)
+		addr, err := hostAddress("", host, s.Port)
 		if err != nil {
 			return err
 		}
@@ -85,7 +83,7 @@ func (s *service) locate() error {
 		} else if own && provider == "verbs" {
 			// A device has no loopback address.
 			s.addrs = append(s.addrs, infos[slices.IndexFunc(infos, func(info weft.Info) bool { return info.Provider == provider })].Src)
-		} else if addr, err := hostAddress(provider, host, s.port); err != nil {
+		} else if addr, err := hostAddress(provider, host, s.Port); err != nil {
 			refusal = cmp.Or(refusal, err)
 		} else if !listen || len(providers) == 1 || !offDevice(addr) {
 			s.addrs = append(s.addrs, addr)

@@ -10,7 +10,7 @@ import (
 )
 
 // Service is the server's side. Each run is a session.
-var Service = &control.Service{Name: "bench", Version: 5, Caps: weft.CapRMA | weft.CapAtomic, Receives: MaxUnmatched + 4*window, Session: serve}
+var Service = &control.Service{Name: "bench", Port: 47593, Version: 5, Caps: weft.CapRMA | weft.CapAtomic, Receives: MaxUnmatched + 4*window, Session: serve}
 
 func serve(ctx context.Context, c control.Conn) (err error) {
 	defer func() {

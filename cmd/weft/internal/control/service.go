@@ -16,6 +16,9 @@ type Service struct {
 	Caps     weft.Caps // what the sessions need of the endpoint, beyond a Conn's needs
 	Receives int       // how many they post at once, if that is more than the default allows
 
+	Port  uint16 // a listener's default
+	Picks bool   // its sessions listen on further ports, which the library picks
+
 	// Session is the server's side of one.
 	Session func(context.Context, Conn) error
 }

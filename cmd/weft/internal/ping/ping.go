@@ -24,7 +24,7 @@ const (
 )
 
 // Service is the listener's side.
-var Service = &control.Service{Name: "ping", Version: 1, Session: echo}
+var Service = &control.Service{Name: "ping", Port: 47595, Version: 1, Session: echo}
 
 func echo(ctx context.Context, c control.Conn) error {
 	for room := make([]byte, probeSize); ; {
