@@ -91,7 +91,12 @@ func (c *conn) deliver(b []byte) (int, wire.Flags) {
 	} else {
 		posted.Remove(r, at)
 	}
-	if sys.CopyFrom(buf, b, uint32(start)); entry != nil && (entry.From == 0 || c.peer.addr == 0 && c.ep.cfg.Table) {
+	if size <= wordsBytes {
+		sys.CopyFrom(buf, b, uint32(start))
+	} else {
+		sys.CopyFew(buf, b[start:][:size])
+	}
+	if entry != nil && (entry.From == 0 || c.peer.addr == 0 && c.ep.cfg.Table) {
 		entry.From = c.peer.showAsSender(o != nil)
 	}
 	if c.ep.counted&Recv != 0 {

@@ -22,7 +22,7 @@ func TestTheWayOfAShortMessageIsInlined(t *testing.T) {
 			"link.(*Link).Commit", "link.(*Link).EndRecord", "sys.CopyTo", "wire.PutPlain", "(*conn).pay", "complete.(*Sink).Prepare",
 		},
 		"recv.go":    {"(*Endpoint).watchedSource", "(*Endpoint).onlyPosts", "match.(*Receives).Next"},
-		"deliver.go": {"wire.ParsePlain", "match.(*Receives).Oldest", "match.(*Receives).RemoveOldest", "sys.CopyFrom", "progress.(*Worker).End"},
+		"deliver.go": {"wire.ParsePlain", "match.(*Receives).Oldest", "match.(*Receives).RemoveOldest", "sys.CopyFrom", "sys.CopyFew", "progress.(*Worker).End"},
 	} {
 		inlined := map[string]bool{}
 		for line := range strings.Lines(string(out)) {

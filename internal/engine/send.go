@@ -13,6 +13,9 @@ import (
 // reader would take it back meanwhile.
 const polledBytes = 40
 
+// wordsBytes is the most that [sys.CopyTo] and [sys.CopyFrom] copy without a call.
+const wordsBytes = 16
+
 // PostSend starts a send whose outcome goes to the completion queue.
 func (e *Endpoint) PostSend(r *Request, defaults Flags) error {
 	_, err := e.send(r, defaults, lockingCall)
@@ -41,9 +44,12 @@ func (e *Endpoint) send(r *Request, defaults Flags, how call) (o *op, err error)
 	}
 	if c.link.HasRoom() && len(r.Buf) <= link.InRoom {
 		room := c.link.Room()
-		if len(r.Buf) <= polledBytes {
+		switch {
+		case len(r.Buf) <= wordsBytes:
 			sys.CopyTo(room[:], uint32(u.header), r.Buf)
-		} else {
+		case len(r.Buf) <= polledBytes:
+			sys.CopyFew(room[u.header:][:len(r.Buf)], r.Buf)
+		default:
 			payload := room[u.header:]
 			copy(payload[polledBytes:], r.Buf[polledBytes:])
 			first := [polledBytes]byte(r.Buf) // without a temporary, this would be a call

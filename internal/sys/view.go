@@ -78,6 +78,18 @@ func CopyFrom(dst, src []byte, at uint32) {
 	}
 }
 
+// CopyFew is copy to a place of the same length that does not overlap. For 16 to 48 bytes it makes no call.
+func CopyFew(dst, src []byte) {
+	if past := uint(len(src) - 16); past > 32 || len(dst) != len(src) {
+		copy(dst, src)
+	} else {
+		to, from := unsafe.Pointer(unsafe.SliceData(dst)), unsafe.Pointer(unsafe.SliceData(src))
+		*(*[16]byte)(to) = *(*[16]byte)(from)
+		*(*[16]byte)(unsafe.Add(to, past/2)) = *(*[16]byte)(unsafe.Add(from, past/2))
+		*(*[16]byte)(unsafe.Add(to, past)) = *(*[16]byte)(unsafe.Add(from, past))
+	}
+}
+
 // CopyCached is copy in pieces. One long copy would make the runtime write past the cache, at a third of the speed.
 func CopyCached(dst, src []byte) {
 	const piece = 32 << 10

@@ -6,11 +6,16 @@ import (
 )
 
 // The short side lies in a longer array, which shows a byte that is written past its end.
-func TestCopyToAndFromDoAsCopy(t *testing.T) {
-	const most = 24
+func TestShortCopiesDoAsCopy(t *testing.T) {
+	const most = 52
 	src := make([]byte, most)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(src)
 	for long := range most {
+		var few, same [2 * most]byte
+		CopyFew(few[:long], src[:long])
+		if copy(same[:], src[:long]); few != same {
+			t.Fatalf("%d bytes: %x, want %x", long, few, same)
+		}
 		for at := range long + 1 {
 			for short := range most {
 				var got, want [2 * most]byte
