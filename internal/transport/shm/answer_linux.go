@@ -72,7 +72,7 @@ func (c *conn) takeAnswer(wait bool) bool {
 	if v.received > ring.OneLine || v.sentBulk > 0 {
 		sys.Prefetch(c.r.Bytes(v.received)) // ahead of the claims
 	}
-	if v.receivedBulk > 0 && v.hold <= lateHold {
+	if c.r.fetched = v.receivedBulk > 0 && v.hold <= lateHold; c.r.fetched {
 		sys.Prefetch(c.r.bulk.next(v.receivedBulk))
 	}
 	if sys.PrefetchWrite(c.w.Span(v.sent)); v.sentBulk > 0 {
@@ -80,6 +80,7 @@ func (c *conn) takeAnswer(wait bool) bool {
 	}
 	label, ready := c.r.Peek()
 	if v.early = !ready; v.early {
+		c.r.fetched = false
 		if label, ready = c.r.Await(answerPeeks, v.received); !ready {
 			v.gaveUp()
 			return false

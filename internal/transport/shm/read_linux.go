@@ -24,6 +24,7 @@ type reader struct {
 	shared   *channel
 	bulk     area   // with what the writer has been told as taken
 	reported uint32 // likewise of the ring
+	fetched  bool   // the next piece of the bulk area is on its way to the cache
 	trailing bool   // the last poll has taken from a record that is still open
 }
 
@@ -77,9 +78,10 @@ func (c *conn) takeRecord(label uint32) bool {
 		}
 	case r.Seen == 0 && label&^endsPage-inBulk <= bulkPiece:
 		size, lone := int(label&^endsPage-inBulk), label&endsPage != 0
-		if piece = r.bulk.take(r.bulk.placeOf(size, lone), size); lone && size <= 2*page {
+		if piece = r.bulk.take(r.bulk.placeOf(size, lone), size); lone && size <= 2*page && !r.fetched {
 			sys.Prefetch(piece[:min(len(piece), maxClaim)]) // nothing else is in flight
 		}
+		r.fetched = false
 	default:
 		c.h.Closed(errno.Protocol.With("the peer corrupted its ring"))
 		return false
