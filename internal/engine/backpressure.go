@@ -16,24 +16,24 @@ func (c *conn) pause(rest []byte) {
 	c.credit.AwaitRoom(true)
 }
 
-// waiveAcks has the sends end once they are written, that wait for an acknowledgement which their callers
-// have not asked for. That is behind a message which they may only receive afterwards.
+// waiveAcks is for the sends that wait for an acknowledgement which their callers have not asked for. That is
+// behind a message which they may only receive afterwards, so they end once they are written.
 func (c *conn) waiveAcks() {
+	unasked := func(o *op) bool { return o != nil && o.flags&(Send|ackFlags) == Send && !o.serving }
 	for o := range c.waiting.All {
-		if o.waiveAck() {
+		switch {
+		case !unasked(o):
+		case o.end <= c.link.Written:
+			c.stopSending(o)
+		default:
+			// It still takes its acknowledgement, which may come while it is staged behind a later send.
 			c.unlink(o)
 			c.stage(o)
 		}
 	}
-	if o := c.current; o != nil {
-		o.waiveAck()
+	if unasked(c.current) {
+		c.stopSending(c.current)
 	}
-}
-
-func (o *op) waiveAck() bool {
-	unasked := o.flags&(Send|ackFlags) == Send && !o.serving
-	o.wantDone = o.wantDone && !unasked
-	return unasked
 }
 
 // discards reports whether the message whose header is f, and that has no receive, is to be skipped.

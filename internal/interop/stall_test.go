@@ -97,6 +97,19 @@ func TestStallEndsNoSendThatIsYetToBeWritten(t *testing.T) {
 	}
 }
 
+func TestStallEndsASendThatIsWrittenAheadOfOnesThatAreNot(t *testing.T) {
+	n, s := openRDMWith(t, weft.Info{Rx: weft.RxAttr{TotalBufferedRecv: budget}}, weft.Config{Linger: -1}), newScript(t)
+	peer, l, body := n.insert(s.at), s.connect(n), pattern(1, budget+1)
+	n.send(weft.Op{Peer: peer, Context: 1})
+	for buf := make([]byte, n.Info().Tx.InjectSize); n.Stats().LinkStalls == 0; {
+		n.send(weft.Op{Peer: peer, Buf: buf, Flags: weft.Inject | weft.Silent})
+	}
+	l.send(tagged(1, body), ack, tagged(2, nil))
+	n.reap(1, nil)
+	n.wantMessage(1, body)
+	n.wantMessage(2, nil)
+}
+
 func TestMessageBeyondBudgetWaitsForItsReceive(t *testing.T) {
 	n := openRDMWith(t, weft.Info{Rx: weft.RxAttr{TotalBufferedRecv: budget}}, weft.Config{Linger: -1})
 	l, body := newScript(t).connect(n), pattern(1, budget+1)
