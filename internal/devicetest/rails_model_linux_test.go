@@ -38,6 +38,24 @@ func TestModelRailsAdmitAsThePassiveEndpointDid(t *testing.T) {
 	wantEqual(t, "bytes by the devices", b.Stats().DeviceBytes, long)
 }
 
+func TestModelIWARPRailsFailOverWithTrustAtOneEnd(t *testing.T) {
+	for _, first := range []bool{false, true} {
+		sa := onNodes(0)
+		sa.device.IWARP = true
+		sb := sa
+		sa.config.TrustedFabric, sb.config.TrustedFabric = first, !first
+		a, b := pair(t, sa, sb)
+		awaitRails(a, 2)
+		l := newRailLoad(a, b)
+		l.awaitStriping(2)
+		for range 3 {
+			l.round(func() { setPort(b, 1, model.Down) })
+		}
+		wantIntact(a, b)
+		wantEqual(t, "bytes by the devices", a.Stats().DeviceBytes+b.Stats().DeviceBytes, 0)
+	}
+}
+
 func TestModelFirstMessageWaitsForARail(t *testing.T) {
 	w := newWorld(t)
 	a, b := w.open(onNodes(0)), w.open(onNodes(0))

@@ -93,6 +93,8 @@ type RailPinner interface {
 	// PinLike is Pin that takes the address of first, which has b on another device, unless that is nil.
 	PinLike(first Pin, b memory.Run, rights Rights) (Pin, error)
 	IsByDMABuf(p Pin) bool
+	// Declines is what its connections' would report.
+	Declines() bool
 }
 
 // A Breaker is a Device whose transfers can be taken over by another.

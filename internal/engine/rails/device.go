@@ -82,12 +82,17 @@ func (f *flow) isStuck(now time.Duration) bool {
 // Atomics implements [transport.Device].
 func (*Device) Atomics() bool { return false }
 
-// Declines implements [transport.Device].
+// Declines implements [transport.Device]. It does without devices that decline, if that leaves two, as Pin does.
+// Which rails are up does not count, since a transfer that has begun cannot turn to the stream.
 func (d *Device) Declines() bool {
-	return len(d.flows) > 0 && !slices.ContainsFunc(d.flows, func(f *flow) bool { return !f.declines() })
+	willing := 0
+	for _, e := range d.devices {
+		if !e.pinner.Declines() {
+			willing++
+		}
+	}
+	return willing < min(2, len(d.devices))
 }
-
-func (f *flow) declines() bool { return f.device != nil && f.device.Declines() }
 
 // Admit has nothing to do, since each rail is admitted as it joins.
 func (*Device) Admit() {}
@@ -158,7 +163,7 @@ func (d *Device) launch(urgent bool) {
 func (d *Device) waysFor(t *transport.Transfer) []*flow {
 	d.ways = d.ways[:0]
 	for _, f := range d.flows {
-		if _, ok := placeOn(t.Place, f); ok && !f.declines() {
+		if _, ok := placeOn(t.Place, f); ok && !f.device.Declines() {
 			d.ways = append(d.ways, f)
 		}
 	}

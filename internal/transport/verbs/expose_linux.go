@@ -31,7 +31,7 @@ func (c *conn) Pin(b memory.Run, rights transport.Rights) (transport.Pin, error)
 }
 
 func (r *realm) expose(b memory.Run, iova uint64, rights transport.Rights) (transport.Pin, error) {
-	if r.leaks() && (rights&^transport.MayFill != 0 || r.declines()) {
+	if r.leaks() && (rights&^transport.MayFill != 0 || r.declines(r.key)) {
 		return nil, errno.NoSys.With(r.info.Name + " is not used, since " + transport.Untrusted)
 	}
 	access, err := r.access(rights)

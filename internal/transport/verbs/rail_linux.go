@@ -50,6 +50,8 @@ func (p *pinner) PinLike(first transport.Pin, b memory.Run, rights transport.Rig
 
 func (*pinner) IsByDMABuf(p transport.Pin) bool { return new(conn).IsByDMABuf(p) }
 
+func (p *pinner) Declines() bool { return p.adapter.declines(p.realm) }
+
 func (c *conn) Break() {
 	if c.fail(errno.ConnAborted); c.qp != nil && c.qp.Break() != nil {
 		c.stuck = true

@@ -59,10 +59,10 @@ func (c *conn) Export(b []byte) (transport.Place, transport.Pin, error) {
 // Revoke has nothing to do, since each export has a pin.
 func (*conn) Revoke() {}
 
-func (c *conn) Declines() bool { return c.realm != nil && c.realm.declines() }
+func (c *conn) Declines() bool { return c.realm != nil && c.realm.declines(c.realm.key) }
 
 // declines is true on iWARP without trust, since the buffer of a read is open to writes there.
-func (r *realm) declines() bool { return r.info.IWARP && !r.key.trusts }
+func (a *adapter) declines(key realmKey) bool { return a.info.IWARP && !key.trusts }
 
 func (c *conn) Start(t *transport.Transfer) bool {
 	atomic := t.Verb == transport.FetchAdd || t.Verb == transport.CompareSwap
