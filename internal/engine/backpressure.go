@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"cmp"
+
 	"github.com/weft-fabric/weft/internal/link"
 	"github.com/weft-fabric/weft/internal/wire"
 )
@@ -20,16 +22,20 @@ func (c *conn) pause(rest []byte) {
 // behind a message which they may only receive afterwards, so they end once they are written.
 func (c *conn) waiveAcks() {
 	unasked := func(o *op) bool { return o != nil && o.flags&(Send|ackFlags) == Send && !o.serving }
+	staged := c.staged.Len()
 	for o := range c.waiting.All {
 		switch {
 		case !unasked(o):
 		case o.end <= c.link.Written:
 			c.stopSending(o)
 		default:
-			// It still takes its acknowledgement, which may come while it is staged behind a later send.
+			// It still takes its acknowledgement, which may come while it is staged.
 			c.unlink(o)
 			c.stage(o)
 		}
+	}
+	if c.staged.Len() > staged { // behind injects that may be later in the stream
+		c.staged.SortFunc(func(a, b sendRecord) int { return cmp.Compare(a.end, b.end) })
 	}
 	if unasked(c.current) {
 		c.stopSending(c.current)

@@ -1,5 +1,7 @@
 package list
 
+import "slices"
+
 // A FIFO is a queue of values that allocates only to grow. The zero value is empty.
 type FIFO[T any] struct {
 	ring       []T // its length is zero or a power of two
@@ -18,14 +20,21 @@ func (q *FIFO[T]) Push(v T) { *q.Add() = v }
 // Add appends a value for the caller to set.
 func (q *FIFO[T]) Add() *T {
 	if q.size == len(q.ring) {
-		q.grow()
+		q.move(max(2*q.size, 4))
 	}
 	q.size++
 	return q.At(q.size - 1)
 }
 
-func (q *FIFO[T]) grow() {
-	ring := make([]T, max(2*q.size, 4))
+// SortFunc orders the values as [slices.SortStableFunc] does.
+func (q *FIFO[T]) SortFunc(cmp func(a, b T) int) {
+	q.move(len(q.ring))
+	slices.SortStableFunc(q.ring[:q.size], cmp)
+}
+
+// move puts the values at the start of a new ring.
+func (q *FIFO[T]) move(size int) {
+	ring := make([]T, size)
 	n := copy(ring, q.ring[q.head:])
 	copy(ring[n:], q.ring[:q.head])
 	q.ring, q.head = ring, 0

@@ -1,6 +1,8 @@
 package list
 
 import (
+	"cmp"
+	"slices"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -25,6 +27,14 @@ func TestFIFOIsASlice(t *testing.T) {
 			}
 			if n := len(want); q.Len() != n || n > 0 && *q.At(n - 1) != want[n-1] {
 				t.Fatalf("%v is not %v", q, want)
+			}
+		}
+		byLastDigit := func(a, b int) int { return cmp.Compare(a%10, b%10) }
+		q.SortFunc(byLastDigit)
+		slices.SortStableFunc(want, byLastDigit)
+		for i := range want {
+			if got := q.Pop(); got != want[i] {
+				t.Fatalf("sorted, value %d is %d, of %v", i, got, want)
 			}
 		}
 	})
