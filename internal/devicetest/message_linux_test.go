@@ -121,6 +121,22 @@ func TestModelXRCIsUsedIfAskedForAndThere(t *testing.T) {
 	}
 }
 
+func TestModelOpenDeviceMovesBytesOnlyOnATrustedFabric(t *testing.T) {
+	for name, s := range map[string]setup{
+		"fixed addresses":            {device: model.Options{FixedIOVA: true}},
+		"open to callers, by ticket": {device: model.Options{AlwaysOpen: true}, config: weft.Config{Ticket: weft.NewTicket()}},
+	} {
+		for _, s.config.TrustedFabric = range []bool{false, true} {
+			w := newWorld(t)
+			a, b := w.open(s), w.open(s)
+			a.peer = must(a.AddressVector().InsertWithTicket(b.Addr(), s.config.Ticket))(t)
+			pass(a, b, long)
+			check(t, a.Write(bounded(t), a.peer, b.register(make([]byte, long), readWrite).Remote(), 0, noise(long)))
+			wantEqual(t, name+": the device has moved them", a.Stats().DeviceBytes+b.Stats().DeviceBytes > 0, s.config.TrustedFabric)
+		}
+	}
+}
+
 func TestModelIWARPCarriesAllButDatagrams(t *testing.T) {
 	for i, s := range slices.Repeat([]setup{{}, ofType(weft.MSG), keyed("key")}, 4) {
 		// Others could reach what either end of a transfer pins, so both have to trust the fabric.

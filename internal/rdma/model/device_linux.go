@@ -43,7 +43,7 @@ func (d *Device) Info() rdma.Info {
 	return rdma.Info{
 		Name: d.name, PCI: d.link.PCI, NUMA: d.link.NUMA,
 		Atomics: o.Atomics, Reads: 16, SRQ: !o.NoSRQ, XRC: o.XRC && !o.NoSRQ, Windows: !o.NoWindows,
-		IWARP: o.IWARP, FixedIOVA: o.IWARP, TellsLastReceive: true,
+		IWARP: o.IWARP, FixedIOVA: o.FixedIOVA, TellsLastReceive: true,
 	}
 }
 

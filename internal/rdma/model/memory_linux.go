@@ -68,7 +68,7 @@ func (d *pd) admit(call string, at rdma.Range, iova uint64, access rdma.Access) 
 	switch err := d.call(call); {
 	case err != nil:
 		return err
-	case iova%pageSize != at.Addr%pageSize || iova != at.Addr && d.p.options.IWARP:
+	case iova%pageSize != at.Addr%pageSize || iova != at.Addr && d.p.options.FixedIOVA:
 		return d.p.misuse(call + " with an iova that the device cannot have")
 	case at.Len == 0 || access&(rdma.RemoteWrite|rdma.RemoteAtomic) != 0 && access&rdma.LocalWrite == 0:
 		return d.p.misuse(call + " of nothing, or for remote writes alone")

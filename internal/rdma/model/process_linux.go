@@ -30,8 +30,8 @@ type Options struct {
 	PeerMemory func(addr uintptr, size int) []byte
 	// AlwaysOpen has queue pairs allow reads and writes whatever is asked, as irdma's do.
 	AlwaysOpen bool
-	// IWARP is as [rdma.Info] describes it, and rules out XRC, windows and atomics.
-	IWARP bool
+	// These are as [rdma.Info] describes them. IWARP implies FixedIOVA, and rules out XRC, windows and atomics.
+	FixedIOVA, IWARP bool
 }
 
 // Counts tell what a process has done and what it holds.
@@ -66,7 +66,7 @@ func (f *Fabric) Process(o Options) *Process {
 	}
 	o.Interface, o.MTU, o.LockLimit = cmp.Or(o.Interface, "lo"), cmp.Or(o.MTU, 4096), cmp.Or(o.LockLimit, math.MaxUint64)
 	if o.IWARP {
-		o.XRC, o.NoWindows, o.Atomics, o.AlwaysOpen = false, true, rdma.NoAtomics, true
+		o.XRC, o.NoWindows, o.Atomics, o.AlwaysOpen, o.FixedIOVA = false, true, rdma.NoAtomics, true, true
 	}
 	p := &Process{f: f, options: o, counts: Counts{Calls: map[string]int{}, Live: map[string]int{}}}
 	for n, l := range append([]Link{{Addrs: o.Addrs, Interface: o.Interface}}, o.Others...) {
