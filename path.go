@@ -8,7 +8,8 @@ type Path struct {
 	Libfabric bool   `json:"libfabric"` // the peer is C libfabric
 
 	Encrypted bool `json:"encrypted"` // under a key or TLS
-	// PassedOver says why the auto provider is not using shared memory, or RDMA.
+	// PassedOver says why the auto provider is not using shared memory or RDMA, or why ofi
+	// copies what its device could move.
 	PassedOver string `json:"passed_over,omitempty"`
 
 	// Device says how a [DeviceBuffer] of this end last moved, if one has: "ipc" from device to device within

@@ -121,6 +121,11 @@ func TestOneSidesTrustExposesNothing(t *testing.T) {
 			if exchange(t, a, b, weft.Ticket{}); a.Stats().DeviceBytes+b.Stats().DeviceBytes != 0 {
 				t.Errorf("the devices have moved bytes, with trust at the dialer %t", first)
 			}
+			for ep, trusts := range map[*weft.Endpoint]bool{a: first, b: !first} {
+				if path, err := ep.Path(ep.Stats().Peers[0].Peer); err != nil || strings.Contains(path.PassedOver, "FI_WEFT_TRUSTED_FABRIC") == trusts {
+					t.Errorf("with trust %t, the path is %+v: %v", trusts, path, err)
+				}
+			}
 		}
 	})
 }

@@ -52,7 +52,7 @@ func (c *conn) whyStaged() string {
 	case c.stagedLen == 0:
 		return ""
 	case traits.Wary:
-		return "the device is not used, since " + transport.Untrusted
+		return whyWary
 	case c.link.Direct == nil:
 		return traits.Name + " reaches only host memory"
 	case c.stagedLen <= traits.Eager:

@@ -1,11 +1,15 @@
 package engine
 
 import (
+	"strings"
+
 	"github.com/weft-fabric/weft/internal/engine/session"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/transport"
 	"github.com/weft-fabric/weft/internal/wire"
 )
+
+const whyWary = "the device is not used, since " + transport.Untrusted
 
 // A Path describes the connection to a peer.
 type Path struct {
@@ -39,7 +43,11 @@ func (e *Endpoint) Path(addr Addr) (path Path, err error) {
 }
 
 func (c *conn) path() Path {
-	return Path{c.link.Traits.Name, c.libfabric, c.link.Traits.Encrypted, c.upgrade.PassedOver(), c.deviceWay, c.whyStaged(), c.bond.String()}
+	traits, passedOver := &c.link.Traits, c.upgrade.PassedOver()
+	if traits.Wary {
+		passedOver = strings.TrimPrefix(passedOver+"; "+whyWary, "; ")
+	}
+	return Path{traits.Name, c.libfabric, traits.Encrypted, passedOver, c.deviceWay, c.whyStaged(), c.bond.String()}
 }
 
 func (e *Endpoint) choices() transport.Choices {
