@@ -5,7 +5,7 @@
  *
  * func shm.(*conn).arm has STLRW LDAR
  * func shm.(*conn).rouse has LDARW LDAXRW STLXRW
- * func shm.(*conn).Published has LDAXRW STLXRW
+ * func shm.(*conn).Advance has LDAXRW STLXRW
  * func shm.(*Transport).checkSleepers has LDAXRW STLXRW
  *
  * twin no_fence fails on amd64
@@ -38,7 +38,7 @@ init {
 
 	thread = 0; /* the writer */
 	if
-	:: /* conn.Published, where no poll is sure to follow */
+	:: /* conn.Advance, where no poll is sure to follow */
 		write(PUBLISH, HEAD, ENDED);
 		fence(twin(no_fence));
 		rouse(ATOMIC, ASLEEP)
@@ -47,7 +47,7 @@ init {
 		rouse(ATOMIC, ASLEEP);
 		fence(twin(no_deferred_fence));
 		rouse(ATOMIC, ASLEEP)
-	:: /* ring's Writer.Extend, and then Transport.checkSleepers, which ends the record after its fence */
+	:: /* ring's Writer.Commit, and then Transport.checkSleepers, which ends the record after its fence */
 		is(ATOMIC, ASLEEP, 0);
 		write(PUBLISH, HEAD, OPEN);
 		fence(twin(no_deferred_fence));

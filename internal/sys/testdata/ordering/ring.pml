@@ -4,7 +4,7 @@
  * The first lap has one record of two lines, which is open at first. The second has a record on
  * each of those lines. Its second header thus lies where payload was, which may look just like it.
  *
- * func ring.(*Writer).Extend has STLR
+ * func ring.(*Writer).Commit has STLR
  * func ring.(*Writer).Publish has STLR
  * func ring.(*Reader).Peek has LDAR
  * func ring.(*Reader).IsReady has LDAR
@@ -13,7 +13,7 @@
  * func shm.(*conn).report has STLRW STLRW
  * func shm.(*writer).refresh has LDARW
  *
- * twin plain_extend fails on arm64
+ * twin plain_commit fails on arm64
  * twin plain_publish fails on arm64
  * twin plain_peek fails on arm64
  * twin plain_report fails on arm64
@@ -46,7 +46,7 @@ init {
 
 	thread = 0; /* the writer */
 	write(PLAIN, BODY0, 10);
-	write(unless_twin(plain_extend, PUBLISH, PLAIN), HEAD0, OPEN); /* Writer.Extend */
+	write(unless_twin(plain_commit, PUBLISH, PLAIN), HEAD0, OPEN); /* Writer.Commit */
 	write(PLAIN, HEAD1, payload);
 	publish(HEAD0, ENDED);
 	is(ATOMIC, TAKEN, 1); /* shm's writer.refresh */
