@@ -101,7 +101,7 @@ func (c *conn) handleBlock(packet []byte, fd int) {
 	id, base := binary.NativeEndian.Uint64(packet[1:]), binary.NativeEndian.Uint64(packet[9:])
 	c.theirs[id].unmap()
 	delete(c.theirs, id)
-	if packet[0] != packetMap || fd < 0 || len(c.theirs) == maxBlocks {
+	if packet[0] != packetMap || id == 0 || fd < 0 || len(c.theirs) == maxBlocks {
 		return
 	}
 	if c.theirs == nil {

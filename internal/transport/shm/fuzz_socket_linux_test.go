@@ -39,6 +39,7 @@ func FuzzSocket(f *testing.F) {
 	hello, block := packet(passSegment, []byte(preamble+"name")), &arena.Block{ID: 1, Base: 100}
 	f.Add(slices.Concat(hello, packet(passBlock, owner.blockPacket(packetMap, block)), packet(passNothing, []byte{packetBell})), uint64(1), uint64(200), uint16(300))
 	f.Add(slices.Concat(hello, packet(passUnsealed, owner.blockPacket(packetMap, block)), packet(passNothing, owner.blockPacket(packetUnmap, block))), uint64(1), uint64(100), uint16(1))
+	f.Add(slices.Concat(hello, packet(passBlock, owner.blockPacket(packetMap, new(arena.Block)))), uint64(0), uint64(0), uint16(1))
 	f.Add(packet(passBlock, []byte(preamble)), uint64(0), uint64(0), uint16(0))
 
 	var (

@@ -53,6 +53,8 @@ func (r *receiver) arrived(now Time, p *wire.Packet) (next []byte) {
 	b, end := p.Payload, p.Offset+uint64(len(p.Payload))
 	r.crowd.behind += uint64(len(b))
 	switch {
+	case p.Flags&wire.PacketLast != 0 && len(r.runs) > 0 && r.runs[len(r.runs)-1].end() > end:
+		return nil // the stream cannot end before bytes that have come
 	case end <= r.next:
 	case r.refusing, end-r.next > r.window, r.last != 0 && end >= r.last:
 		return nil

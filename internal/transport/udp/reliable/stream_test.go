@@ -155,16 +155,19 @@ func TestCleanPathCostsNoRepeats(t *testing.T) {
 // FuzzStream plays a peer that sends anything. Its input is packets, each after a
 // byte for its length and one for the time that passes.
 func FuzzStream(f *testing.F) {
-	var seed []byte
-	for _, p := range []wire.Packet{
-		{Kind: wire.PacketData, Number: 2, Offset: 10, Payload: []byte("later")},
-		{Kind: wire.PacketAck, Acked: 5, Latest: 4, Ranges: []wire.Range{{Start: 600, End: 1500}}},
-		{Kind: wire.PacketData, Number: 1, Acked: 700, Flags: wire.PacketLast, Payload: []byte("the first ten and more")},
+	later := wire.Packet{Kind: wire.PacketData, Number: 2, Offset: 10, Payload: []byte("later")}
+	ack := wire.Packet{Kind: wire.PacketAck, Acked: 5, Latest: 4, Ranges: []wire.Range{{Start: 600, End: 1500}}}
+	for _, packets := range [][]wire.Packet{
+		{later, ack, {Kind: wire.PacketData, Number: 1, Acked: 700, Flags: wire.PacketLast, Payload: []byte("the first ten and more")}},
+		{later, {Kind: wire.PacketData, Number: 1, Flags: wire.PacketLast, Payload: []byte("too short")}, ack},
 	} {
-		b := append(wire.AppendPacket(nil, &p), p.Payload...)
-		seed = append(append(seed, byte(len(b)), 3), b...)
+		var seed []byte
+		for _, p := range packets {
+			b := append(wire.AppendPacket(nil, &p), p.Payload...)
+			seed = append(append(seed, byte(len(b)), 3), b...)
+		}
+		f.Add(seed)
 	}
-	f.Add(seed)
 	f.Fuzz(func(t *testing.T, input []byte) {
 		var s Stream
 		var p wire.Packet
