@@ -159,7 +159,9 @@ func (c *Config) engineConfig(info *Info) (*engine.Config, error) {
 		WatchIdle:     c.WatchIdle || env.WatchIdle,
 		DialOnly:      c.DialOnly,
 		Log:           cmp.Or(c.Logger, env.Logger()),
-		ExplainEnd:    func(f *engine.Failure) error { return p.failure("connection to", f) },
+		ExplainEnd: func(name string, why error) error {
+			return p.failure("connection to", &engine.Failure{Err: why, Name: name})
+		},
 		Transport: transport.Config{
 			PortLow: env.PortLow, PortHigh: env.PortHigh,
 			Interface: cmp.Or(info.Domain.Name, env.Iface),

@@ -93,12 +93,12 @@ func (a *applicant) decide(hasRoom bool) {
 		a.refuse(wire.Duplicate, h.Private[:8])
 	case h.Version != 0 && old != nil && h.ID < e.id && old.nonce != a.card.Stale:
 		a.refuse(wire.Duplicate, a.answerCard(old.nonce))
-	case hasRoom || !e.full() || a.replaces():
+	case hasRoom || !e.room.IsFull() || a.replaces():
 		a.accept()
-	case !e.mayMakeRoom(false):
+	case !e.room.MayFree(false):
 		a.turnAway(wire.Overload, wire.Overload.String())
 	case a.wait():
-		e.awaitRoom(&roomWaiter{below: e.cfg.MaxPeers, done: a.waited})
+		e.room.Await(a.waited)
 	}
 }
 
@@ -115,7 +115,7 @@ func (a *applicant) waited(hasRoom bool) {
 func (a *applicant) replaces() bool {
 	e := a.ep
 	p := cmp.Or(e.resting[a.who], e.listedAt(&a.Location, a.card.Context))
-	return e.linkCount() < 2*e.cfg.MaxPeers && (e.byIdentity[a.who] != nil || p != nil && p.conn != nil && p.conn.waiter == nil)
+	return e.room.Links() < 2*e.cfg.MaxPeers && (e.byIdentity[a.who] != nil || p != nil && p.conn != nil && !p.conn.seat.IsHeld())
 }
 
 func (a *applicant) accept() {

@@ -58,7 +58,7 @@ func (e *Endpoint) disable() error {
 	w.ReleaseHeld()
 	e.rx.allow(0)
 	e.leave(closing)
-	e.stopFeeding()
+	e.fed.Close(&w.Worker)
 	if e.cancelAll(nil); e.spareRecv != nil {
 		e.spareRecv.free()
 		e.spareRecv = nil
@@ -89,12 +89,7 @@ func (e *Endpoint) disable() error {
 	if e.rails != nil {
 		e.rails.Close()
 	}
-	for x := e.room.waiters.First(); x != nil; x = e.room.waiters.First() {
-		e.room.drop(x)
-		x.done(false)
-	}
-	w.Loop.Stop(&e.room.timer)
-	if e.room.idle = nil; e.dgram != nil {
+	if e.room.Close(); e.dgram != nil {
 		e.dgram.close()
 	}
 	for !e.kept.Empty() {
@@ -103,10 +98,7 @@ func (e *Endpoint) disable() error {
 	for _, p := range e.resting {
 		e.endRest(p, errEndpointClosed)
 	}
-	for _, p := range e.byAlias {
-		e.dropHandle(p)
-	}
-	w.Loop.Stop(&e.departed.timer)
+	e.handles.Close(w.Loop, e.dropHandle)
 	if e.directory = (directory{}); e.sharedRx != nil {
 		e.sharedRx.removeMember(e)
 	}

@@ -60,7 +60,7 @@ type Config struct {
 	Linger      time.Duration
 	Log         *slog.Logger
 
-	ExplainEnd func(*Failure) error // makes the cause of a peer's context; may be nil
+	ExplainEnd session.Explainer
 }
 
 // SetTicket sets the ticket, and the realm that follows from it and the key.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/weft-fabric/weft/internal/engine/flow"
 	"github.com/weft-fabric/weft/internal/engine/progress"
+	"github.com/weft-fabric/weft/internal/engine/room"
 	"github.com/weft-fabric/weft/internal/engine/session"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/link"
@@ -26,15 +27,15 @@ const (
 type conn struct {
 	w        *worker
 	ep       *Endpoint
-	peer     *peer  // nil while provisional
-	visit    *visit // nil until it is open
+	peer     *peer          // nil while provisional
+	visit    *session.Visit // nil until it is open
 	state    connState
 	accessed bool  // an access has begun
 	takes    Flags // the services that the peer offers
 	// unqueued has the kinds of message and of access that may skip the queue. Whatever
 	// might make that wrong clears it, and the next of them works it out again.
 	unqueued Flags
-	usedAt   uint64 // its endpoint's count of uses at its latest
+	seat     room.Seat
 	credit   flow.Account
 	link     link.Link
 	task     progress.Task
@@ -69,7 +70,7 @@ func (e *Endpoint) newConn(state connState, name string) *conn {
 	c.task.Server = c
 	c.credit.Init(&e.budget, c)
 	e.conns.Push(&c.inEndpoint, c)
-	e.connCount++
+	e.room.Add(&c.seat, c)
 	c.watch()
 	return c
 }
@@ -91,7 +92,7 @@ func (c *conn) Schedule() {
 
 // Serve does what is due on c.
 func (c *conn) Serve() {
-	if c.link.Conn == nil && !c.retry.Running() && c.waiter == nil {
+	if c.link.Conn == nil && !c.retry.Running() && !c.seat.IsHeld() {
 		if err := c.dial(); err != nil {
 			c.unanswered(err)
 		}
@@ -146,8 +147,6 @@ func (c *conn) end(err error) {
 	w.Loop.Stop(&c.recheck)
 	w.Loop.Stop(&c.patience)
 	w.Forget(&c.task)
-	c.stopWaiting()
-	c.stay()
 	c.setStanding(false)
 	if !errors.Is(err, errno.Shutdown) {
 		e.totals.Failures++
@@ -170,7 +169,7 @@ func (c *conn) end(err error) {
 	} else {
 		e.forget(c, was, err)
 	}
-	c.visit.leave(err)
+	c.visit.Leave(err)
 	c.halted()
 	c.retire()
 }
@@ -179,7 +178,7 @@ func (c *conn) end(err error) {
 func (c *conn) retire() {
 	e := c.ep
 	e.totals.add(c.totalTraffic())
-	e.connCount--
+	e.room.Remove(&c.seat)
 	e.conns.Remove(&c.inEndpoint)
 	e.checkDrained()
 }

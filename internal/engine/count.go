@@ -23,42 +23,11 @@ func (e *Endpoint) countAll(event Flags, entries []Entry) {
 	}
 }
 
-// fedCounters are those that operations have named. Each is fed by the endpoint's worker from then
-// on, since a wait that has begun learns of no further one.
-type fedCounters struct {
-	all     map[*complete.Counter]struct{}
-	pruneAt int
-}
-
 // countIn has c count o, and keeps c open until then.
 func (o *op) countIn(c *complete.Counter) {
 	o.counter = c
 	_ = c.Use(1) // one that has been closed since it was checked only misses the count
-	x := &o.ep.fed
-	if _, fed := x.all[c]; fed {
-		return
-	}
-	if len(x.all) >= x.pruneAt {
-		open := map[*complete.Counter]struct{}{}
-		for old := range x.all {
-			if old.Err() == nil {
-				open[old] = struct{}{}
-			} else {
-				old.Feed(&o.ep.w.Worker, -1)
-			}
-		}
-		x.all, x.pruneAt = open, 2*len(open)+16
-	}
-	x.all[c] = struct{}{}
-	c.Feed(&o.ep.w.Worker, 1)
-}
-
-// stopFeeding is for an endpoint that is closing.
-func (e *Endpoint) stopFeeding() {
-	for c := range e.fed.all {
-		c.Feed(&e.w.Worker, -1)
-	}
-	e.fed = fedCounters{}
+	o.ep.fed.Add(c, &o.ep.w.Worker)
 }
 
 // count is that of o's endpoint, unless o has a counter of its own.

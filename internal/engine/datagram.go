@@ -204,7 +204,7 @@ func (b *dgram) sender(name string, named bool) *peer {
 	if p := e.listed(name, 0); p != nil {
 		return p
 	}
-	if p := b.resolved[name]; p != nil && e.routeOf(p.addr) == p {
+	if p := b.resolved[name]; p != nil && e.handles.Routed(p.addr) == p {
 		return p
 	}
 	if known := e.unlisted[name]; len(known) > 0 {
@@ -245,7 +245,7 @@ func (e *Endpoint) Join(name string, listen bool) (addr Addr, err error) {
 // Leave undoes Join.
 func (e *Endpoint) Leave(addr Addr, name string, listened bool) error {
 	return e.withDgram(func(b *dgram) error {
-		if e.unref(e.byAlias[addr]); listened {
+		if e.unref(e.handles.Aliased(addr)); listened {
 			return b.port.Join(name, false)
 		}
 		return nil

@@ -32,11 +32,32 @@ func (e *Endpoint) dialTo(p *peer) *conn {
 	}
 	c.join(p)
 	c.ticket, c.leaving, p.conn = e.ticketOf(p), e.phase != running, c
-	if limit := e.cfg.MaxPeers; limit > 0 && e.linkCount() > limit {
-		c.awaitRoom(limit, e.errFull())
+	if limit := e.cfg.MaxPeers; limit > 0 && e.room.Links() > limit {
+		c.awaitRoom(false, e.errFull())
 	}
 	c.Schedule()
 	return c
+}
+
+// awaitRoom holds the dial c back, and fails it with err if no room can be made.
+func (c *conn) awaitRoom(short bool, err error) {
+	c.ep.room.Hold(&c.seat, short, func(hasRoom bool) {
+		if hasRoom {
+			c.Schedule()
+		} else {
+			c.end(err)
+		}
+	})
+}
+
+func (e *Endpoint) errFull() error {
+	return errno.Busy.With(fmt.Sprintf("the endpoint has its limit of %d peers, and none of their connections can be closed", e.cfg.MaxPeers))
+}
+
+// lacksRoom reports whether a dial has failed only for want of room, at either end.
+func lacksRoom(err error) bool {
+	refusal, _ := errors.AsType[*rejection](err)
+	return errors.Is(err, errno.Busy) || errno.Of(err) == errno.TooManyFiles || refusal != nil && refusal.reason == wire.Overload
 }
 
 // introduce returns the private data for a new attempt at c.
@@ -67,9 +88,9 @@ func (c *conn) unanswered(err error) {
 		c.goFar(err)
 		return
 	}
-	if errno.Of(err) == errno.TooManyFiles && !c.ep.cfg.Connected && c.ep.mayMakeRoom(true) {
+	if errno.Of(err) == errno.TooManyFiles && !c.ep.cfg.Connected && c.ep.room.MayFree(true) {
 		c.dropLink()
-		c.awaitRoom(0, err)
+		c.awaitRoom(true, err)
 		return
 	}
 	if errors.Is(err, io.EOF) || errno.Of(err) == errno.ConnReset {

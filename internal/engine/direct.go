@@ -4,6 +4,7 @@ import (
 	"math/bits"
 	"time"
 
+	"github.com/weft-fabric/weft/internal/engine/pace"
 	"github.com/weft-fabric/weft/internal/list"
 	"github.com/weft-fabric/weft/internal/loop"
 	"github.com/weft-fabric/weft/internal/memory"
@@ -32,7 +33,7 @@ type puller struct {
 	reading int
 	spare   []*transfer
 
-	paces     [3]pace // by size
+	paces     [3]pace.Pace // by size
 	streaming *inbound
 	since     time.Duration
 }
@@ -150,16 +151,16 @@ func (c *conn) copyPiece(m *inbound) {
 		c.readPiece(m, passLimit)
 		return
 	}
-	pace, start := c.paceOf(m), c.w.Loop.Clock()
-	if pace.choose(start) == streamed {
+	p, start := c.paceOf(m), c.w.Loop.Clock()
+	if p.Choose(start) == pace.Streamed {
 		c.streaming, c.since = m, start
 		c.stream(m)
 	} else if n := c.readPiece(m, passLimit); n > 0 {
-		pace.record(pulled, n, start, c.w.Loop.Clock())
+		p.Record(pace.Pulled, n, start, c.w.Loop.Clock())
 	}
 }
 
-func (p *puller) paceOf(m *inbound) *pace {
+func (p *puller) paceOf(m *inbound) *pace.Pace {
 	return &p.paces[min(bits.Len(uint(m.want>>18))+1, 4)/2]
 }
 
@@ -188,7 +189,7 @@ func (c *conn) stream(m *inbound) {
 // streamEnded lets the next message go ahead.
 func (c *conn) streamEnded(m *inbound) {
 	if c.streaming = nil; m.got == m.want {
-		c.paceOf(m).record(streamed, m.want, c.since, c.w.Loop.Clock())
+		c.paceOf(m).Record(pace.Streamed, m.want, c.since, c.w.Loop.Clock())
 	}
 	c.Schedule()
 }

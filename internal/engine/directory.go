@@ -11,8 +11,8 @@ import (
 
 // A directory finds the peers and connections of an RDM endpoint.
 type directory struct {
-	routes
-	aliases
+	handles    av.Handles[peer]
+	strangers  av.Strangers       // without an address vector
 	unlisted   map[string][]*peer // strangers by the names under which they may be inserted
 	byIdentity map[identity]*conn // the open connections
 
@@ -25,16 +25,16 @@ var errLeft = errno.NotConnected.With("the peer has left")
 
 // peerAt returns the peer of a handle.
 func (e *Endpoint) peerAt(addr Addr) (*peer, error) {
-	if p := e.routeOf(addr); p != nil {
+	if p := e.handles.Routed(addr); p != nil {
 		return p, nil
 	}
-	if p := e.aliased(addr); p != nil {
+	if p := e.handles.Aliased(addr); p != nil {
 		return p, nil
 	}
 	switch {
 	case addr&av.Stranger != 0:
 		if e.av == nil || e.av.Entry(addr) == 0 {
-			if p := e.aliased(addr.Entry()); p != nil {
+			if p := e.handles.Aliased(addr.Entry()); p != nil {
 				return p, nil // a stranger is one context
 			}
 			return nil, errLeft
@@ -54,24 +54,16 @@ func (e *Endpoint) peerAt(addr Addr) (*peer, error) {
 		return nil, err
 	}
 	p := &peer{ep: e, context: addr.Context(), name: name, addr: addr}
-	e.route(addr, p)
+	e.handles.Route(addr, p)
 	return p, nil
 }
 
 // recentConn returns the connection for sends to a handle if that takes no search.
 func (e *Endpoint) recentConn(addr Addr) *conn {
-	p := e.only
-	if addr-1 < Addr(len(e.byEntry)) {
-		p = e.byEntry[addr-1]
-	} else if e.recent != nil {
-		if p = e.recent[addr%recentStrangers]; p != nil && p.alias != addr || addr == 0 {
-			return nil
-		}
+	if p := e.handles.Recent(addr, e.only); p != nil {
+		return p.conn
 	}
-	if p == nil {
-		return nil
-	}
-	return p.conn
+	return nil
 }
 
 // connTo returns the connection for sends to a handle, and dials if there is none.
@@ -94,11 +86,11 @@ func (e *Endpoint) connTo(addr Addr) (*conn, error) {
 		return nil, errLeft
 	case p.firewalled:
 		return nil, errno.Unreachable.With("the peer takes no calls, and has to call first")
-	case e.full() && !e.mayMakeRoom(false):
+	case e.room.IsFull() && !e.room.MayFree(false):
 		return nil, e.errFull()
-	case e.routeOf(addr) == p && p.addr != addr:
+	case e.handles.Routed(addr) == p && p.addr != addr:
 		// Two names led to one endpoint last time. They need not now.
-		e.route(addr, nil)
+		e.handles.Route(addr, nil)
 		return e.connTo(addr)
 	}
 	return e.dialTo(p), nil

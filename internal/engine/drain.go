@@ -28,7 +28,7 @@ func (c *conn) drainEnded(err error) {
 	e.checkDrained()
 }
 
-func (e *Endpoint) isDrained() bool { return e.connCount == e.standing && e.draining.Empty() }
+func (e *Endpoint) isDrained() bool { return e.room.Len() == e.standing && e.draining.Empty() }
 
 // checkDrained ends the waits for e to be drained, if it is.
 func (e *Endpoint) checkDrained() {

@@ -55,7 +55,7 @@ func (e *Endpoint) start() (err error) {
 	if e.w, err = e.joinWorker(); err != nil {
 		return err
 	}
-	if e.cfg.Connected {
+	if e.room.Loop, e.room.Limit = e.w.Loop, e.cfg.MaxPeers; e.cfg.Connected {
 		e.only = &peer{ep: e}
 	} else if err = e.bindName(); err != nil {
 		e.w.Release()

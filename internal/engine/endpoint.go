@@ -10,6 +10,7 @@ import (
 	"github.com/weft-fabric/weft/internal/engine/flow"
 	"github.com/weft-fabric/weft/internal/engine/progress"
 	"github.com/weft-fabric/weft/internal/engine/rails"
+	"github.com/weft-fabric/weft/internal/engine/room"
 	"github.com/weft-fabric/weft/internal/engine/session"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/list"
@@ -45,18 +46,17 @@ type Endpoint struct {
 	context      uint16
 
 	// The rest is guarded by the lock of w.
-	w         *worker
-	id        uint64
-	name      string
-	home      session.Home // where an RDM endpoint listens
-	posts     uint64
-	counted   Flags // the events whose counters are in use
-	phase     phase
-	tx, rx    side
-	conns     list.List[conn]
-	connCount int
-	draining  list.List[conn] // have ended, but their links have yet to
-	totals    Totals          // of which the traffic is that of connections that have ended
+	w        *worker
+	id       uint64
+	name     string
+	home     session.Home // where an RDM endpoint listens
+	posts    uint64
+	counted  Flags // the events whose counters are in use
+	phase    phase
+	tx, rx   side
+	conns    list.List[conn]
+	draining list.List[conn] // have ended, but their links have yet to
+	totals   Totals          // of which the traffic is that of connections that have ended
 
 	*inbox
 	inSharedRx list.Node[Endpoint]
@@ -70,12 +70,12 @@ type Endpoint struct {
 	listener  *session.Listener // RDM
 	rails     *rails.Set        // nil until a connection has any
 	admission                   // RDM
-	room      room              // RDM
-	only      *peer             // MSG
-	dgram     *dgram            // DGRAM
-	ended     error             // why a MSG endpoint's connection is over
+	room      room.Room
+	only      *peer  // MSG
+	dgram     *dgram // DGRAM
+	ended     error  // why a MSG endpoint's connection is over
 
-	fed fedCounters
+	fed complete.Feeds // the counters that operations have named
 	halts
 	drainers []*progress.Wait // wait for it to be drained
 	standing int              // connections that stay only for a claimed message

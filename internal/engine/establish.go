@@ -21,7 +21,7 @@ func (e *Endpoint) establish(c *conn) {
 			c.end(errno.Shutdown)
 		} else {
 			c.join(old.peer)
-			c.visit = old.visit.join()
+			c.visit = old.visit.Join()
 		}
 		return
 	}
@@ -72,7 +72,7 @@ func (e *Endpoint) assign(c *conn, dialed bool) {
 	p := c.peer
 	resumed := p.isResting && p.identity == c.identity
 	if resumed {
-		c.visit = p.visit.join()
+		c.visit = p.visit.Join()
 		e.endRest(p, nil)
 	} else {
 		e.endRest(p, errRestarted)

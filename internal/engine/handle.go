@@ -6,16 +6,6 @@ import "github.com/weft-fabric/weft/internal/engine/av"
 // takes over a stranger's handle, and the handle of a removed entry stays that of its peer. Only
 // where the vector is a table does the handle follow the entry instead, as C programs expect.
 
-const recentStrangers = 256
-
-// aliases holds the peers whose handles are not their entries.
-type aliases struct {
-	byAlias   map[Addr]*peer
-	recent    *[recentStrangers]*peer // some of them, by the last bits of their handles
-	strangers av.Strangers            // without an address vector
-	departed  departed
-}
-
 // show returns the handle of p, for the application to see.
 func (p *peer) show() Addr {
 	switch e := p.ep; {
@@ -43,20 +33,9 @@ func (p *peer) showAsSender(blocking bool) Addr {
 }
 
 func (e *Endpoint) alias(p *peer, handle Addr) Addr {
-	if e.byAlias == nil {
-		e.byAlias, e.recent = map[Addr]*peer{}, new([recentStrangers]*peer)
-	}
-	p.alias, e.byAlias[handle] = handle, p
+	p.alias = handle
+	e.handles.Alias(handle, p)
 	return handle
-}
-
-// aliased returns the peer that has addr as its alias, or nil.
-func (e *Endpoint) aliased(addr Addr) *peer {
-	p := e.byAlias[addr]
-	if p != nil {
-		e.recent[addr%recentStrangers] = p
-	}
-	return p
 }
 
 // setEntry gives p another entry, or with zero none.
@@ -82,16 +61,10 @@ func (e *Endpoint) dropHandle(p *peer) {
 	if p.handle, p.alias = 0, 0; alias == 0 {
 		return
 	}
-	if e.byAlias[alias] == p {
-		delete(e.byAlias, alias)
-	}
-	if e.recent[alias%recentStrangers] == p {
-		e.recent[alias%recentStrangers] = nil
-	}
 	if alias&av.Stranger == 0 {
 		e.av.Release(alias.Entry())
 	}
-	e.departed.add(e.w.Loop, alias, p.name)
+	e.handles.Unalias(e.w.Loop, alias, p, p.name)
 }
 
 // PeerName returns the name of a handle's peer or, on a MSG endpoint, of its only one.
@@ -111,7 +84,7 @@ func (e *Endpoint) PeerName(addr Addr) (name string, err error) {
 		var p *peer
 		if p, err = e.peerAt(addr); err == nil {
 			name = p.name
-		} else if last, known := e.departed.name(addr); known {
+		} else if last, known := e.handles.Departed(addr); known {
 			name, err = last, nil
 		}
 	})

@@ -28,8 +28,7 @@ var services = [...]struct {
 type handshake struct {
 	hasAsked bool // its request has been made
 	answer   wire.HelloReader
-	private  []byte      // of a MSG endpoint's request
-	waiter   *roomWaiter // while it waits for room
+	private  []byte // of a MSG endpoint's request
 	retry    loop.Timer
 
 	libfabric bool // the peer is C libfabric

@@ -80,7 +80,7 @@ func (c *conn) track(f *wire.Frame, env *envelope, o *op) {
 		m.exported, m.place = true, transport.Place{Addr: f.Addr, Key: f.Guard, Block: f.Block}
 	}
 	c.peer.refs++
-	c.visit.hold()
+	c.visit.Hold()
 	c.credit.Hold(wire.Credit{Headers: 1})
 	c.arriving.Push(&m.node, m)
 	c.watch()
@@ -321,7 +321,7 @@ func (m *inbound) free() {
 	c.unstall(m)
 	c.credit.Release(wire.Credit{Headers: 1})
 	c.ep.unref(m.from)
-	c.visit.release()
+	c.visit.Release()
 	c.w.messages.Put(m.waiter.ID)
 	*m = inbound{}
 }

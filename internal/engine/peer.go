@@ -21,10 +21,10 @@ type peer struct {
 	route   transport.Route // of a DGRAM endpoint, once it has been found
 	source  match.Source
 	name    string
-	addr    Addr   // in the address vector, or zero
-	handle  Addr   // what the application has been shown, or zero
-	alias   Addr   // a handle that leads to it besides its entries, or zero
-	visit   *visit // its latest
+	addr    Addr           // in the address vector, or zero
+	handle  Addr           // what the application has been shown, or zero
+	alias   Addr           // a handle that leads to it besides its entries, or zero
+	visit   *session.Visit // its latest
 
 	session.Location          // of a stranger: the names under which it may be inserted
 	identity         identity // of its latest connection
@@ -77,12 +77,12 @@ func (e *Endpoint) Inserted(entry Addr, name string) Addr {
 	seen := false // one of those that claim it has a handle
 	for _, p := range slices.Backward(slices.Clone(e.unlisted[name])) {
 		switch addr := entry.At(p.context); {
-		case e.routeOf(addr) != nil:
+		case e.handles.Routed(addr) != nil:
 		case p.IsAt(name):
 			e.unlist(p)
 			p.setEntry(addr)
 			p.name = name
-			e.route(addr, p)
+			e.handles.Route(addr, p)
 			e.relist(p)
 		case p.conn != nil || p.isResting:
 			if seen = seen || p.handle != 0 && p.context == 0; !slices.Contains(claimed, addr) {
@@ -92,7 +92,7 @@ func (e *Endpoint) Inserted(entry Addr, name string) Addr {
 	}
 	var answered *progress.Wait
 	for _, addr := range claimed {
-		if e.routeOf(addr) == nil && e.phase == running {
+		if e.handles.Routed(addr) == nil && e.phase == running {
 			if wait := e.inquireAfter(name, addr.Context()); addr == entry {
 				answered = wait
 			}
@@ -103,7 +103,7 @@ func (e *Endpoint) Inserted(entry Addr, name string) Addr {
 		defer cancel()
 		e.w.Await(ctx, answered)
 	}
-	if p := e.routeOf(entry); p != nil {
+	if p := e.handles.Routed(entry); p != nil {
 		return p.handle
 	}
 	return 0
@@ -136,24 +136,21 @@ func (e *Endpoint) inquireAfter(name string, context uint16) *progress.Wait {
 func (e *Endpoint) Removed(entry Addr) {
 	e.w.Lock()
 	defer e.w.Unlock()
-	e.unroute(entry)
-	for addr := range e.byContext {
-		if addr.Entry() == entry {
-			e.unroute(addr)
-		}
+	for addr := range e.handles.RoutesOf(entry) {
+		e.unroute(addr)
 	}
 }
 
 func (e *Endpoint) unroute(addr Addr) {
-	p := e.routeOf(addr)
+	p := e.handles.Routed(addr)
 	if p == nil {
 		return
 	}
-	if e.route(addr, nil); p.addr != addr {
+	if e.handles.Route(addr, nil); p.addr != addr {
 		return
 	}
 	if e.keepHandle(p, addr); p.merges > 0 {
-		for other := range e.routesTo(p) {
+		for other := range e.handles.RoutesTo(p) {
 			if name, err := e.av.Lookup(other.Entry()); err == nil {
 				p.setEntry(other)
 				p.name = name
@@ -187,8 +184,8 @@ func (e *Endpoint) merge(p, q *peer) {
 		q.name = p.name
 		e.relist(q)
 	}
-	for addr := range e.routesTo(p) {
-		e.route(addr, q)
+	for addr := range e.handles.RoutesTo(p) {
+		e.handles.Route(addr, q)
 	}
 	q.merges++
 	e.unlist(p)

@@ -5,7 +5,6 @@ import (
 
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/link"
-	"github.com/weft-fabric/weft/internal/list"
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
@@ -15,8 +14,6 @@ import (
 // the other has had all of its own, so it closes. What was posted meanwhile moves to a new dial.
 
 const (
-	// askAgainAfter spaces out the proposals on a connection whose peer has declined one.
-	askAgainAfter = 20 * time.Millisecond
 	// A connection whose peer could not be dialed is kept for a time that doubles between these.
 	minKeep, maxKeep = 2 * time.Second, 10 * time.Minute
 	// maxResting bounds the strangers that are remembered at rest, where nothing tells that they have left.
@@ -28,9 +25,7 @@ type rest struct {
 	inquiring        bool
 	proposed, agreed bool // by this side
 	asked            bool // the peer's proposal is yet to be answered
-	chosenAt         time.Duration
 	keptFor, keptTo  time.Duration
-	inClosing        list.Node[conn]
 }
 
 var errForgotten = errno.NotConnected.With("the peer has been at rest for longer than all others")
@@ -61,10 +56,21 @@ func (c *conn) isQuiet() bool {
 	return c.state == open && c.mayRest(false) && c.idle() && c.staged.Len() == 0 && c.arriving.Empty() && c.serving == 0
 }
 
-func (c *conn) isChoice(now time.Duration, short bool) bool {
-	r := &c.rest
-	return c.isQuiet() && c.mayRest(short) && !r.inquiring && !r.proposed && !r.agreed && (r.chosenAt == 0 || now-r.chosenAt >= askAgainAfter)
+// MayFree implements [room.Conn].
+func (c *conn) MayFree(short bool) bool {
+	return c.link.Conn == nil && !short || c.link.Conn != nil && c.mayRest(short)
 }
+
+// IsIdle implements [room.Conn].
+func (c *conn) IsIdle(short bool) bool {
+	return c.isQuiet() && c.mayRest(short) && !c.rest.inquiring && !c.isResting()
+}
+
+// stamp notes that c has traffic.
+func (c *conn) stamp() { c.ep.room.Use(&c.seat) }
+
+// spareDescriptor is for a listener that has none. It reports whether one is about to be freed.
+func (e *Endpoint) spareDescriptor() bool { return e.phase == running && e.room.SpareDescriptor() }
 
 // ifCallable calls then, now or later, once it is known whether the peer could be dialed.
 // Where a side is short of the descriptor for finding out, the peer's word has to do.
@@ -91,12 +97,13 @@ func (c *conn) ifCallable(short bool, then func()) {
 	})
 }
 
-func (c *conn) proposeRest(short bool) {
+// ProposeRest implements [room.Conn].
+func (c *conn) ProposeRest(short bool) {
 	c.ifCallable(short, func() {
 		switch {
 		case c.rest.agreed: // the peer was first
 		case c.peer.callback == "" || !c.isQuiet():
-			c.stay()
+			c.ep.room.Stay(&c.seat)
 		case short:
 			c.sayRest(&c.rest.proposed, wire.RestUrgent)
 		default:
@@ -116,12 +123,6 @@ func (c *conn) sayRest(said *bool, flags uint64) {
 
 func (c *conn) isResting() bool { return c.rest.proposed || c.rest.agreed }
 
-// stay gives up on closing c for now.
-func (c *conn) stay() {
-	c.ep.room.closing.Drop(&c.rest.inClosing)
-	c.ep.reviewRoom()
-}
-
 // restFrame handles Rest and Stay.
 func (c *conn) restFrame(f *wire.Frame) error {
 	r, isAnswer := &c.rest, f.Kind == wire.Stay || f.ID&wire.RestAgreed != 0
@@ -134,7 +135,7 @@ func (c *conn) restFrame(f *wire.Frame) error {
 		}
 		c.barriers--
 		c.Schedule()
-		c.stay()
+		c.ep.room.Stay(&c.seat)
 	case c.link.Ended: // the peer is about to read our Bye
 	case isAnswer:
 		c.rested()
@@ -182,7 +183,7 @@ func (e *Endpoint) beginRest(p *peer) {
 	}
 	e.resting[p.identity], p.isResting = p, true
 	p.refs++
-	p.visit.join()
+	p.visit.Join()
 	e.relist(p)
 }
 
@@ -212,5 +213,5 @@ func (e *Endpoint) endRest(p *peer, err error) {
 		e.tell(Disconnected, p, err)
 	}
 	e.unref(p)
-	p.visit.leave(err)
+	p.visit.Leave(err)
 }

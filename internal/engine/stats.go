@@ -126,7 +126,7 @@ func length(l *list.List[op]) (n int) {
 // stallReason says what keeps traffic on c from moving at present, if anything does.
 func (c *conn) stallReason() string {
 	switch {
-	case c.waiter != nil:
+	case c.seat.IsHeld():
 		return "waiting for an idle connection to close"
 	case c.state != open:
 		return "connecting"

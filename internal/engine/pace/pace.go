@@ -1,13 +1,15 @@
-package engine
+// Package pace chooses between reading a long message from its sender's memory and having it streamed.
+package pace
 
 import "time"
 
-// A way is how an exported message gets here.
-type way uint8
+// A Way is how an exported message gets here.
+type Way uint8
 
+// The ways.
 const (
-	pulled   way = iota // one copy, by a system call
-	streamed            // two copies, by both processes at once
+	Pulled   Way = iota // one copy, by a system call
+	Streamed            // two copies, by both processes at once
 )
 
 const (
@@ -22,11 +24,11 @@ const (
 	settleAfter = 8
 )
 
-// A pace finds the faster way for messages of about one size. Which it is depends
+// A Pace finds the faster way for messages of about one size. Which it is depends
 // on the caches that the two processes share and on how busy the sender is, and
 // both change, so the other way is tried now and then. It is handed the time.
-type pace struct {
-	best way
+type Pace struct {
+	best Way
 	cost float64 // of best, in nanoseconds a byte
 	seen int
 
@@ -36,8 +38,8 @@ type pace struct {
 	due       time.Duration
 }
 
-// choose returns the way for the next message.
-func (p *pace) choose(now time.Duration) way {
+// Choose returns the way for the next message.
+func (p *Pace) Choose(now time.Duration) Way {
 	if p.trials == 0 && p.seen >= settleAfter && now >= p.due {
 		p.trials, p.trialCost, p.trialLoss = trialLength, 0, 0
 	}
@@ -47,15 +49,15 @@ func (p *pace) choose(now time.Duration) way {
 	return p.best
 }
 
-// record notes that n bytes came by w in the time from start to now.
-func (p *pace) record(w way, n int, start, now time.Duration) {
+// Record notes that n bytes came by w in the time from start to now.
+func (p *Pace) Record(w Way, n int, start, now time.Duration) {
 	cost := float64(now-start) / float64(n)
 	switch {
 	case w == p.best && p.seen == 0:
 		p.cost, p.seen = cost, 1
 	case w == p.best:
 		// One interruption should not count for much, but a stall calls for a trial.
-		if p.seen++; w == streamed && cost > 8*p.cost {
+		if p.seen++; w == Streamed && cost > 8*p.cost {
 			p.due = 0
 		}
 		p.cost += (min(cost, 2*p.cost) - p.cost) / 4
