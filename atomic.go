@@ -6,6 +6,7 @@ import (
 
 	"github.com/weft-fabric/weft/internal/atomics"
 	"github.com/weft-fabric/weft/internal/engine"
+	"github.com/weft-fabric/weft/internal/engine/request"
 	"github.com/weft-fabric/weft/internal/engine/rma"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/sys"
@@ -102,7 +103,7 @@ func (ep *Endpoint) update(ctx context.Context, to Peer, dst RemoteRegion, offse
 	}
 	var (
 		r engine.Request
-		a engine.Access
+		a request.Access
 	)
 	r.Peer, r.Buf = engine.Addr(to), u.Old
 	u.describe(&a)
@@ -121,12 +122,12 @@ func (ep *Endpoint) PostAtomic(op *Op, u Update, dst ...RemoteRegion) error {
 	}
 	withOld := *op
 	withOld.Buf, withOld.Bufs = u.Old, u.OldBufs
-	var a engine.Access
+	var a request.Access
 	u.describe(&a)
 	return ep.postAccess(&withOld, &a, dst)
 }
 
-func (u *Update) describe(a *engine.Access) {
+func (u *Update) describe(a *request.Access) {
 	a.Operand.Buf, a.Operand.Bufs, a.Compare.Buf, a.Compare.Bufs = u.Operand, u.OperandBufs, u.Compare, u.CompareBufs
 	a.Verb, a.Op, a.Type = wire.Atomic, uint8(u.Op.code()), uint8(u.Type.code())
 	if u.Old != nil || u.OldBufs != nil {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/weft-fabric/weft/internal/engine"
+	"github.com/weft-fabric/weft/internal/engine/request"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/fabric"
 	"github.com/weft-fabric/weft/internal/transport"
@@ -150,8 +151,8 @@ func (c *Config) engineConfig(info *Info) (*engine.Config, error) {
 		MaxHandshakes: max(cmp.Or(c.MaxHandshakes, env.MaxHandshakes, defaultMaxHandshakes), 0),
 		Directed:      info.Caps&CapDirectedRecv != 0,
 		SourceErr:     info.Caps&CapSourceErr != 0,
-		Tx:            engine.Limits{Size: info.Tx.Size, IOVLimit: info.Tx.IOVLimit},
-		Rx:            engine.Limits{Size: info.Rx.Size, IOVLimit: info.Rx.IOVLimit},
+		Tx:            request.Limits{Size: info.Tx.Size, IOVLimit: info.Tx.IOVLimit},
+		Rx:            request.Limits{Size: info.Rx.Size, IOVLimit: info.Rx.IOVLimit},
 		InjectSize:    info.Tx.InjectSize,
 		Budget:        info.Rx.TotalBufferedRecv,
 		PeerTimeout:   max(cmp.Or(c.PeerTimeout, env.PeerTimeout, defaultPeerTimeout), 0),

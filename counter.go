@@ -5,6 +5,7 @@ import (
 
 	"github.com/weft-fabric/weft/internal/engine"
 	"github.com/weft-fabric/weft/internal/engine/complete"
+	"github.com/weft-fabric/weft/internal/engine/request"
 	"github.com/weft-fabric/weft/internal/errno"
 )
 
@@ -112,7 +113,7 @@ func (c *Counter) TryWait() error { return opError("try wait", Address{}, c.coun
 func (c *Counter) Close() error { return c.domain.release("counter", c.counter.Close()) }
 
 // later accepts the operation of the given name, to start on op's trigger.
-func (ep *Endpoint) later(name string, op *Op, defaults Flags, a *engine.Access) error {
+func (ep *Endpoint) later(name string, op *Op, defaults Flags, a *request.Access) error {
 	if op.Trigger.domain != ep.domain {
 		return opError(name, Address{}, errOtherDomain)
 	}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/weft-fabric/weft/internal/engine"
+	"github.com/weft-fabric/weft/internal/engine/request"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/wire"
 )
@@ -38,12 +39,12 @@ func (ep *Endpoint) Read(ctx context.Context, from Peer, src RemoteRegion, offse
 // waits for room at the peer. [Fence] prevents that for one operation. An access for which the
 // target runs no code may also take effect before a message that has been sent is received.
 func (ep *Endpoint) PostWrite(op *Op, dst ...RemoteRegion) error {
-	return ep.postAccess(op, &engine.Access{Access: wire.Access{Verb: wire.Write}}, dst)
+	return ep.postAccess(op, &request.Access{Access: wire.Access{Verb: wire.Write}}, dst)
 }
 
 // PostRead is [Endpoint.PostWrite] the other way round.
 func (ep *Endpoint) PostRead(op *Op, src ...RemoteRegion) error {
-	return ep.postAccess(op, &engine.Access{Access: wire.Access{Verb: wire.Read}}, src)
+	return ep.postAccess(op, &request.Access{Access: wire.Access{Verb: wire.Read}}, src)
 }
 
 // WriteOp is the blocking form of [Endpoint.PostWrite]. It makes no completion.
@@ -56,12 +57,12 @@ func (ep *Endpoint) ReadOp(ctx context.Context, op *Op, src ...RemoteRegion) err
 	return ep.access(ctx, op, wire.Read, src)
 }
 
-func addSegment(a *engine.Access, r RemoteRegion) {
+func addSegment(a *request.Access, r RemoteRegion) {
 	a.Segments[a.Count] = wire.Segment(r)
 	a.Count++
 }
 
-func setSegments(a *engine.Access, segments []RemoteRegion) error {
+func setSegments(a *request.Access, segments []RemoteRegion) error {
 	if len(segments) == 0 || len(segments) > wire.MaxSegments {
 		return errno.Invalid.With(fmt.Sprintf("%d remote segments, and want 1 to %d", len(segments), wire.MaxSegments))
 	}
@@ -71,7 +72,7 @@ func setSegments(a *engine.Access, segments []RemoteRegion) error {
 	return nil
 }
 
-func (ep *Endpoint) postAccess(op *Op, a *engine.Access, segments []RemoteRegion) error {
+func (ep *Endpoint) postAccess(op *Op, a *request.Access, segments []RemoteRegion) error {
 	a.Defaults = engine.Flags(ep.txFlags)
 	err := setSegments(a, segments)
 	switch {
@@ -88,7 +89,7 @@ func (ep *Endpoint) postAccess(op *Op, a *engine.Access, segments []RemoteRegion
 }
 
 func (ep *Endpoint) access(ctx context.Context, op *Op, verb wire.Verb, segments []RemoteRegion) error {
-	a := engine.Access{Access: wire.Access{Verb: verb}, Defaults: engine.Flags(ep.txFlags)}
+	a := request.Access{Access: wire.Access{Verb: verb}, Defaults: engine.Flags(ep.txFlags)}
 	if err := cmp.Or(op.immediate(), setSegments(&a, segments)); err != nil {
 		return opError(verbNames[verb], Address{}, err)
 	}
@@ -111,7 +112,7 @@ func (ep *Endpoint) accessOne(ctx context.Context, peer Peer, key, addr uint64, 
 	return ep.access(ctx, &Op{Peer: peer, Buf: buf}, verb, []RemoteRegion{{key, addr, len(buf)}})
 }
 
-func (ep *Endpoint) await(ctx context.Context, r *engine.Request, a *engine.Access) error {
+func (ep *Endpoint) await(ctx context.Context, r *engine.Request, a *request.Access) error {
 	if failure := ep.engine.Access(ctx, r, a); failure != nil {
 		return ep.provider.failure(verbNames[a.Verb], failure)
 	}

@@ -3,13 +3,14 @@ package weft
 import (
 	"github.com/weft-fabric/weft/internal/engine"
 	"github.com/weft-fabric/weft/internal/engine/complete"
+	"github.com/weft-fabric/weft/internal/engine/request"
 )
 
 // A SharedTx is a transmit queue of one size for all the endpoints bound to it.
 // Operations are posted to the endpoints, and complete on their queues.
 type SharedTx struct {
 	domain *Domain
-	queue  *engine.SharedTx
+	queue  *request.SharedTx
 	users  usage
 }
 
@@ -22,7 +23,7 @@ func (d *Domain) NewSharedTx(info Info) (*SharedTx, error) {
 	if err != nil {
 		return nil, opError("open shared context", Address{}, err)
 	}
-	return &SharedTx{domain: d, queue: engine.NewSharedTx(info.Tx.Size)}, nil
+	return &SharedTx{domain: d, queue: request.NewSharedTx(info.Tx.Size)}, nil
 }
 
 // Close closes t. It fails with [ErrBusy] while an endpoint is bound to it.

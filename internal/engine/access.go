@@ -5,6 +5,7 @@ import (
 	"context"
 
 	"github.com/weft-fabric/weft/internal/buffer"
+	"github.com/weft-fabric/weft/internal/engine/request"
 	"github.com/weft-fabric/weft/internal/engine/rma"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/list"
@@ -18,30 +19,6 @@ import (
 
 // maxAccessing bounds the accesses that are under way on one connection.
 const maxAccessing = 256
-
-// An Access is the remote side of a request. The request's buffers hold what a
-// write sends, or receive what a read or fetch returns.
-type Access struct {
-	wire.Access
-	Operand, Compare Input // of an atomic; copied when it is accepted
-	Defaults         Flags // the endpoint's
-}
-
-// An Input is bytes in one buffer or in several.
-type Input struct {
-	Buf  []byte
-	Bufs [][]byte
-}
-
-func (in *Input) size() int { return sizeOf(in.Buf, in.Bufs) }
-
-func (in *Input) appendTo(b []byte) []byte {
-	b = append(b, in.Buf...)
-	for _, piece := range in.Bufs {
-		b = append(b, piece...)
-	}
-	return b
-}
 
 // remote is what an op has in addition if it is an access, at either end.
 type remote struct {
@@ -79,14 +56,8 @@ func (o *op) local() *buffer.Vector {
 	return &o.buf
 }
 
-// verbFlags returns the capabilities that an initiator needs for v, which are
-// also the flags of its completion.
-func verbFlags(v wire.Verb) Flags {
-	return [...]Flags{wire.Write: RMA | Write, wire.Read: RMA | Read, wire.Atomic: Atomic | Write, wire.Fetch: Atomic | Read}[v]
-}
-
 // PostAccess starts an access whose outcome goes to the completion queue.
-func (e *Endpoint) PostAccess(r *Request, a *Access) error {
+func (e *Endpoint) PostAccess(r *Request, a *request.Access) error {
 	if !e.enabled.Load() {
 		return errNotEnabled
 	}
@@ -103,7 +74,7 @@ func (e *Endpoint) PostAccess(r *Request, a *Access) error {
 }
 
 // Access makes an access and waits for the outcome, which it returns unless it is success.
-func (e *Endpoint) Access(ctx context.Context, r *Request, a *Access) *Failure {
+func (e *Endpoint) Access(ctx context.Context, r *Request, a *request.Access) *Failure {
 	if err := e.enter(ctx); err != nil {
 		return &Failure{Err: err}
 	}
@@ -118,7 +89,7 @@ func (e *Endpoint) Access(ctx context.Context, r *Request, a *Access) *Failure {
 
 // Update is Access for an atomic one with one segment and one buffer each, of any length. It makes many
 // shorter ones at a time, starts no more after one has failed, and returns the first failure.
-func (e *Endpoint) Update(ctx context.Context, r *Request, a *Access) (failure *Failure) {
+func (e *Endpoint) Update(ctx context.Context, r *Request, a *request.Access) (failure *Failure) {
 	if err := e.enter(ctx); err != nil {
 		return &Failure{Err: err}
 	}
@@ -127,11 +98,11 @@ func (e *Endpoint) Update(ctx context.Context, r *Request, a *Access) (failure *
 	total, committed := a.Segments[0].Len, false
 	for started, done := 0, 0; done < started || failure == nil && started*rma.MaxAtomicBytes < total; {
 		if at := started * rma.MaxAtomicBytes; failure == nil && at < total && started-done < len(window) {
-			n, request, access := min(total-at, rma.MaxAtomicBytes), *r, *a
+			n, some, access := min(total-at, rma.MaxAtomicBytes), *r, *a
 			part := func(v []byte) []byte { return v[min(at, len(v)):min(at+n, len(v))] }
-			request.Buf, access.Operand.Buf, access.Compare.Buf = part(r.Buf), part(a.Operand.Buf), part(a.Compare.Buf)
+			some.Buf, access.Operand.Buf, access.Compare.Buf = part(r.Buf), part(a.Operand.Buf), part(a.Compare.Buf)
 			access.Segments[0].Addr, access.Segments[0].Len = a.Segments[0].Addr+uint64(at), n
-			if o, err := e.access(&request, &access, true); err != nil {
+			if o, err := e.access(&some, &access, true); err != nil {
 				failure = &Failure{Err: err}
 			} else {
 				window[started%len(window)] = o
@@ -150,12 +121,12 @@ func (e *Endpoint) Update(ctx context.Context, r *Request, a *Access) (failure *
 }
 
 // access accepts r. It returns no op if the access has succeeded already. Otherwise that is of use only if it is blocking.
-func (e *Endpoint) access(r *Request, a *Access, blocking bool) (*op, error) {
-	flags, err := e.checkAccess(r, a)
+func (e *Endpoint) access(r *Request, a *request.Access, blocking bool) (*op, error) {
+	flags, err := e.tx.AdmitAccess(r, a)
 	if err != nil {
 		return nil, err
 	}
-	if !blocking && e.tx.full() {
+	if !blocking && e.tx.IsFull() {
 		return nil, errno.Again
 	}
 	c := e.recentConn(r.Peer)
@@ -171,15 +142,15 @@ func (e *Endpoint) access(r *Request, a *Access, blocking bool) (*op, error) {
 	o.data = r.Data
 	switch other := &o.makeRemote(&a.Access).other; a.Verb {
 	case wire.Write:
-		if r.fill(&o.buf); flags&Inject != 0 && !blocking {
+		if r.Fill(&o.buf); flags&Inject != 0 && !blocking {
 			o.keepCopy()
 		}
 	case wire.Read:
-		r.fill(other)
+		r.Fill(other)
 	default:
-		r.fill(other)
-		o.useCopy(buffer.Get(a.Operand.size() + a.Compare.size()))
-		a.Compare.appendTo(a.Operand.appendTo(o.buf.First[:0]))
+		r.Fill(other)
+		o.useCopy(buffer.Get(a.Operand.Size() + a.Compare.Size()))
+		a.Compare.AppendTo(a.Operand.AppendTo(o.buf.First[:0]))
 	}
 	c.enqueue(o, accessing)
 	return o, nil

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 
+	"github.com/weft-fabric/weft/internal/engine/request"
 	"github.com/weft-fabric/weft/internal/link"
 	"github.com/weft-fabric/weft/internal/wire"
 )
@@ -21,7 +22,7 @@ func (c *conn) pause(rest []byte) {
 // waiveAcks is for the sends that wait for an acknowledgement which their callers have not asked for. That is
 // behind a message which they may only receive afterwards, so they end once they are written.
 func (c *conn) waiveAcks() {
-	unasked := func(o *op) bool { return o != nil && o.flags&(Send|ackFlags) == Send && !o.serving }
+	unasked := func(o *op) bool { return o != nil && o.flags&(Send|request.Acks) == Send && !o.serving }
 	staged := c.staged.Len()
 	for o := range c.waiting.All {
 		switch {

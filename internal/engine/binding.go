@@ -2,8 +2,15 @@ package engine
 
 import (
 	"github.com/weft-fabric/weft/internal/engine/complete"
+	"github.com/weft-fabric/weft/internal/engine/request"
 	"github.com/weft-fabric/weft/internal/errno"
 )
+
+// A side is one direction of an endpoint.
+type side struct {
+	request.Side
+	bound binding
+}
 
 // A binding is where one direction's outcomes are to go. It is guarded by the
 // endpoint's setup lock, and takes effect at Enable.
@@ -18,7 +25,7 @@ var errAbandoned = errno.BadState.With("that direction of the endpoint has been 
 // sides returns those that any of the events belong to.
 func (e *Endpoint) sides(events Flags) (list []*side) {
 	for _, s := range [...]*side{&e.tx, &e.rx} {
-		if events&s.events != 0 {
+		if events&s.Events != 0 {
 			list = append(list, s)
 		}
 	}
@@ -99,24 +106,16 @@ func (e *Endpoint) activate(s *side) {
 	e.w.Lock()
 	defer e.w.Unlock()
 	for i, event := range counterEvents {
-		if c := e.counters[i]; c != nil && event&s.events&^e.counted != 0 {
+		if c := e.counters[i]; c != nil && event&s.Events&^e.counted != 0 {
 			c.Feed(&e.w.Worker, 1)
 			e.counted |= event
 		}
 	}
-	if s.sink != nil || sink == nil && !e.isSharedRx || e.phase != running {
+	if s.Sink != nil || sink == nil && !e.isSharedRx || e.phase != running {
 		return
 	}
-	if s.sink = sink; !s.bound.selective {
-		s.reports = Report
-	}
-	switch caps := e.cfg.Caps; {
-	case s == &e.rx && e.sharedRx != nil:
+	if s.Open(sink, s.bound.selective); s == &e.rx && e.sharedRx != nil {
 		e.sharedRx.addMember(e)
-	case caps&s.events&Send != 0:
-		s.allow(sendFlags &^ (kindFlags &^ caps))
-	case caps&s.events&Recv != 0:
-		s.allow(recvFlags &^ ((kindFlags | MultiRecv) &^ caps))
 	}
 }
 
@@ -144,9 +143,8 @@ func (e *Endpoint) unbind(s *side) {
 	var counted Flags
 	if e.enabled.Load() {
 		e.w.Lock()
-		counted, e.counted = e.counted, e.counted&^s.events
-		s.sink = nil
-		s.allow(0)
+		counted, e.counted = e.counted, e.counted&^s.Events
+		s.Unbind()
 		for o := range e.ops.All {
 			if o.side() == s {
 				o.dropCounter()
@@ -161,7 +159,7 @@ func (e *Endpoint) unbind(s *side) {
 		e.w.Unlock()
 	}
 	for i, event := range counterEvents {
-		if c := e.counters[i]; c != nil && event&s.events != 0 {
+		if c := e.counters[i]; c != nil && event&s.Events != 0 {
 			if e.counters[i] = nil; event&counted != 0 {
 				c.Feed(&e.w.Worker, -1)
 			}

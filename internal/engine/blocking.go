@@ -101,7 +101,7 @@ func (e *Endpoint) spare(o *op) bool {
 
 // blockingRecv returns an op for r, which is usual and has been posted. That of the last such receive will mostly do.
 func (e *Endpoint) blockingRecv(r *Request, posted *match.Receive) *op {
-	o, flags := e.spareRecv, e.rx.usual.flags
+	o, flags := e.spareRecv, e.rx.Usual.Flags
 	if o == nil {
 		o = e.accept(&e.rx, r, flags, true)
 	} else {

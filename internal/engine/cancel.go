@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"github.com/weft-fabric/weft/internal/engine/request"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/wire"
 )
@@ -15,8 +16,8 @@ func (e *Endpoint) Cancel(context uint64) error {
 	defer e.w.Unlock()
 	if e.phase == closing {
 		return errClosed
-	} else if e.isSharedRx && e.rx.sink == nil {
-		return errNoQueue
+	} else if e.isSharedRx && e.rx.Sink == nil {
+		return request.ErrNoQueue
 	}
 	o := e.takeCancelable(context)
 	if o == nil {
@@ -35,7 +36,7 @@ func (e *Endpoint) takeCancelable(context uint64) *op {
 		}
 	}
 	for i := 0; i < len(e.queues) && e.owner == e; i++ {
-		q := &e.queues[i].posted
+		q := &e.queues[i].Posted
 		if r, at := q.FindContext(context, uint64(hasOp), 0); r != nil {
 			o := e.opOf(r)
 			q.Remove(r, at)

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"github.com/weft-fabric/weft/internal/engine/match"
+	"github.com/weft-fabric/weft/internal/engine/request"
 	"github.com/weft-fabric/weft/internal/errno"
 )
 
@@ -10,35 +11,16 @@ var NoMessage = &Failure{Err: errno.NoMessage}
 
 var errNoClaim = errno.NoEntry.With("no message has been claimed by that context")
 
-// checkSpecial checks the specialFlags.
-func (e *Endpoint) checkSpecial(r *Request, flags Flags, how call) error {
-	switch {
-	case e.cfg.MaxDatagram > 0:
-		return errNotDatagram
-	case flags&MultiRecv != 0 && (flags&(Peek|Claim|Discard) != 0 || how != postedCall):
-		return errno.Invalid.With("MultiRecv goes only with a plain posted receive")
-	case flags&MultiRecv != 0 && len(r.Bufs) > 1:
-		return errno.Invalid.With("a multi-receive buffer must be in one piece")
-	case flags&MultiRecv != 0 && r.Device.Len() > 0:
-		return errno.NoSys.With("a multi-receive buffer must be host memory")
-	case flags&(Peek|Claim|Discard) == Discard:
-		return errno.Invalid.With("Discard needs Peek or Claim")
-	case flags&(Peek|Claim|Discard) == Peek|Claim|Discard:
-		return errno.Invalid.With("a peek can claim or discard, not both")
-	}
-	return nil
-}
-
 // peek reports on the first waiting message that pattern accepts.
 func (e *Endpoint) peek(r *Request, flags Flags, how call, pattern *match.Pattern) (*op, error) {
 	if flags&Claim != 0 && how == postedCall && e.claims[r.Context] != 0 {
 		return nil, errno.Invalid.With("that context has claimed a message already")
 	}
-	if e.rx.sink == nil {
-		return nil, errNoQueue
+	if e.rx.Sink == nil {
+		return nil, request.ErrNoQueue
 	}
 	o := e.accept(&e.rx, r, flags, how != postedCall)
-	found := e.queuesOf(flags).waiting.Find(pattern)
+	found := e.queuesOf(flags).Waiting.Find(pattern)
 	if found == nil {
 		o.fail(NoMessage)
 		return o, nil
@@ -94,12 +76,12 @@ func (e *Endpoint) redeem(r *Request, flags Flags, how call) (*op, error) {
 	if m == nil || !m.claimed || m.conn.ep.inbox != e.inbox {
 		return nil, errNoClaim
 	}
-	o := e.accept(&e.rx, r, flags&^kindFlags|m.flags&kindFlags, how != postedCall)
+	o := e.accept(&e.rx, r, flags&^request.Kinds|m.flags&request.Kinds, how != postedCall)
 	if flags&Discard != 0 {
 		o.peeked(m)
 		m.drop()
 	} else {
-		r.fill(&o.buf)
+		r.Fill(&o.buf)
 		m.deliver(o)
 	}
 	return o, nil

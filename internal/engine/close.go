@@ -19,7 +19,7 @@ func (e *Endpoint) Shutdown(ctx context.Context) error {
 		return err
 	}
 	defer e.w.Unlock()
-	e.leave(shutDown)
+	e.leave(shutDown, errShutDown)
 	if !e.awaitDrained(ctx) {
 		return ctx.Err()
 	}
@@ -56,8 +56,8 @@ func (e *Endpoint) disable() error {
 	w.Lock()
 	defer w.Unlock()
 	w.ReleaseHeld()
-	e.rx.allow(0)
-	e.leave(closing)
+	e.rx.Shut(errClosed)
+	e.leave(closing, errClosed)
 	e.fed.Close(&w.Worker)
 	if e.cancelAll(nil); e.spareRecv != nil {
 		e.spareRecv.free()
@@ -108,10 +108,10 @@ func (e *Endpoint) disable() error {
 	return e.takeLoss()
 }
 
-// leave moves on to the given phase.
-func (e *Endpoint) leave(p phase) {
+// leave moves on to the given phase, in which sends fail with err.
+func (e *Endpoint) leave(p phase, err error) {
 	e.phase = p
-	e.tx.allow(0)
+	e.tx.Shut(err)
 	e.stopListening()
 	e.inquiries.End()
 	for c := range e.conns.All {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/weft-fabric/weft/internal/engine/rails"
+	"github.com/weft-fabric/weft/internal/engine/request"
 	"github.com/weft-fabric/weft/internal/engine/rma"
 	"github.com/weft-fabric/weft/internal/engine/session"
 	"github.com/weft-fabric/weft/internal/loop"
@@ -49,7 +50,7 @@ type Config struct {
 	Ticket   wire.Ticket   // what an RDM endpoint's callers must show
 	DialOnly bool          // an RDM endpoint does not listen
 
-	Tx, Rx     Limits
+	Tx, Rx     request.Limits
 	InjectSize int
 	Budget     int // bytes for messages that no receive has matched
 

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/weft-fabric/weft/internal/engine/progress"
+	"github.com/weft-fabric/weft/internal/engine/request"
 	"github.com/weft-fabric/weft/internal/engine/session"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/list"
@@ -33,10 +34,7 @@ type dgram struct {
 	inPaused list.Node[dgram]
 }
 
-var (
-	errNotDatagram = errno.NoSys.With("a DGRAM endpoint has plain sends and receives only")
-	errUnsent      = errno.TimedOut.With("an injected datagram has not left")
-)
+var errUnsent = errno.TimedOut.With("an injected datagram has not left")
 
 func (e *Endpoint) bindPort() error {
 	t, ok := e.w.Transport.(transport.Datagrammer)
@@ -55,18 +53,18 @@ func (e *Endpoint) bindPort() error {
 func (b *dgram) send(r *Request, flags Flags, blocking bool) (*op, error) {
 	e := b.ep
 	p, err := e.peerAt(r.Peer)
-	switch size := r.size() - e.cfg.Prefix; {
+	switch size := r.Size() - e.cfg.Prefix; {
 	case err != nil:
 		return nil, err
 	case flags&(RemoteData|DeliveryComplete|MatchComplete|Fence) != 0:
-		return nil, errNotDatagram
+		return nil, request.ErrNotDatagram
 	case size < 0:
-		return nil, errno.Invalid.With(fmt.Sprintf("%d bytes, which leave no room for the prefix of %d", r.size(), e.cfg.Prefix))
+		return nil, errno.Invalid.With(fmt.Sprintf("%d bytes, which leave no room for the prefix of %d", r.Size(), e.cfg.Prefix))
 	case size > e.cfg.MaxDatagram:
 		return nil, errno.MessageSize.With(fmt.Sprintf("%d bytes, and a datagram holds %d", size, e.cfg.MaxDatagram))
 	}
 	o := e.accept(&e.tx, r, flags, blocking)
-	r.fill(&o.buf)
+	r.Fill(&o.buf)
 	o.stage, o.peer = outgoing, p
 	b.unsent++
 	if p.route == nil && b.lookups[p] == nil {
@@ -165,7 +163,7 @@ func (b *dgram) found(p *peer, route transport.Route, err error) {
 
 // Wanted implements [transport.PortHandler].
 func (b *dgram) Wanted() int {
-	n := b.ep.queuesOf(Msg).posted.Len()
+	n := b.ep.queuesOf(Msg).Posted.Len()
 	if n == 0 {
 		b.ep.pausedPorts.Add(&b.inPaused, b)
 	}

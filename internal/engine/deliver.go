@@ -42,9 +42,9 @@ func (c *conn) deliver(b []byte) (int, wire.Flags) {
 	if end == 0 || !c.link.AtFrame() || !c.credit.Covers(end-start) {
 		return 0, 0
 	}
-	size, posted := end-start, &c.ep.queues[1].posted
+	size, posted := end-start, &c.ep.queues[1].Posted
 	if how&wire.Tagged == 0 {
-		posted, tag = &c.ep.queues[0].posted, 0
+		posted, tag = &c.ep.queues[0].Posted, 0
 	}
 	r, at := posted.Oldest(), match.Place(0)
 	if r == nil || !r.Accepts(tag, &c.peer.source) {
@@ -60,19 +60,19 @@ func (c *conn) deliver(b []byte) (int, wire.Flags) {
 		entry *Entry
 		o     *op
 	)
-	switch asked, sink := Flags(r.Flags), e.rx.sink; {
+	switch asked, sink := Flags(r.Flags), e.rx.Sink; {
 	case asked&hasOp != 0:
 		if o = c.w.ops.At(r.Context); !o.blocking || o.counter != nil {
 			return 0, 0
 		}
 		entry = &o.result
 		entry.Data, entry.Overflow = 0, 0
-	case (asked|e.rx.reports)&(Report|Silent) != Report || sink == nil:
-		e.owner.rx.used--
+	case (asked|e.rx.Reports)&(Report|Silent) != Report || sink == nil:
+		e.owner.rx.Used--
 	case sink.HasRoom():
 		entry = sink.Next()
 		entry.Context = r.Context
-		e.owner.rx.used--
+		e.owner.rx.Used--
 	default:
 		return 0, 0
 	}
@@ -119,10 +119,10 @@ var receivedAs = [...]Flags{
 // the like ones at the start of b, while they match the oldest receives in turn, and returns their length.
 func (c *conn) deliverRun(b []byte, how wire.Flags) int {
 	flags := receivedAs[how&wire.Tagged]
-	posted := &c.ep.queuesOf(flags).posted
-	e, rs, sink := c.ep, posted.Run(), c.ep.rx.sink
+	posted := &c.ep.queuesOf(flags).Posted
+	e, rs, sink := c.ep, posted.Run(), c.ep.rx.Sink
 	if len(rs) == 0 || sink == nil || rs[0].From != nil && rs[0].From != &c.peer.source ||
-		(Flags(rs[0].Flags)|e.rx.reports)&(Report|Silent|hasOp) != Report {
+		(Flags(rs[0].Flags)|e.rx.Reports)&(Report|Silent|hasOp) != Report {
 		return 0
 	}
 	messages, bytes := c.credit.Spare()
@@ -133,7 +133,7 @@ func (c *conn) deliverRun(b []byte, how wire.Flags) int {
 		posted.RemoveRun(n, like.source)
 		c.traffic.ReceivedMessages += uint64(n)
 		c.credit.Spend(n, bytes-like.credit)
-		e.owner.rx.used -= n
+		e.owner.rx.Used -= n
 		sink.Commit(n)
 		e.countAll(Recv, entries[:n])
 		c.w.Loop.Sated = sink.Len() >= enoughEntries

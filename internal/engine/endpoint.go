@@ -10,6 +10,7 @@ import (
 	"github.com/weft-fabric/weft/internal/engine/flow"
 	"github.com/weft-fabric/weft/internal/engine/progress"
 	"github.com/weft-fabric/weft/internal/engine/rails"
+	"github.com/weft-fabric/weft/internal/engine/request"
 	"github.com/weft-fabric/weft/internal/engine/room"
 	"github.com/weft-fabric/weft/internal/engine/session"
 	"github.com/weft-fabric/weft/internal/errno"
@@ -95,8 +96,8 @@ const defaultMinMultiRecv = 64
 func NewEndpoint(cfg *Config) *Endpoint {
 	e := &Endpoint{cfg: *cfg, id: cmp.Or(cfg.ID, random.Uint64()), name: cfg.Name, inbox: &inbox{minMultiRecv: defaultMinMultiRecv}}
 	e.owner, e.cfg.Directed = e, cfg.Directed || cfg.Connected // at its only peer
-	e.tx.Limits, e.rx.Limits = cfg.Tx, cfg.Rx
-	e.tx.events, e.rx.events = Send|Read|Write, Recv|RemoteRead|RemoteWrite
+	rules := request.Rules{Caps: cfg.Caps, InjectSize: cfg.InjectSize, Prefix: cfg.Prefix, Datagrams: cfg.MaxDatagram > 0}
+	e.tx.Side, e.rx.Side = request.NewSides(rules, cfg.Tx, cfg.Rx)
 	e.cfg.Transport.Counts, e.cfg.Transport.Shared = new(transport.Counts), !cfg.Connected
 	e.budget.Init(cfg.Budget)
 	return e
@@ -208,7 +209,7 @@ func (e *Endpoint) Name() (name string) {
 
 // Room returns how many more sends and receives can be posted.
 func (e *Endpoint) Room() (sends, recvs int) {
-	e.inspect(func() { sends, recvs = e.tx.room(), e.rx.room() })
+	e.inspect(func() { sends, recvs = e.tx.Room(), e.rx.Room() })
 	return sends, recvs
 }
 

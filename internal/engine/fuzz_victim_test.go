@@ -9,6 +9,7 @@ import (
 	"github.com/weft-fabric/weft/internal/engine"
 	"github.com/weft-fabric/weft/internal/engine/av"
 	"github.com/weft-fabric/weft/internal/engine/complete"
+	"github.com/weft-fabric/weft/internal/engine/request"
 	"github.com/weft-fabric/weft/internal/engine/rma"
 	"github.com/weft-fabric/weft/internal/loop"
 	"github.com/weft-fabric/weft/internal/memory"
@@ -47,7 +48,7 @@ func newVictim(t *testing.T, connected, direct bool) *victim {
 	const caps = engine.Msg | engine.Tagged | engine.RMA | engine.Atomic | engine.Send | engine.Recv | engine.Read | engine.Write |
 		engine.RemoteRead | engine.RemoteWrite | engine.MultiRecv
 	v := &victim{t: t, feed: feed{direct: direct}, cq: complete.NewQueue(), av: av.New(), open: map[uint64][]byte{}}
-	limits := engine.Limits{Size: 64, IOVLimit: 4}
+	limits := request.Limits{Size: 64, IOVLimit: 4}
 	v.cfg = engine.Config{
 		Open: func(l *loop.Loop) transport.Transport {
 			v.steps = make(chan func(), 1)
@@ -109,7 +110,7 @@ func (v *victim) post(start func(*engine.Request, engine.Flags) error, r engine.
 // postOperations starts those that the seeds answer, in the order of their ids. The first and the last need none.
 func (v *victim) postOperations() {
 	access := func(verb wire.Verb, size int, operand []byte) func(*engine.Request, engine.Flags) error {
-		a := &engine.Access{Access: wire.Access{Verb: verb, Count: 1}, Operand: engine.Input{Buf: operand}}
+		a := &request.Access{Access: wire.Access{Verb: verb, Count: 1}, Operand: request.Input{Buf: operand}}
 		a.Segments[0].Len = size
 		return func(r *engine.Request, _ engine.Flags) error { return v.ep.PostAccess(r, a) }
 	}

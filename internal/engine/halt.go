@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/weft-fabric/weft/internal/engine/progress"
+	"github.com/weft-fabric/weft/internal/engine/request"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/link"
 	"github.com/weft-fabric/weft/internal/wire"
@@ -77,7 +78,7 @@ func (c *conn) haltFrame(f *wire.Frame) error {
 	case f.Kind == wire.Halted || c.isHalted:
 		return errno.Protocol.With("a frame about halting out of turn")
 	default:
-		c.isHalted, c.takes, c.unqueued = true, c.takes&^kindFlags, 0
+		c.isHalted, c.takes, c.unqueued = true, c.takes&^request.Kinds, 0
 		for o := range c.queued.All {
 			c.failSend(o, errHalted)
 		}
@@ -100,7 +101,7 @@ func (e *Endpoint) isDry() bool { return e.halting && e.unhalted == 0 }
 // checkDry ends the receives and the waits once no message is left to come.
 func (e *Endpoint) checkDry() {
 	if e.isDry() {
-		e.rx.usual = usual{}
+		e.rx.Usual = request.Usual{}
 		e.withdrawAll(nil, &Failure{Err: errDry})
 		e.endWaits(e.dryWaits)
 	}

@@ -187,13 +187,13 @@ func (m *inbound) write(b []byte) {
 
 func (m *inbound) enqueue() {
 	m.queued, m.waiter.Tag, m.waiter.From = true, m.tag, &m.from.source
-	m.conn.ep.queuesOf(m.flags).waiting.Add(&m.waiter)
+	m.conn.ep.queuesOf(m.flags).Waiting.Add(&m.waiter)
 }
 
 func (m *inbound) dequeue() {
 	if m.queued {
 		m.queued = false
-		m.conn.ep.queuesOf(m.flags).waiting.Remove(&m.waiter)
+		m.conn.ep.queuesOf(m.flags).Waiting.Remove(&m.waiter)
 	}
 }
 

@@ -52,11 +52,11 @@ func (c *conn) succeedWithin(q *list.FIFO[sendRecord], n uint64) (some bool) {
 			}
 			continue
 		}
-		if r.flags&Report != 0 && e.tx.sink != nil {
-			e.tx.sink.Prepare()
-			describeSend(e.tx.sink.Next(), r.flags, r.context, r.tag, r.len)
+		if r.flags&Report != 0 && e.tx.Sink != nil {
+			e.tx.Sink.Prepare()
+			describeSend(e.tx.Sink.Next(), r.flags, r.context, r.tag, r.len)
 		}
-		if e.tx.give(); e.counted&Send != 0 {
+		if e.tx.Give(); e.counted&Send != 0 {
 			e.count(Send, r.len, false)
 		}
 	}

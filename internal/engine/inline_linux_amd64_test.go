@@ -18,7 +18,7 @@ func TestTheWayOfAShortMessageIsInlined(t *testing.T) {
 	}
 	for file, calls := range map[string][]string{
 		"send.go": {
-			"progress.(*Worker).Enter", "progress.(*Worker).Leave", "(*Endpoint).recentConn", "(*side).isUsual", "link.(*Link).HasRoom",
+			"progress.(*Worker).Enter", "progress.(*Worker).Leave", "(*Endpoint).recentConn", "request.(*Side).IsUsual", "link.(*Link).HasRoom",
 			"link.(*Link).Commit", "link.(*Link).EndRecord", "sys.CopyTo", "wire.PutPlain", "(*conn).pay", "complete.(*Sink).Prepare",
 		},
 		"recv.go":    {"(*Endpoint).watchedSource", "(*Endpoint).onlyPosts", "match.(*Receives).Next"},

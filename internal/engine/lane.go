@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"github.com/weft-fabric/weft/internal/engine/request"
 	"github.com/weft-fabric/weft/internal/link"
 	"github.com/weft-fabric/weft/internal/wire"
 )
@@ -51,7 +52,7 @@ func (c *conn) laneFor(o *op) lane {
 
 // mayGoAround reports false if the access o needs the stream, whatever its regions allow.
 func (c *conn) mayGoAround(o *op) bool {
-	return o.flags&(RemoteData|serviceFlags&^c.takes) == 0 && c.isSettled()
+	return o.flags&(RemoteData|request.Services&^c.takes) == 0 && c.isSettled()
 }
 
 // isSettled reports whether the peer has seen to all that an access must not pass, but for other accesses under way.

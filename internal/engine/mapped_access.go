@@ -5,6 +5,7 @@ import (
 
 	"github.com/weft-fabric/weft/internal/atomics"
 	"github.com/weft-fabric/weft/internal/buffer"
+	"github.com/weft-fabric/weft/internal/engine/request"
 	"github.com/weft-fabric/weft/internal/engine/rma"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/sys"
@@ -58,7 +59,7 @@ func (a *remote) isShareable(p *rma.Place, s *wire.Segment) bool {
 // beginMapped begins the accesses that need no room in the stream, which has none.
 func (c *conn) beginMapped() {
 	goesAround := func(o *op) bool {
-		return o != nil && o.flags&serviceFlags&^c.takes == 0 && (o.blocks != nil || o.lane == byProcessor)
+		return o != nil && o.flags&request.Services&^c.takes == 0 && (o.blocks != nil || o.lane == byProcessor)
 	}
 	for c.state == open && !c.link.Ended {
 		o := c.nextOwn()

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/weft-fabric/weft/internal/atomics"
+	"github.com/weft-fabric/weft/internal/engine/request"
 	"github.com/weft-fabric/weft/internal/engine/rma"
 	"github.com/weft-fabric/weft/internal/sys"
 	"github.com/weft-fabric/weft/internal/transport"
@@ -29,7 +30,7 @@ func (e *Endpoint) AccessNow(ctx context.Context, peer Addr, key, addr uint64, b
 		return true, &Failure{Err: err}
 	}
 	how, c := declined, e.recentConn(peer)
-	if c != nil && e.phase == running && e.tx.sink != nil {
+	if c != nil && e.phase == running && e.tx.Sink != nil {
 		how = c.accessNow(key, addr, buf, u, flags)
 	}
 	if how == cutShort {
@@ -45,8 +46,8 @@ func (c *conn) closedUnder() *Failure {
 }
 
 // tryNow is accessNow for a request that has been checked, and makes its completion. It returns an op only if that has failed.
-func (c *conn) tryNow(r *Request, a *Access, flags Flags, blocking bool) (o *op, done bool) {
-	if a.Count != 1 || !r.isPlain() || len(a.Operand.Bufs)|len(a.Compare.Bufs) != 0 {
+func (c *conn) tryNow(r *Request, a *request.Access, flags Flags, blocking bool) (o *op, done bool) {
+	if a.Count != 1 || !r.IsPlain() || len(a.Operand.Bufs)|len(a.Compare.Bufs) != 0 {
 		return nil, false
 	}
 	var u *atomics.Update
@@ -54,15 +55,15 @@ func (c *conn) tryNow(r *Request, a *Access, flags Flags, blocking bool) (o *op,
 		u = &atomics.Update{Op: uint32(a.Op), Type: uint32(a.Type), Operand: a.Operand.Buf, Compare: a.Compare.Buf, Old: r.Buf}
 	}
 	e, s := c.ep, &a.Segments[0]
-	switch how := c.accessNow(s.Key, s.Addr, r.Buf, u, flags&(serviceFlags|Fence|RemoteData)); {
+	switch how := c.accessNow(s.Key, s.Addr, r.Buf, u, flags&(request.Services|Fence|RemoteData)); {
 	case how == declined:
 		return nil, false
 	case how == cutShort:
 		o = e.accept(&e.tx, r, flags, blocking)
 		o.fail(c.closedUnder())
 	case flags&Report != 0 && !blocking:
-		entry := e.tx.sink.Push()
-		entry.Context, entry.Flags, entry.Len = r.Context, flags&serviceFlags, s.Len
+		entry := e.tx.Sink.Push()
+		entry.Context, entry.Flags, entry.Len = r.Context, flags&request.Services, s.Len
 	}
 	return o, true
 }
@@ -72,7 +73,7 @@ func (c *conn) mayPass(flags Flags) bool {
 	if c.inOrder > 0 || !c.isClear() || !c.isSettled() {
 		return false
 	}
-	allowed := c.takes & c.ep.cfg.Caps & (serviceFlags &^ kindFlags)
+	allowed := c.takes & c.ep.cfg.Caps & (request.Services &^ request.Kinds)
 	if !c.ep.cfg.Ordered {
 		c.unqueued |= allowed
 	}

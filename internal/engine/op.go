@@ -4,6 +4,7 @@ import (
 	"github.com/weft-fabric/weft/internal/buffer"
 	"github.com/weft-fabric/weft/internal/engine/complete"
 	"github.com/weft-fabric/weft/internal/engine/progress"
+	"github.com/weft-fabric/weft/internal/engine/request"
 	"github.com/weft-fabric/weft/internal/engine/rma"
 	"github.com/weft-fabric/weft/internal/index"
 	"github.com/weft-fabric/weft/internal/list"
@@ -111,7 +112,7 @@ func (e *Endpoint) accept(s *side, r *Request, flags Flags, blocking bool) *op {
 		o.countIn(r.Counter)
 	}
 	if o.blocking = blocking; !blocking {
-		s.take()
+		s.Take()
 		e.w.ops.List(o.id, contextHash(e, o.context))
 	}
 	return o
@@ -135,7 +136,7 @@ func (o *op) entry(always bool) *Entry {
 	case o.blocking:
 		entry, o.result = &o.result, Entry{}
 	case o.flags&Report != 0 || always && !o.serving:
-		sink := o.via.side(o.flags).sink
+		sink := o.via.side(o.flags).Sink
 		if sink == nil {
 			return nil
 		}
@@ -143,7 +144,7 @@ func (o *op) entry(always bool) *Entry {
 	default:
 		return nil
 	}
-	entry.Context, entry.Flags = o.context, o.flags&(serviceFlags|Send|Recv)
+	entry.Context, entry.Flags = o.context, o.flags&(request.Services|Send|Recv)
 	return entry
 }
 
@@ -160,7 +161,7 @@ func (o *op) finish() {
 		return
 	}
 	if o.whole == nil && !o.serving {
-		o.side().give()
+		o.side().Give()
 	}
 	o.free()
 }

@@ -197,11 +197,11 @@ func (e *Endpoint) merge(p, q *peer) {
 	}
 	q.refs, p.merged = q.refs+p.refs, q
 	for i := range e.queues {
-		e.queues[i].posted.Merge(&p.source, &q.source)
-		e.queues[i].waiting.Merge(&p.source, &q.source)
+		e.queues[i].Posted.Merge(&p.source, &q.source)
+		e.queues[i].Waiting.Merge(&p.source, &q.source)
 	}
 	for i := 0; i < len(e.queues) && q.source.Posted() > 0 && q.source.Waiting() > 0; i++ {
-		for waiter := range e.queues[i].waiting.All {
+		for waiter := range e.queues[i].Waiting.All {
 			if m := e.w.messages.At(waiter.ID); m.from.root() == q {
 				if o := e.receiveFor(&m.envelope, q); o != nil {
 					m.deliver(o)

@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 
+	"github.com/weft-fabric/weft/internal/engine/request"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/list"
 	"github.com/weft-fabric/weft/internal/wire"
@@ -204,7 +205,7 @@ func (c *conn) acknowledge(id uint64, o *op) {
 
 // match returns the posted receive for the message whose header is f, or nil.
 func (c *conn) match(f *wire.Frame, env *envelope) (*op, error) {
-	if need := Recv | env.flags&kindFlags; c.ep.cfg.Caps&need != need {
+	if need := Recv | env.flags&request.Kinds; c.ep.cfg.Caps&need != need {
 		return nil, errno.Protocol.With("a kind of message that this endpoint does not receive")
 	}
 	c.traffic.ReceivedMessages++

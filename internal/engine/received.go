@@ -10,7 +10,7 @@ import (
 func (o *op) unpost() {
 	if o.stage == posted {
 		o.stage = loose
-		q := &o.ep.queuesOf(o.flags).posted
+		q := &o.ep.queuesOf(o.flags).Posted
 		q.Remove(q.FindContext(o.id, uint64(hasOp), uint64(hasOp)))
 	}
 }
@@ -30,7 +30,7 @@ func (in *inbox) opOf(r *match.Receive) *op {
 
 // receiveFor returns the receive that a message is due to, unposted, or nil.
 func (e *Endpoint) receiveFor(env *envelope, from *peer) *op {
-	for posted := &e.queuesOf(env.flags).posted; ; {
+	for posted := &e.queuesOf(env.flags).Posted; ; {
 		r, at := posted.Find(env.tag, &from.source)
 		if r == nil {
 			return nil
@@ -49,7 +49,7 @@ func (e *Endpoint) receiveFor(env *envelope, from *peer) *op {
 // withdrawAll fails the posted receives that are directed at from, or with nil all.
 func (in *inbox) withdrawAll(from *match.Source, failure *Failure) {
 	for i := range in.queues {
-		for _, r := range in.queues[i].posted.Drain(from) {
+		for _, r := range in.queues[i].Posted.Drain(from) {
 			in.opOf(&r).withdraw(failure)
 		}
 	}

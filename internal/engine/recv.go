@@ -2,6 +2,7 @@ package engine
 
 import (
 	"github.com/weft-fabric/weft/internal/engine/match"
+	"github.com/weft-fabric/weft/internal/engine/request"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/sys"
 )
@@ -25,19 +26,19 @@ func (e *Endpoint) recv(r *Request, defaults Flags, how call) (o *op, err error)
 		}
 	}
 	s, from := &e.rx, e.watchedSource(e.recentConn(r.Peer))
-	if q := s.usual.queues; !s.isUsual(r, defaults) || !e.onlyPosts(r, q, from) || !q.posted.HasRoom() || how == probeCall {
+	if q := s.Usual.Queues; !s.IsUsual(r, defaults) || !e.onlyPosts(r, q, from) || !q.Posted.HasRoom() || how == probeCall {
 		o, err = e.checkedRecv(r, defaults, max(how, postedCall))
 		if how == lockingCall {
 			e.w.Unlock()
 		}
 		return o, err
 	}
-	posted := s.usual.queues.posted.Next(r.Tag, r.Ignore, from)
+	posted := s.Usual.Queues.Posted.Next(r.Tag, r.Ignore, from)
 	if how == blockingCall {
 		return e.blockingRecv(r, posted), nil
 	}
-	posted.Buf, posted.Context, posted.Flags = r.Buf, r.Context, uint64(s.usual.flags)
-	if s.used++; how == lockingCall && e.w.MayLeave() {
+	posted.Buf, posted.Context, posted.Flags = r.Buf, r.Context, uint64(s.Usual.Flags)
+	if s.Used++; how == lockingCall && e.w.MayLeave() {
 		e.w.Leave()
 	} else if how == lockingCall {
 		e.w.Unlock()
@@ -54,23 +55,22 @@ func (e *Endpoint) watchedSource(c *conn) *match.Source {
 }
 
 // onlyPosts reports whether nothing is to be done for r, if it is usual, but to add it to q.
-func (e *Endpoint) onlyPosts(r *Request, q *queues, from *match.Source) bool {
-	return (from != nil || r.Peer == 0 && e.only == nil) && q.waiting.Empty() && e.pausedPorts.Empty()
+func (e *Endpoint) onlyPosts(r *Request, q *match.Queues, from *match.Source) bool {
+	return (from != nil || r.Peer == 0 && e.only == nil) && q.Waiting.Empty() && e.pausedPorts.Empty()
 }
 
 // checkedRecv is recv for a receive that is not usual, or whose message may be waiting.
 func (e *Endpoint) checkedRecv(r *Request, defaults Flags, how call) (*op, error) {
-	flags, err := e.admitRequest(&e.rx, r, defaults)
-	if err == nil && flags&specialFlags != 0 {
-		err = e.checkSpecial(r, flags, how)
+	flags, err := e.rx.Admit(r, defaults)
+	if err == nil && flags&request.Specials != 0 {
+		err = e.rx.CheckSpecial(r, flags, how != postedCall)
 	} else if err == nil && !e.isDry() {
-		e.rx.remember(r, defaults, flags)
-		e.rx.usual.queues = e.queuesOf(flags)
+		e.rx.RememberRecv(r, defaults, flags, e.queuesOf(flags))
 	}
 	switch {
 	case err != nil:
 		return nil, err
-	case how == postedCall && e.rx.full():
+	case how == postedCall && e.rx.IsFull():
 		return nil, errno.Again
 	case flags&(Peek|Claim) == Claim:
 		return e.redeem(r, flags, how)
@@ -84,11 +84,11 @@ func (e *Endpoint) checkedRecv(r *Request, defaults Flags, how call) (*op, error
 		return e.peek(r, flags, how, &pattern)
 	}
 	var o *op
-	found := e.queuesOf(flags).waiting.Find(&pattern)
-	if found != nil || how != postedCall || !r.isPlain() || flags&MultiRecv != 0 || from != nil && from.conn == nil || e.isDry() {
+	found := e.queuesOf(flags).Waiting.Find(&pattern)
+	if found != nil || how != postedCall || !r.IsPlain() || flags&MultiRecv != 0 || from != nil && from.conn == nil || e.isDry() {
 		o = e.accept(&e.rx, r, flags, how != postedCall)
 		o.probe = how == probeCall
-		if r.fill(&o.buf); found != nil && !e.takeWaiting(o, &pattern, found) {
+		if r.Fill(&o.buf); found != nil && !e.takeWaiting(o, &pattern, found) {
 			return o, nil
 		}
 	}
@@ -104,11 +104,11 @@ func (e *Endpoint) checkedRecv(r *Request, defaults Flags, how call) (*op, error
 	if from != nil && from.conn != nil {
 		from.conn.watch()
 	}
-	if posted := e.queuesOf(flags).posted.Post(r.Tag, r.Ignore, from.asSource()); o != nil {
+	if posted := e.queuesOf(flags).Posted.Post(r.Tag, r.Ignore, from.asSource()); o != nil {
 		o.postAs(posted)
 	} else {
 		posted.Buf, posted.Context, posted.Flags = r.Buf, r.Context, uint64(flags)
-		e.rx.used++
+		e.rx.Used++
 	}
 	if !e.pausedPorts.Empty() {
 		e.resumePorts()
@@ -149,7 +149,7 @@ func (e *Endpoint) takeWaiting(o *op, pattern *match.Pattern, found *match.Messa
 		e.w.messages.At(found.ID).deliver(o)
 		return false
 	}
-	for waiting := &e.queuesOf(o.flags).waiting; found != nil; found = waiting.Find(pattern) {
+	for waiting := &e.queuesOf(o.flags).Waiting; found != nil; found = waiting.Find(pattern) {
 		m := e.w.messages.At(found.ID)
 		part := o.carve(m.length)
 		if part == nil {

@@ -1,8 +1,7 @@
 package engine
 
 import (
-	"math"
-
+	"github.com/weft-fabric/weft/internal/engine/request"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/link"
 	"github.com/weft-fabric/weft/internal/sys"
@@ -36,8 +35,8 @@ func (e *Endpoint) send(r *Request, defaults Flags, how call) (o *op, err error)
 			e.w.Lock()
 		}
 	}
-	u, c := &e.tx.usual, e.recentConn(r.Peer)
-	if c == nil || !e.tx.isUsual(r, defaults) || u.flags&c.unqueued == 0 || len(r.Buf) > u.longest || !c.credit.CanPay(len(r.Buf)) || c.link.IsAbandoned() {
+	u, c := &e.tx.Usual, e.recentConn(r.Peer)
+	if c == nil || !e.tx.IsUsual(r, defaults) || u.Flags&c.unqueued == 0 || len(r.Buf) > u.Longest || !c.credit.CanPay(len(r.Buf)) || c.link.IsAbandoned() {
 		if c, o, err = e.connFor(r, defaults, how == blockingCall); c == nil {
 			return o, e.endSend(how, err)
 		}
@@ -46,26 +45,26 @@ func (e *Endpoint) send(r *Request, defaults Flags, how call) (o *op, err error)
 		room := c.link.Room()
 		switch {
 		case len(r.Buf) <= wordsBytes:
-			sys.CopyTo(room[:], uint32(u.header), r.Buf)
+			sys.CopyTo(room[:], uint32(u.Header), r.Buf)
 		case len(r.Buf) <= polledBytes:
-			sys.CopyFew(room[u.header:][:len(r.Buf)], r.Buf)
+			sys.CopyFew(room[u.Header:][:len(r.Buf)], r.Buf)
 		default:
-			payload := room[u.header:]
+			payload := room[u.Header:]
 			copy(payload[polledBytes:], r.Buf[polledBytes:])
 			first := [polledBytes]byte(r.Buf) // without a temporary, this would be a call
 			*(*[polledBytes]byte)(payload) = first
 		}
-		wire.PutPlain((*[wire.MaxPlain]byte)(room[:]), u.kind, len(r.Buf), r.Tag, r.Data)
-		if !c.link.Commit(int(u.header) + len(r.Buf)) {
+		wire.PutPlain((*[wire.MaxPlain]byte)(room[:]), u.Kind, len(r.Buf), r.Tag, r.Data)
+		if !c.link.Commit(int(u.Header) + len(r.Buf)) {
 			c.link.EndRecord()
 		}
 		c.pay(1, wire.Cost(len(r.Buf)))
-	} else if o, over := c.write(r, u.flags, how); !over {
+	} else if o, over := c.write(r, u.Flags, how); !over {
 		return o, e.endSend(how, nil)
 	}
-	if u.flags&Report != 0 && how != blockingCall {
-		e.tx.sink.Prepare()
-		describeSend(e.tx.sink.Next(), u.flags, r.Context, r.Tag, len(r.Buf))
+	if u.Flags&Report != 0 && how != blockingCall {
+		e.tx.Sink.Prepare()
+		describeSend(e.tx.Sink.Next(), u.Flags, r.Context, r.Tag, len(r.Buf))
 	}
 	if e.counted&Send != 0 {
 		e.count(Send, len(r.Buf), false)
@@ -80,7 +79,7 @@ func (e *Endpoint) send(r *Request, defaults Flags, how call) (o *op, err error)
 
 // describeSend fills in the blank entry of a send that has succeeded.
 func describeSend(entry *Entry, flags Flags, context, tag uint64, size int) {
-	entry.Context, entry.Flags, entry.Len, entry.Tag = context, flags&(kindFlags|Send), size, tag
+	entry.Context, entry.Flags, entry.Len, entry.Tag = context, flags&(request.Kinds|Send), size, tag
 }
 
 // endSend releases the lock if send has taken it, and returns err.
@@ -101,14 +100,14 @@ func (e *Endpoint) endSend(how call, err error) error {
 // connFor checks all of the send r. If that can skip the queue, it makes it the usual one and
 // returns its connection. Otherwise it returns what send does.
 func (e *Endpoint) connFor(r *Request, defaults Flags, blocking bool) (c *conn, o *op, err error) {
-	flags, err := e.admitRequest(&e.tx, r, defaults)
+	flags, err := e.tx.Admit(r, defaults)
 	if err == nil {
-		flags, err = e.checkInject(r, flags)
+		flags, err = e.tx.CheckInject(r, flags)
 	}
 	switch {
 	case err != nil:
 		return nil, nil, err
-	case !blocking && e.tx.full():
+	case !blocking && e.tx.IsFull():
 		return nil, nil, errno.Again
 	case e.dgram != nil:
 		o, err = e.dgram.send(r, flags, blocking)
@@ -123,20 +122,12 @@ func (e *Endpoint) connFor(r *Request, defaults Flags, blocking bool) (c *conn, 
 		return nil, nil, err
 	}
 	if c.unqueued = 0; c.isClear() && !c.credit.OffersOnly && !c.link.Lacks(link.Receipts) {
-		c.unqueued = c.takes & kindFlags
+		c.unqueued = c.takes & request.Kinds
 	}
-	if flags&c.unqueued == 0 || flags&(ackFlags|Fence) != 0 || !r.isPlain() || !c.credit.CanPay(len(r.Buf)) {
+	if flags&c.unqueued == 0 || flags&(request.Acks|Fence) != 0 || !r.IsPlain() || !c.credit.CanPay(len(r.Buf)) {
 		return nil, c.sendLater(r, flags, blocking), nil
 	}
-	e.tx.remember(r, defaults, flags)
-	u := &e.tx.usual
-	u.kind, u.header, u.longest = wireFlags(flags), uint8(wire.PlainSize(wireFlags(flags))), math.MaxInt
-	if r.flags(defaults)&Inject != 0 {
-		// Whether that is in effect depends on the length.
-		if u.longest = e.cfg.InjectSize; flags&Inject == 0 {
-			u.size = 0
-		}
-	}
+	e.tx.RememberSend(r, defaults, flags)
 	return c, nil, nil
 }
 
@@ -153,7 +144,7 @@ func (c *conn) write(r *Request, flags Flags, how call) (o *op, over bool) {
 			return nil, true
 		}
 		c.Schedule()
-	case l.Queue(wireFlags(flags), r.Tag, r.Data, r.Buf):
+	case l.Queue(request.WireFlags(flags), r.Tag, r.Data, r.Buf):
 		c.w.Hold(&c.task)
 	default:
 		c.Schedule()
@@ -161,7 +152,7 @@ func (c *conn) write(r *Request, flags Flags, how call) (o *op, over bool) {
 	if how == blockingCall {
 		return c.stageBlocking(r, flags), false
 	}
-	c.ep.tx.take()
+	c.ep.tx.Take()
 	c.follow(l.End(), flags, r.Context, r.Tag, len(r.Buf))
 	return nil, false
 }
@@ -171,10 +162,10 @@ func (c *conn) writeNow(r *Request, flags Flags) (over bool) {
 	l := &c.link
 	wasBlocked := l.Blocked
 	if l.Traits.Volatile && (c.owesPong || c.asksReceipt(flags)) {
-		if l.Queue(wireFlags(flags), r.Tag, r.Data, r.Buf); !wasBlocked {
+		if l.Queue(request.WireFlags(flags), r.Tag, r.Data, r.Buf); !wasBlocked {
 			c.writeWithReceipt(flags)
 		}
-	} else if l.Send(wireFlags(flags), r.Tag, r.Data, r.Buf) {
+	} else if l.Send(request.WireFlags(flags), r.Tag, r.Data, r.Buf) {
 		return !c.needsReceipt(flags) || c.isSafe()
 	}
 	if l.Blocked && !wasBlocked {
@@ -208,7 +199,7 @@ func (c *conn) mayHold(flags Flags) bool {
 func (c *conn) sendLater(r *Request, flags Flags, blocking bool) *op {
 	o := c.ep.accept(&c.ep.tx, r, flags, blocking)
 	o.data = r.Data
-	if r.fill(&o.buf); flags&Inject != 0 && !blocking {
+	if r.Fill(&o.buf); flags&Inject != 0 && !blocking {
 		o.keepCopy()
 	}
 	if flags&MatchComplete != 0 {
@@ -216,9 +207,4 @@ func (c *conn) sendLater(r *Request, flags Flags, blocking bool) *op {
 	}
 	c.enqueue(o, queued)
 	return o
-}
-
-// wireFlags returns those of a message's header, but for WantAck.
-func wireFlags(flags Flags) wire.Flags {
-	return wire.Flags(flags&Tagged/Tagged)*wire.Tagged | wire.Flags(flags&RemoteData/RemoteData)*wire.HasData
 }

@@ -71,7 +71,7 @@ type PeerStats struct {
 // Stats returns a snapshot. It takes time in proportion to what is outstanding.
 func (e *Endpoint) Stats() (s Stats) {
 	e.inspect(func() {
-		s = Stats{Totals: e.totals, Sends: e.tx.used, Recvs: e.rx.used, Budget: e.cfg.Budget, BudgetUsed: e.budget.Used()}
+		s = Stats{Totals: e.totals, Sends: e.tx.Used, Recvs: e.rx.Used, Budget: e.cfg.Budget, BudgetUsed: e.budget.Used()}
 		s.Strays, s.Resent = e.cfg.Transport.Counts.Load()
 		s.Rails = e.rails.Totals()
 		if l := e.listener; l != nil {

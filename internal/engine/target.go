@@ -2,6 +2,7 @@ package engine
 
 import (
 	"github.com/weft-fabric/weft/internal/buffer"
+	"github.com/weft-fabric/weft/internal/engine/request"
 	"github.com/weft-fabric/weft/internal/engine/rma"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/link"
@@ -29,7 +30,7 @@ func (c *conn) serveAccess(f *wire.Frame, env *envelope) (*op, error) {
 	}
 	e.w.Expect()
 	c.stamp()
-	o := e.newServingOp(c, verbFlags(a.Verb), f.ID, a)
+	o := e.newServingOp(c, request.FlagsOf(a.Verb), f.ID, a)
 	if code := o.resolve(a, env); code != 0 {
 		o.free()
 		e.cfg.Log.Info("access refused", "peer", c.name, "error", code)
@@ -79,9 +80,9 @@ func (o *op) resolve(a *wire.Access, env *envelope) errno.Code {
 		limit = maxServingUnmetered
 	}
 	switch reports := env.flags&RemoteData != 0; {
-	case o.flags&^e.cfg.Caps != 0, rma.Needs(a)&^RightsOf(e.cfg.Caps) != 0, reports && e.rx.sink == nil:
+	case o.flags&^e.cfg.Caps != 0, rma.Needs(a)&^RightsOf(e.cfg.Caps) != 0, reports && e.rx.Sink == nil:
 		return errno.NotSupported
-	case c.serving > limit, reports && e.rx.sink.Len() >= maxUnreaped:
+	case c.serving > limit, reports && e.rx.Sink.Len() >= maxUnreaped:
 		return errno.Busy
 	case c.leaving && mayRefuse:
 		return errno.Shutdown
@@ -111,8 +112,8 @@ func (o *op) accessEnded(env *envelope, from *peer, err error) {
 	if o.flags&Atomic != 0 {
 		old, length = rma.Apply(&a.Access, &a.other, o.buf.First, false), a.other.Len
 	}
-	if env.flags&RemoteData != 0 && e.rx.sink != nil {
-		*e.rx.sink.Push() = Entry{Flags: o.flags | RemoteData, Len: length, Data: env.data, From: from.showAsSender(false)}
+	if env.flags&RemoteData != 0 && e.rx.Sink != nil {
+		*e.rx.Sink.Push() = Entry{Flags: o.flags | RemoteData, Len: length, Data: env.data, From: from.showAsSender(false)}
 	}
 	if rma.Needs(&a.Access)&transport.MayWrite != 0 {
 		a.target.Count(&e.w.Worker)

@@ -69,11 +69,11 @@ func (e *Endpoint) MoveBlocks(ctx context.Context, t *BlockTransfer, r *BlockReq
 
 // startBlocks accepts r. The op that it returns is of use only if it is blocking.
 func (e *Endpoint) startBlocks(t *BlockTransfer, r *BlockRequest, blocking bool) (o *op, err error) {
-	flags, notice, err := e.checkBlocks(r)
+	flags, notice, err := e.tx.AdmitBlocks(r.Flags, r.Defaults, r.Notice)
 	switch {
 	case err != nil:
 		return nil, err
-	case !blocking && e.tx.full():
+	case !blocking && e.tx.IsFull():
 		return nil, errno.Again
 	case t.posted.Swap(true):
 		return nil, errno.Busy.With("the transfer is under way already")
@@ -103,27 +103,6 @@ func (e *Endpoint) startBlocks(t *BlockTransfer, r *BlockRequest, blocking bool)
 	return o, nil
 }
 
-// checkBlocks returns the flags that r takes effect with, and its notice with its own.
-func (e *Endpoint) checkBlocks(r *BlockRequest) (flags Flags, notice Request, err error) {
-	a := Access{Access: wire.Access{Verb: verbOf(r.Flags)}, Defaults: r.Defaults &^ Inject}
-	if way := r.Flags & (Read | Write); way != Read && way != Write || r.Flags&(RemoteData|Inject) != 0 {
-		return 0, notice, errno.Invalid.With("a transfer takes either of the flags Read and Write, and neither RemoteData nor Inject")
-	}
-	if flags, err = e.checkAccess(&Request{Flags: r.Flags &^ (Read | Write)}, &a); err == nil && r.Notice != nil {
-		notice = *r.Notice
-		notice.Flags, err = e.admitRequest(&e.tx, r.Notice, r.Defaults)
-		notice.Flags &^= Report | Inject | Fence | More
-	}
-	return flags, notice, err
-}
-
-func verbOf(flags Flags) wire.Verb {
-	if flags&Read != 0 {
-		return wire.Read
-	}
-	return wire.Write
-}
-
 // stopCutting has the transfer o make no more parts of its blocks, because none is left or because of a failure.
 func (o *op) stopCutting(failure *Failure) {
 	if o.failure = cmp.Or(o.failure, failure); failure != nil {
@@ -149,7 +128,7 @@ func (o *op) reviewBlocks() {
 		// What waits for the transfer to end would also keep its notice waiting.
 		c.ended(o)
 		part := o.newPart(t.notice.Flags, 0)
-		t.notice.fill(&part.buf)
+		t.notice.Fill(&part.buf)
 		part.tag, part.data, part.order, part.stage = t.notice.Tag, t.notice.Data, o.order, queued
 		later := c.queued.Head()
 		for later != nil && later.Value.order < o.order {

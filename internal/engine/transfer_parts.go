@@ -2,6 +2,7 @@ package engine
 
 import (
 	"github.com/weft-fabric/weft/internal/engine/blocks"
+	"github.com/weft-fabric/weft/internal/engine/request"
 	"github.com/weft-fabric/weft/internal/engine/rma"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/link"
@@ -56,7 +57,7 @@ func (o *op) cutPart() {
 	if c.link.Lacks(link.Blocks) {
 		pieces = wire.MaxSegments
 	}
-	part := o.newPart(o.flags&serviceFlags, verbOf(o.flags))
+	part := o.newPart(o.flags&request.Services, request.VerbOf(o.flags))
 	part.stage, c.part = accessing, part
 	switch err := t.cutter.Cut(&t.blocks, &part.remote.Access, part.local(), pieces); {
 	case err != nil:
@@ -151,7 +152,7 @@ func (o *op) checkOn() bool {
 	if t.check.IsWaiting() || c.w.IsPostponed(&c.task) {
 		return false
 	}
-	switch over, err := t.check.Step(&t.blocks, rma.Needs(&wire.Access{Verb: verbOf(o.flags)})); {
+	switch over, err := t.check.Step(&t.blocks, rma.Needs(&wire.Access{Verb: request.VerbOf(o.flags)})); {
 	case !over:
 		c.w.Postpone(&c.task)
 	case err != nil:

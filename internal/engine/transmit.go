@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"github.com/weft-fabric/weft/internal/engine/request"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/link"
 	"github.com/weft-fabric/weft/internal/wire"
@@ -135,7 +136,7 @@ func (c *conn) compose() {
 
 // begin sends the first frame of o: all of it, or an offer.
 func (c *conn) begin(o *op) {
-	if !o.serving && o.flags&serviceFlags&^c.takes != 0 {
+	if !o.serving && o.flags&request.Services&^c.takes != 0 {
 		err := errno.NotSupported.With("its endpoint lacks the capability")
 		if c.isHalted && o.stage == queued {
 			err = errHalted
@@ -152,8 +153,8 @@ func (c *conn) begin(o *op) {
 		c.beginUnframed(o)
 		return
 	}
-	f := wire.Frame{Kind: wire.Message, Flags: wireFlags(o.flags), Size: o.buf.Len, Tag: o.tag, Data: o.data, ID: o.id}
-	if o.flags&ackFlags != 0 {
+	f := wire.Frame{Kind: wire.Message, Flags: request.WireFlags(o.flags), Size: o.buf.Len, Tag: o.tag, Data: o.data, ID: o.id}
+	if o.flags&request.Acks != 0 {
 		f.Flags |= wire.WantAck
 	}
 	allowance := c.eagerLimit(o)

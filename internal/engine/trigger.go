@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/weft-fabric/weft/internal/engine/complete"
+	"github.com/weft-fabric/weft/internal/engine/request"
 	"github.com/weft-fabric/weft/internal/errno"
 )
 
@@ -11,7 +12,7 @@ import (
 type Deferred struct {
 	Request   Request
 	Defaults  Flags
-	Access    *Access // if it is one
+	Access    *request.Access // if it is one
 	Recv      bool
 	Counter   *complete.Counter
 	Threshold uint64
@@ -30,7 +31,7 @@ func (e *Endpoint) Defer(d *Deferred) error {
 	if err != nil {
 		return err
 	}
-	if s.full() {
+	if s.IsFull() {
 		return errno.Again
 	}
 	d.ownInputs(flags)
@@ -45,7 +46,7 @@ func (e *Endpoint) Defer(d *Deferred) error {
 		}
 	}
 	if err := d.Counter.AddTrigger(&d.trigger, d.Threshold); err != nil {
-		s.give()
+		s.Give()
 		o.free()
 		return err
 	}
@@ -56,15 +57,15 @@ func (e *Endpoint) Defer(d *Deferred) error {
 func (e *Endpoint) checkDeferred(d *Deferred) (*side, Flags, error) {
 	r, s := &d.Request, &e.tx
 	if d.Access != nil {
-		flags, err := e.checkAccess(r, d.Access)
+		flags, err := e.tx.AdmitAccess(r, d.Access)
 		return s, flags, err
 	}
 	if d.Recv {
 		s = &e.rx
 	}
-	flags, err := e.admitRequest(s, r, d.Defaults)
+	flags, err := s.Admit(r, d.Defaults)
 	if err == nil {
-		flags, err = e.checkInject(r, flags)
+		flags, err = s.CheckInject(r, flags)
 	}
 	return s, flags, err
 }
@@ -76,7 +77,7 @@ func (d *Deferred) ownInputs(flags Flags) {
 		r.Buf, r.Bufs = slices.Concat(append(r.Bufs, r.Buf)...), nil
 	}
 	if a := d.Access; a != nil {
-		a.Operand, a.Compare = Input{Buf: a.Operand.appendTo(nil)}, Input{Buf: a.Compare.appendTo(nil)}
+		a.Operand, a.Compare = request.Input{Buf: a.Operand.AppendTo(nil)}, request.Input{Buf: a.Compare.AppendTo(nil)}
 	}
 }
 
@@ -86,7 +87,7 @@ var errNeverDue = errno.Canceled.With("operations that the trigger counts on hav
 func (o *op) start() {
 	e, d, s, flags := o.ep, o.deferred, o.side(), o.flags
 	o.free()
-	s.reserved = true
+	s.Reserved = true
 	var err error
 	switch {
 	case d.Access != nil:
@@ -99,7 +100,7 @@ func (o *op) start() {
 	if err != nil {
 		e.accept(s, &d.Request, flags, false).fail(&Failure{Err: err})
 	}
-	s.reserved = false
-	s.give()
+	s.Reserved = false
+	s.Give()
 	e.w.ScheduleHeld() // nobody is coming to poll on its account
 }

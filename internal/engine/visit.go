@@ -67,7 +67,7 @@ func (e *Endpoint) Disconnect(addr Addr) (err error) {
 		}
 		pattern := match.Pattern{Ignore: math.MaxUint64, From: &p.source}
 		for i := range e.queues {
-			for waiting := &e.queues[i].waiting; p.source.Waiting() > 0; {
+			for waiting := &e.queues[i].Waiting; p.source.Waiting() > 0; {
 				found := waiting.Find(&pattern)
 				if found == nil {
 					break

@@ -8,13 +8,14 @@ import (
 
 	"github.com/weft-fabric/weft/internal/atomics"
 	"github.com/weft-fabric/weft/internal/engine"
+	"github.com/weft-fabric/weft/internal/engine/request"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
 // A reach is the remote side of an access.
 type reach struct {
-	access  *engine.Access
+	access  *request.Access
 	region  *region
 	refusal errno.Code // that it deserves, if any
 	span    []byte     // its own part of the region, if it is a read or write
@@ -45,7 +46,7 @@ func transfer(ctx context.Context, o *op) engine.Entry {
 func (s *schedule) newAccess(e *endpoint, to *seat, verb wire.Verb) *op {
 	o, size, needs := s.newOp(accessing, e, to, 0), s.size(), engine.RemoteWrite
 	r := s.regionFor(to.holder.process, size)
-	a := &engine.Access{Access: wire.Access{Verb: verb, Count: 1}}
+	a := &request.Access{Access: wire.Access{Verb: verb, Count: 1}}
 	o.access, o.region, r.accesses = a, r, append(r.accesses, o)
 	first := &a.Segments[0]
 	*first = wire.Segment{Key: r.Key, Len: sumSize}

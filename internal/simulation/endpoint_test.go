@@ -8,6 +8,7 @@ import (
 	"github.com/weft-fabric/weft/internal/engine"
 	"github.com/weft-fabric/weft/internal/engine/av"
 	"github.com/weft-fabric/weft/internal/engine/complete"
+	"github.com/weft-fabric/weft/internal/engine/request"
 	"github.com/weft-fabric/weft/internal/engine/rma"
 	"github.com/weft-fabric/weft/internal/transport/sim"
 )
@@ -117,8 +118,8 @@ func (s *schedule) config(e *endpoint) engine.Config {
 	return engine.Config{
 		Open: t.Open, Driver: t.Driver(), ID: s.Rand.Uint64() | 1, Rails: s.railsOf(e.seat.host), Name: e.seat.name, Connected: e.seat.partner != nil,
 		Caps: caps, Directed: true, Ordered: s.chance(30), Regions: &e.process.table,
-		Tx:         engine.Limits{Size: oneOf(s, 3, 16, 256, 256), IOVLimit: 4},
-		Rx:         engine.Limits{Size: oneOf(s, 3, 16, 256), IOVLimit: 4},
+		Tx:         request.Limits{Size: oneOf(s, 3, 16, 256, 256), IOVLimit: 4},
+		Rx:         request.Limits{Size: oneOf(s, 3, 16, 256), IOVLimit: 4},
 		InjectSize: injectSize, Budget: oneOf(s, 2<<10, 16<<10, 64<<10, 64<<20),
 		PeerTimeout: s.timeout, Linger: oneOf(s, 0, time.Millisecond, time.Second, time.Second, time.Second), Log: s.logger(e),
 	}
