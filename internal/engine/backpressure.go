@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"cmp"
-
 	"github.com/weft-fabric/weft/internal/engine/request"
 	"github.com/weft-fabric/weft/internal/link"
 	"github.com/weft-fabric/weft/internal/wire"
@@ -23,7 +21,7 @@ func (c *conn) pause(rest []byte) {
 // behind a message which they may only receive afterwards, so they end once they are written.
 func (c *conn) waiveAcks() {
 	unasked := func(o *op) bool { return o != nil && o.flags&(Send|request.Acks) == Send && !o.serving }
-	staged := c.staged.Len()
+	staged := false
 	for o := range c.waiting.All {
 		switch {
 		case !unasked(o):
@@ -33,10 +31,11 @@ func (c *conn) waiveAcks() {
 			// It still takes its acknowledgement, which may come while it is staged.
 			c.unlink(o)
 			c.stage(o)
+			staged = true
 		}
 	}
-	if c.staged.Len() > staged { // behind injects that may be later in the stream
-		c.staged.SortFunc(func(a, b sendRecord) int { return cmp.Compare(a.end, b.end) })
+	if staged {
+		c.ledger.Sort() // they are behind injects that may be later in the stream
 	}
 	if unasked(c.current) {
 		c.stopSending(c.current)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/weft-fabric/weft/internal/engine/flow"
 	"github.com/weft-fabric/weft/internal/engine/progress"
+	"github.com/weft-fabric/weft/internal/engine/receipt"
 	"github.com/weft-fabric/weft/internal/engine/room"
 	"github.com/weft-fabric/weft/internal/engine/session"
 	"github.com/weft-fabric/weft/internal/errno"
@@ -38,6 +39,7 @@ type conn struct {
 	seat     room.Seat
 	credit   flow.Account
 	link     link.Link
+	ledger   receipt.Ledger
 	task     progress.Task
 	name     string  // what was dialed, or what the caller calls itself
 	traffic  Traffic // without the bytes that the link counts
@@ -45,7 +47,6 @@ type conn struct {
 	// Each of these is the state of the file that defines it.
 	sender
 	sequence
-	receipts
 	receiver
 	puller
 	devicePath
@@ -69,6 +70,7 @@ func (e *Endpoint) newConn(state connState, name string) *conn {
 	c := &conn{w: e.w, ep: e, state: state, name: name}
 	c.task.Server = c
 	c.credit.Init(&e.budget, c)
+	c.ledger.Init(c, &c.link, &e.w.Worker, &c.task)
 	e.conns.Push(&c.inEndpoint, c)
 	e.room.Add(&c.seat, c)
 	c.watch()
@@ -116,7 +118,7 @@ func (c *conn) Serve() {
 // Closed implements [transport.Handler].
 func (c *conn) Closed(err error) {
 	err = c.link.Cause(err)
-	switch c.askLink(); {
+	switch c.ledger.AskLink(); {
 	case c.state == dialing:
 		c.unanswered(err)
 	case c.state == provisional:
@@ -144,7 +146,6 @@ func (c *conn) end(err error) {
 	}
 	w.Loop.Stop(&c.retry)
 	w.Loop.Stop(&c.timer)
-	w.Loop.Stop(&c.recheck)
 	w.Loop.Stop(&c.patience)
 	w.Forget(&c.task)
 	c.setStanding(false)

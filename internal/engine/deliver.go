@@ -21,7 +21,7 @@ func (c *conn) Receive(b []byte) {
 		case n == 0:
 			b = c.parse(b)
 		case wire.IsPing(b[n:]) && c.state == open:
-			if err := c.pinged(wire.PingID(b[n:])); err != nil {
+			if err := c.ledger.Pinged(wire.PingID(b[n:]), c.traffic.SentMessages); err != nil {
 				c.end(err)
 			}
 			return

@@ -61,7 +61,7 @@ func (e *Endpoint) establish(c *conn) {
 		// It may have restarted, or share its name behind a NAT. A ping will tell.
 		e.release(other, errRestarted)
 		other.superseded = true
-		other.emitReport(wire.Ping)
+		other.ledger.Emit(wire.Ping)
 		other.watch()
 	}
 	e.assign(c, dialed)

@@ -36,9 +36,9 @@ func (c *conn) takeLeave() {
 func (c *conn) standBy() {
 	if c.lastWord == 0 {
 		c.lastWord = c.link.End()
-		c.wanted = c.lastWord
+		c.ledger.Want(c.lastWord)
 	}
-	if c.receiptFor >= c.lastWord || c.link.Lacks(link.Receipts) && c.link.Queued() == 0 {
+	if c.ledger.Has(c.lastWord) || c.link.Lacks(link.Receipts) && c.link.Queued() == 0 {
 		c.setStanding(true)
 		c.ep.checkDrained()
 	}

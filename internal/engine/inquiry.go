@@ -43,7 +43,7 @@ func (c *conn) Doubt() {
 	}
 	c.suspect = true
 	c.watch()
-	c.emitReport(wire.Ping)
+	c.ledger.Emit(wire.Ping)
 	e, p := c.ep, c.peer
 	if e.cfg.Connected || c.doubted {
 		return

@@ -7,7 +7,6 @@ import (
 	"github.com/weft-fabric/weft/internal/engine/session"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/link"
-	"github.com/weft-fabric/weft/internal/list"
 	"github.com/weft-fabric/weft/internal/loop"
 	"github.com/weft-fabric/weft/internal/wire"
 )
@@ -50,7 +49,7 @@ func (c *conn) waitedOn() bool {
 
 // idle reports whether no transfer that has been agreed on is under way.
 func (c *conn) idle() bool {
-	return !c.unbegun() && !c.isUnconfirmed() && c.waiting.Empty() && c.bulk.Empty() && c.current == nil && c.matched == 0 &&
+	return !c.unbegun() && !c.ledger.IsUnconfirmed() && c.waiting.Empty() && c.bulk.Empty() && c.current == nil && c.matched == 0 &&
 		c.moving.Empty() && c.cutting.Empty() && c.cut.Empty() && !c.exports.IsRecalling() && !c.link.IsOwed()
 }
 
@@ -66,21 +65,21 @@ func (c *conn) check() {
 	c.logStall()
 	switch {
 	case !c.waitedOn():
-		if c.silent = 0; c.staged.Len() == 0 && !heard {
-			c.staged, c.confirming = list.FIFO[sendRecord]{}, list.FIFO[sendRecord]{} // an idle peer keeps nothing of a burst
-		} else if heard {
+		if c.silent = 0; heard {
 			c.startTimer()
+		} else {
+			c.ledger.Trim()
 		}
 		return
 	case timeout == 0: // it is only for the log
 	case c.state == open && heard:
 		// On a slow link, the sender's ping may be far behind what we are reading.
 		if c.silent = 0; !c.arriving.Empty() && !c.link.Blocked {
-			c.emitReport(wire.Pong)
+			c.ledger.Emit(wire.Pong)
 		}
 	case c.state != open || !c.link.Lacks(link.Pings):
 		if c.silent++; c.silent >= pingAfter && c.state == open {
-			c.emitReport(wire.Ping)
+			c.ledger.Emit(wire.Ping)
 		}
 	case !c.link.KernelAnswers(timeout):
 		// The peer may simply not be making progress.

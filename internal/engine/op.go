@@ -25,7 +25,7 @@ const (
 	accessing // likewise an access
 	answering // likewise the answer to one
 	writing   // a frame is being written from its buffer
-	staged    // the link has all of it, and it has a record in staged or confirming
+	staged    // the link has all of it, and it is in the ledger
 	waiting   // for the receiver's Clear or Done
 	bulk      // cleared, and waits for its next turn
 	moving    // an access that the device has, or that the processor is making

@@ -129,9 +129,9 @@ func (c *conn) dispatch(f *wire.Frame) error {
 	case wire.Ask, wire.Tell, wire.Revoke, wire.Release:
 		return c.placeFrame(f)
 	case wire.Ping:
-		return c.pinged(f.ID)
+		return c.ledger.Pinged(f.ID, c.traffic.SentMessages)
 	case wire.Pong:
-		return c.ponged(f.ID)
+		return c.ledger.Ponged(f.ID)
 	case wire.Rest, wire.Stay:
 		return c.restFrame(f)
 	case wire.Halt, wire.Halted:
@@ -139,7 +139,7 @@ func (c *conn) dispatch(f *wire.Frame) error {
 	case wire.Confirm:
 		c.ep.establish(c)
 	case wire.Bye:
-		return cmp.Or(c.ponged(f.ID), error(errno.Shutdown))
+		return cmp.Or(c.ledger.Ponged(f.ID), error(errno.Shutdown))
 	default:
 	}
 	return nil

@@ -53,7 +53,7 @@ func (c *conn) isKept() bool { return c.rest.keptTo != 0 && c.w.Loop.Clock() < c
 
 // isQuiet reports whether c could rest at once.
 func (c *conn) isQuiet() bool {
-	return c.state == open && c.mayRest(false) && c.idle() && c.staged.Len() == 0 && c.arriving.Empty() && c.serving == 0
+	return c.state == open && c.mayRest(false) && c.idle() && !c.ledger.HasUnwritten() && c.arriving.Empty() && c.serving == 0
 }
 
 // MayFree implements [room.Conn].

@@ -153,7 +153,8 @@ func (c *conn) write(r *Request, flags Flags, how call) (o *op, over bool) {
 		return c.stageBlocking(r, flags), false
 	}
 	c.ep.tx.Take()
-	c.follow(l.End(), flags, r.Context, r.Tag, len(r.Buf))
+	c.watch()
+	c.ledger.Follow(l.End(), flags, r.Context, r.Tag, len(r.Buf))
 	return nil, false
 }
 
@@ -161,12 +162,14 @@ func (c *conn) write(r *Request, flags Flags, how call) (o *op, over bool) {
 func (c *conn) writeNow(r *Request, flags Flags) (over bool) {
 	l := &c.link
 	wasBlocked := l.Blocked
-	if l.Traits.Volatile && (c.owesPong || c.asksReceipt(flags)) {
+	if c.ledger.NeedsReport(flags) {
 		if l.Queue(request.WireFlags(flags), r.Tag, r.Data, r.Buf); !wasBlocked {
-			c.writeWithReceipt(flags)
+			c.credit.Grant()
+			c.ledger.AppendReport(flags)
+			l.Flush(false)
 		}
 	} else if l.Send(request.WireFlags(flags), r.Tag, r.Data, r.Buf) {
-		return !c.needsReceipt(flags) || c.isSafe()
+		return c.ledger.IsOver(flags)
 	}
 	if l.Blocked && !wasBlocked {
 		c.blocked()

@@ -1,6 +1,9 @@
 package engine
 
-import "github.com/weft-fabric/weft/internal/list"
+import (
+	"github.com/weft-fabric/weft/internal/engine/receipt"
+	"github.com/weft-fabric/weft/internal/list"
+)
 
 // A sender holds a connection's sends and accesses once they have begun, each in the list of its stage.
 type sender struct {
@@ -8,8 +11,6 @@ type sender struct {
 	bulkTurn bool
 
 	waiting, bulk, moving list.List[op]
-	// Sends that end once they are written, and those that need a receipt, each in the order of the stream.
-	staged, confirming list.FIFO[sendRecord]
 }
 
 // failSends ends the sending half of c.
@@ -21,8 +22,11 @@ func (c *conn) failSends(err error) {
 			c.failSend(o, err)
 		}
 	}
-	c.failRecords(&c.confirming, err)
-	c.failRecords(&c.staged, err)
+	c.ledger.Fail(func(s *receipt.Send) {
+		if o := c.opOf(s); o != nil {
+			c.failSend(o, err)
+		}
+	})
 	if o := c.current; o != nil {
 		c.failSend(o, err)
 	}

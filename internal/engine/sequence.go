@@ -82,7 +82,7 @@ func (c *conn) nextOwn() *op {
 		}
 	}
 	switch {
-	case o == nil, o.flags&Fence != 0 && (c.begun > 0 || c.isUnconfirmed()), o.stage == accessing && c.accessing >= maxAccessing:
+	case o == nil, o.flags&Fence != 0 && (c.begun > 0 || c.ledger.IsUnconfirmed()), o.stage == accessing && c.accessing >= maxAccessing:
 		return nil
 	case c.barriers > 0 && (c.barriers > c.readBarriers || !o.reads()):
 		return nil

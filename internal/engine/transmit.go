@@ -47,10 +47,10 @@ func (c *conn) pump() {
 		return
 	}
 	c.w.Unhold(&c.task)
-	c.askLink()
+	c.ledger.AskLink()
 	if c.writeAll(); l.Corked && c.state != closed {
 		l.Push()
-		c.askLink()
+		c.ledger.AskLink()
 		c.Schedule() // for a Ping
 	}
 }
@@ -60,7 +60,7 @@ func (c *conn) writeAll() {
 	for start := l.Written; !l.Blocked; {
 		if c.current == nil && c.state == open && !l.Ended {
 			c.compose()
-			c.appendReceipts()
+			c.ledger.AppendDue()
 		}
 		if l.Queued() == 0 {
 			if !c.bulk.Empty() && !l.Ended {
@@ -90,12 +90,12 @@ func (c *conn) writeAll() {
 
 // advance moves on the sends that have been written.
 func (c *conn) advance() {
-	c.wrote()
+	c.ledger.Wrote()
 	if o := c.current; o != nil && !c.link.HasBody() {
 		o.stage, c.current = loose, nil
 		c.settle(o)
 	}
-	c.askLink()
+	c.ledger.AskLink()
 }
 
 // compose adds frames to the link, and may make one op current.
