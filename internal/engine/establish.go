@@ -90,14 +90,23 @@ func (e *Endpoint) assign(c *conn, dialed bool) {
 	p.connects++
 	c.stamp()
 	if c.announced = true; !resumed {
-		e.tell(Connected, p, nil)
+		e.tell(e.news(Connected, p, nil))
 	}
 }
 
-// tell gives an RDM endpoint's event queue news of p, if there is one.
-func (e *Endpoint) tell(kind EventKind, p *peer, err error) {
-	if p = p.root(); e.notify != nil && e.phase != closing {
-		e.notify(Event{Kind: kind, Name: p.name, From: p.show(), Err: err})
+// news returns an event about p, which is blank if there is nobody to tell. One about its end
+// is told only when p has been let go of, so that whoever reads it finds the handle free.
+func (e *Endpoint) news(kind EventKind, p *peer, err error) Event {
+	if p = p.root(); e.notify == nil || e.phase == closing {
+		return Event{}
+	}
+	return Event{Kind: kind, Name: p.name, From: p.show(), Err: err}
+}
+
+// tell gives an RDM endpoint's event queue such news.
+func (e *Endpoint) tell(news Event) {
+	if news.Kind != 0 {
+		e.notify(news)
 	}
 }
 
@@ -136,14 +145,14 @@ func (e *Endpoint) release(c *conn, err error) {
 func (e *Endpoint) forget(c *conn, was connState, err error) {
 	switch left := errors.Is(err, errno.Shutdown); {
 	case c.announced && left:
-		e.tell(Disconnected, c.peer, nil)
+		defer e.tell(e.news(Disconnected, c.peer, nil))
 	case c.announced:
-		e.tell(Disconnected, c.peer, err)
+		defer e.tell(e.news(Disconnected, c.peer, err))
 	case was != dialing || left || c.peer.conn != c:
 	case !c.peer.isResting:
-		e.tell(Failed, c.peer, err)
+		defer e.tell(e.news(Failed, c.peer, err))
 	case !lacksRoom(err):
-		e.endRest(c.peer, err)
+		defer e.endRest(c.peer, err)
 	}
 	if e.byIdentity[c.identity] == c {
 		delete(e.byIdentity, c.identity)

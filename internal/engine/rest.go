@@ -210,7 +210,7 @@ func (e *Endpoint) endRest(p *peer, err error) {
 	p.isResting = false
 	e.relist(p)
 	if err != nil {
-		e.tell(Disconnected, p, err)
+		defer e.tell(e.news(Disconnected, p, err))
 	}
 	e.unref(p)
 	p.visit.Leave(err)
