@@ -12,39 +12,75 @@ const (
 	maxBlocks = 2000
 )
 
-func (t traits) writeScript() script { return script{writeCaps, t.write, t.serveWrite} }
-func (t traits) readScript() script  { return script{readCaps, t.read, t.serveRead} }
+// A verb is a kind of access.
+type verb struct {
+	word  string
+	flags weft.Flags // of its completion
+	event weft.Flags // that it counts as at the target, which is also the right that it needs
+	needs weft.Caps
+	long  int // a size at which it is refused also in a mapped region
+}
+
+var (
+	writing  = verb{"write", weft.RMA | weft.Write, weft.RemoteWrite, writeCaps, 64<<10 + 1}
+	reading  = verb{"read", weft.RMA | weft.Read, weft.RemoteRead, readCaps, 64<<10 + 1}
+	updating = verb{"atomic", weft.Atomic | weft.Read, weft.RemoteRead, atomicCaps, atomicLimit} // only with a fault; see update
+)
+
+// An access moves the case's data to or from a region. With a fault it is to fail, and change nothing at either side.
+type access struct {
+	verb
+	traits traits
+	fault  fault
+}
+
+func (v verb) with(t traits) script { return access{verb: v, traits: t}.script() }
+func (a access) script() script     { return script{a.needs, a.initiate, a.serve} }
 
 func accessOperations() []operation {
-	write := func(name string, t traits) operation { return t.row(name, t.writeScript()) }
-	read := func(name string, t traits) operation { return t.row(name, t.readScript()) }
+	row := func(name string, v verb, t traits) operation { return t.row(name, v.with(t)) }
 	return []operation{
-		write("write", 0),
-		write("write-data", withData),
-		write("write-inject", injected),
-		write("write-fence", fenced),
-		write("write-segments", scattered|virtual),
-		write("write-blocks", inBlocks),
-		write("write-alloc", allocated),
-		read("read", 0),
-		read("read-segments", scattered|virtual),
-		read("read-blocks", inBlocks),
-		read("read-alloc", allocated),
+		row("write", writing, 0),
+		row("write-data", writing, withData),
+		row("write-inject", writing, injected),
+		row("write-fence", writing, fenced),
+		row("write-segments", writing, scattered|virtual),
+		row("write-blocks", writing, inBlocks),
+		row("write-alloc", writing, allocated),
+		row("read", reading, 0),
+		row("read-segments", reading, scattered|virtual),
+		row("read-blocks", reading, inBlocks),
+		row("read-alloc", reading, allocated),
 	}
 }
 
 // layouts returns how the case's data lies at the initiator and in the region.
-func (t traits) layouts(s *side) (local, remote layout) {
+func (a access) layouts(s *side) (local, remote layout) {
 	switch tx := s.ep.Info().Tx; {
-	case t&scattered != 0:
+	case a.traits&scattered != 0:
 		return newLayout(^s.seed, s.Size, tx.IOVLimit, 1), s.layout(tx.RMAIOVLimit)
-	case t&inBlocks != 0:
+	case a.traits&inBlocks != 0:
 		l := s.layout(min(2+s.Size/8, maxBlocks))
 		return l, l
-	case t&aligned != 0:
+	case a.fault.name == misaligned.name:
+		return s.layout(1), layout{{guard + 8, s.Size}} // with room to slip back
+	case a.traits&aligned != 0 || a.verb == updating:
 		return s.layout(1), newLayout(s.seed, s.Size, 1, 8)
+	case a.fault.code != 0:
+		return s.layout(1), s.layout(min(2, tx.RMAIOVLimit))
 	}
 	return newLayout(^s.seed, s.Size, 1, 1), s.layout(1)
+}
+
+// data returns what this side's memory holds before and after the access.
+func (v verb) data(s *side, fails bool) (before, after []byte) {
+	switch isSource := (v == writing) == (s.role == initiator); {
+	case isSource:
+		return s.payload(), s.payload()
+	case fails:
+		return nil, nil
+	}
+	return nil, s.payload()
 }
 
 // signal ends the target's wait. It is a message on the link under test, since
@@ -81,41 +117,59 @@ func (s *side) accessCall(t traits, event weft.Flags, segments []weft.RemoteRegi
 	return call{name, event, func(op *weft.Op) error { return post(op, segments...) }, block}
 }
 
-func (t traits) write(s *side) {
-	local, remote := t.layouts(s)
-	source := s.buffer(local, s.payload(), t)
-	c := s.accessCall(t, weft.Write, remote.segments(s.hear().Region))
-	if s.transmit(t, c, source, source.op(t.flags()), weft.Message{Len: s.Size, Flags: weft.RMA | weft.Write}); t&fenced == 0 {
-		s.signal(0)
+func (a access) initiate(s *side) {
+	local, remote := a.layouts(s)
+	before, after := a.data(s, a.fault.code != 0)
+	b, region := s.buffer(local, before, a.traits), s.hear().Region
+	segments := remote.segments(region)
+	if a.fault.spoil != nil {
+		a.fault.spoil(&segments[len(segments)-1], region)
+	}
+	want := weft.Completion{Message: weft.Message{Len: s.Size, Flags: a.flags}}
+	if a.fault.code != 0 {
+		want.Len, want.Err = 0, a.fault.code
+	}
+	switch a.verb {
+	case writing:
+		s.transmit(a.traits, s.accessCall(a.traits, weft.Write, segments), b, b.op(a.traits.flags()), want)
+	case reading:
+		s.start(s.accessCall(a.traits, weft.Read, segments), b.op(0), want)
+		s.await()
+		s.verify("data read", b, after)
+	case updating:
+		operand := s.buffer(local, s.payload(), 0)
+		sum := weft.Update{Op: weft.AtomicSum, Type: weft.Uint64, Operand: operand.bytes(), Old: b.bytes()}
+		s.start(s.atomicCall(sum, segments), weft.Op{}, want)
+		s.await()
+		s.verify("old values", b, after)
+		s.verify("source", operand, s.payload())
+	}
+	if a.traits&fenced == 0 {
+		s.signal(0) // after a refusal, it shows that the link has survived
 	}
 }
 
-func (t traits) serveWrite(s *side) {
-	_, remote := t.layouts(s)
-	var data []byte
-	if !s.overInjected(t) {
-		data = s.payload()
-		s.count(weft.RemoteWrite, false)
+func (a access) serve(s *side) {
+	_, remote := a.layouts(s)
+	rights, fails := a.event, s.overInjected(a.traits)
+	if a.fault.code != 0 {
+		rights, fails = a.rights(), true
 	}
-	if t&withData != 0 {
+	if !fails {
+		s.count(a.event, false)
+	}
+	if a.traits&withData != 0 {
 		m := weft.Message{From: s.peer, Len: s.Size, Data: s.remoteData(), Flags: weft.RMA | weft.RemoteWrite | weft.RemoteData}
 		s.due = append(s.due, weft.Completion{Message: m})
 	}
-	s.lend(remote, 1, weft.RemoteWrite, t, nil, data)
+	a.lend(s, remote, 1, rights, fails)
 }
 
-func (t traits) read(s *side) {
-	local, remote := t.layouts(s)
-	room := s.buffer(local, nil, t)
-	c := s.accessCall(t, weft.Read, remote.segments(s.hear().Region))
-	s.start(c, room.op(0), weft.Completion{Message: weft.Message{Len: s.Size, Flags: weft.RMA | weft.Read}})
-	s.await()
-	s.verify("data read", room, s.payload())
-	s.signal(0)
-}
-
-func (t traits) serveRead(s *side) {
-	_, remote := t.layouts(s)
-	s.count(weft.RemoteRead, false)
-	s.lend(remote, 1, weft.RemoteRead, t, s.payload(), s.payload())
+// lend is [side.lend] with a's data. It closes the last region if that is why a fails.
+func (a access) lend(s *side, l layout, n int, rights weft.Flags, fails bool) {
+	if fails && a.fault.name == closedRegion.name {
+		a.traits |= revoked
+	}
+	before, after := a.data(s, fails)
+	s.lend(l, n, rights, a.traits, before, after)
 }

@@ -92,8 +92,8 @@ func (t transfer) prepare(s *side, p plan, b buffer, regions []weft.RemoteRegion
 	for at, i := range p.order {
 		r := p.regionOf(i)
 		block := weft.Block{Buf: pieces[i], Region: regions[r], Offset: p.remote[i].offset - p.remote.cut(r, p.regions)}
-		if bad && at == len(p.order)-1 && t.refusal.spoil != nil {
-			t.refusal.spoil(&block.Region, block.Region)
+		if bad && at == len(p.order)-1 && t.fault.spoil != nil {
+			t.fault.spoil(&block.Region, block.Region)
 		}
 		decoy := block
 		if decoy.Offset++; t.shape == paired {
@@ -105,7 +105,7 @@ func (t transfer) prepare(s *side, p plan, b buffer, regions []weft.RemoteRegion
 	if t.shape == whole {
 		return b.BlockList(blocks)
 	}
-	if bad && t.refusal.name == badIndex.name {
+	if bad && t.fault.name == badIndex.name {
 		right[len(right)-1]++
 	}
 	list := b.BlockList(slices.Concat(decoys, blocks))

@@ -31,7 +31,7 @@ func mappedOperations() (operations []operation) {
 	add := func(name string, s script, styles []style, sizes ...int) {
 		operations = append(operations, operation{name, sizes, styles, true, inRounds(s, s)})
 	}
-	write, read := traits.writeScript, traits.readScript
+	write, read := writing.with, reading.with
 	sizes := []int{0, 1, 8, 65, 4 << 10, 8<<10 + 1, 64<<10 + 1}
 	all := slices.Concat(sizes, []int{1<<20 + 1})
 	fence := write(mapped | fenced)
@@ -54,14 +54,14 @@ func mappedOperations() (operations []operation) {
 		}
 	}
 
-	for _, r := range refusals() {
-		r.traits = owned
-		first := r.script()
-		if r.name == closedRegion.name {
-			r.traits |= aligned
+	for _, a := range refusals() {
+		a.traits = owned
+		first := a.script()
+		if a.fault.name == closedRegion.name {
+			a.traits |= aligned
 			first = write(mapped | aligned) // so that there is a mapping to outlive the region
 		}
-		operations = append(operations, operation{r.title() + "-mapped", []int{8, r.long}, turnStyles, true, inRounds(first, r.script())})
+		operations = append(operations, operation{a.title() + "-mapped", []int{8, a.long}, turnStyles, true, inRounds(first, a.script())})
 	}
 	return operations
 }

@@ -66,7 +66,7 @@ func (t traits) send(s *side) {
 	op := source.op(t.flags())
 	op.Tag = s.tag(t)
 	s.hear()
-	s.transmit(t, s.sendCall(), source, op, weft.Message{Tag: op.Tag, Len: s.Size, Flags: weft.Send | cmp.Or(t.kind(), weft.Untagged)})
+	s.transmit(t, s.sendCall(), source, op, weft.Completion{Message: weft.Message{Tag: op.Tag, Len: s.Size, Flags: weft.Send | cmp.Or(t.kind(), weft.Untagged)}})
 	if s.provesDelivery(t) {
 		s.tell(note{})
 	}

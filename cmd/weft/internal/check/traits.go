@@ -72,7 +72,7 @@ func (s *side) overInjected(t traits) bool {
 }
 
 // transmit moves the case's data out of a source, by a call that is to end as want.
-func (s *side) transmit(t traits, c call, source buffer, op weft.Op, want weft.Message) {
+func (s *side) transmit(t traits, c call, source buffer, op weft.Op, want weft.Completion) {
 	if t&withData != 0 {
 		op.Data = s.remoteData()
 	}
@@ -80,7 +80,7 @@ func (s *side) transmit(t traits, c call, source buffer, op weft.Op, want weft.M
 		s.refuse(c, op, weft.ErrMessageSize)
 		return
 	}
-	s.start(c, op, weft.Completion{Message: want})
+	s.start(c, op, want)
 	if t&fenced != 0 {
 		s.signal(weft.Fence)
 	}

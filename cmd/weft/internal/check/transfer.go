@@ -9,11 +9,11 @@ import (
 	"github.com/weft-fabric/weft"
 )
 
-// A transfer is a read or write of a list of blocks. Of its refusal only the verb and traits count, unless that has a fault.
+// A transfer is an access to a list of blocks.
 type transfer struct {
 	shape shape
 	grain
-	refusal refusal
+	access
 }
 
 var (
@@ -28,22 +28,20 @@ var (
 func transferOperations() (operations []operation) {
 	add := func(name string, t transfer, sizes []int) {
 		for _, suffix := range []string{"", "-mapped"} {
-			s := script{t.refusal.needs, t.initiate, t.serve}
+			s := script{t.needs, t.initiate, t.serve}
 			operations = append(operations, operation{name + suffix, sizes, turnStyles, true, inRounds(s, s)})
-			t.refusal.traits = owned
+			t.traits = owned
 		}
 	}
 	for _, v := range []verb{writing, reading} {
-		r := refusal{verb: v}
 		for _, shape := range []shape{whole, picked, paired, strided} {
 			for _, g := range grains {
-				add(fmt.Sprintf("transfer-%s-%s-%s", v.word, shape, g.name), transfer{shape, g, r}, g.sizes)
+				add(fmt.Sprintf("transfer-%s-%s-%s", v.word, shape, g.name), transfer{shape, g, access{verb: v}}, g.sizes)
 			}
 		}
 		for i, f := range blockFaults {
-			r.fault = f
 			// The target checks a transfer that is one access, and the initiator one that is several.
-			add("refuse-transfer-"+v.word+"-"+f.name, transfer{[]shape{whole, picked}[i%2], grains[0], r}, []int{20, 7 * 600})
+			add("refuse-transfer-"+v.word+"-"+f.name, transfer{[]shape{whole, picked}[i%2], grains[0], access{v, 0, f}}, []int{20, 7 * 600})
 		}
 	}
 	return operations
@@ -51,40 +49,29 @@ func transferOperations() (operations []operation) {
 
 // fails reports whether this round is to. The middle one shows that the rest of the list is good.
 func (t transfer) fails(s *side) bool {
-	if t.refusal.name == closedRegion.name {
+	if t.fault.name == closedRegion.name {
 		return s.round == lastRound
 	}
-	return t.refusal.code != 0 && s.round != 1 || t.refusal.name == noRight.name
-}
-
-// data returns what the source holds, and what the destination does before and after this round.
-func (t transfer) data(s *side, source weft.Flags) (before, after []byte) {
-	switch {
-	case t.refusal.flags&source != 0:
-		return s.payload(), s.payload()
-	case t.fails(s):
-		return nil, nil
-	}
-	return nil, s.payload()
+	return t.fault.code != 0 && s.round != 1 || t.fault.name == noRight.name
 }
 
 func (t transfer) initiate(s *side) {
-	p, fails, way := t.plan(s), t.fails(s), t.refusal.flags&^weft.RMA
-	before, after := t.data(s, weft.Write)
+	p, fails, way := t.plan(s), t.fails(s), t.flags&^weft.RMA
+	before, after := t.data(s, fails)
 	b, regions := s.buffer(p.local, before, 0), make([]weft.RemoteRegion, p.regions)
 	for i := range regions {
 		regions[i] = s.hear().Region
 	}
-	if s.round == 0 || t.refusal.code != 0 {
+	if s.round == 0 || t.fault.code != 0 {
 		s.transfer = &weft.Transfer{Blocks: t.prepare(s, p, b, regions, fails)}
 	}
-	want := weft.Completion{Message: weft.Message{Len: s.Size, Flags: t.refusal.flags}}
+	want := weft.Completion{Message: weft.Message{Len: s.Size, Flags: t.flags}}
 	if fails {
 		index := len(p.order) - 1
-		if t.refusal.name == noRight.name || t.refusal.name == closedRegion.name {
+		if t.fault.name == noRight.name || t.fault.name == closedRegion.name {
 			index = slices.IndexFunc(p.order, func(i int) bool { return p.regionOf(i) == p.regions-1 })
 		}
-		want.Len, want.Err = 0, &weft.BlockError{Index: index, Err: t.refusal.code}
+		want.Len, want.Err = 0, &weft.BlockError{Index: index, Err: t.fault.code}
 	}
 	// A notice stands in for the signal. One that follows a failure is left over at the target.
 	notifies := s.round != 1
@@ -110,21 +97,13 @@ func (t transfer) initiate(s *side) {
 
 func (t transfer) serve(s *side) {
 	p := t.plan(s)
-	before, after := t.data(s, weft.Read)
-	if t.fails(s) && t.refusal.name == closedRegion.name {
-		t.refusal.traits |= revoked
-	}
-	s.lend(p.remote, p.regions, t.refusal.rights(), t.refusal.traits, before, after)
+	t.lend(s, p.remote, p.regions, t.rights(), t.fails(s))
 
 	// How many accesses the blocks take is not promised, but some do if and only if data moves.
-	event := weft.RemoteWrite
-	if t.refusal.flags&weft.Read != 0 {
-		event = weft.RemoteRead
-	}
-	if c := s.counters[event]; c != nil && s.Size > 0 && !t.fails(s) {
-		if c.Value() == s.counts[event].successes {
-			s.check("counter of "+event.String(), errors.New("it has not counted the transfer"))
+	if c := s.counters[t.event]; c != nil && s.Size > 0 && !t.fails(s) {
+		if c.Value() == s.counts[t.event].successes {
+			s.check("counter of "+t.event.String(), errors.New("it has not counted the transfer"))
 		}
-		s.counts[event] = count{successes: c.Value()}
+		s.counts[t.event] = count{successes: c.Value()}
 	}
 }
