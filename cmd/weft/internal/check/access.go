@@ -16,7 +16,7 @@ const (
 type verb struct {
 	word  string
 	flags weft.Flags // of its completion
-	event weft.Flags // that it counts as at the target, which is also the right that it needs
+	event weft.Flags // that it counts as at the target
 	needs weft.Caps
 	long  int // a size at which it is refused also in a mapped region
 }
@@ -74,8 +74,12 @@ func (a access) layouts(s *side) (local, remote layout) {
 
 // data returns what this side's memory holds before and after the access.
 func (v verb) data(s *side, fails bool) (before, after []byte) {
-	switch isSource := (v == writing) == (s.role == initiator); {
-	case isSource:
+	source := target
+	if v == writing {
+		source = initiator
+	}
+	switch {
+	case s.role == source:
 		return s.payload(), s.payload()
 	case fails:
 		return nil, nil
@@ -151,7 +155,7 @@ func (a access) initiate(s *side) {
 
 func (a access) serve(s *side) {
 	_, remote := a.layouts(s)
-	rights, fails := a.event, s.overInjected(a.traits)
+	rights, fails := a.event, s.overInjected(a.traits) // the least rights that do
 	if a.fault.code != 0 {
 		rights, fails = a.rights(), true
 	}
