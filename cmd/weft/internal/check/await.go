@@ -24,11 +24,14 @@ func (s *side) until(step string, done func() bool) {
 	}
 }
 
-// nudge makes progress without taking a completion, unless nobody is to poll.
-func (s *side) nudge() {
-	if s.Progress != idle {
-		s.cq.Poll(nil)
-	}
+// pollUntil is until with progress, unless nobody is to poll. It takes no completion.
+func (s *side) pollUntil(step string, done func() bool) {
+	s.until(step, func() bool {
+		if s.Progress != idle {
+			s.cq.Poll(nil)
+		}
+		return done()
+	})
 }
 
 // drained reports whether every posted operation has ended. It makes no progress.

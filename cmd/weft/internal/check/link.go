@@ -13,13 +13,13 @@ var events = []weft.Flags{weft.Send, weft.Recv, weft.Read, weft.Write, weft.Remo
 
 // A linkKind is what the cases that share a link have in common.
 type linkKind struct {
-	endpointType weft.EndpointType
-	binding      style
+	endpointType       weft.EndpointType
+	selective, counted bool
 }
 
 // connect gives s the link for its case, making it on first use.
 func (s *side) connect() error {
-	kind := linkKind{s.endpointType, s.Completion.binding()}
+	kind := linkKind{s.endpointType, s.Completion == selective, s.Completion == counter}
 	if s.links[kind] == nil {
 		if err := s.makeLink(kind); err != nil {
 			return err
@@ -37,8 +37,8 @@ func (s *side) makeLink(kind linkKind) error {
 	if err != nil {
 		return err
 	}
-	options := control.LinkOptions{Config: &weft.Config{Linger: -1}, Selective: kind.binding != queue}
-	if kind.binding == counter {
+	options := control.LinkOptions{Config: &weft.Config{Linger: -1}, Selective: kind.selective || kind.counted}
+	if kind.counted {
 		options.Counted = events
 	}
 	l, err := control.NewLink(weft.Info{Provider: s.provider, Src: src, Endpoint: weft.EndpointAttr{Type: kind.endpointType}}, options)

@@ -114,6 +114,6 @@ func (s *side) post(t traits, receive func()) {
 		return
 	}
 	s.tell(note{})
-	s.awaitArrival(t.kind())
+	s.pollUntil("wait for a message to arrive", func() bool { return s.waiting(t.kind()) })
 	receive()
 }

@@ -27,10 +27,7 @@ func (s *side) begin() (verifyQuiet func()) {
 // settle checks that a script has left nothing behind, and what it has counted.
 func (s *side) settle() {
 	s.await()
-	s.until("wait for unreported operations", func() bool {
-		s.nudge()
-		return s.drained()
-	})
+	s.pollUntil("wait for unreported operations", s.drained)
 	if s.Completion == counter {
 		s.awaitCounters()
 	}
@@ -56,12 +53,4 @@ func (s *side) waiting(kind weft.Flags) bool {
 	}
 	_, err := s.ep.RecvOp(s.ctx, &op)
 	return !errors.Is(err, weft.ErrNoMessage) && s.check("peek", err)
-}
-
-// awaitArrival returns once a message of the given kind waits for a receive.
-func (s *side) awaitArrival(kind weft.Flags) {
-	s.until("wait for a message to arrive", func() bool {
-		s.nudge()
-		return s.waiting(kind)
-	})
 }

@@ -32,14 +32,6 @@ func (s style) flags(event weft.Flags) weft.Flags {
 	return levels[s]
 }
 
-// binding returns the simplest style whose endpoints serve s too.
-func (s style) binding() style {
-	if s == selective || s == counter {
-		return s
-	}
-	return queue
-}
-
 // A progress is what a side does until an operation has ended.
 type progress string
 
