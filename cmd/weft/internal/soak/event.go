@@ -49,15 +49,12 @@ func (s *supervisor) handle(e event) {
 	switch {
 	case e.ended && s.alive(e.who):
 		s.fault(Failed, fmt.Sprintf("%s ended by itself (%s)", e.who, s.seats[e.who.seat()].Stop()))
-	case e.Round != nil && s.alive(e.who):
-		s.rounds[e.who.seat()][e.Round.Peer.seat()] = e.Round.Serial
+	case e.Answers != 0 && s.alive(e.who):
+		s.rounds[e.who.seat()][e.Peer.seat()] = e.Answers
 	case e.Usage != nil:
 		s.samples = append(s.samples, *e.Usage)
-	case e.Fault != nil:
-		// What fails with a dead peer is no fault.
-		if e.Fault.Kind != Failed || s.alive(e.Fault.Peer) {
-			s.fault(e.Fault.Kind, fmt.Sprintf("%s with %s: %s", e.who, e.Fault.Peer, e.Fault.Detail))
-		}
+	case e.Fault != nil && (e.Fault.Kind != Failed || s.alive(e.Peer)): // what fails with a dead peer is no fault
+		s.fault(e.Fault.Kind, fmt.Sprintf("%s with %s: %s", e.who, e.Peer, e.Fault.Reason))
 	}
 }
 

@@ -75,7 +75,7 @@ func (l *link) work(ctx context.Context) error {
 		o := l.order.Load()
 		if err = l.makeRound(ctx, round); err == nil && o.Serial != answered && o.IDs[l.seat] == l.peer {
 			answered = o.Serial
-			l.report(report{Round: &roundReport{o.Serial, l.peer}})
+			l.report(report{Peer: l.peer, Answers: o.Serial})
 		}
 	}
 	return err

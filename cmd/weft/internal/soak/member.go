@@ -122,5 +122,5 @@ func (m *member) report(r report) {
 }
 
 func (m *member) fault(kind Kind, peer id, detail string) {
-	m.report(report{Fault: &faultReport{kind, peer, detail}})
+	m.report(report{Peer: peer, Fault: &Fault{kind, detail}})
 }

@@ -30,22 +30,11 @@ type order struct {
 	Measure bool // asks for a Usage, and nothing else
 }
 
-// A report is a line of JSON from a member. One of its pointers is set.
+// A report is a line of JSON from a member. It has one of Answers, Fault and Usage.
 type report struct {
 	Traffic Traffic // since its last report
-	Round   *roundReport
-	Fault   *faultReport
+	Peer    id      // whom Answers or Fault is about
+	Answers int     // the serial of an order, since which a whole round has been made
+	Fault   *Fault
 	Usage   *Usage
-}
-
-// A roundReport answers an order: a whole round with the peer has been made since.
-type roundReport struct {
-	Serial int
-	Peer   id
-}
-
-type faultReport struct {
-	Kind   Kind
-	Peer   id
-	Detail string
 }
