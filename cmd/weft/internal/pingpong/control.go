@@ -84,8 +84,8 @@ type channel struct {
 	err  error
 }
 
-// newChannel takes over conn until ctx ends. It reads all the time, so that it
-// can call fail when the peer vanishes while this side waits on the fabric.
+// newChannel takes over conn until ctx ends. It reads all the time, so that it can call fail
+// when the peer vanishes while this side waits on the fabric. That may be after ctx has ended.
 func newChannel(ctx context.Context, conn net.Conn, fail func(error)) *channel {
 	in, out := io.Pipe()
 	context.AfterFunc(ctx, func() {
@@ -95,11 +95,7 @@ func newChannel(ctx context.Context, conn net.Conn, fail func(error)) *channel {
 	go func() {
 		_, _ = io.Copy(out, conn) // a reset says no more than an end does
 		_ = out.CloseWithError(errHungUp)
-		select {
-		case <-time.After(hangUpGrace):
-			fail(errHungUp)
-		case <-ctx.Done():
-		}
+		time.AfterFunc(hangUpGrace, func() { fail(errHungUp) })
 	}()
 	return &channel{conn: conn, in: in}
 }
