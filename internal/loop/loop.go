@@ -20,6 +20,8 @@ type Loop struct {
 	Polled bool
 	// Sated is set by a handler whose caller has enough results to go on with.
 	Sated bool
+	// Woken counts the goroutines that handlers make runnable. A poll may reset it.
+	Woken int
 
 	poller
 	driver Driver // takes the poller's place, if not nil

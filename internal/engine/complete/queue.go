@@ -54,10 +54,7 @@ func (q *Queue) pollAll(limit int) Batch {
 func (q *Queue) Wait(ctx context.Context, limit int) (b Batch, err error) {
 	signals := q.signals.Load()
 	if s := q.only.Load(); s != nil {
-		if s.w.Lock(); s.ready() {
-			s.w.ReleaseHeld()
-			s.w.Skip()
-		} else {
+		if s.w.Lock(); !s.skipIfReady() {
 			s.w.Spin(ctx, func() bool { return s.ready() || q.unclaimed.Load() || q.signals.Load() != signals })
 		}
 		if s.old = 0; s.ready() {
@@ -74,7 +71,7 @@ func (q *Queue) Wait(ctx context.Context, limit int) (b Batch, err error) {
 			return ended
 		})
 		if !ended && err == nil {
-			if b = q.Poll(limit); !b.IsEmpty() {
+			if b = q.found(limit); !b.IsEmpty() {
 				return b, nil
 			}
 		}
@@ -83,6 +80,20 @@ func (q *Queue) Wait(ctx context.Context, limit int) (b Batch, err error) {
 	q.disarm()
 	q.wait.Signal()
 	return b, cmp.Or(err, errSignaled)
+}
+
+// found returns what has woken a waiter. Progress would wake others, who would then be in its way.
+func (q *Queue) found(limit int) Batch {
+	s := q.only.Load()
+	if s == nil {
+		return q.pollAll(limit)
+	}
+	if s.w.Lock(); s.skipIfReady() {
+		s.old = 0
+		return Batch{s}
+	}
+	s.w.Unlock()
+	return Batch{}
 }
 
 var errSignaled = errno.Canceled.With("the queue was signaled")

@@ -182,6 +182,15 @@ func (s *Sink) poll(q *Queue, limit int) Batch {
 	return Batch{}
 }
 
+// skipIfReady reports whether a waiter has entries, and so needs to make no progress.
+func (s *Sink) skipIfReady() bool {
+	if s.ready() {
+		s.w.ReleaseHeld()
+		s.w.Skip()
+	}
+	return s.ready()
+}
+
 // arm asks for a signal, and reports false if there are entries already.
 func (s *Sink) arm() bool {
 	switch s.w.ReleaseHeld(); {

@@ -96,7 +96,10 @@ func (w *Worker) RemoveSleeper() {
 }
 
 // Woke notes that a goroutine has been made runnable.
-func (w *Worker) Woke() { w.woke = true }
+func (w *Worker) Woke() {
+	w.woke = true
+	w.Loop.Woken++
+}
 
 // HasCompany reports whether other goroutines are about to use w. Beside one that waits for
 // messages they may be its handlers, of which nothing shows but whether waiting for them has paid.

@@ -25,6 +25,7 @@ const (
 type Transport struct {
 	loop      *loop.Loop
 	hot       []*conn // the poll set
+	round     round
 	passes    uint
 	cooledAt  time.Duration
 	bulkUsers int
@@ -52,9 +53,12 @@ func (t *Transport) Poll() bool {
 			asked = nil
 		}
 	}
-	busy := false
-	// A ring that is skipped because the set has changed is seen next time.
-	for i := 0; i < len(t.hot); i++ { //nolint:intrange // handlers change the set
+	busy, i := false, 0
+	if t.loop.Woken = 0; t.round.next > 0 {
+		i = t.round.resume(t.loop.Clock())
+	}
+	// Handlers change the set. A ring that is skipped for that is seen next time.
+	for ; i < len(t.hot); i++ {
 		c := t.hot[i]
 		if c.r.owes() {
 			c.report() // now rather than before, when a caller was waiting for what it had taken
@@ -69,11 +73,16 @@ func (t *Transport) Poll() bool {
 		if c.w.blocked && c.unblock() {
 			c.active, busy = true, true
 		}
+		if busy && t.round.isEnough(t.loop.Woken) {
+			t.round.cut(i+1, len(t.hot), t.loop.Clock())
+			break
+		}
 	}
 	if t.passes += uint(len(t.hot)/keepHot) + 1; t.passes >= epollEvery || len(t.hot) == 0 {
 		if t.passes = 0; len(t.hot) > 0 && t.loop.Clock()-t.cooledAt > coolEvery {
 			t.cool()
 		}
+		t.round.relax()
 		busy = t.loop.Poll() || busy
 	}
 	return asked != nil && asked.t != nil && asked.takeAnswer(!busy) || busy
