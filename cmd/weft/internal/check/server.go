@@ -15,7 +15,7 @@ import (
 const MaxTimeout = time.Hour
 
 // Service is the target's side of the matrix.
-var Service = &control.Service{Name: "check", Port: 47594, Picks: true, Version: 1, Session: serve}
+var Service = &control.Service{Name: "check", Port: 47594, Picks: true, Version: 2, Session: serve}
 
 // byName holds the cases by their names on no provider.
 var byName = sync.OnceValue(func() map[string]*Case {
