@@ -95,7 +95,7 @@ func (e *Endpoint) assign(c *conn, dialed bool) {
 }
 
 // news returns an event about p, which is blank if there is nobody to tell. One about its end
-// is told only when p has been let go of, so that whoever reads it finds the handle free.
+// is told only when p has been let go of, so that its reader finds the handle free unless something else holds p.
 func (e *Endpoint) news(kind EventKind, p *peer, err error) Event {
 	if p = p.root(); e.notify == nil || e.phase == closing {
 		return Event{}

@@ -82,7 +82,7 @@ func (q *Queue) Wait(ctx context.Context, limit int) (b Batch, err error) {
 	return b, cmp.Or(err, errSignaled)
 }
 
-// found returns what has woken a waiter. Progress would wake others, who would then be in its way.
+// found returns what has woken a waiter. With one sink it makes no progress, which would wake others that are then in its way.
 func (q *Queue) found(limit int) Batch {
 	s := q.only.Load()
 	if s == nil {

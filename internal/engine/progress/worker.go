@@ -200,7 +200,7 @@ func (w *Worker) CatchUp() {
 	}
 }
 
-// Pass looks once at all sources of work and reports whether any had some.
+// Pass looks at the sources of work and reports whether any had some, in which case more may be left.
 func (w *Worker) Pass() bool {
 	if w.passes++; w.IsHolding() || !w.delayed.Empty() {
 		w.releaseDue()

@@ -28,7 +28,7 @@ type Side struct {
 	Reports Flags          // Report, unless its binding is selective
 	Events  Flags          // that are its own, of those that a counter can be bound to
 
-	Shared   *SharedTx // stands in for Size and Used
+	Shared   *SharedTx // stands in for the limit of the queue, and for Used
 	Reserved bool      // the next request has its room already
 
 	limits  Limits

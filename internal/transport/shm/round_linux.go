@@ -2,7 +2,10 @@
 
 package shm
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // Goroutines that are woken together tend to answer together, once the last has done its work. Their
 // peers wait meanwhile and then do the same, so that only one of two processes works at a time.
@@ -15,9 +18,9 @@ const (
 	lateAfter = time.Millisecond
 )
 
-// A round is the polls that look at each ring of the poll set once.
+// A round is the polls that it takes to look at each ring of the poll set.
 type round struct {
-	next  int           // the ring after the one at which the last poll has ended early, or zero
+	isCut bool          // the last poll has ended early
 	cutAt time.Duration // when that was
 	extra int           // goroutines that a poll may wake beyond minWakes
 }
@@ -25,20 +28,27 @@ type round struct {
 // isEnough reports whether a poll that has woken so many is to end.
 func (r *round) isEnough(woken int) bool { return woken >= minWakes+r.extra }
 
-// cut notes that it does, before the ring next of so many.
-func (r *round) cut(next, rings int, now time.Duration) {
-	if next < rings {
-		r.next, r.cutAt = next, now
+// cut notes that it does, and moves the rings that it has seen to the back of the set.
+func (r *round) cut(set []*conn, seen int, now time.Duration) {
+	if seen < len(set) {
+		r.isCut, r.cutAt = true, now
+		slices.Reverse(set[:seen])
+		slices.Reverse(set[seen:])
+		slices.Reverse(set)
 	}
 }
 
-// resume follows that, and returns the ring to go on with.
-func (r *round) resume(now time.Duration) (next int) {
-	if now-r.cutAt > lateAfter {
+// resume is for the poll after that.
+func (r *round) resume(now time.Duration) {
+	if r.isCut = false; now-r.cutAt > lateAfter {
 		r.extra = 4 * (r.extra + 1)
 	}
-	next, r.next = r.next, 0
-	return next
+}
+
+// goesOn reports whether a cut has left a record behind, and otherwise forgets it.
+func (r *round) goesOn(set []*conn) bool {
+	r.isCut = r.isCut && slices.ContainsFunc(set, func(c *conn) bool { return c.r.IsReady() })
+	return r.isCut
 }
 
 // relax is for every so many polls.

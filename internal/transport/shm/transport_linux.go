@@ -53,12 +53,12 @@ func (t *Transport) Poll() bool {
 			asked = nil
 		}
 	}
-	busy, i := false, 0
-	if t.loop.Woken = 0; t.round.next > 0 {
-		i = t.round.resume(t.loop.Clock())
+	if t.loop.Woken = 0; t.round.isCut {
+		t.round.resume(t.loop.Clock())
 	}
-	// Handlers change the set. A ring that is skipped for that is seen next time.
-	for ; i < len(t.hot); i++ {
+	busy := false
+	// A ring that is skipped because the set has changed is seen next time.
+	for i := 0; i < len(t.hot); i++ { //nolint:intrange // handlers change the set
 		c := t.hot[i]
 		if c.r.owes() {
 			c.report() // now rather than before, when a caller was waiting for what it had taken
@@ -74,7 +74,7 @@ func (t *Transport) Poll() bool {
 			c.active, busy = true, true
 		}
 		if busy && t.round.isEnough(t.loop.Woken) {
-			t.round.cut(i+1, len(t.hot), t.loop.Clock())
+			t.round.cut(t.hot, i+1, t.loop.Clock())
 			break
 		}
 	}
@@ -119,7 +119,7 @@ func (t *Transport) chill(c *conn) {
 	}
 }
 
-// cool drops the oldest rings that have been idle since the last time.
+// cool drops rings that have been idle since the last time.
 func (t *Transport) cool() {
 	t.cooledAt = t.loop.Clock()
 	surplus := len(t.hot) - keepHot
@@ -140,6 +140,9 @@ func (t *Transport) cool() {
 func (t *Transport) Arm() bool {
 	if t.polled = false; t.owed != nil {
 		t.checkSleepers()
+	}
+	if t.round.goesOn(t.hot) {
+		return false // and rings that wait for their turn do not count as idle
 	}
 	if len(t.hot) > keepHot {
 		t.cool()
