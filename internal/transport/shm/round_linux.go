@@ -13,8 +13,8 @@ import (
 
 const (
 	minWakes = 2
-	// A next poll that takes longer than lateAfter has waited for other goroutines than those. Each
-	// would, so it may wake more.
+	// If the next poll comes later than this, other goroutines are competing for the thread. Polls are
+	// then rare, so each has to wake more.
 	lateAfter = time.Millisecond
 )
 
