@@ -18,16 +18,15 @@ import (
 // A site is the variables that the ranks of a job have in common.
 type site string
 
-func listen(t *testing.T) (net.Listener, site) {
-	l := expect.Value(net.Listen("tcp", "127.0.0.1:0"))(t)
-	t.Cleanup(func() { _ = l.Close() }) // it may be closed
-	return l, site(fmt.Sprintf("MASTER_ADDR=127.0.0.1;MASTER_PORT=%d;", l.Addr().(*net.TCPAddr).Port))
-}
+func siteAt(port string) site { return site("MASTER_ADDR=127.0.0.1;MASTER_PORT=" + port + ";") }
 
-func newSite(t *testing.T) site {
-	l, s := listen(t)
-	expect.OK(t, l.Close())
-	return s
+func newSite(t *testing.T) site { return siteAt(testenv.Port(t)) }
+
+func listen(t *testing.T) (net.Listener, site) {
+	port := testenv.Port(t)
+	l := expect.Value(net.Listen("tcp", "127.0.0.1:"+port))(t)
+	t.Cleanup(func() { _ = l.Close() }) // it may be closed
+	return l, siteAt(port)
 }
 
 // start joins and greets in a goroutine, and returns the way to its outcome.

@@ -52,7 +52,7 @@ func TestAllreduceUnderMPIExec(t *testing.T) {
 }
 
 func TestAllreduceByVariables(t *testing.T) {
-	port := freePort(t)
+	port := testenv.Port(t)
 	rank := func(rank, size int, flags string) *process {
 		return startWeft(t, "bench allreduce -I 10 "+flags,
 			fmt.Sprint("RANK=", rank), fmt.Sprint("WORLD_SIZE=", size), "MASTER_ADDR=127.0.0.1", "MASTER_PORT="+port)

@@ -22,7 +22,7 @@ func untimed(table string) []string {
 
 func startPingpong(t *testing.T, serverFlags, clientFlags string) (server, client *process) {
 	t.Helper()
-	port := freePort(t)
+	port := testenv.Port(t)
 	server = startWeft(t, "pingpong -v -B "+port+" "+serverFlags)
 	server.stderr.await(t, "waiting for a client")
 	return server, startWeft(t, "pingpong -v -P "+port+" 127.0.0.1 "+clientFlags)
@@ -104,7 +104,7 @@ func TestPingpongEndsOnInterrupt(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("Windows cannot send an interrupt")
 	}
-	waiting := startWeft(t, "pingpong -v -B "+freePort(t))
+	waiting := startWeft(t, "pingpong -v -B "+testenv.Port(t))
 	waiting.stderr.await(t, "waiting for a client")
 	_, busy := startPingpong(t, "-I 900m", "-I 900m")
 	busy.stderr.await(t, "testing size")

@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/weft-fabric/weft/internal/testenv"
 	"github.com/weft-fabric/weft/internal/testenv/child"
 	"github.com/weft-fabric/weft/internal/testenv/expect"
 	"github.com/weft-fabric/weft/internal/testenv/providers"
@@ -88,8 +89,8 @@ func TestEitherSideRestarts(t *testing.T) {
 	providers.Sample(t, []string{"auto", "tcp"}, func(t *testing.T, address string) {
 		t.Parallel()
 		journal := filepath.Join(t.TempDir(), "journal")
-		prefill := start(t, program, "prefill", address)
-		decode := start(t, program, "decode", address, prefill.address, endless, journal)
+		prefill := start(t, program, "prefill", testenv.Vacant(t, address))
+		decode := start(t, program, "decode", testenv.Vacant(t, address), prefill.address, endless, journal)
 		awaitProgress(t, journal)
 		for range 2 {
 			prefill.kill(t)

@@ -157,7 +157,7 @@ func TestDatagramPrefixStaysOffTheWire(t *testing.T) {
 
 func TestDatagramReceiveIsCanceled(t *testing.T) {
 	eachDGRAM(t, func(t *testing.T, k kind) {
-		n, p := k.facing(t, setup{})
+		n, p := k.facing(t, k.fixed(t))
 		buf := make([]byte, 4)
 		n.recv(t, weft.Op{Buf: buf, Context: 1})
 		check(t, n.Cancel(1))

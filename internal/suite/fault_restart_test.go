@@ -42,6 +42,9 @@ func spawnEcho(t *testing.T, k kind, place *faultPlace, inDir bool) *child {
 	if inDir && place.Dir == "" {
 		place.Dir = faultSocketDir(t)
 	}
+	if place.Addr == (weft.Address{}) && k.ip {
+		place.Addr = k.vacant(t)
+	}
 	childTell(c.childPipe, *place)
 	place.Addr = childHear[weft.Address](c.childPipe)
 	return c

@@ -15,14 +15,16 @@ import (
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
-// forward returns another address that leads to the listener at to, for any number of callers.
-func (k kind) forward(t *testing.T, to weft.Address) weft.Address {
+// forward has the vacant address from lead to the listener at to, for any number of callers.
+func (k kind) forward(t *testing.T, from, to weft.Address) {
 	t.Helper()
 	if k.path == "udp" {
-		return newPacketRelay(t, to).addr
+		newPacketRelayAt(t, from, to)
+		return
 	}
+	source, _ := from.AddrPort()
 	target, _ := to.AddrPort()
-	l := must(net.ListenTCP("tcp", &net.TCPAddr{IP: target.Addr().AsSlice()}))(t)
+	l := must(net.ListenTCP("tcp", net.TCPAddrFromAddrPort(source)))(t)
 	var (
 		accepting, copying sync.WaitGroup
 		conns              []*net.TCPConn
@@ -51,7 +53,6 @@ func (k kind) forward(t *testing.T, to weft.Address) weft.Address {
 		}
 		copying.Wait()
 	})
-	return parse(t, to.Provider()+"://"+l.Addr().String())
 }
 
 // A passage is one datagram at a packetRelay.
@@ -75,8 +76,15 @@ func passOn(p passage) { p.onward(p.packet) }
 func newPacketRelay(t *testing.T, to weft.Address) *packetRelay {
 	t.Helper()
 	target, _ := to.AddrPort()
+	return newPacketRelayAt(t, parse(t, to.Provider()+"://"+netip.AddrPortFrom(target.Addr(), 0).String()), to)
+}
+
+func newPacketRelayAt(t *testing.T, at, to weft.Address) *packetRelay {
+	t.Helper()
+	source, _ := at.AddrPort()
+	target, _ := to.AddrPort()
 	local := &net.UDPAddr{IP: target.Addr().AsSlice()}
-	near := must(net.ListenUDP("udp", local))(t)
+	near := must(net.ListenUDP("udp", net.UDPAddrFromAddrPort(source)))(t)
 	r := &packetRelay{addr: parse(t, to.Provider()+"://"+near.LocalAddr().String()), handle: passOn}
 	var (
 		upward, downward sync.WaitGroup

@@ -15,19 +15,19 @@ import (
 func TestPeerRestartedUnderAKeyIsReachedAgain(t *testing.T) {
 	faultAtOnce(t, faultKindsWith(t, overUDP, weft.RDM), func(t *testing.T, k kind) {
 		config := weft.Config{AuthKey: theKey, PeerTimeout: -1}
-		var lives [3]*child // all started beforehand, so that the port is hardly ever free
+		var lives [3]*child
 		for i := range lives {
 			lives[i] = spawn(t, func(parent *childPipe) {
 				n := k.open(t, setup{info: weft.Info{Src: childHear[weft.Address](parent)}, config: config})
-				childTell(parent, n.Addr())
+				parent.proceed()
 				go faultEcho(t.Context(), n.Endpoint)
 			})
 		}
-		var addr weft.Address
+		addr := k.vacant(t)
 		n := k.open(t, setup{config: config})
 		for i, c := range lives {
 			childTell(c.childPipe, addr)
-			addr = childHear[weft.Address](c.childPipe)
+			c.await()
 			n.peer = must(n.Peer(addr.String()))(t)
 			if i > 0 {
 				// This goes on the old connection, unless that has been found dead already.

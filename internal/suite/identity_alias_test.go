@@ -82,8 +82,9 @@ func TestCallerIsKnownAtOnceByAnotherNameOfItsAddress(t *testing.T) {
 func TestCallerIsKnownAtOnceByTheAddressOfItsRelay(t *testing.T) {
 	faultInTurn(t, faultKindsWith(t, kind.overIP, weft.RDM), func(t *testing.T, k kind) {
 		wantKnownByAlias(t, k, func(int) (bound, advertised weft.Address) {
-			bound = k.vacant(t)
-			return bound, k.forward(t, bound)
+			bound, advertised = k.vacant(t), k.vacant(t)
+			k.forward(t, advertised, bound)
+			return bound, advertised
 		})
 	})
 }

@@ -42,30 +42,13 @@ func (h *hub) wantInTouch(spokes []int) {
 	h.wantNoDepartures()
 }
 
-// vacancies returns different addresses, for spokes to give out. Nobody listens at them once release has been
-// called. Until then they are taken, so that the system picks none of them for an endpoint of the test.
-func (k kind) vacancies(t *testing.T, count int) (addrs []weft.Address, release func()) {
-	var holders []*weft.PassiveEndpoint
-	for range count {
-		p := closing(t, must(weft.NewPassiveEndpoint(weft.Info{Src: parse(t, k.address)}, nil))(t))
-		holders, addrs = append(holders, p), append(addrs, p.Addr())
-	}
-	return addrs, func() {
-		for _, p := range holders {
-			check(t, p.Close())
-		}
-	}
-}
-
 func TestConnectionIsKeptIfItsCallerCannotBeDialed(t *testing.T) {
 	faultEachKind(t, func(t *testing.T, k kind) {
 		h := newHub(t, k, limitedSetup)
-		vacant, release := k.vacancies(t, hubLimit)
-		for _, addr := range vacant {
-			h.add(weft.Address{}, addr)
+		for range hubLimit {
+			h.add(weft.Address{}, k.vacant(t))
 		}
 		late := h.addPlain()
-		release()
 		kept := h.fill(hubLimit, h.hearFrom)
 		h.wantNoRoom(late, kept)
 		h.wantInTouch(kept)
@@ -75,12 +58,10 @@ func TestConnectionIsKeptIfItsCallerCannotBeDialed(t *testing.T) {
 func TestConnectionThatCannotBeDialedAgainIsPassedOverForTheNextOldest(t *testing.T) {
 	faultEachKind(t, func(t *testing.T, k kind) {
 		h := newHub(t, k, limitedSetup)
-		vacant, release := k.vacancies(t, 1)
-		h.add(weft.Address{}, vacant[0])
+		h.add(weft.Address{}, k.vacant(t))
 		for range hubLimit + 1 {
 			h.addPlain()
 		}
-		release()
 		h.fill(hubLimit, h.hearFrom)
 		h.hearFrom(8)
 		h.awaitConnected([]int{0, 2, 3, 4, 5, 6, 7, 8})
@@ -92,16 +73,12 @@ func TestConnectionThatCannotBeDialedAgainIsPassedOverForTheNextOldest(t *testin
 
 func TestConnectionIsKeptIfItsPeerCannotDialBack(t *testing.T) {
 	faultEachKind(t, func(t *testing.T, k kind) {
-		var release func()
 		h := newHub(t, k, func() setup {
-			var vacant []weft.Address
-			vacant, release = k.vacancies(t, 1)
-			return setup{info: weft.Info{Src: k.vacant(t)}, config: weft.Config{MaxPeers: hubLimit, Advertise: vacant[0]}}
+			return setup{info: weft.Info{Src: k.vacant(t)}, config: weft.Config{MaxPeers: hubLimit, Advertise: k.vacant(t)}}
 		})
 		for range hubLimit + 1 {
 			h.addPlain()
 		}
-		release()
 		kept := h.fill(hubLimit, h.sendTo)
 		h.wantNoRoom(hubLimit, kept)
 		h.wantInTouch(kept)

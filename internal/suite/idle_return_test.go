@@ -12,15 +12,16 @@ import (
 
 var onePeer = setup{config: weft.Config{MaxPeers: 1}}
 
+// It binds the relay's address again, and so is not parallel: see [testenv.Port].
 func TestInsertedAddressIsDialedThoughItsEndpointRestedUnderAnother(t *testing.T) {
-	faultAtOnce(t, faultKindsWith(t, overNetwork, weft.RDM), func(t *testing.T, k kind) {
+	faultInTurn(t, faultKindsWith(t, overNetwork, weft.RDM), func(t *testing.T, k kind) {
 		var (
-			at, relay = k.vacant(t), weft.Address{}
+			at, relay = k.vacant(t), k.vacant(t)
 			server    = k.open(t, onePeer)
 			listener  *node
 		)
 		t.Run("while the relay lasts", func(relayed *testing.T) {
-			relay = k.forward(relayed, at)
+			k.forward(relayed, relay, at)
 			listener = faultDial(t, k, setup{info: weft.Info{Src: at}, config: weft.Config{Advertise: relay}}, server.Addr())
 			for _, n := range []*node{listener, faultDial(t, k, setup{}, server.Addr())} {
 				check(relayed, n.Send(bounded(t), n.peer, 0, nil))

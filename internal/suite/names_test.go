@@ -65,7 +65,7 @@ func TestConnectedEndpointsKnowBothNames(t *testing.T) {
 func TestListenerMovesBeforeItListens(t *testing.T) {
 	eachMSG(t, func(t *testing.T, k kind) {
 		eq := closing(t, weft.NewEventQueue())
-		p := closing(t, must(weft.NewPassiveEndpoint(k.info(t, setup{}), nil))(t))
+		p := closing(t, must(weft.NewPassiveEndpoint(k.info(t, k.fixed(t)), nil))(t))
 		old, addr := p.Addr(), k.vacant(t)
 		check(t, errors.Join(p.SetAddr(addr), p.SetAddr(addr)))
 		holder, _ := k.listen(t, setup{info: weft.Info{Src: old}})

@@ -45,7 +45,7 @@ func TestPeerContextEndsAfterTheLastMessage(t *testing.T) {
 
 func TestPeerContextIsOneIncarnations(t *testing.T) {
 	eachRDM(t, func(t *testing.T, k kind) {
-		s, c := k.connected(t)
+		s, c := k.connectedTo(t, k.fixed(t))
 		addr, first := c.Addr(), s.PeerContext(s.peer)
 		check(t, c.Send(bounded(t), c.peer, 7, nil))
 		check(t, c.Close())
@@ -63,7 +63,7 @@ func TestPeerContextIsOneIncarnations(t *testing.T) {
 
 func TestReplyWithAMessagesContextDoesNotReachTheSuccessor(t *testing.T) {
 	eachRDM(t, func(t *testing.T, k kind) {
-		s, c := k.connected(t)
+		s, c := k.connectedTo(t, k.fixed(t))
 		addr := c.Addr()
 		check(t, c.Send(bounded(t), c.peer, 7, nil))
 		check(t, c.Send(bounded(t), c.peer, 7, nil))

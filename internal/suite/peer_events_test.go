@@ -30,7 +30,7 @@ func TestEventsTellOfPeersComingAndGoing(t *testing.T) {
 	eachRDM(t, func(t *testing.T, k kind) {
 		var log record
 		a := k.open(t, setup{config: weft.Config{Logger: log.logger()}, prepare: func(n *node) { n.watched(t) }})
-		b := k.open(t, setup{}).watched(t)
+		b := k.open(t, k.fixed(t)).watched(t)
 		wantError(t, b.BindEventQueue(a.eq), weft.ErrInvalid)
 		addr := b.Addr()
 		a.peer = a.meet(t, b)

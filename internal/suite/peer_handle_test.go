@@ -45,7 +45,7 @@ func TestStrangerKeepsItsHandleThroughInsertAndRemove(t *testing.T) {
 
 func TestInsertedHandleOfAStrangerOutlastsIt(t *testing.T) {
 	eachRDM(t, func(t *testing.T, k kind) {
-		s, c := k.open(t, setup{}).watched(t), k.open(t, setup{})
+		s, c := k.open(t, setup{}).watched(t), k.open(t, k.fixed(t))
 		addr, handle := c.Addr(), s.call(t, c)
 		wantEqual(t, "inserted", s.meet(t, c), handle)
 		check(t, c.Close())

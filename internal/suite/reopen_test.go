@@ -42,7 +42,7 @@ func TestSendToAPeerReopenedInThisProcessArrivesOrFails(t *testing.T) {
 	faultEachKind(t, func(t *testing.T, k kind) {
 		spawn(t, func(parent *childPipe) {
 			runtime.GOMAXPROCS(1) // nothing notices the close before the send
-			a, b := k.connected(t)
+			a, b := k.connectedTo(t, k.fixed(t))
 			for round := range 20 {
 				b = k.reopen(t, b)
 				b.wantArrivedIf(t, a.sendToReopened(t), round)
@@ -63,7 +63,7 @@ func TestSendToAPeerReopenedInAnotherProcessArrivesOrFails(t *testing.T) {
 				childTell(parent, n.sendToReopened(t))
 			}
 		})
-		n := c.link(k, setup{})
+		n := c.link(k, k.fixed(t))
 		for round := range rounds {
 			n = k.reopen(t, n)
 			c.proceed()

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/weft-fabric/weft"
+	"github.com/weft-fabric/weft/internal/testenv"
 )
 
 const (
@@ -59,18 +60,27 @@ func eachProtocol(t *testing.T, test func(t *testing.T, a, b *node, size int)) {
 // connected returns a pair with the defaults, whose connection has been made.
 func (k kind) connected(t testing.TB) (a, b *node) {
 	t.Helper()
-	a, b = k.pair(t, setup{}, setup{})
+	return k.connectedTo(t, setup{})
+}
+
+// connectedTo is connected with a setup for b.
+func (k kind) connectedTo(t testing.TB, s setup) (a, b *node) {
+	t.Helper()
+	a, b = k.pair(t, setup{}, s)
 	flush(t, a, b)
 	return a, b
 }
 
-// vacant returns an address of f that nobody has.
+// vacant returns an address of f that nobody has, and that only this test will take.
 func (f fabric) vacant(t testing.TB) weft.Address {
 	t.Helper()
-	p := must(weft.NewPassiveEndpoint(weft.Info{Src: parse(t, f.address)}, nil))(t)
-	addr := p.Addr()
-	check(t, p.Close())
-	return addr
+	return parse(t, testenv.Vacant(t, f.address))
+}
+
+// fixed returns a setup whose address a successor can take.
+func (f fabric) fixed(t testing.TB) setup {
+	t.Helper()
+	return setup{info: weft.Info{Src: f.vacant(t)}}
 }
 
 // meet returns n's handle on other.
