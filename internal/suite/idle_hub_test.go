@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/weft-fabric/weft"
+	"github.com/weft-fabric/weft/internal/engine/room"
 )
 
 // hubLimit is the MaxPeers of a hub, the endpoint that has more peers than that.
@@ -97,6 +99,7 @@ type hub struct {
 	bound   weft.Address   // where it listens
 	addrs   []weft.Address // by spoke
 	handles []weft.Peer    // by spoke; AnyPeer until it has been listed or has called
+	stalls  int            // how often a message has taken [room.SlowRest], for each of which one more connection may have been closed
 }
 
 // newHub spawns, so it must come first in a test.
@@ -140,6 +143,7 @@ func (h *hub) have(i int, verb spokeVerb) {
 // sendTo gets a message to a spoke, which it lists unless it has a handle on it.
 func (h *hub) sendTo(i int) {
 	h.t.Helper()
+	defer h.countStalls(time.Now())
 	if h.handles[i] == weft.AnyPeer {
 		h.list(i)
 	}
@@ -152,6 +156,7 @@ func (h *hub) sendTo(i int) {
 // hearFrom gets a message from a spoke, which must keep the handle that it has.
 func (h *hub) hearFrom(i int) {
 	h.t.Helper()
+	defer h.countStalls(time.Now())
 	h.tell(i, spokeSend)
 	if outcome := childHear[faultOutcome](h.spokes.childPipe); !outcome.ok() {
 		h.t.Fatalf("from spoke %d: %s", i, outcome.Text)
@@ -163,14 +168,20 @@ func (h *hub) hearFrom(i int) {
 	wantEqual(h.t, "the spoke's handle", from, h.handles[i])
 }
 
-// awaitConnected waits until the hub's connections are those to the given spokes.
+func (h *hub) countStalls(start time.Time) { h.stalls += int(time.Since(start) / room.SlowRest) }
+
+// awaitConnected waits until the hub's connections are those to the given spokes, less one for each stall at most.
 func (h *hub) awaitConnected(spokes []int) {
 	h.t.Helper()
 	want := slices.Sorted(slices.Values(spokes))
 	var got []int
+	agree := func() bool {
+		kept := slices.DeleteFunc(slices.Clone(want), func(i int) bool { return !slices.Contains(got, i) })
+		return slices.Equal(got, kept) && len(want)-len(got) <= h.stalls
+	}
 	defer func() {
-		if !slices.Equal(got, want) {
-			h.t.Logf("connected to the spokes %v", got)
+		if !agree() {
+			h.t.Logf("connected to the spokes %v, after %d stalls", got, h.stalls)
 		}
 	}()
 	h.awaitStats(h.t, fmt.Sprint("connected to the spokes ", want), func(s weft.Stats) bool {
@@ -179,7 +190,7 @@ func (h *hub) awaitConnected(spokes []int) {
 			got = append(got, slices.Index(h.addrs, peer.Addr))
 		}
 		slices.Sort(got)
-		return slices.Equal(got, want)
+		return agree()
 	})
 }
 
