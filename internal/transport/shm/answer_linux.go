@@ -22,7 +22,9 @@ const (
 	// Each byte that has been claimed adds one, since the peer has to read as many.
 	maxHold = 1500
 	// An early look moves the next by missWeight times as much as a late one, so one in five is early.
+	// An answer of at most maxSteady bytes varies less in its timing, and for it the weight is doubled.
 	missWeight = 4
+	maxSteady  = 2*line - 8
 	// With a hold of at most lateHold, the answer tends to be there already, as when two sides send at once.
 	lateHold   = 20
 	maxBackoff = 255
@@ -47,11 +49,15 @@ func (v *conversation) expectsAnswer() bool {
 
 // looked notes whether the first look has found the answer.
 func (v *conversation) looked(found bool) {
-	if step := 4 + v.hold>>7; found {
+	step := 1 + v.hold>>7
+	if found {
 		v.hold = max(v.hold-step, 0)
-	} else {
-		v.hold = min(v.hold+missWeight*step, maxHold+int(v.sent)+v.sentBulk)
+		return
 	}
+	if 0 < v.received && v.received <= maxSteady {
+		step *= 2
+	}
+	v.hold = min(v.hold+missWeight*step, maxHold+int(v.sent)+v.sentBulk)
 }
 
 // gaveUp notes that the answer has not come soon.
