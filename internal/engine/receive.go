@@ -9,8 +9,12 @@ import (
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
-// maxUnsent bounds the answers that pile up for a peer that asks but does not read.
-const maxUnsent = 32 << 20
+const (
+	// maxUnsent bounds the answers that pile up for a peer that asks but does not read.
+	maxUnsent = 32 << 20
+	// lookAhead is how many messages count towards what a link is told to expect.
+	lookAhead = 16
+)
 
 // A receiver holds a connection's messages of which more is to come.
 type receiver struct {
@@ -220,5 +224,16 @@ func (c *conn) match(f *wire.Frame, env *envelope) (*op, error) {
 func (c *conn) expect(m *inbound) {
 	if c.filling = m; c.link.Left == 0 {
 		c.passed(0)
+	} else if m != nil && c.link.Pacer != nil {
+		c.link.Pacer.Expect(m.askedFromHere() - c.link.Left)
 	}
+}
+
+// askedFromHere returns the bytes that are still to come of m, and of the next few messages.
+func (m *inbound) askedFromHere() (n int) {
+	node := &m.node
+	for left := lookAhead; left > 0 && node != nil; left, node = left-1, node.Next() {
+		n += node.Value.want - node.Value.got
+	}
+	return n
 }

@@ -37,6 +37,7 @@ type Link struct {
 	Direct transport.Direct
 	Device transport.Device
 	Mapper transport.Mapper
+	Pacer  transport.Pacer
 
 	gatherer transport.Gatherer
 	borrower transport.Borrower
@@ -58,6 +59,7 @@ func (l *Link) Attach(c transport.Conn) {
 	if l.ringed, _ = inner.(transport.Ringed); l.ringed != nil {
 		l.ring = l.ringed.Ring()
 	}
+	l.Pacer, _ = c.(transport.Pacer)
 	l.gatherer, _ = c.(transport.Gatherer)
 	l.Direct, _ = inner.(transport.Direct)
 	l.Device, _ = inner.(transport.Device)

@@ -39,6 +39,22 @@ func TestHeldSendsLeaveWithNobodyPolling(t *testing.T) {
 	})
 }
 
+func TestLongSendsBehindAnUnmatchedOneLeaveWithNobodyPolling(t *testing.T) {
+	eachKind(t, func(t *testing.T, k kind) {
+		const count = 6
+		a, b := k.connected(t)
+		a.pollHard(t)
+		for i := range uint64(count) {
+			a.send(t, weft.Op{Buf: payload(i, large), Tag: i, Flags: weft.Tagged})
+		}
+		for i := range uint64(count) {
+			tag := count - 1 - i
+			b.expect(t, tag, payload(tag, large))
+		}
+		a.succeed(t, count)
+	})
+}
+
 func TestTransfersProgressWithNobodyPolling(t *testing.T) {
 	data := payload(1, 8*large)
 	eachKind(t, func(t *testing.T, k kind) {

@@ -33,6 +33,13 @@ type Gatherer interface {
 	Push()
 }
 
+// A Pacer is a Conn that reads less often, and more at a time, if it knows that much is to come.
+type Pacer interface {
+	Conn
+	// Expect says at the start of a payload that at least so many bytes will follow it.
+	Expect(behind int)
+}
+
 // A Drainer is a Conn that itself keeps what Write has taken until the peer has it.
 type Drainer interface {
 	Conn

@@ -7,7 +7,7 @@ import "github.com/weft-fabric/weft/internal/loop"
 const (
 	epollEvery = 16  // passes, while one socket has all the traffic
 	crowdedFor = 256 // passes that ask epoll, after traffic on another
-	// aloneAfter is how many unasked reads must bring something for the socket to leave
+	// aloneAfter is how many reads in a row must bring something for the socket to leave
 	// epoll, whose watching makes each arrival a tenth slower.
 	aloneAfter = 64
 )
@@ -67,6 +67,7 @@ func (p *Poller) rejoin() {
 // Heat notes that the loop has found r readable.
 func (p *Poller) Heat(r Reader) {
 	if p.hot == r {
+		p.streak++
 		return
 	}
 	if p.hot != nil {

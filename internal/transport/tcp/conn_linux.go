@@ -40,6 +40,7 @@ type conn struct {
 	keepalive bool
 	broken    error // why writing failed; reported once reading has ended too
 	losses
+	pace
 }
 
 func newConn(t *Transport, fd int) *conn {
@@ -77,7 +78,7 @@ func (c *conn) ready(events loop.Events) {
 	}
 	if events&loop.Readable != 0 {
 		c.t.Heat(c)
-		c.Read()
+		c.read()
 	}
 	if events&loop.Writable != 0 && c.t != nil {
 		c.blocked = false
@@ -87,9 +88,8 @@ func (c *conn) ready(events loop.Events) {
 	}
 }
 
-// Quiet implements [busypoll.Reader]. In mid-payload, reading unasked would fight the
-// arriving packets for the socket's lock.
-func (c *conn) Quiet() bool { return !c.blocked && len(c.h.Window()) < minWindow }
+// Quiet implements [busypoll.Reader].
+func (c *conn) Quiet() bool { return !c.blocked }
 
 // Watch implements [busypoll.Reader].
 func (c *conn) Watch(on bool) {
@@ -100,8 +100,9 @@ func (c *conn) Watch(on bool) {
 	}
 }
 
-// Read implements [busypoll.Reader].
-func (c *conn) Read() bool {
+// read reports whether it has brought anything.
+func (c *conn) read() bool {
+	c.due = 0
 	// The second turn fetches the rest of a long message, without asking epoll first.
 	for turn := range 2 {
 		var (
@@ -135,6 +136,9 @@ func (c *conn) Read() bool {
 		case direct:
 			if c.h.Filled(min(n, len(window))); n > len(window) && c.t != nil {
 				c.h.Receive(in[:n-len(window)])
+			}
+			if n < len(window)+pastWindow {
+				c.emptied()
 			}
 		default:
 			c.h.Receive(in[:n])
