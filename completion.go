@@ -96,7 +96,7 @@ func (q *CompletionQueue) Wait(ctx context.Context, dst []Completion) (int, erro
 // called with endpoints locked, so it must be quick and call nothing of this package.
 // It may copy the completion, but must not change it or keep the pointer.
 func (q *CompletionQueue) PollFunc(limit int, take func(*Completion) bool) int {
-	return q.offer(take, q.queue.Poll(limit), limit)
+	return q.offer(take, complete.Batch{}, limit)
 }
 
 // WaitFunc is PollFunc that blocks as Wait does, until take has been called.
@@ -105,7 +105,10 @@ func (q *CompletionQueue) WaitFunc(ctx context.Context, limit int, take func(*Co
 		return 0, opError("wait", Address{}, errNoRoom)
 	}
 	b, err := q.queue.Wait(ctx, limit)
-	return q.offer(take, b, limit), opError("wait", Address{}, err)
+	if err != nil {
+		return 0, opError("wait", Address{}, err)
+	}
+	return q.offer(take, b, limit), nil
 }
 
 var errNoRoom = errno.Invalid.With("no room for a completion")
@@ -122,9 +125,12 @@ func (q *CompletionQueue) explainAll(cs []Completion) {
 	}
 }
 
+// offer shows take the entries of b. If that is empty it polls, so that PollFunc is inlined.
 func (q *CompletionQueue) offer(take func(*Completion) bool, b complete.Batch, limit int) (n int) {
 	if b.IsEmpty() {
-		return 0
+		if b = q.queue.Poll(limit); b.IsEmpty() {
+			return 0
+		}
 	}
 	for entries := b.Entries(limit); n < len(entries); n++ {
 		c := sys.Alias[Completion](&entries[n])

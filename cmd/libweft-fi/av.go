@@ -24,11 +24,10 @@ func (bits contextBits) peer(addr C.fi_addr_t) weft.Peer {
 		return weft.AnyPeer
 	}
 	// An index that no vector can have stays one.
-	p := weft.Peer(min(addr<<bits>>bits, math.MaxInt32) + 1)
 	if bits == 0 {
-		return p
+		return weft.Peer(min(addr, math.MaxInt32) + 1)
 	}
-	return p.Context(uint16(addr >> (64 - bits)))
+	return weft.Peer(min(addr<<bits>>bits, math.MaxInt32) + 1).Context(uint16(addr >> (64 - bits)))
 }
 
 // addr converts the source of a completion.

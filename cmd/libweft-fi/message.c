@@ -4,26 +4,37 @@
 
 #include "entry.h"
 
-// hold reports whether t has joined the run.
-static bool hold(struct run *r, const struct transfer *t)
+// hold reports whether m has joined the run.
+static bool hold(struct run *r, enum verb verb, uint64_t flags, const struct message *m)
 {
-	const struct iovec *buffer = t->local.iov;
 	uint32_t open = RUN_OPEN;
-	if (!r || weft_forked || t->region || t->local.count != 1 || !buffer || !buffer->iov_base || (ssize_t)buffer->iov_len <= 0 ||
-	    !__atomic_compare_exchange_n(&r->state, &open, RUN_BUSY, false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+	if (!__atomic_compare_exchange_n(&r->state, &open, RUN_BUSY, false, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
 		return false;
-	bool joins = r->count < RUN_LENGTH && t->verb == r->verb && t->flags == r->flags;
+	bool joins = r->count < RUN_LENGTH && verb == r->verb && flags == r->flags;
 	if (joins)
-		r->held[r->count++] = (struct held){*buffer, t->addr, t->tag, t->ignore, t->data, t->context};
+		r->held[r->count++] = *m;
 	__atomic_store_n(&r->state, RUN_OPEN, __ATOMIC_RELEASE);
 	return joins;
 }
 
-static inline ssize_t post(struct fid_ep *ep, enum verb verb, uint64_t flags, struct vector local, fi_addr_t addr,
-			   uint64_t tag, uint64_t ignore, uint64_t data, void *context)
+// is_message reports whether a transfer needs no more than a struct message has.
+static inline bool is_message(uint64_t flags, struct vector v)
 {
-	struct transfer t = {verb, flags, local, addr, tag, ignore, data, (uintptr_t)context, NULL, device_region(ep, local)};
-	return flags & FI_MORE && hold(SELF(ep)->run, &t) ? 0 : GO(weftPost(HANDLE(ep), &t));
+	return !(flags & (FI_TRIGGER | FI_COMMIT_COMPLETE | FI_MULTI_RECV | FI_MULTICAST)) && v.count == 1 && v.iov &&
+	       v.iov->iov_base && (ssize_t)v.iov->iov_len > 0;
+}
+
+// Each call has a copy of this, in which most of the tests are settled.
+static inline __attribute__((always_inline)) ssize_t post(struct fid_ep *ep, enum verb verb, uint64_t flags, struct vector local,
+							  fi_addr_t addr, uint64_t tag, uint64_t ignore, uint64_t data, void *context)
+{
+	void *region = device_region(ep, local);
+	if (SELF(ep)->run && !region && is_message(flags, local)) {
+		struct message m = {{local.iov->iov_base, local.iov->iov_len}, addr, tag, ignore, data, (uintptr_t)context};
+		return GO(flags & FI_MORE && hold(SELF(ep)->run, verb, flags, &m) ? 0 : weftPostMessage(HANDLE(ep), verb, flags, &m));
+	}
+	struct transfer t = {verb, flags, local, addr, tag, ignore, data, (uintptr_t)context, NULL, region};
+	return GO(weftPost(HANDLE(ep), &t));
 }
 
 static ssize_t post_msg(struct fid_ep *ep, enum verb verb, const struct fi_msg *m, uint64_t flags)

@@ -86,6 +86,14 @@ struct collective {
 	uintptr_t context;
 };
 
+// A message is the usual transfer, in fewer words: a send or receive of one buffer in host memory.
+struct message {
+	struct iovec buffer;
+	fi_addr_t addr;
+	uint64_t tag, ignore, data;
+	uintptr_t context;
+};
+
 enum { RUN_LENGTH = 32 };
 enum run_state { RUN_CLOSED, RUN_OPEN, RUN_BUSY };
 
@@ -95,12 +103,7 @@ struct run {
 	enum verb verb;
 	uint64_t flags;
 	size_t count;
-	struct held {
-		struct iovec buffer;
-		fi_addr_t addr;
-		uint64_t tag, ignore, data;
-		uintptr_t context;
-	} held[RUN_LENGTH];
+	struct message held[RUN_LENGTH];
 };
 
 // The structures below are libfabric's, with integers for the caller's pointers

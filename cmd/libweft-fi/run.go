@@ -25,17 +25,16 @@ const (
 	// runRoom is what a queue must have free, so that other threads that are posting leave enough.
 	runRoom = 8 * C.RUN_LENGTH
 	// unheldFlags are those of messages that need a look before their call returns.
-	unheldFlags = C.FI_INJECT | C.FI_TRIGGER | C.FI_PEEK | C.FI_CLAIM | C.FI_DISCARD | C.FI_MULTI_RECV | C.FI_MULTICAST
+	unheldFlags = C.FI_INJECT | C.FI_PEEK | C.FI_CLAIM | C.FI_DISCARD
 )
 
-// A run is the Go half of C's. Its methods do nothing if it is nil.
+// A run is the Go half of C's. One that is nil can be ended and closed.
 type run struct {
 	isOpen atomic.Bool // until all of it has been posted
 
 	mu      sync.Mutex // guards the rest
 	c       *C.struct_run
 	link    *link
-	flags   weft.Flags
 	ops     []weft.Op
 	timer   *time.Timer
 	ticking bool
@@ -51,15 +50,15 @@ func newRun(l *link) *run {
 
 func (r *run) state() *atomic.Uint32 { return (*atomic.Uint32)(unsafe.Pointer(&r.c.state)) }
 
-// open follows the posting of t, with the given flags.
-func (r *run) open(t *C.struct_transfer, flags weft.Flags) {
-	if r == nil || t.flags&unheldFlags != 0 {
+// open follows the posting of a message.
+func (r *run) open(verb C.enum_verb, flags C.uint64_t) {
+	if flags&unheldFlags != 0 {
 		return
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	room, recvs := r.link.Room()
-	if t.verb == C.VERB_RECV {
+	if verb == C.VERB_RECV {
 		room = recvs
 	}
 	if r.isOpen.Load() || room < runRoom || r.link.shares || r.now == nil && !r.prepare() {
@@ -69,7 +68,7 @@ func (r *run) open(t *C.struct_transfer, flags weft.Flags) {
 		r.ticking = true
 		r.timer.Reset(holdFor)
 	}
-	r.c.verb, r.c.flags, r.c.count, r.flags = t.verb, t.flags, 0, flags
+	r.c.verb, r.c.flags, r.c.count = verb, flags, 0
 	r.isOpen.Store(true)
 	r.state().Store(C.RUN_OPEN)
 }
@@ -93,10 +92,14 @@ func (r *run) prepare() bool {
 // end posts what is held.
 func (r *run) end() {
 	if r != nil && r.isOpen.Load() {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.post()
+		r.flush()
 	}
+}
+
+func (r *run) flush() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.post()
 }
 
 // endRuns comes before a handle changes its meaning.
@@ -115,10 +118,10 @@ func (r *run) post() {
 	for !r.state().CompareAndSwap(C.RUN_OPEN, C.RUN_CLOSED) {
 		runtime.Gosched()
 	}
-	l, ops := r.link, r.ops[:r.c.count]
+	l, ops, flags := r.link, r.ops[:r.c.count], weft.Flags(r.c.flags)&verbFlags[r.c.verb]
 	for i := range ops {
 		h, op := &r.c.held[i], &ops[i]
-		op.Buf, op.Peer, op.Flags, op.Trigger = view(h.buffer.iov_base, h.buffer.iov_len), l.peerOf(r.c.verb, h.addr), r.flags, nil
+		op.Buf, op.Peer, op.Flags, op.Trigger = view(h.buffer.iov_base, h.buffer.iov_len), l.peerOf(r.c.verb, h.addr), flags, nil
 		op.Tag, op.Ignore, op.Data, op.Context = uint64(h.tag), uint64(h.ignore), uint64(h.data), uint64(h.context)
 	}
 	postAll := l.PostSends

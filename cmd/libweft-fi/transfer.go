@@ -56,7 +56,31 @@ func weftPost(handle C.uint32_t, t *C.struct_transfer) C.ssize_t {
 	return C.ssize_t(status(badPeer(err)))
 }
 
-func (e *endpoint) post(t *C.struct_transfer, counts *weft.Counter) (err error) {
+// weftPostMessage is weftPost for an endpoint that has a run, and so both directions and nothing to screen.
+//
+//export weftPostMessage
+func weftPostMessage(handle C.uint32_t, verb C.enum_verb, flags C.uint64_t, m *C.struct_message) C.ssize_t {
+	e, _ := (*slot(handle)).(*endpoint)
+	e.run.end()
+	var op weft.Op
+	op.Buf, op.Peer, op.Flags = view(m.buffer.iov_base, m.buffer.iov_len), e.peerOf(verb, m.addr), weft.Flags(flags)&verbFlags[verb]
+	op.Tag, op.Ignore, op.Data, op.Context = uint64(m.tag), uint64(m.ignore), uint64(m.data), uint64(m.context)
+	var err error
+	if verb == C.VERB_RECV {
+		err = e.PostRecv(&op)
+	} else {
+		err = e.PostSend(&op)
+	}
+	if err != nil {
+		return C.ssize_t(status(badPeer(err)))
+	}
+	if flags&C.FI_MORE != 0 {
+		e.run.open(verb, flags)
+	}
+	return 0
+}
+
+func (e *endpoint) post(t *C.struct_transfer, counts *weft.Counter) error {
 	e.run.end()
 	var op weft.Op
 	op.Counter = counts
@@ -73,18 +97,13 @@ func (e *endpoint) post(t *C.struct_transfer, counts *weft.Counter) (err error) 
 	}
 	switch {
 	case t.verb == C.VERB_RECV && e.directions&weft.Recv != 0:
-		err = e.PostRecv(&op)
+		return e.PostRecv(&op)
 	case t.verb == C.VERB_RECV || e.directions&weft.Send == 0:
 		return weft.ErrNoSys
 	case t.verb == C.VERB_SEND:
-		err = e.PostSend(&op)
-	default:
-		return e.access(&op, t)
+		return e.PostSend(&op)
 	}
-	if op.Flags&weft.More != 0 && err == nil {
-		e.run.open(t, op.Flags)
-	}
-	return err
+	return e.access(&op, t)
 }
 
 // peerOf ignores the source of a receive unless the caller has asked to direct them, as C does.
