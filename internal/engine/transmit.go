@@ -75,7 +75,7 @@ func (c *conn) writeAll() {
 			c.w.Postpone(&c.task)
 			return
 		}
-		if l.Flush(!c.queued.Empty() && l.End()-start < passLimit); l.Fault != nil {
+		if l.Flush((!c.queued.Empty() || !c.bulk.Empty()) && l.End()-start < passLimit); l.Fault != nil {
 			c.end(l.Fault)
 			return
 		} else if l.Blocked {

@@ -55,13 +55,9 @@ func (p *Pieces) Add(b []byte) { p.iov = append(p.iov, iovec(b)) }
 // IsFull reports whether the kernel would take no more.
 func (p *Pieces) IsFull() bool { return len(p.iov) == 1024 }
 
-// Send is [Send] for all of them, of which there is at least one. It leaves none. More is MSG_MORE.
-func (p *Pieces) Send(fd int, more bool) (int, unix.Errno) {
-	flags := uintptr(unix.MSG_DONTWAIT | unix.MSG_NOSIGNAL)
-	if more {
-		flags |= unix.MSG_MORE
-	}
-	n, err := transfer(unix.SYS_SENDMSG, fd, p.iov, flags)
+// Send is [Send] for all of them, of which there is at least one. It leaves none.
+func (p *Pieces) Send(fd int) (int, unix.Errno) {
+	n, err := transfer(unix.SYS_SENDMSG, fd, p.iov, unix.MSG_DONTWAIT|unix.MSG_NOSIGNAL)
 	clear(p.iov)
 	p.iov = p.iov[:0]
 	return n, err

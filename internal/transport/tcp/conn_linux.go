@@ -36,6 +36,7 @@ type conn struct {
 	dial      *dial // set until connected
 	blocked   bool  // the last Write was short
 	paused    bool
+	corked    bool
 	fullReads int // up to wideAfter
 	keepalive bool
 	broken    error // why writing failed; reported once reading has ended too
@@ -167,8 +168,9 @@ func (c *conn) Write(head, body []byte) int {
 	default:
 		c.t.pieces.Add(head)
 		c.t.pieces.Add(body)
-		n, err = c.t.pieces.Send(c.watch.FD, false)
+		n, err = c.t.pieces.Send(c.watch.FD)
 	}
+	c.cork(false)
 	return c.wrote(n, total, err)
 }
 
@@ -184,13 +186,27 @@ func (c *conn) Gather(head []byte, body *buffer.Vector, from, to int, more bool)
 		at += len(b)
 	}
 	total := len(head) + at - from
-	n, err := pieces.Send(c.watch.FD, more)
+	c.cork(more || c.corked)
+	n, err := pieces.Send(c.watch.FD)
 	n = c.wrote(n, total, err)
+	c.cork(more && n == total)
 	return n, n < total
 }
 
-// Push implements [transport.Gatherer]. The option is on already, and setting it sends what waits.
-func (c *conn) Push() { _ = unix.SetsockoptInt(c.watch.FD, unix.IPPROTO_TCP, unix.TCP_NODELAY, 1) }
+// Push implements [transport.Gatherer].
+func (c *conn) Push() { c.cork(false) }
+
+// cork has the kernel keep back a packet that is not full. With MSG_MORE, the next acknowledgement would send it.
+func (c *conn) cork(on bool) {
+	if on == c.corked {
+		return
+	}
+	value := 0
+	if c.corked = on; on {
+		value = 1
+	}
+	_ = unix.SetsockoptInt(c.watch.FD, unix.IPPROTO_TCP, unix.TCP_CORK, value)
+}
 
 func (c *conn) isWritable() bool { return c.dial == nil && !c.blocked && c.broken == nil }
 
