@@ -57,10 +57,9 @@ func (q *Queue) Wait(ctx context.Context, limit int) (b Batch, err error) {
 		if s.w.Lock(); !s.skipIfReady() {
 			s.w.Spin(ctx, func() bool { return s.ready() || q.unclaimed.Load() || q.signals.Load() != signals })
 		}
-		if s.old = 0; s.ready() {
-			return Batch{s}, nil
+		if b = s.batchOrUnlock(); !b.IsEmpty() {
+			return b, nil
 		}
-		s.w.Unlock()
 	}
 	for ended := false; !ended && err == nil; {
 		err = q.wait.Await(ctx, func() bool {
@@ -88,12 +87,9 @@ func (q *Queue) found(limit int) Batch {
 	if s == nil {
 		return q.pollAll(limit)
 	}
-	if s.w.Lock(); s.skipIfReady() {
-		s.old = 0
-		return Batch{s}
-	}
-	s.w.Unlock()
-	return Batch{}
+	s.w.Lock()
+	s.skipIfReady()
+	return s.batchOrUnlock()
 }
 
 var errSignaled = errno.Canceled.With("the queue was signaled")

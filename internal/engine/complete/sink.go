@@ -191,6 +191,15 @@ func (s *Sink) skipIfReady() bool {
 	return s.ready()
 }
 
+// batchOrUnlock returns a waiter's entries, or releases the lock if there are none.
+func (s *Sink) batchOrUnlock() Batch {
+	if s.old = 0; s.ready() {
+		return Batch{s}
+	}
+	s.w.Unlock()
+	return Batch{}
+}
+
 // arm asks for a signal, and reports false if there are entries already.
 func (s *Sink) arm() bool {
 	switch s.w.ReleaseHeld(); {

@@ -28,7 +28,7 @@ var (
 func transferOperations() (operations []operation) {
 	add := func(name string, t transfer, sizes []int) {
 		for _, suffix := range []string{"", "-mapped"} {
-			s := script{t.needs, t.initiate, t.serve}
+			s := t.script()
 			operations = append(operations, operation{name + suffix, sizes, turnStyles, true, inRounds(s, s)})
 			t.traits = owned
 		}
@@ -46,6 +46,8 @@ func transferOperations() (operations []operation) {
 	}
 	return operations
 }
+
+func (t transfer) script() script { return script{t.needs, t.initiate, t.serve} }
 
 // fails reports whether this round is to. The middle one shows that the rest of the list is good.
 func (t transfer) fails(s *side) bool {
