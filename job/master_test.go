@@ -174,6 +174,7 @@ func TestRanksDisagree(t *testing.T) {
 	t.Parallel()
 	s, ctx := newSite(t), expect.Context(t)
 	failWith(t, weft.ErrInvalid, "WORLD_SIZE is 2 on rank 0 but 3 on rank 2", s.rank(ctx, 0, 2), s.rank(ctx, 2, 3))
+	s = newSite(t) // a process that another test is starting may still have the first one's socket
 	failWith(t, weft.ErrInvalid, "two processes have rank 1", s.rank(ctx, 0, 3), s.rank(ctx, 1, 3), s.rank(ctx, 1, 3))
 }
 

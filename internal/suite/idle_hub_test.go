@@ -6,10 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"testing"
-	"time"
 
 	"github.com/weft-fabric/weft"
-	"github.com/weft-fabric/weft/internal/engine/room"
 )
 
 // hubLimit is the MaxPeers of a hub, the endpoint that has more peers than that.
@@ -99,7 +97,6 @@ type hub struct {
 	bound   weft.Address   // where it listens
 	addrs   []weft.Address // by spoke
 	handles []weft.Peer    // by spoke; AnyPeer until it has been listed or has called
-	stalls  int            // how often a message has taken [room.SlowRest], for each of which one more connection may have been closed
 }
 
 // newHub spawns, so it must come first in a test.
@@ -143,7 +140,6 @@ func (h *hub) have(i int, verb spokeVerb) {
 // sendTo gets a message to a spoke, which it lists unless it has a handle on it.
 func (h *hub) sendTo(i int) {
 	h.t.Helper()
-	defer h.countStalls(time.Now())
 	if h.handles[i] == weft.AnyPeer {
 		h.list(i)
 	}
@@ -156,7 +152,6 @@ func (h *hub) sendTo(i int) {
 // hearFrom gets a message from a spoke, which must keep the handle that it has.
 func (h *hub) hearFrom(i int) {
 	h.t.Helper()
-	defer h.countStalls(time.Now())
 	h.tell(i, spokeSend)
 	if outcome := childHear[faultOutcome](h.spokes.childPipe); !outcome.ok() {
 		h.t.Fatalf("from spoke %d: %s", i, outcome.Text)
@@ -168,23 +163,26 @@ func (h *hub) hearFrom(i int) {
 	wantEqual(h.t, "the spoke's handle", from, h.handles[i])
 }
 
-func (h *hub) countStalls(start time.Time) { h.stalls += int(time.Since(start) / room.SlowRest) }
-
-// awaitConnected waits until the hub's connections are those to the given spokes, less one for each stall at most.
+// awaitConnected waits until the hub's connections are those to the given spokes.
 func (h *hub) awaitConnected(spokes []int) {
 	h.t.Helper()
-	want := slices.Sorted(slices.Values(spokes))
+	h.awaitConnectedBut(0, spokes)
+}
+
+// awaitConnectedBut also allows for up to so many of the first spokes to be missing.
+func (h *hub) awaitConnectedBut(spare int, spokes []int) {
+	h.t.Helper()
 	var got []int
 	agree := func() bool {
-		kept := slices.DeleteFunc(slices.Clone(want), func(i int) bool { return !slices.Contains(got, i) })
-		return slices.Equal(got, kept) && len(want)-len(got) <= h.stalls
+		missing := len(spokes) - len(got)
+		return 0 <= missing && missing <= spare && slices.Equal(got, slices.Sorted(slices.Values(spokes[missing:])))
 	}
 	defer func() {
 		if !agree() {
-			h.t.Logf("connected to the spokes %v, after %d stalls", got, h.stalls)
+			h.t.Logf("connected to the spokes %v", got)
 		}
 	}()
-	h.awaitStats(h.t, fmt.Sprint("connected to the spokes ", want), func(s weft.Stats) bool {
+	h.awaitStats(h.t, fmt.Sprint("connected to the spokes ", spokes), func(s weft.Stats) bool {
 		got = got[:0]
 		for _, peer := range s.Peers {
 			got = append(got, slices.Index(h.addrs, peer.Addr))

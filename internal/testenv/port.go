@@ -12,7 +12,7 @@ import (
 	"testing"
 )
 
-// The ports that tests may reserve lie below those that any system picks by itself.
+// The ports that tests may reserve lie below those that a system picks by default.
 // The span after them holds the reservations.
 const firstPort, portSpan = 12000, 10000
 
@@ -41,9 +41,9 @@ func Port(t testing.TB) string {
 	return ""
 }
 
-// probe binds a port for a moment.
+// probe binds a port for a moment, during which it keeps processes from being started.
 func probe(ip net.IP, port int) error {
-	if runtime.GOOS == "linux" { // elsewhere package net takes this lock itself
+	if runtime.GOOS == "linux" { // on some systems package net takes this lock too, which could deadlock
 		syscall.ForkLock.RLock()
 		defer syscall.ForkLock.RUnlock()
 	}
