@@ -28,18 +28,11 @@ func (c *conn) enqueue(o *op, s stage) {
 	o.order = c.ep.posts
 	c.place(o, s)
 	// Long messages gain too: their offers share a write, or their ends a packet.
-	if !o.blocking && (s == queued || o.buf.Len <= link.CopyLimit) && (c.mayHold(o.flags) || c.needsPass(o)) {
+	if !o.blocking && (s == queued || o.buf.Len <= link.CopyLimit) && c.mayHold(o.flags) {
 		c.w.Hold(&c.task)
 	} else {
 		c.Schedule()
 	}
-}
-
-// needsPass reports whether none of the data of o could leave before the next pass, even if it were
-// offered at once. Holding its offer then takes no trust.
-func (c *conn) needsPass(o *op) bool {
-	return c.link.Traits.Costly && o.buf.Len > c.link.Traits.Eager && o.flags&(Report|Inject) == Report &&
-		!c.waiting.Empty() && !c.link.Lacks(link.Credit) && c.w.IsPolled()
 }
 
 // unbegun reports whether any op waits to begin.

@@ -46,16 +46,23 @@ func (p *Poller) Poll() bool {
 		p.crowded = max(p.crowded-1, 0)
 		return p.loop.Poll()
 	case p.passes%epollEvery == 0:
-		return p.loop.Poll()
+		if !p.loop.Poll() {
+			return false
+		}
 	case !r.Read():
 		return false
+	default:
+		p.streak++
 	}
-	if p.streak++; p.streak >= aloneAfter && !p.alone && p.polled && p.hot == r && r.Quiet() {
+	if p.streak >= aloneAfter && !p.alone && p.polled && p.hot == r && r.Quiet() {
 		p.alone = true
 		r.Watch(false)
 	}
 	return true
 }
+
+// AskNext has the next pass ask epoll. It follows a long read, behind which other sockets have waited enough.
+func (p *Poller) AskNext() { p.passes = epollEvery - 1 }
 
 func (p *Poller) rejoin() {
 	if p.streak = 0; p.alone {

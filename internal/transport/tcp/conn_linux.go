@@ -135,6 +135,7 @@ func (c *conn) read() bool {
 		case n == 0:
 			c.h.Closed(cmp.Or(c.broken, io.EOF))
 		case direct:
+			c.t.AskNext()
 			if c.h.Filled(min(n, len(window))); n > len(window) && c.t != nil {
 				c.h.Receive(in[:n-len(window)])
 			}

@@ -2,7 +2,11 @@
 
 package tcp
 
-import "time"
+import (
+	"time"
+
+	"golang.org/x/sys/unix"
+)
 
 // Each read locks the socket against the packets that arrive, and has them acknowledged sooner. Both
 // cost the processor that delivers them, which is the limit of a long transfer. So while much is
@@ -11,8 +15,11 @@ import "time"
 const (
 	// maxGap stays below the time for which a blocked caller spins.
 	maxGap = 100 * time.Microsecond
-	// gapBytes of what follows add a nanosecond. That is several times as fast as one socket, so all of it ends no later.
+	// gapBytes for each nanosecond of a gap must be to follow, and fit in the receive buffer. That is
+	// several times the speed of one socket, so the sender is not held up.
 	gapBytes = 40
+	// With less than minAhead of either, the sender tends to wait for each read.
+	minAhead = 2 << 20
 )
 
 // A pace spaces out the reads that nothing has asked for.
@@ -22,7 +29,19 @@ type pace struct {
 }
 
 // Expect implements [transport.Pacer].
-func (p *pace) Expect(behind int) { p.gap = min(time.Duration(behind/gapBytes), maxGap) }
+func (c *conn) Expect(behind int) {
+	if c.gap = gapFor(behind); c.gap > 0 {
+		room, _ := unix.GetsockoptInt(c.watch.FD, unix.SOL_SOCKET, unix.SO_RCVBUF) // which the kernel tunes
+		c.gap = min(c.gap, gapFor(room))
+	}
+}
+
+func gapFor(ahead int) time.Duration {
+	if ahead < minAhead {
+		return 0
+	}
+	return min(time.Duration(ahead/gapBytes), maxGap)
+}
 
 // emptied notes that a read in place has left nothing in the socket.
 func (c *conn) emptied() {

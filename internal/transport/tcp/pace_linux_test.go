@@ -29,7 +29,7 @@ func (*payload) Closed(error)       {}
 func receiving(t *testing.T, p *payload) (c *conn, arrive func(n int)) {
 	fds := expect.Value(unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0))(t)
 	l := expect.Value(loop.New(nil))(t)
-	c = newConn(&Transport{loop: l}, fds[0])
+	c = newConn(Open(l).(*Transport), fds[0])
 	c.h = p
 	t.Cleanup(func() {
 		c.Close()
@@ -39,27 +39,27 @@ func receiving(t *testing.T, p *payload) (c *conn, arrive func(n int)) {
 	return c, func(n int) { expect.Value(unix.Write(fds[1], make([]byte, n)))(t) }
 }
 
-func TestReadsAreSpacedOnlyWhileMuchIsToFollow(t *testing.T) {
-	var p payload
-	for _, step := range []struct {
-		name            string
-		behind, arrives int
-		gap             time.Duration
-	}{
-		{"nothing follows", 0, minWindow, 0},
-		{"some follows", 40 << 10, minWindow, 1 << 10},
-		{"much follows", 1 << 30, minWindow, maxGap},
-		{"more is in the socket", 1 << 30, 2 * len(p.window), 0},
-	} {
-		c, arrive := receiving(t, &p)
-		c.Expect(step.behind)
-		arrive(step.arrives)
-		before := c.t.loop.Clock()
-		if !c.Read() {
-			t.Fatalf("%s: nothing was read", step.name)
+func TestGapNeedsMuchToFollowAndRoomForIt(t *testing.T) {
+	for ahead, want := range map[int]time.Duration{0: 0, minAhead - 1: 0, minAhead: minAhead / gapBytes, 1 << 30: maxGap} {
+		if got := gapFor(ahead); got != want {
+			t.Errorf("%d bytes make a gap of %v, want %v", ahead, got, want)
 		}
-		if after := c.t.loop.Clock(); step.gap == 0 && c.due != 0 || step.gap > 0 && (c.due < before+step.gap || c.due > after+step.gap) {
-			t.Errorf("%s: the next read is due at %v, want %v after one between %v and %v", step.name, c.due, step.gap, before, after)
+	}
+	c, _ := receiving(t, new(payload))
+	expect.OK(t, unix.SetsockoptInt(c.watch.FD, unix.SOL_SOCKET, unix.SO_RCVBUF, minAhead/4)) // the kernel doubles it
+	c.gap = maxGap
+	if c.Expect(1 << 30); c.gap != 0 {
+		t.Errorf("a small receive buffer has a gap of %v", c.gap)
+	}
+}
+
+func TestGapFollowsOnlyAReadThatEmptiesTheSocket(t *testing.T) {
+	var p payload
+	for arrives, waits := range map[int]bool{minWindow: true, 2 * len(p.window): false} {
+		c, arrive := receiving(t, &p)
+		c.gap = time.Hour
+		if arrive(arrives); !c.Read() || c.due > c.t.loop.Clock() != waits {
+			t.Errorf("after %d bytes the next read is due at %v", arrives, c.due)
 		}
 	}
 }
@@ -76,5 +76,24 @@ func TestOnlyAnUnaskedReadWaitsForItsTurn(t *testing.T) {
 	}
 	if arrive(1); !c.Read() || p.got != 2 {
 		t.Errorf("read %d bytes with nothing to follow, want 2", p.got)
+	}
+}
+
+func TestOtherSocketsAreLookedAtAfterEachLongRead(t *testing.T) {
+	var stream, other payload
+	c, arrive := receiving(t, &stream)
+	fds := expect.Value(unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0))(t)
+	defer sys.Close(fds[1])
+	second := newConn(c.t, fds[0])
+	defer second.Close()
+	second.h = &other
+	expect.OK(t, second.listen())
+
+	c.t.Heat(c)
+	arrive(3 * len(stream.window))
+	c.t.Poll()
+	expect.Value(unix.Write(fds[1], []byte{1}))(t)
+	if c.t.Poll(); stream.got == 0 || other.got != 1 {
+		t.Errorf("two passes have read %d bytes of the stream, and %d of the other socket's one", stream.got, other.got)
 	}
 }
