@@ -27,8 +27,8 @@ func Port(t testing.TB) string {
 	var err error
 	for range 1000 {
 		port := firstPort + mathrand.IntN(portSpan)
-		var reservation *net.UDPConn
-		if reservation, err = net.ListenUDP("udp4", &net.UDPAddr{IP: loopback, Port: port + portSpan}); err != nil {
+		var reservation *net.TCPListener
+		if reservation, err = net.ListenTCP("tcp4", &net.TCPAddr{IP: loopback, Port: port + portSpan}); err != nil {
 			continue
 		}
 		if err = probe(loopback, port); err == nil {
@@ -54,6 +54,8 @@ func probe(ip net.IP, port int) error {
 	packets, err := net.ListenUDP("udp4", &net.UDPAddr{IP: ip, Port: port})
 	if err == nil {
 		err = packets.Close()
+	} else if !errors.Is(err, syscall.EADDRINUSE) {
+		err = nil // Wine has no UDP for Go
 	}
 	return errors.Join(err, stream.Close())
 }

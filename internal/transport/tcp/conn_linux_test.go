@@ -40,7 +40,10 @@ func TestNothingStaysCorkedUnlessMoreIsToFollow(t *testing.T) {
 		"a write":        func(c *conn) { c.Write([]byte("head"), nil) },
 		"the last write": func(c *conn) { gather(c, 100, false) },
 		"a short write": func(c *conn) {
-			for tries := 0; tries < 1000 && !gather(c, 1<<20, true); tries++ {
+			for range 1000 {
+				if gather(c, 1<<20, true) {
+					return
+				}
 			}
 		},
 	} {
