@@ -166,29 +166,20 @@ func (h *hub) hearFrom(i int) {
 // awaitConnected waits until the hub's connections are those to the given spokes.
 func (h *hub) awaitConnected(spokes []int) {
 	h.t.Helper()
-	h.awaitConnectedBut(0, spokes)
-}
-
-// awaitConnectedBut also allows for up to so many of the first spokes to be missing.
-func (h *hub) awaitConnectedBut(spare int, spokes []int) {
-	h.t.Helper()
+	want := slices.Sorted(slices.Values(spokes))
 	var got []int
-	agree := func() bool {
-		missing := len(spokes) - len(got)
-		return 0 <= missing && missing <= spare && slices.Equal(got, slices.Sorted(slices.Values(spokes[missing:])))
-	}
 	defer func() {
-		if !agree() {
+		if !slices.Equal(got, want) {
 			h.t.Logf("connected to the spokes %v", got)
 		}
 	}()
-	h.awaitStats(h.t, fmt.Sprint("connected to the spokes ", spokes), func(s weft.Stats) bool {
+	h.awaitStats(h.t, fmt.Sprint("connected to the spokes ", want), func(s weft.Stats) bool {
 		got = got[:0]
 		for _, peer := range s.Peers {
 			got = append(got, slices.Index(h.addrs, peer.Addr))
 		}
 		slices.Sort(got)
-		return agree()
+		return slices.Equal(got, want)
 	})
 }
 

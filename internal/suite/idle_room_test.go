@@ -9,36 +9,9 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
-	"time"
 
 	"github.com/weft-fabric/weft"
-	"github.com/weft-fabric/weft/internal/engine/room"
 )
-
-// A recency is the model of which spokes a hub is connected to.
-type recency struct {
-	hub       *hub
-	connected []int // the least recently used first
-	spare     int   // of the first of those, how many may have been closed as well
-	stalls    int
-}
-
-// use checks the hub's connections after each spoke. While the machine stalls, the hub closes one more
-// for each [room.SlowRest], and the next newcomer gets that place. A few such stalls are allowed for.
-func (r *recency) use(how func(*hub, int), spokes ...int) {
-	const maxStalls = 4
-	r.hub.t.Helper()
-	for _, i := range spokes {
-		start := time.Now()
-		how(r.hub, i)
-		r.connected = append(slices.DeleteFunc(r.connected, func(other int) bool { return other == i }), i)
-		if len(r.connected) > hubLimit {
-			stalls := min(int(time.Since(start)/room.SlowRest), maxStalls-r.stalls)
-			r.connected, r.spare, r.stalls = r.connected[1:], max(r.spare-1, 0)+stalls, r.stalls+stalls
-		}
-		r.hub.awaitConnectedBut(r.spare, r.connected)
-	}
-}
 
 func TestLeastRecentlyUsedIdleConnectionMakesRoom(t *testing.T) {
 	const spokes = hubLimit + 4
@@ -58,8 +31,14 @@ func TestLeastRecentlyUsedIdleConnectionMakesRoom(t *testing.T) {
 						h.list(i)
 					}
 				}
-				model := recency{hub: h}
-				use := model.use
+				var recent []int
+				use := func(how func(*hub, int), order ...int) {
+					for _, i := range order {
+						how(h, i)
+						recent = append(slices.DeleteFunc(recent, func(other int) bool { return other == i }), i)
+						h.awaitConnected(recent[max(len(recent)-hubLimit, 0):])
+					}
+				}
 				use(way.first, 0, 1, 2, 3, 4, 5, 6, 7, 0)
 				use(way.back, 2) // so the oldest connections are not the least recently used
 				use(way.first, 8, 9, 10, 11)

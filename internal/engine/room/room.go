@@ -18,8 +18,8 @@ const (
 	patience = 2 * time.Second
 	// searchEvery spaces out the searches for a connection that has become idle.
 	searchEvery = 5 * time.Millisecond
-	// SlowRest is how long one that is being closed stands for room to come. After that the next is closed too.
-	SlowRest = 250 * time.Millisecond
+	// slowRest is how long one that is being closed stands for room to come.
+	slowRest = 250 * time.Millisecond
 	// askAgainAfter spaces out the proposals on a connection whose peer has declined one.
 	askAgainAfter = 20 * time.Millisecond
 )
@@ -196,7 +196,7 @@ func (r *Room) SpareDescriptor() bool { return r.closeIdle(1, true) }
 func (r *Room) closeIdle(n int, short bool) bool {
 	now := r.Loop.Clock()
 	for s := range r.closing.All {
-		if now-s.chosenAt < SlowRest {
+		if now-s.chosenAt < slowRest {
 			n--
 		} else {
 			r.closing.Remove(&s.inClosing)

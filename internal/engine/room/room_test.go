@@ -81,10 +81,10 @@ func TestAConnectionThatStaysOrDawdlesIsPassedOver(t *testing.T) {
 		run(r, time.Millisecond)
 		guests[0].proposed = false
 		r.Stay(&guests[0].Seat)
-		if run(r, SlowRest/2); !slices.Equal(proposals(guests), []int{1, 1, 0}) {
+		if run(r, slowRest/2); !slices.Equal(proposals(guests), []int{1, 1, 0}) {
 			t.Errorf("after a refusal: %v", proposals(guests))
 		}
-		if run(r, SlowRest); !slices.Equal(proposals(guests), []int{1, 1, 1}) {
+		if run(r, slowRest); !slices.Equal(proposals(guests), []int{1, 1, 1}) {
 			t.Errorf("after no answer: %v", proposals(guests))
 		}
 	})
