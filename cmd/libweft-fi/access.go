@@ -66,7 +66,7 @@ func atomicLimit(o atomicTarget, verb C.enum_verb, op weft.AtomicOp, t weft.Data
 }
 
 //export weftQueryAtomic
-func weftQueryAtomic(handle C.uint32_t, verb C.int, datatype, op uint32, out *C.struct_fi_atomic_attr) C.int {
+func weftQueryAtomic(handle C.handle_t, verb C.int, datatype, op uint32, out *C.struct_fi_atomic_attr) C.int {
 	return call(handle, func(o atomicTarget) error {
 		limit := atomicLimit(o, C.enum_verb(verb), weft.AtomicOp(op), weft.Datatype(datatype))
 		if limit == 0 {

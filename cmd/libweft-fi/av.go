@@ -49,7 +49,7 @@ type addressVector struct {
 }
 
 //export weftOpenAV
-func weftOpenAV(self *C.struct_object, parent C.uint32_t, attr *C.struct_fi_av_attr) C.int {
+func weftOpenAV(self *C.struct_object, parent C.handle_t, attr *C.struct_fi_av_attr) C.int {
 	return open(self, parent, func(d *domain) (object, error) {
 		switch {
 		case attr == nil || attr._type > C.FI_AV_TABLE || attr.rx_ctx_bits < 0 || attr.rx_ctx_bits > 16:
@@ -93,7 +93,7 @@ func (v *addressVector) checkBind(flags uint64) error {
 }
 
 //export weftRemove
-func weftRemove(handle C.uint32_t, addrs *C.fi_addr_t, n C.size_t) C.int {
+func weftRemove(handle C.handle_t, addrs *C.fi_addr_t, n C.size_t) C.int {
 	return call(handle, func(v *addressVector) (err error) {
 		endRuns()
 		for _, addr := range unsafe.Slice(addrs, n) {
@@ -112,7 +112,7 @@ func (v *addressVector) lookup(peer weft.Peer) (n name, err error) {
 }
 
 //export weftLookup
-func weftLookup(handle C.uint32_t, addr C.fi_addr_t, out unsafe.Pointer, n *C.size_t) C.int {
+func weftLookup(handle C.handle_t, addr C.fi_addr_t, out unsafe.Pointer, n *C.size_t) C.int {
 	return call(handle, func(v *addressVector) error {
 		found, err := v.lookup(v.bits.peer(addr).Context(0))
 		if err == nil {
@@ -126,7 +126,7 @@ func weftLookup(handle C.uint32_t, addr C.fi_addr_t, out unsafe.Pointer, n *C.si
 }
 
 //export weftFormatAddr
-func weftFormatAddr(handle C.uint32_t, p unsafe.Pointer, out *C.char, n *C.size_t) C.int {
+func weftFormatAddr(handle C.handle_t, p unsafe.Pointer, out *C.char, n *C.size_t) C.int {
 	return call(handle, func(v *addressVector) error {
 		given, _, err := readName(p, v.domain.info.AddrFormat)
 		if err == nil {

@@ -29,7 +29,7 @@ const setFlags = C.FI_BARRIER_SET | C.FI_BROADCAST_SET | C.FI_ALLTOALL_SET | C.F
 	C.FI_REDUCE_SCATTER_SET | C.FI_REDUCE_SET | C.FI_SCATTER_SET | C.FI_GATHER_SET
 
 //export weftOpenSet
-func weftOpenSet(self *C.struct_object, parent C.uint32_t, attr *C.struct_fi_av_set_attr) C.int {
+func weftOpenSet(self *C.struct_object, parent C.handle_t, attr *C.struct_fi_av_set_attr) C.int {
 	return open(self, parent, func(v *addressVector) (object, error) {
 		switch {
 		case attr == nil:
@@ -112,7 +112,7 @@ func (v *addressVector) membersOf(set *C.struct_fid_av_set) ([]weft.Peer, error)
 }
 
 //export weftUnite
-func weftUnite(handle C.uint32_t, other *C.struct_fid_av_set) C.int {
+func weftUnite(handle C.handle_t, other *C.struct_fid_av_set) C.int {
 	return call(handle, func(s *addressSet) error {
 		peers, err := s.vector.membersOf(other)
 		s.add(peers...)
@@ -121,7 +121,7 @@ func weftUnite(handle C.uint32_t, other *C.struct_fid_av_set) C.int {
 }
 
 //export weftFilterSet
-func weftFilterSet(handle C.uint32_t, other *C.struct_fid_av_set, among C.bool) C.int {
+func weftFilterSet(handle C.handle_t, other *C.struct_fid_av_set, among C.bool) C.int {
 	return call(handle, func(s *addressSet) error {
 		peers, err := s.vector.membersOf(other)
 		if err == nil {
@@ -132,7 +132,7 @@ func weftFilterSet(handle C.uint32_t, other *C.struct_fid_av_set, among C.bool) 
 }
 
 //export weftAddMember
-func weftAddMember(handle C.uint32_t, addr C.fi_addr_t) C.int {
+func weftAddMember(handle C.handle_t, addr C.fi_addr_t) C.int {
 	return call(handle, func(s *addressSet) error {
 		switch peer := s.vector.bits.peer(addr); {
 		case peer.ContextIndex() != 0 || !s.vector.has(peer):
@@ -145,7 +145,7 @@ func weftAddMember(handle C.uint32_t, addr C.fi_addr_t) C.int {
 }
 
 //export weftRemoveMember
-func weftRemoveMember(handle C.uint32_t, addr C.fi_addr_t) C.int {
+func weftRemoveMember(handle C.handle_t, addr C.fi_addr_t) C.int {
 	return call(handle, func(s *addressSet) error {
 		if s.filter(false, s.vector.bits.peer(addr)) == 0 {
 			return invalid("the address is not in the set")
@@ -155,7 +155,7 @@ func weftRemoveMember(handle C.uint32_t, addr C.fi_addr_t) C.int {
 }
 
 //export weftSetAddr
-func weftSetAddr(handle C.uint32_t, out *C.fi_addr_t) C.int {
+func weftSetAddr(handle C.handle_t, out *C.fi_addr_t) C.int {
 	return call(handle, func(s *addressSet) error {
 		*out = s.addr
 		return nil

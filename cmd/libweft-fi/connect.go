@@ -39,7 +39,7 @@ func connData(p unsafe.Pointer, n C.size_t, limit int) []byte {
 }
 
 //export weftConnect
-func weftConnect(handle C.uint32_t, p, data unsafe.Pointer, n C.size_t) C.int {
+func weftConnect(handle C.handle_t, p, data unsafe.Pointer, n C.size_t) C.int {
 	return call(handle, func(e *endpoint) (err error) {
 		var to name
 		if p != nil {
@@ -56,7 +56,7 @@ func weftConnect(handle C.uint32_t, p, data unsafe.Pointer, n C.size_t) C.int {
 }
 
 //export weftAccept
-func weftAccept(handle C.uint32_t, data unsafe.Pointer, n C.size_t) C.int {
+func weftAccept(handle C.handle_t, data unsafe.Pointer, n C.size_t) C.int {
 	return call(handle, func(e *endpoint) error {
 		if e.request == nil {
 			return refusal(weft.ErrBadState, "the endpoint was not opened from a request")
@@ -76,7 +76,7 @@ func weftAccept(handle C.uint32_t, data unsafe.Pointer, n C.size_t) C.int {
 const shutdownLimit = 5 * time.Second
 
 //export weftShutdown
-func weftShutdown(handle C.uint32_t) C.int {
+func weftShutdown(handle C.handle_t) C.int {
 	return call(handle, func(e *endpoint) error {
 		if e.Info().Endpoint.Type != weft.MSG {
 			return weft.ErrNoSys
@@ -106,7 +106,7 @@ func (a admission) writeName(out unsafe.Pointer, n *C.size_t, addr weft.Address)
 }
 
 //export weftGetName
-func weftGetName(handle C.uint32_t, out unsafe.Pointer, n *C.size_t) C.int {
+func weftGetName(handle C.handle_t, out unsafe.Pointer, n *C.size_t) C.int {
 	return call(handle, func(o named) error {
 		addr := o.Addr()
 		if e, ok := o.(*endpoint); addr == (weft.Address{}) || ok && !e.hasAddress() {
@@ -130,7 +130,7 @@ type nameable interface {
 }
 
 //export weftSetName
-func weftSetName(handle C.uint32_t, p unsafe.Pointer, n C.size_t) C.int {
+func weftSetName(handle C.handle_t, p unsafe.Pointer, n C.size_t) C.int {
 	return call(handle, func(o nameable) error {
 		given, err := decodeName(p, n)
 		if err == nil {
@@ -145,7 +145,7 @@ func weftSetName(handle C.uint32_t, p unsafe.Pointer, n C.size_t) C.int {
 }
 
 //export weftGetPeer
-func weftGetPeer(handle C.uint32_t, out unsafe.Pointer, n *C.size_t) C.int {
+func weftGetPeer(handle C.handle_t, out unsafe.Pointer, n *C.size_t) C.int {
 	return call(handle, func(e *endpoint) error {
 		if e.Info().Endpoint.Type != weft.MSG {
 			return weft.ErrNoSys

@@ -30,7 +30,7 @@ type scalable struct {
 }
 
 //export weftOpenScalable
-func weftOpenScalable(self *C.struct_object, parent C.uint32_t, c *C.struct_fi_info) C.int {
+func weftOpenScalable(self *C.struct_object, parent C.handle_t, c *C.struct_fi_info) C.int {
 	return open(self, parent, func(d *domain) (object, error) {
 		info, err := d.endpointInfo(self, c)
 		s := &scalable{domain: d, info: info, grant: grantFor(c, d.fabric.api), contexts: map[int]*link{}, opened: map[int]weft.Flags{}}
@@ -85,7 +85,7 @@ func (s *scalable) control(command C.int, arg unsafe.Pointer) error {
 }
 
 //export weftOpenContext
-func weftOpenContext(self *C.struct_object, parent C.uint32_t, index C.int, direction uint64, flags C.uint64_t) C.int {
+func weftOpenContext(self *C.struct_object, parent C.handle_t, index C.int, direction uint64, flags C.uint64_t) C.int {
 	return open(self, parent, func(s *scalable) (object, error) {
 		l, err := s.context(int(index), weft.Flags(direction))
 		if err != nil {

@@ -24,7 +24,7 @@ type counter struct {
 const eventsBytes = C.FI_CNTR_EVENTS_COMP + 1
 
 //export weftOpenCounter
-func weftOpenCounter(self *C.struct_object, parent C.uint32_t, attr *C.struct_fi_cntr_attr) C.int {
+func weftOpenCounter(self *C.struct_object, parent C.handle_t, attr *C.struct_fi_cntr_attr) C.int {
 	return open(self, parent, func(d *domain) (object, error) {
 		switch {
 		case attr == nil:
@@ -55,13 +55,13 @@ func (c *counter) control(command C.int, arg unsafe.Pointer) error {
 	return controlWait(c, c.wait, command, arg)
 }
 
-func counterAt(handle C.uint32_t) *counter {
-	c, _ := (*slot(handle)).(*counter)
+func counterAt(handle C.handle_t) *counter {
+	c, _ := objectAt(handle).(*counter)
 	return c
 }
 
 //export weftReadCounter
-func weftReadCounter(handle C.uint32_t, failures C.bool) uint64 {
+func weftReadCounter(handle C.handle_t, failures C.bool) uint64 {
 	c := counterAt(handle)
 	c.domain.makeWay()
 	if value := c.Value(); !failures { // which makes progress for either
@@ -71,7 +71,7 @@ func weftReadCounter(handle C.uint32_t, failures C.bool) uint64 {
 }
 
 //export weftAddCounter
-func weftAddCounter(handle C.uint32_t, n uint64, failures C.bool) C.int {
+func weftAddCounter(handle C.handle_t, n uint64, failures C.bool) C.int {
 	if c := counterAt(handle); failures {
 		c.AddErrors(n)
 	} else {
@@ -81,7 +81,7 @@ func weftAddCounter(handle C.uint32_t, n uint64, failures C.bool) C.int {
 }
 
 //export weftSetCounter
-func weftSetCounter(handle C.uint32_t, n uint64, failures C.bool) C.int {
+func weftSetCounter(handle C.handle_t, n uint64, failures C.bool) C.int {
 	if c := counterAt(handle); failures {
 		c.SetErrors(n)
 	} else {
@@ -91,7 +91,7 @@ func weftSetCounter(handle C.uint32_t, n uint64, failures C.bool) C.int {
 }
 
 //export weftWaitCounter
-func weftWaitCounter(handle C.uint32_t, threshold uint64, timeout C.int) C.int {
+func weftWaitCounter(handle C.handle_t, threshold uint64, timeout C.int) C.int {
 	ctx, cancel := within(timeout)
 	defer cancel()
 	switch err := counterAt(handle).Wait(ctx, threshold); {

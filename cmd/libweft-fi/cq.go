@@ -31,6 +31,11 @@ type completionQueue struct {
 	posted    []weft.Completion
 }
 
+// queueAt is objectAt without the loads that all else would wait for.
+func queueAt(handle C.handle_t) *completionQueue {
+	return (*completionQueue)(unsafe.Add(unsafe.Pointer(handle), -int(unsafe.Offsetof(completionQueue{}.base))))
+}
+
 var strides = [...]uintptr{
 	C.FI_CQ_FORMAT_UNSPEC:  C.sizeof_struct_fi_cq_entry,
 	C.FI_CQ_FORMAT_CONTEXT: C.sizeof_struct_fi_cq_entry,
@@ -40,7 +45,7 @@ var strides = [...]uintptr{
 }
 
 //export weftOpenCQ
-func weftOpenCQ(self *C.struct_object, parent C.uint32_t, attr *C.struct_fi_cq_attr) C.int {
+func weftOpenCQ(self *C.struct_object, parent C.handle_t, attr *C.struct_fi_cq_attr) C.int {
 	return open(self, parent, func(d *domain) (object, error) {
 		switch {
 		case attr == nil || int(attr.format) >= len(strides):
@@ -92,8 +97,8 @@ func putEntry(p unsafe.Pointer, size uintptr, c *weft.Completion) {
 // weftReadCQ stops before an error, which stays queued for weftReadCQError.
 //
 //export weftReadCQ
-func weftReadCQ(handle C.uint32_t, buf unsafe.Pointer, room C.size_t, from *C.fi_addr_t, timeout C.int) C.ssize_t {
-	q, _ := (*slot(handle)).(*completionQueue)
+func weftReadCQ(handle C.handle_t, buf unsafe.Pointer, room C.size_t, from *C.fi_addr_t, timeout C.int) C.ssize_t {
+	q := queueAt(handle)
 	n, none := 0, C.ssize_t(-C.FI_EAGAIN)
 	var kinds weft.Flags
 	take := func(c *weft.Completion) bool {
@@ -132,8 +137,8 @@ func weftReadCQ(handle C.uint32_t, buf unsafe.Pointer, room C.size_t, from *C.fi
 }
 
 //export weftReadCQError
-func weftReadCQError(handle C.uint32_t, out *C.struct_cq_err_entry) C.ssize_t {
-	q, _ := (*slot(handle)).(*completionQueue)
+func weftReadCQError(handle C.handle_t, out *C.struct_cq_err_entry) C.ssize_t {
+	q := queueAt(handle)
 	var c weft.Completion
 	if q.poll(1, func(first *weft.Completion) bool { c = *first; return c.Err != nil }) == 0 {
 		return -C.FI_EAGAIN
@@ -155,7 +160,7 @@ func weftReadCQError(handle C.uint32_t, out *C.struct_cq_err_entry) C.ssize_t {
 }
 
 //export weftSignal
-func weftSignal(handle C.uint32_t) C.int {
+func weftSignal(handle C.handle_t) C.int {
 	return call(handle, func(q *completionQueue) error {
 		q.signal()
 		return nil

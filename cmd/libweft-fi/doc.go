@@ -11,7 +11,6 @@
 // In an MPI job an RDM endpoint has a ticket, which travels in its address, so that
 // it admits only those to whom the MPI library has given that.
 //
-// C holds only C memory: an object there has a handle, which indexes a table of
-// Go objects. The caller's contexts cross as integers, since they need not be
-// valid pointers.
+// An object lives in C memory, with the address of its Go half, which C only hands
+// back. The caller's contexts cross as integers, since they need not be valid pointers.
 package main

@@ -82,7 +82,7 @@ type domain struct {
 }
 
 //export weftOpenDomain
-func weftOpenDomain(self *C.struct_object, parent C.uint32_t, c *C.struct_fi_info) C.int {
+func weftOpenDomain(self *C.struct_object, parent C.handle_t, c *C.struct_fi_info) C.int {
 	return open(self, parent, func(f *fabric) (object, error) {
 		info, err := f.info(c)
 		if err != nil {

@@ -73,7 +73,7 @@ func (d *domain) endpointInfo(self *C.struct_object, c *C.struct_fi_info) (weft.
 }
 
 //export weftOpenEndpoint
-func weftOpenEndpoint(self *C.struct_object, parent C.uint32_t, c *C.struct_fi_info) C.int {
+func weftOpenEndpoint(self *C.struct_object, parent C.handle_t, c *C.struct_fi_info) C.int {
 	return open(self, parent, func(d *domain) (object, error) {
 		info, err := d.endpointInfo(self, c)
 		if err != nil {
@@ -98,7 +98,7 @@ func weftOpenEndpoint(self *C.struct_object, parent C.uint32_t, c *C.struct_fi_i
 }
 
 //export weftAlias
-func weftAlias(self *C.struct_object, parent C.uint32_t, flags C.uint64_t) C.int {
+func weftAlias(self *C.struct_object, parent C.handle_t, flags C.uint64_t) C.int {
 	return open(self, parent, func(e *endpoint) (object, error) {
 		self.tx_flags, self.rx_flags = e.self.tx_flags, e.self.rx_flags
 		a, err := &endpoint{link: e.link, directions: e.directions, alias: true}, controlFlags(self, C.FI_SETOPSFLAG, unsafe.Pointer(&flags))

@@ -59,7 +59,7 @@ func (q *eventQueue) left(self *C.struct_object) (unread bool) {
 func isJoin(e *weft.Event) bool { return e.Kind == weft.EventPosted && len(e.Data) == 0 }
 
 //export weftOpenEQ
-func weftOpenEQ(self *C.struct_object, parent C.uint32_t, attr *C.struct_fi_eq_attr) C.int {
+func weftOpenEQ(self *C.struct_object, parent C.handle_t, attr *C.struct_fi_eq_attr) C.int {
 	return open(self, parent, func(f *fabric) (object, error) {
 		if attr == nil {
 			return nil, invalid("the attributes are null")
@@ -143,7 +143,7 @@ var eventCodes = map[weft.EventKind]C.uint32_t{
 }
 
 //export weftReadEQ
-func weftReadEQ(handle C.uint32_t, code *C.uint32_t, buf unsafe.Pointer, room C.size_t, timeout C.int, flags uint64) (n C.ssize_t) {
+func weftReadEQ(handle C.handle_t, code *C.uint32_t, buf unsafe.Pointer, room C.size_t, timeout C.int, flags uint64) (n C.ssize_t) {
 	failed := call(handle, func(q *eventQueue) error {
 		return q.read(timeout, flags, func(e *weft.Event, source object) (err error) {
 			const header = C.sizeof_struct_fi_eq_cm_entry
@@ -177,7 +177,7 @@ func weftReadEQ(handle C.uint32_t, code *C.uint32_t, buf unsafe.Pointer, room C.
 }
 
 //export weftReadEQError
-func weftReadEQError(handle C.uint32_t, out *C.struct_eq_err_entry, flags uint64) C.ssize_t {
+func weftReadEQError(handle C.handle_t, out *C.struct_eq_err_entry, flags uint64) C.ssize_t {
 	failed := call(handle, func(q *eventQueue) error {
 		return q.read(0, flags, func(e *weft.Event, source object) error {
 			self, err := source.common().self, e.Err
@@ -195,7 +195,7 @@ func weftReadEQError(handle C.uint32_t, out *C.struct_eq_err_entry, flags uint64
 }
 
 //export weftWriteEQ
-func weftWriteEQ(handle C.uint32_t, code uint32, buf unsafe.Pointer, n C.size_t) C.ssize_t {
+func weftWriteEQ(handle C.handle_t, code uint32, buf unsafe.Pointer, n C.size_t) C.ssize_t {
 	failed := call(handle, func(q *eventQueue) error {
 		return q.Post(append(binary.NativeEndian.AppendUint32(nil, code), view(buf, n)...))
 	})

@@ -74,8 +74,8 @@ func (f *failures) text(code weft.Errno) *C.char {
 func (f *failures) free() { C.free(unsafe.Pointer(f.last)) }
 
 //export weftErrorText
-func weftErrorText(handle C.uint32_t, code C.int) *C.char {
-	switch q := (*slot(handle)).(type) {
+func weftErrorText(handle C.handle_t, code C.int) *C.char {
+	switch q := objectAt(handle).(type) {
 	case *completionQueue:
 		return q.failures.text(weft.Errno(code))
 	case *eventQueue:

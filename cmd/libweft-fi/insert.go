@@ -58,8 +58,8 @@ func (v *addressVector) extendTo(extent uint64) {
 }
 
 //export weftInsert
-func weftInsert(handle C.uint32_t, p unsafe.Pointer, n C.size_t, out *C.fi_addr_t, flags uint64, codes *C.int) C.int {
-	v, _ := (*slot(handle)).(*addressVector)
+func weftInsert(handle C.handle_t, p unsafe.Pointer, n C.size_t, out *C.fi_addr_t, flags uint64, codes *C.int) C.int {
+	v, _ := objectAt(handle).(*addressVector)
 	if p == nil && n > 0 {
 		return -C.FI_EINVAL
 	}
@@ -89,8 +89,8 @@ func weftInsert(handle C.uint32_t, p unsafe.Pointer, n C.size_t, out *C.fi_addr_
 }
 
 //export weftInsertRange
-func weftInsertRange(handle C.uint32_t, node *C.char, nodes C.size_t, service *C.char, services C.size_t, out *C.fi_addr_t, flags uint64, codes *C.int) C.int {
-	v, _ := (*slot(handle)).(*addressVector)
+func weftInsertRange(handle C.handle_t, node *C.char, nodes C.size_t, service *C.char, services C.size_t, out *C.fi_addr_t, flags uint64, codes *C.int) C.int {
+	v, _ := objectAt(handle).(*addressVector)
 	host, port, i := C.GoString(node), C.GoString(service), C.size_t(0)
 	return v.insertAll(nodes*services, out, flags, codes, func() (given name, err error) {
 		if i > 0 && i%services == 0 {

@@ -18,7 +18,7 @@ import (
 )
 
 //export weftJoinCollective
-func weftJoinCollective(self *C.struct_object, parent C.uint32_t, to *C.struct_fi_collective_addr, flags uint64) C.int {
+func weftJoinCollective(self *C.struct_object, parent C.handle_t, to *C.struct_fi_collective_addr, flags uint64) C.int {
 	var begin func()
 	failed := open(self, parent, func(e *endpoint) (object, error) {
 		switch {

@@ -29,9 +29,10 @@ static inline __attribute__((always_inline)) ssize_t post(struct fid_ep *ep, enu
 							  fi_addr_t addr, uint64_t tag, uint64_t ignore, uint64_t data, void *context)
 {
 	void *region = device_region(ep, local);
-	if (SELF(ep)->run && !region && is_message(flags, local)) {
+	struct run *run = SELF(ep)->run;
+	if (run && !region && is_message(flags, local)) {
 		struct message m = {{local.iov->iov_base, local.iov->iov_len}, addr, tag, ignore, data, (uintptr_t)context};
-		return GO(flags & FI_MORE && hold(SELF(ep)->run, verb, flags, &m) ? 0 : weftPostMessage(HANDLE(ep), verb, flags, &m));
+		return GO(flags & FI_MORE && hold(run, verb, flags, &m) ? 0 : weftPostMessage(run->handle, verb, flags, &m));
 	}
 	struct transfer t = {verb, flags, local, addr, tag, ignore, data, (uintptr_t)context, NULL, region};
 	return GO(weftPost(HANDLE(ep), &t));

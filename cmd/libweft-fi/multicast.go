@@ -29,7 +29,7 @@ func (g *group) close() error {
 // group's fi_addr_t is its handle as it is, which FI_MULTICAST tells from the rest.
 //
 //export weftJoin
-func weftJoin(self *C.struct_object, parent C.uint32_t, p unsafe.Pointer, flags uint64) C.int {
+func weftJoin(self *C.struct_object, parent C.handle_t, p unsafe.Pointer, flags uint64) C.int {
 	return open(self, parent, func(e *endpoint) (object, error) {
 		given, _, err := readName(p, e.domain.info.AddrFormat)
 		switch {

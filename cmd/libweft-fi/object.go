@@ -6,6 +6,7 @@ package main
 import "C"
 
 import (
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"unsafe"
@@ -24,9 +25,11 @@ type object interface {
 // base is embedded in every object, and gives it the calls that it lacks.
 type base struct {
 	self    *C.struct_object
-	users   atomic.Int32 // objects that keep this one open, where package weft does not know of it
-	watched atomic.Bool  // its wait descriptor has been armed
-	parents []*base      // those that this one keeps open
+	whole   object
+	pin     runtime.Pinner // while self has a handle
+	users   atomic.Int32   // objects that keep this one open, where package weft does not know of it
+	watched atomic.Bool    // its wait descriptor has been armed
+	parents []*base        // those that this one keeps open
 }
 
 func (b *base) common() *base                     { return b }
@@ -42,38 +45,26 @@ func (b *base) uses(parent object) {
 	b.parents = append(b.parents, parent.common())
 }
 
-const pageSize = 1 << 12
-
-// objects holds all that are open. A slot is read without the lock, since C
-// learns its handle only after it is filled, and must not use it while closing.
+// objects holds all that are open, by fid, for fids that may be stale or another provider's.
 var objects struct {
-	pages [1 << 16]*[pageSize]object
-
 	sync.RWMutex
-	issued C.uint32_t
-	free   []C.uint32_t
-	byFID  map[unsafe.Pointer]object // for fids that may be stale or another provider's
+	byFID map[unsafe.Pointer]object
 }
 
-func slot(handle C.uint32_t) *object { return &objects.pages[uint16(handle/pageSize)][handle%pageSize] }
+// objectAt returns the object of a handle.
+func objectAt(handle C.handle_t) object { return (*base)(handle).whole }
 
 // adopt makes o the Go half of self.
 func adopt(self *C.struct_object, o object) {
-	o.common().self = self
+	b := o.common()
+	b.pin.Pin(b)
+	b.self, b.whole, self.handle = self, o, C.handle_t(b)
 	objects.Lock()
 	defer objects.Unlock()
-	if last := len(objects.free) - 1; last >= 0 {
-		self.handle, objects.free = objects.free[last], objects.free[:last]
-	} else {
-		if self.handle = objects.issued; self.handle%pageSize == 0 {
-			objects.pages[self.handle/pageSize] = new([pageSize]object)
-		}
-		objects.issued++
-	}
 	if objects.byFID == nil {
 		objects.byFID = map[unsafe.Pointer]object{}
 	}
-	*slot(self.handle), objects.byFID[unsafe.Pointer(self)] = o, o
+	objects.byFID[unsafe.Pointer(self)] = o
 }
 
 // forget frees the C half of o, unless that has been done.
@@ -88,8 +79,8 @@ func forget(o object) {
 		parent.users.Add(-1)
 	}
 	delete(objects.byFID, unsafe.Pointer(b.self))
-	*slot(b.self.handle), objects.free = nil, append(objects.free, b.self.handle)
 	C.free(unsafe.Pointer(b.self))
+	b.pin.Unpin()
 }
 
 // find returns the open object of a fid if it is a T.
@@ -102,8 +93,8 @@ func find[T object](fid unsafe.Pointer) (T, bool) {
 
 // call runs f on the object of a handle, and returns its outcome for C. An object
 // that is not a T lacks the call.
-func call[T object](handle C.uint32_t, f func(T) error) C.int {
-	o, ok := (*slot(handle)).(T)
+func call[T object](handle C.handle_t, f func(T) error) C.int {
+	o, ok := objectAt(handle).(T)
 	if !ok {
 		return -C.FI_ENOSYS
 	}
@@ -111,7 +102,7 @@ func call[T object](handle C.uint32_t, f func(T) error) C.int {
 }
 
 // open is call for f that makes the Go half of self.
-func open[T object](self *C.struct_object, parent C.uint32_t, f func(T) (object, error)) C.int {
+func open[T object](self *C.struct_object, parent C.handle_t, f func(T) (object, error)) C.int {
 	return call(parent, func(p T) error {
 		self.hmem = p.common().self.hmem
 		o, err := f(p)
@@ -123,7 +114,7 @@ func open[T object](self *C.struct_object, parent C.uint32_t, f func(T) (object,
 }
 
 //export weftClose
-func weftClose(handle C.uint32_t) C.int {
+func weftClose(handle C.handle_t) C.int {
 	return call(handle, func(o object) error {
 		if o.common().users.Load() > 0 {
 			return weft.ErrBusy
@@ -137,7 +128,7 @@ func weftClose(handle C.uint32_t) C.int {
 }
 
 //export weftBind
-func weftBind(handle C.uint32_t, fid *C.struct_fid, flags uint64) C.int {
+func weftBind(handle C.handle_t, fid *C.struct_fid, flags uint64) C.int {
 	return call(handle, func(o object) error {
 		other, ok := find[object](unsafe.Pointer(fid))
 		if !ok {
@@ -148,6 +139,6 @@ func weftBind(handle C.uint32_t, fid *C.struct_fid, flags uint64) C.int {
 }
 
 //export weftControl
-func weftControl(handle C.uint32_t, command C.int, arg unsafe.Pointer) C.int {
+func weftControl(handle C.handle_t, command C.int, arg unsafe.Pointer) C.int {
 	return call(handle, func(o object) error { return o.control(command, arg) })
 }

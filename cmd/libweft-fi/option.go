@@ -88,7 +88,7 @@ func optionSize(name C.int) C.size_t {
 }
 
 //export weftGetOption
-func weftGetOption(handle C.uint32_t, name C.int, out unsafe.Pointer, n *C.size_t) C.int {
+func weftGetOption(handle C.handle_t, name C.int, out unsafe.Pointer, n *C.size_t) C.int {
 	return call(handle, func(o object) error {
 		value, ok := option(o, name)
 		if !ok {
@@ -108,7 +108,7 @@ func weftGetOption(handle C.uint32_t, name C.int, out unsafe.Pointer, n *C.size_
 }
 
 //export weftSetOption
-func weftSetOption(handle C.uint32_t, name C.int, p unsafe.Pointer, n C.size_t) C.int {
+func weftSetOption(handle C.handle_t, name C.int, p unsafe.Pointer, n C.size_t) C.int {
 	return call(handle, func(o object) error {
 		current, ok := option(o, name)
 		switch {
@@ -142,8 +142,8 @@ func weftSetOption(handle C.uint32_t, name C.int, p unsafe.Pointer, n C.size_t) 
 }
 
 //export weftRoom
-func weftRoom(handle C.uint32_t, direction uint64) C.ssize_t {
-	switch o := (*slot(handle)).(type) {
+func weftRoom(handle C.handle_t, direction uint64) C.ssize_t {
+	switch o := objectAt(handle).(type) {
 	case *sharedRx:
 		if direction == C.FI_RECV {
 			return C.ssize_t(o.Room())

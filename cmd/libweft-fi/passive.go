@@ -23,7 +23,7 @@ type passive struct {
 }
 
 //export weftOpenPassive
-func weftOpenPassive(self *C.struct_object, parent C.uint32_t, c *C.struct_fi_info) C.int {
+func weftOpenPassive(self *C.struct_object, parent C.handle_t, c *C.struct_fi_info) C.int {
 	return open(self, parent, func(f *fabric) (object, error) {
 		info, err := f.info(c)
 		if err != nil {
@@ -79,7 +79,7 @@ func (*passive) control(command C.int, _ unsafe.Pointer) error {
 }
 
 //export weftListen
-func weftListen(handle C.uint32_t) C.int { return call(handle, (*passive).Listen) }
+func weftListen(handle C.handle_t) C.int { return call(handle, (*passive).Listen) }
 
 // describe returns the info that goes with a request.
 func (p *passive) describe(e *weft.Event) (*C.struct_fi_info, error) {

@@ -18,6 +18,9 @@
 #include <rdma/providers/fi_log.h>
 #include <rdma/providers/fi_prov.h>
 
+// A handle is the address of the Go half of something, which is pinned. C does not look there.
+typedef void *handle_t;
+
 // An object is what a caller's fid points to.
 struct object {
 	union {
@@ -35,7 +38,7 @@ struct object {
 		struct fid_stx stx;
 		struct fid_mc mc;
 	} as;
-	uint32_t handle;
+	handle_t handle;
 	uint32_t api;                // a domain's
 	uint64_t tx_flags, rx_flags; // an endpoint's defaults
 	uint32_t stride;             // of a completion queue's entries, if it reads ahead
@@ -99,6 +102,7 @@ enum run_state { RUN_CLOSED, RUN_OPEN, RUN_BUSY };
 
 // A run holds messages that are flagged FI_MORE and are like the one before them, for Go to post at once.
 struct run {
+	handle_t handle;
 	uint32_t state; // the rest belongs to whoever takes it from RUN_OPEN, and to Go while it is closed
 	enum verb verb;
 	uint64_t flags;

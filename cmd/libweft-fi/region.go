@@ -22,7 +22,7 @@ type region struct {
 const localFlags = C.FI_RMA_EVENT | C.FI_HMEM_HOST_ALLOC | C.FI_HMEM_DEVICE_ONLY | 1<<41 // FI_MR_SINGLE_USE
 
 //export weftRegister
-func weftRegister(self *C.struct_object, parent C.uint32_t, memory C.struct_vector, iface, device C.int, access, key, flags uint64) C.int {
+func weftRegister(self *C.struct_object, parent C.handle_t, memory C.struct_vector, iface, device C.int, access, key, flags uint64) C.int {
 	return open(self, parent, func(d *domain) (object, error) {
 		if flags&^localFlags != 0 {
 			return nil, errBadFlags

@@ -31,10 +31,12 @@ const (
 // A run is the Go half of C's. One that is nil can be ended and closed.
 type run struct {
 	isOpen atomic.Bool // until all of it has been posted
+	link   *link
+	ep     *weft.Endpoint // the link's, one load sooner
+	pin    runtime.Pinner
 
 	mu      sync.Mutex // guards the rest
 	c       *C.struct_run
-	link    *link
 	ops     []weft.Op
 	timer   *time.Timer
 	ticking bool
@@ -45,7 +47,38 @@ type run struct {
 var runs sync.Map
 
 func newRun(l *link) *run {
-	return &run{link: l, c: (*C.struct_run)(C.calloc(1, C.sizeof_struct_run))}
+	r := &run{link: l, ep: l.Endpoint, c: (*C.struct_run)(C.calloc(1, C.sizeof_struct_run))}
+	r.pin.Pin(r)
+	r.c.handle = C.handle_t(r)
+	return r
+}
+
+// weftPostMessage is weftPost for an endpoint that has a run, and so both directions and nothing to screen.
+//
+//export weftPostMessage
+func weftPostMessage(handle C.handle_t, verb C.enum_verb, flags C.uint64_t, m *C.struct_message) C.ssize_t {
+	r := (*run)(handle)
+	r.end()
+	var op weft.Op
+	importMessage(&op, m, r.link.peerOf(verb, m.addr), weft.Flags(flags)&verbFlags[verb])
+	var err error
+	if verb == C.VERB_RECV {
+		err = r.ep.PostRecv(&op)
+	} else {
+		err = r.ep.PostSend(&op)
+	}
+	if err != nil {
+		return C.ssize_t(status(badPeer(err)))
+	}
+	if flags&C.FI_MORE != 0 {
+		r.open(verb, flags)
+	}
+	return 0
+}
+
+func importMessage(op *weft.Op, m *C.struct_message, peer weft.Peer, flags weft.Flags) {
+	op.Buf, op.Peer, op.Flags = unsafe.Slice((*byte)(m.buffer.iov_base), m.buffer.iov_len), peer, flags
+	op.Tag, op.Ignore, op.Data, op.Context = uint64(m.tag), uint64(m.ignore), uint64(m.data), uint64(m.context)
 }
 
 func (r *run) state() *atomic.Uint32 { return (*atomic.Uint32)(unsafe.Pointer(&r.c.state)) }
@@ -120,9 +153,9 @@ func (r *run) post() {
 	}
 	l, ops, flags := r.link, r.ops[:r.c.count], weft.Flags(r.c.flags)&verbFlags[r.c.verb]
 	for i := range ops {
-		h, op := &r.c.held[i], &ops[i]
-		op.Buf, op.Peer, op.Flags, op.Trigger = view(h.buffer.iov_base, h.buffer.iov_len), l.peerOf(r.c.verb, h.addr), flags, nil
-		op.Tag, op.Ignore, op.Data, op.Context = uint64(h.tag), uint64(h.ignore), uint64(h.data), uint64(h.context)
+		m := &r.c.held[i]
+		importMessage(&ops[i], m, l.peerOf(r.c.verb, m.addr), flags)
+		ops[i].Trigger = nil
 	}
 	postAll := l.PostSends
 	if r.c.verb == C.VERB_RECV {
@@ -156,4 +189,5 @@ func (r *run) close() {
 		_ = r.now.Close()
 	}
 	C.free(unsafe.Pointer(r.c))
+	r.pin.Unpin()
 }

@@ -17,7 +17,7 @@ type sharedTx struct {
 }
 
 //export weftOpenSharedTx
-func weftOpenSharedTx(self *C.struct_object, parent C.uint32_t, attr *C.struct_fi_tx_attr) C.int {
+func weftOpenSharedTx(self *C.struct_object, parent C.handle_t, attr *C.struct_fi_tx_attr) C.int {
 	return open(self, parent, func(d *domain) (object, error) {
 		info := d.info
 		if attr != nil {
@@ -42,7 +42,7 @@ func (r *sharedRx) owner() *domain               { return r.domain }
 func (r *sharedRx) unreadCounter() *weft.Counter { return r.unread }
 
 //export weftOpenSharedRx
-func weftOpenSharedRx(self *C.struct_object, parent C.uint32_t, attr *C.struct_fi_rx_attr) C.int {
+func weftOpenSharedRx(self *C.struct_object, parent C.handle_t, attr *C.struct_fi_rx_attr) C.int {
 	return open(self, parent, func(d *domain) (object, error) {
 		info := d.info
 		if attr != nil {

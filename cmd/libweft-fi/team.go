@@ -121,7 +121,7 @@ func (t *team) close() error {
 const collectiveFlags = C.FI_COMPLETION | C.FI_MORE | C.FI_INJECT | C.FI_SEND | C.FI_RECV | C.FI_INJECT_COMPLETE | C.FI_TRANSMIT_COMPLETE
 
 //export weftPostCollective
-func weftPostCollective(handle C.uint32_t, c *C.struct_collective) C.int {
+func weftPostCollective(handle C.handle_t, c *C.struct_collective) C.int {
 	return call(handle, func(e *endpoint) error {
 		t, ok := membershipAt[*team](c.group)
 		switch {

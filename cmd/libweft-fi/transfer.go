@@ -42,9 +42,9 @@ func (l *link) owner() *domain               { return l.domain }
 func (l *link) unreadCounter() *weft.Counter { return l.unread }
 
 //export weftPost
-func weftPost(handle C.uint32_t, t *C.struct_transfer) C.ssize_t {
+func weftPost(handle C.handle_t, t *C.struct_transfer) C.ssize_t {
 	var err error = weft.ErrNoSys
-	switch o := (*slot(handle)).(type) {
+	switch o := objectAt(handle).(type) {
 	case *endpoint:
 		err = o.post(t, nil)
 	case *sharedRx:
@@ -54,30 +54,6 @@ func weftPost(handle C.uint32_t, t *C.struct_transfer) C.ssize_t {
 		return 0
 	}
 	return C.ssize_t(status(badPeer(err)))
-}
-
-// weftPostMessage is weftPost for an endpoint that has a run, and so both directions and nothing to screen.
-//
-//export weftPostMessage
-func weftPostMessage(handle C.uint32_t, verb C.enum_verb, flags C.uint64_t, m *C.struct_message) C.ssize_t {
-	e, _ := (*slot(handle)).(*endpoint)
-	e.run.end()
-	var op weft.Op
-	op.Buf, op.Peer, op.Flags = view(m.buffer.iov_base, m.buffer.iov_len), e.peerOf(verb, m.addr), weft.Flags(flags)&verbFlags[verb]
-	op.Tag, op.Ignore, op.Data, op.Context = uint64(m.tag), uint64(m.ignore), uint64(m.data), uint64(m.context)
-	var err error
-	if verb == C.VERB_RECV {
-		err = e.PostRecv(&op)
-	} else {
-		err = e.PostSend(&op)
-	}
-	if err != nil {
-		return C.ssize_t(status(badPeer(err)))
-	}
-	if flags&C.FI_MORE != 0 {
-		e.run.open(verb, flags)
-	}
-	return 0
 }
 
 func (e *endpoint) post(t *C.struct_transfer, counts *weft.Counter) error {
@@ -168,7 +144,7 @@ func (e *endpoint) Cancel(context uint64) error {
 // weftCancel succeeds also if it is too late, since the completion will tell.
 //
 //export weftCancel
-func weftCancel(handle C.uint32_t, context C.uintptr_t) C.int {
+func weftCancel(handle C.handle_t, context C.uintptr_t) C.int {
 	return call(handle, func(o canceler) error {
 		if err := o.Cancel(uint64(context)); !errors.Is(err, weft.ErrNoEntry) {
 			return err

@@ -122,7 +122,7 @@ func (v *addressVector) remove(peer weft.Peer) error {
 }
 
 //export weftSetUserID
-func weftSetUserID(handle C.uint32_t, addr, id C.fi_addr_t) C.int {
+func weftSetUserID(handle C.handle_t, addr, id C.fi_addr_t) C.int {
 	return call(handle, func(v *addressVector) error {
 		v.ids.mu.Lock()
 		defer v.ids.mu.Unlock()

@@ -137,7 +137,7 @@ func (d *domain) newWork(request *C.struct_fi_deferred_work, changes *C.struct_f
 }
 
 //export weftQueueCount
-func weftQueueCount(handle C.uint32_t, request *C.struct_fi_deferred_work, op *C.struct_fi_op_cntr) C.int {
+func weftQueueCount(handle C.handle_t, request *C.struct_fi_deferred_work, op *C.struct_fi_op_cntr) C.int {
 	return call(handle, func(d *domain) error {
 		if op.cntr == nil || request.completion_cntr != nil {
 			return invalid("work on a counter needs that, and has no completion_cntr")
@@ -156,7 +156,7 @@ func weftQueueCount(handle C.uint32_t, request *C.struct_fi_deferred_work, op *C
 }
 
 //export weftQueueTransfer
-func weftQueueTransfer(handle C.uint32_t, request *C.struct_fi_deferred_work, ep *C.struct_fid_ep, given *C.struct_transfer) C.int {
+func weftQueueTransfer(handle C.handle_t, request *C.struct_fi_deferred_work, ep *C.struct_fid_ep, given *C.struct_transfer) C.int {
 	return call(handle, func(d *domain) error {
 		w, err := d.newWork(request, request.completion_cntr)
 		if err != nil {
