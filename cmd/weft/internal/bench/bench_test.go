@@ -23,28 +23,29 @@ func TestCheckPayloadNamesTheOffset(t *testing.T) {
 }
 
 func TestLapsAddUpToThePass(t *testing.T) {
-	l := newLaps(100, make([]time.Duration, maxLaps))
+	l := newLaps(100, make([]int64, maxLaps))
 	l.start()
 	for i := range 100 {
 		l.mark(i)
 	}
-	left := l.stop()
+	left := float64(l.stop())
 	for _, lap := range l.samples {
-		left -= lap
+		left -= float64(lap) * l.tick
 	}
-	if left < 0 || left > 1 {
-		t.Errorf("%v is in no lap", left)
+	if left < -0.01 || left > 1 {
+		t.Errorf("%v ns are in no lap", left)
 	}
-	if n := len(newLaps(MaxCount, make([]time.Duration, maxLaps)).samples); n > maxLaps || n < maxLaps/2 {
+	if n := len(newLaps(MaxCount, make([]int64, maxLaps)).samples); n > maxLaps || n < maxLaps/2 {
 		t.Errorf("the longest pass keeps %d laps", n)
 	}
 }
 
 func TestLatencyIsHalfARoundTrip(t *testing.T) {
-	m := measurement{count: 100, allocs: 100, laps: newLaps(100, make([]time.Duration, maxLaps))}
+	m := measurement{count: 100, allocs: 100, laps: newLaps(100, make([]int64, maxLaps))}
+	m.laps.tick = 0.5
 	for i := range 100 {
-		m.laps.samples[i] = time.Duration(100-i) * 2 * time.Microsecond
-		m.elapsed += m.laps.samples[i]
+		m.laps.samples[i] = int64(100-i) * 4000
+		m.elapsed += time.Duration(100-i) * 2 * time.Microsecond
 	}
 	if r := m.result(Job{Test: Lookup("lat")}, "tcp"); *r.Latency != (Latency{50.5, 50, 90, 99, 100}) || r.AllocsPerMsg != 0.5 {
 		t.Errorf("got %+v, %+v", r, r.Latency)

@@ -58,7 +58,7 @@ func runJob(ctx context.Context, conn control.Conn, job Job) (Result, error) {
 // open readies both sides for the passes.
 func (l *link) open(req request) {
 	if l.pattern.equipClient(l, req.Size); l.pattern.legs > 0 {
-		l.samples = make([]time.Duration, maxLaps)
+		l.samples = make([]int64, maxLaps)
 	}
 	if l.postUnmatched(); l.err == nil {
 		l.err = Service.Open(l.ctx, l.conn)

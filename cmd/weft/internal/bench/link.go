@@ -52,7 +52,7 @@ type link struct {
 	verify func(count int) error
 
 	// One store serves all of a client's passes, since a collection would empty the pools that the warm-up has filled.
-	samples []time.Duration
+	samples []int64
 
 	pending  int   // operations that are posted and not reaped
 	received int64 // bytes in this pass
