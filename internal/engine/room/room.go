@@ -22,6 +22,8 @@ const (
 	slowRest = 250 * time.Millisecond
 	// askAgainAfter spaces out the proposals on a connection whose peer has declined one.
 	askAgainAfter = 20 * time.Millisecond
+	// maxStep is the most that counts of the time between two searches.
+	maxStep = 50 * time.Millisecond
 )
 
 // A Conn is a connection, as its room sees it.
@@ -51,6 +53,8 @@ type Room struct {
 	Loop  *loop.Loop
 	Limit int // on links; zero for none
 
+	awake, readAt time.Duration // the room's clock, and the loop's when that was last read
+
 	seats        list.List[Seat]
 	seated, held int    // of which the latter have no link yet
 	uses         uint64 // counts the traffic of all, to stamp them with
@@ -75,6 +79,14 @@ type waiter struct {
 	short bool
 	done  func(hasRoom bool)
 	node  list.Node[waiter]
+}
+
+// now leaves out the time for which this process has stood still. An answer may have come
+// meanwhile that is yet to be read, so that is no reason to close another or to give up.
+func (r *Room) now() time.Duration {
+	t := r.Loop.Clock()
+	r.awake, r.readAt = r.awake+min(t-r.readAt, maxStep), t
+	return r.awake
 }
 
 // Add gives c the seat s, whether or not there is room.
@@ -144,7 +156,7 @@ func (r *Room) Await(done func(hasRoom bool)) { r.await(&waiter{below: r.Limit, 
 
 func (r *Room) await(x *waiter) {
 	if r.waiting == 0 {
-		r.madeAt = r.Loop.Clock()
+		r.madeAt = r.now()
 	}
 	r.waiters.Push(&x.node, x)
 	r.waiting++
@@ -173,7 +185,7 @@ func (r *Room) review() {
 
 // makeRoom lets in the waiters that fit, and starts to close a connection for each of the rest.
 func (r *Room) makeRoom() {
-	now := r.Loop.Clock()
+	now := r.now()
 	for x := r.waiters.First(); x != nil; x = r.waiters.First() {
 		fits := r.Links() < x.below
 		if fits {
@@ -194,7 +206,7 @@ func (r *Room) SpareDescriptor() bool { return r.closeIdle(1, true) }
 
 // closeIdle sees to it that n connections are on their way to rest, and reports whether any is.
 func (r *Room) closeIdle(n int, short bool) bool {
-	now := r.Loop.Clock()
+	now := r.now()
 	for s := range r.closing.All {
 		if now-s.chosenAt < slowRest {
 			n--

@@ -90,6 +90,17 @@ func TestAConnectionThatStaysOrDawdlesIsPassedOver(t *testing.T) {
 	})
 }
 
+func TestOurOwnStallCostsNoConnectionAndTurnsNobodyAway(t *testing.T) {
+	inFullRoom(t, 3, func(t *testing.T, r *Room, guests []guest, answers *[]bool, done func(bool)) {
+		r.Await(done)
+		run(r, time.Millisecond)
+		time.Sleep(2 * patience)
+		if run(r, 2*searchEvery); !slices.Equal(proposals(guests), []int{1, 0, 0}) || len(*answers) > 0 {
+			t.Errorf("proposals %v, and answers %v", proposals(guests), *answers)
+		}
+	})
+}
+
 func TestNobodyWaitsForEver(t *testing.T) {
 	inFullRoom(t, 1, func(t *testing.T, r *Room, guests []guest, answers *[]bool, done func(bool)) {
 		guests[0].busy = true
