@@ -103,7 +103,9 @@ func importOp(op *weft.Op, t *C.struct_transfer, caps weft.Caps) (err error) {
 	if t.region != nil && err == nil {
 		return importDevice(op, t)
 	}
-	if t.verb < C.VERB_ATOMIC && err == nil {
+	if iov := t.local.iov; t.local.count == 1 && t.verb < C.VERB_ATOMIC && iov != nil && int(iov.iov_len) > 0 && iov.iov_base != nil {
+		op.Buf = view(iov.iov_base, iov.iov_len) // the common case, without the calls
+	} else if t.verb < C.VERB_ATOMIC && err == nil {
 		op.Buf, op.Bufs, err = buffers(t.local, 1)
 	}
 	if err != nil && t.verb == C.VERB_RECV && t.local.count == 1 && errors.Is(err, errNullBuffer) {
