@@ -46,7 +46,8 @@ func (p *Poller) Poll() bool {
 		p.crowded = max(p.crowded-1, 0)
 		return p.loop.Poll()
 	case p.passes%epollEvery == 0:
-		if !p.loop.Poll() {
+		// Epoll says nothing of a socket that has left it.
+		if !p.loop.Poll() && (!p.alone || !r.Read()) {
 			return false
 		}
 	case !r.Read():

@@ -51,6 +51,11 @@ func TestGapNeedsMuchToFollowAndRoomForIt(t *testing.T) {
 	if c.Expect(1 << 30); c.gap != 0 {
 		t.Errorf("a small receive buffer has a gap of %v", c.gap)
 	}
+	_ = unix.SetsockoptInt(c.watch.FD, unix.SOL_SOCKET, unix.SO_RCVBUFFORCE, minAhead) // which takes a privilege
+	want := gapFor(expect.Value(unix.GetsockoptInt(c.watch.FD, unix.SOL_SOCKET, unix.SO_RCVBUF))(t))
+	if c.Expect(1 << 30); c.gap != want {
+		t.Errorf("the largest receive buffer has a gap of %v, want %v", c.gap, want)
+	}
 }
 
 func TestGapFollowsOnlyAReadThatEmptiesTheSocket(t *testing.T) {
@@ -95,5 +100,19 @@ func TestOtherSocketsAreLookedAtAfterEachLongRead(t *testing.T) {
 	expect.Value(unix.Write(fds[1], []byte{1}))(t)
 	if c.t.Poll(); stream.got == 0 || other.got != 1 {
 		t.Errorf("two passes have read %d bytes of the stream, and %d of the other socket's one", stream.got, other.got)
+	}
+}
+
+func TestEveryPassReadsALongStream(t *testing.T) {
+	var p payload
+	c, arrive := receiving(t, &p)
+	expect.OK(t, c.listen())
+	c.t.Disarm()
+	c.t.Heat(c)
+	for pass := range 300 { // enough for the socket to leave epoll
+		before := p.got
+		if arrive(minWindow); !c.t.Poll() || p.got != before+minWindow {
+			t.Fatalf("pass %d has read %d of %d bytes", pass, p.got-before, minWindow)
+		}
 	}
 }
