@@ -81,11 +81,14 @@ type waiter struct {
 	node  list.Node[waiter]
 }
 
-// now leaves out the time for which this process has stood still. An answer may have come
-// meanwhile that is yet to be read, so that is no reason to close another or to give up.
+// now leaves out the time for which this process has stood still while a newcomer waited. An answer
+// may have come meanwhile that is yet to be read, so that is no reason to close another or to give up.
 func (r *Room) now() time.Duration {
-	t := r.Loop.Clock()
-	r.awake, r.readAt = r.awake+min(t-r.readAt, maxStep), t
+	step := r.Loop.Clock() - r.readAt
+	if r.readAt += step; r.waiting > 0 {
+		step = min(step, maxStep) // the search was due long ago
+	}
+	r.awake += step
 	return r.awake
 }
 

@@ -101,6 +101,17 @@ func TestOurOwnStallCostsNoConnectionAndTurnsNobodyAway(t *testing.T) {
 	})
 }
 
+func TestAConnectionThatHasDawdledSinceLongAgoHoldsNobodyUp(t *testing.T) {
+	inFullRoom(t, 2, func(t *testing.T, r *Room, guests []guest, _ *[]bool, done func(bool)) {
+		r.SpareDescriptor()
+		run(r, 2*slowRest)
+		r.Await(done)
+		if run(r, time.Millisecond); !slices.Equal(proposals(guests), []int{1, 1}) {
+			t.Errorf("proposals %v", proposals(guests))
+		}
+	})
+}
+
 func TestNobodyWaitsForEver(t *testing.T) {
 	inFullRoom(t, 1, func(t *testing.T, r *Room, guests []guest, answers *[]bool, done func(bool)) {
 		guests[0].busy = true
