@@ -19,7 +19,6 @@ type eventQueue struct {
 	*weft.EventQueue
 	wait     C.enum_fi_wait_obj
 	failures failures
-	joining  sync.Mutex // keeps the events of joins in their order
 
 	// Who is bound. An event of one that has closed since is dropped.
 	mu        sync.Mutex
@@ -34,14 +33,9 @@ type joinEnd struct {
 }
 
 // joined tells of the end of the join of self.
-func (q *eventQueue) joined(self *C.struct_object, err error) error {
-	q.joining.Lock()
-	defer q.joining.Unlock()
+func (q *eventQueue) joined(self *C.struct_object, err error) {
 	q.locked(func() { q.joins = append(q.joins, joinEnd{self, err}) })
-	if err = q.Post(nil); err != nil {
-		q.locked(func() { q.joins = q.joins[:len(q.joins)-1] })
-	}
-	return err
+	_ = q.Post(nil) // the group's endpoint keeps the queue open
 }
 
 // left is for a group that is being closed, and reports whether its event is unread.

@@ -42,7 +42,7 @@ func weftJoinCollective(self *C.struct_object, parent C.handle_t, to *C.struct_f
 		begin = func() {
 			meet := t.bookMeeting(name)
 			if t.local {
-				_ = e.events.joined(self, nil) // the endpoint keeps the queue open
+				e.events.joined(self, nil)
 			}
 			go t.serve(ctx, meet)
 		}

@@ -30,7 +30,8 @@ func (g *group) close() error {
 //
 //export weftJoin
 func weftJoin(self *C.struct_object, parent C.handle_t, p unsafe.Pointer, flags uint64) C.int {
-	return open(self, parent, func(e *endpoint) (object, error) {
+	var events *eventQueue
+	failed := open(self, parent, func(e *endpoint) (object, error) {
 		given, _, err := readName(p, e.domain.info.AddrFormat)
 		switch {
 		case e.caps&weft.CapMulticast == 0:
@@ -45,11 +46,12 @@ func weftJoin(self *C.struct_object, parent C.handle_t, p unsafe.Pointer, flags 
 			return nil, err
 		}
 		(*C.struct_fid_mc)(unsafe.Pointer(self)).fi_addr = C.fi_addr_t(g.Peer())
-		if err := e.events.joined(self, nil); err != nil {
-			_ = g.Close()
-			return nil, err
-		}
 		g.uses(e)
+		events = e.events
 		return g, nil
 	})
+	if failed == 0 {
+		events.joined(self, nil) // only now, since whoever reads the event may close the group
+	}
+	return failed
 }

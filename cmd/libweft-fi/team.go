@@ -70,7 +70,7 @@ func (t *team) serve(ctx context.Context, meet func(context.Context) (*collectiv
 	watch := t.watchRestarts()
 	t.mu.Lock()
 	if t.met = true; !t.local && !t.closed {
-		_ = t.link.events.joined(t.self, err) // the endpoint keeps the queue open
+		t.link.events.joined(t.self, err)
 	}
 	t.mu.Unlock()
 	for call := range t.calls {
