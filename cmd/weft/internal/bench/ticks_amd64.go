@@ -1,4 +1,4 @@
 package bench
 
-// ticks reads the processor's counter. The clock takes a sixth of a round trip on shm, and so would lengthen what it times.
+// ticks reads the processor's counter. Reading the clock instead adds about 2% to the latency on shm.
 func ticks() int64
