@@ -10,6 +10,7 @@ import (
 
 	"github.com/weft-fabric/weft/internal/engine"
 	"github.com/weft-fabric/weft/internal/engine/request"
+	"github.com/weft-fabric/weft/internal/engine/session"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/fabric"
 	"github.com/weft-fabric/weft/internal/transport"
@@ -142,18 +143,20 @@ func (c *Config) engineConfig(info *Info) (*engine.Config, error) {
 		return nil, err
 	}
 	cfg := &engine.Config{
+		Group:      c.Worker.groupOf(opener),
+		Caps:       engineCaps(info.Caps),
+		Ordered:    info.Tx.MsgOrder&^freeOrder != 0,
+		Directed:   info.Caps&CapDirectedRecv != 0,
+		SourceErr:  info.Caps&CapSourceErr != 0,
+		Tx:         request.Limits{Size: info.Tx.Size, IOVLimit: info.Tx.IOVLimit},
+		Rx:         request.Limits{Size: info.Rx.Size, IOVLimit: info.Rx.IOVLimit},
+		InjectSize: info.Tx.InjectSize,
+	}
+	cfg.Config = session.Config{
 		Open:          opener.open,
-		Group:         c.Worker.groupOf(opener),
 		Connected:     info.Endpoint.Type == MSG,
-		Caps:          engineCaps(info.Caps),
-		Ordered:       info.Tx.MsgOrder&^freeOrder != 0,
 		MaxPeers:      max(cmp.Or(c.MaxPeers, env.MaxPeers, defaultMaxPeers), 0),
 		MaxHandshakes: max(cmp.Or(c.MaxHandshakes, env.MaxHandshakes, defaultMaxHandshakes), 0),
-		Directed:      info.Caps&CapDirectedRecv != 0,
-		SourceErr:     info.Caps&CapSourceErr != 0,
-		Tx:            request.Limits{Size: info.Tx.Size, IOVLimit: info.Tx.IOVLimit},
-		Rx:            request.Limits{Size: info.Rx.Size, IOVLimit: info.Rx.IOVLimit},
-		InjectSize:    info.Tx.InjectSize,
 		Budget:        info.Rx.TotalBufferedRecv,
 		PeerTimeout:   max(cmp.Or(c.PeerTimeout, env.PeerTimeout, defaultPeerTimeout), 0),
 		Linger:        max(cmp.Or(c.Linger, env.Linger, DefaultLinger), 0),

@@ -3,13 +3,13 @@ package weft
 import (
 	"cmp"
 
-	"github.com/weft-fabric/weft/internal/engine"
+	"github.com/weft-fabric/weft/internal/engine/session"
 	"github.com/weft-fabric/weft/internal/errno"
 )
 
 // MaxConnData returns how many bytes a connection's request, accept and reject
 // can each carry.
-func (ep *Endpoint) MaxConnData() int { return engine.MaxConnData }
+func (ep *Endpoint) MaxConnData() int { return session.MaxConnData }
 
 // Connect enables a MSG endpoint and asks the passive endpoint at addr, or at
 // the Dest of ep's Info if addr is zero, for a connection. It does not block:
@@ -46,7 +46,7 @@ func (ep *Endpoint) TakeOver(p *PassiveEndpoint) error {
 // rejected. The connector waits for that no longer than its peer timeout.
 type ConnRequest struct {
 	Listener *PassiveEndpoint // where it arrived
-	request  *engine.ConnRequest
+	request  *session.ConnRequest
 }
 
 // Local returns the address that the connector has reached.

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/weft-fabric/weft/internal/engine"
+	"github.com/weft-fabric/weft/internal/engine/session"
 	"github.com/weft-fabric/weft/internal/errno"
 )
 
@@ -120,7 +121,7 @@ func (ep *Endpoint) BindAddressVector(v *AddressVector) error {
 // endpoint can be given one at any time, which must then be read.
 func (ep *Endpoint) BindEventQueue(q *EventQueue) error {
 	return ep.bind(func() error {
-		err := q.bind(ep.engine, func(e engine.Event) Event {
+		err := q.bind(ep.engine, func(e session.Event) Event {
 			event := ep.provider.event(e)
 			event.Endpoint = ep
 			return event

@@ -3,7 +3,7 @@ package weft
 import (
 	"strconv"
 
-	"github.com/weft-fabric/weft/internal/engine"
+	"github.com/weft-fabric/weft/internal/engine/session"
 )
 
 // An EventKind says what has happened to a connection. An RDM endpoint has one
@@ -13,16 +13,16 @@ type EventKind uint8
 // The kinds of event.
 const (
 	// EventRequest brings a Request, and the connector's Data, to a passive endpoint.
-	EventRequest = EventKind(engine.Requested)
+	EventRequest = EventKind(session.Requested)
 	// EventConnected comes to both endpoints. The connector gets the acceptor's Data.
-	EventConnected = EventKind(engine.Connected)
+	EventConnected = EventKind(session.Connected)
 	// EventShutdown says that the connection is over. Err is nil if either side
 	// shut it down, or the peer closed. Messages that have arrived can still be received;
 	// [Endpoint.PeerContext] tells when the last has been.
-	EventShutdown = EventKind(engine.Disconnected)
+	EventShutdown = EventKind(session.Disconnected)
 	// EventFailed says that no connection was made, and Err why. After a reject it
 	// is [ErrConnRefused], with the listener's Data.
-	EventFailed = EventKind(engine.Failed)
+	EventFailed = EventKind(session.Failed)
 	// EventPosted brings the Data of [EventQueue.Post].
 	EventPosted = EventFailed + 1
 )
@@ -46,7 +46,7 @@ type Event struct {
 	Err      error
 }
 
-func (p *provider) event(e engine.Event) Event {
+func (p *provider) event(e session.Event) Event {
 	peer := p.address(e.Name)
 	return Event{Kind: EventKind(e.Kind), Addr: peer, Peer: Peer(e.From), Data: e.Data, Err: opError("connection to", peer, e.Err)}
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/weft-fabric/weft/internal/engine"
+	"github.com/weft-fabric/weft/internal/engine/session"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/waitobj"
 )
@@ -143,11 +143,11 @@ func (q *EventQueue) Close() error {
 // An eventSource is an endpoint of either kind, as the engine has it.
 type eventSource interface {
 	poker
-	BindEvents(notify func(engine.Event)) error
+	BindEvents(notify func(session.Event)) error
 }
 
 // bind makes source a member of q. Convert gives its events their public form.
-func (q *EventQueue) bind(source eventSource, convert func(engine.Event) Event) error {
+func (q *EventQueue) bind(source eventSource, convert func(session.Event) Event) error {
 	if q == nil {
 		return errNil
 	} else if q.wait == nil {
@@ -162,7 +162,7 @@ func (q *EventQueue) bind(source eventSource, convert func(engine.Event) Event) 
 	if closed {
 		return waitobj.ErrClosed
 	}
-	err := source.BindEvents(func(event engine.Event) { q.add(convert(event)) })
+	err := source.BindEvents(func(event session.Event) { q.add(convert(event)) })
 	if err != nil {
 		q.unbind(source)
 	}

@@ -4,13 +4,13 @@ import (
 	"cmp"
 	"sync"
 
-	"github.com/weft-fabric/weft/internal/engine"
+	"github.com/weft-fabric/weft/internal/engine/session"
 	"github.com/weft-fabric/weft/internal/errno"
 )
 
 // A PassiveEndpoint listens for the requests of MSG endpoints.
 type PassiveEndpoint struct {
-	engine   *engine.Passive
+	engine   *session.Passive
 	provider *provider
 
 	mu sync.Mutex // guards eq
@@ -35,7 +35,7 @@ func newPassiveEndpoint(info Info, cfg *Config) (*PassiveEndpoint, error) {
 	if err != nil {
 		return nil, err
 	}
-	passive, err := engine.NewPassive(config)
+	passive, err := session.NewPassive(&config.Config)
 	if err != nil {
 		return nil, err
 	}
@@ -46,7 +46,7 @@ func newPassiveEndpoint(info Info, cfg *Config) (*PassiveEndpoint, error) {
 func (p *PassiveEndpoint) BindEventQueue(q *EventQueue) error {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	err := q.bind(p.engine, func(e engine.Event) Event {
+	err := q.bind(p.engine, func(e session.Event) Event {
 		event := p.provider.event(e)
 		event.Request = &ConnRequest{Listener: p, request: e.Request}
 		return event
@@ -70,7 +70,7 @@ func (p *PassiveEndpoint) SetAddr(addr Address) error {
 func (p *PassiveEndpoint) Addr() Address { return p.provider.address(p.engine.Name()) }
 
 // MaxConnData is like [Endpoint.MaxConnData].
-func (p *PassiveEndpoint) MaxConnData() int { return engine.MaxConnData }
+func (p *PassiveEndpoint) MaxConnData() int { return session.MaxConnData }
 
 // Listen starts to take requests, each of which comes as an [EventRequest].
 // It fails with [ErrBadState] if no event queue is bound.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/weft-fabric/weft/internal/engine"
+	"github.com/weft-fabric/weft/internal/engine/session"
 	"github.com/weft-fabric/weft/internal/errno"
 )
 
@@ -15,7 +16,7 @@ const maxContexts = 1024
 // flat out by its own goroutine. Peers choose among them with [Peer.Context].
 type ScalableEndpoint struct {
 	domain   *Domain
-	engine   *engine.Scalable
+	engine   *session.Scalable
 	info     Info
 	config   *engine.Config
 	users    usage
@@ -40,7 +41,7 @@ func (d *Domain) newScalableEndpoint(info Info, cfg *Config) (*ScalableEndpoint,
 	if err != nil {
 		return nil, err
 	}
-	e, err := engine.NewScalable(config, info.Endpoint.RxContexts)
+	e, err := session.NewScalable(&config.Config, info.Endpoint.RxContexts)
 	if err != nil {
 		d.users.done()
 		return nil, err
@@ -76,7 +77,7 @@ func (s *ScalableEndpoint) Context(index int) (*Endpoint, error) {
 		info.Caps &^= CapRecv | CapRemoteRead | CapRemoteWrite
 	}
 	info.Tx.Caps, info.Rx.Caps, config.Caps = info.Tx.Caps&info.Caps, info.Rx.Caps&info.Caps, engineCaps(info.Caps)
-	return s.domain.wrap(s.engine.NewContext(&config, index), info, &s.users), nil
+	return s.domain.wrap(engine.NewContext(&config, s.engine, index), info, &s.users), nil
 }
 
 // Close stops listening. It fails with [ErrBusy] while a context is open.

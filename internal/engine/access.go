@@ -129,7 +129,7 @@ func (e *Endpoint) access(r *Request, a *request.Access, blocking bool) (*op, er
 	if !blocking && e.tx.IsFull() {
 		return nil, errno.Again
 	}
-	c := e.recentConn(r.Peer)
+	c := connOf(e.peers.Recent(r.Peer))
 	if c == nil {
 		if c, err = e.connTo(r.Peer); err != nil {
 			return nil, err
@@ -165,7 +165,7 @@ func (c *conn) answerTo(f *wire.Frame, length int) (*op, error) {
 		return nil, err
 	case o == nil:
 		if f.Kind == wire.Offer {
-			c.emit(&wire.Frame{Kind: wire.Done, ID: f.ID})
+			c.Emit(&wire.Frame{Kind: wire.Done, ID: f.ID})
 		}
 		return nil, nil
 	case !o.wantAnswer || o.stage != waiting || length != o.remote.other.Len:
@@ -199,7 +199,7 @@ func (c *conn) refused(f *wire.Frame) error {
 		why = "the target's device has failed"
 	}
 	// Only an access that was cut short can have changed anything.
-	o.failure = &Failure{Err: code.With(why), Name: c.name, Committed: code == errno.ConnAborted || code == errno.IO}
+	o.failure = &Failure{Err: code.With(why), Name: c.Name(), Committed: code == errno.ConnAborted || code == errno.IO}
 	c.stopSending(o)
 	return nil
 }

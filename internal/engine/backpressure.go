@@ -2,6 +2,7 @@ package engine
 
 import (
 	"github.com/weft-fabric/weft/internal/engine/request"
+	"github.com/weft-fabric/weft/internal/engine/session"
 	"github.com/weft-fabric/weft/internal/link"
 	"github.com/weft-fabric/weft/internal/wire"
 )
@@ -10,11 +11,11 @@ import (
 // for which there is neither a receive nor room.
 
 func (c *conn) pause(rest []byte) {
-	if !c.link.IsPaused() {
+	if !c.Link.IsPaused() {
 		c.waiveAcks()
 	}
-	c.link.Pause(rest)
-	c.credit.AwaitRoom(true)
+	c.Link.Pause(rest)
+	c.Credit.AwaitRoom(true)
 }
 
 // waiveAcks is for the sends that wait for an acknowledgement which their callers have not asked for. That is
@@ -25,7 +26,7 @@ func (c *conn) waiveAcks() {
 	for o := range c.waiting.All {
 		switch {
 		case !unasked(o):
-		case o.end <= c.link.Written:
+		case o.end <= c.Link.Written:
 			c.stopSending(o)
 		default:
 			// It still takes its acknowledgement, which may come while it is staged.
@@ -35,7 +36,7 @@ func (c *conn) waiveAcks() {
 		}
 	}
 	if staged {
-		c.ledger.Sort() // they are behind injects that may be later in the stream
+		c.Ledger.Sort() // they are behind injects that may be later in the stream
 	}
 	if unasked(c.current) {
 		c.stopSending(c.current)
@@ -45,11 +46,11 @@ func (c *conn) waiveAcks() {
 // discards reports whether the message whose header is f, and that has no receive, is to be skipped.
 // A pause would keep an endpoint that is closing from the peer's confirmation.
 func (c *conn) discards(f *wire.Frame) bool {
-	if c.ep.phase != closing || !c.link.Lacks(link.Credit) {
+	if c.ep.peers.Phase() != session.Closing || !c.Link.Lacks(link.Credit) {
 		return false
 	}
 	if f.Kind == wire.Offer {
-		c.emit(&wire.Frame{Kind: wire.Done, ID: f.ID})
+		c.Emit(&wire.Frame{Kind: wire.Done, ID: f.ID})
 	}
 	return true
 }
@@ -64,19 +65,19 @@ func (c *conn) unstall(m *inbound) {
 
 func (c *conn) resume() {
 	if m := c.stalled; m != nil {
-		if !c.credit.HasRoom(m.want) {
+		if !c.Credit.HasRoom(m.want) {
 			c.pause(nil)
 			return
 		}
 		m.allocate()
 		c.stalled = nil
 	}
-	c.credit.AwaitRoom(false)
-	c.heard = true
-	c.link.Resume(func(b []byte) bool {
+	c.Credit.AwaitRoom(false)
+	c.Heard = true
+	c.Link.Resume(func(b []byte) bool {
 		for len(b) > 0 {
 			b = c.parse(b)
 		}
-		return c.stalled == nil && c.state != closed
+		return c.stalled == nil && !c.IsClosed()
 	})
 }

@@ -44,11 +44,11 @@ func (e *Endpoint) postAll(rs []Request, defaults Flags, sends bool) (done int, 
 
 // sendRun sends the run at the start of rs through shared memory, or some of it, and returns how many.
 func (e *Endpoint) sendRun(rs []Request, defaults Flags) (sent int) {
-	u, c := &e.tx.Usual, e.recentConn(rs[0].Peer)
-	if c == nil || !c.link.HasRoom() || !e.tx.IsUsual(&rs[0], defaults) || u.Flags&c.unqueued == 0 || u.Flags&Report == 0 || c.link.IsAbandoned() {
+	u, c := &e.tx.Usual, connOf(e.peers.Recent(rs[0].Peer))
+	if c == nil || !c.Link.HasRoom() || !e.tx.IsUsual(&rs[0], defaults) || u.Flags&c.unqueued == 0 || u.Flags&Report == 0 || c.Link.IsAbandoned() {
 		return 0
 	}
-	messages, bytes := c.credit.Left()
+	messages, bytes := c.Credit.Left()
 	entries := e.tx.Sink.Room()
 	rs = rs[:min(len(rs), len(entries), messages)]
 	// No message takes more than its share of the credit, so all can be paid for.
@@ -56,13 +56,13 @@ func (e *Endpoint) sendRun(rs []Request, defaults Flags) (sent int) {
 	if len(rs) == 0 {
 		return 0
 	}
-	for sent < len(rs) && c.link.HasRoom() {
-		n, size := u.Pack(c.link.Room()[:], rs[sent:])
-		if sent += n; !c.link.Commit(int(size)) {
-			c.link.EndRecord()
+	for sent < len(rs) && c.Link.HasRoom() {
+		n, size := u.Pack(c.Link.Room()[:], rs[sent:])
+		if sent += n; !c.Link.Commit(int(size)) {
+			c.Link.EndRecord()
 		}
 	}
-	c.pay(sent, describeSends(entries[:sent], rs, u.Flags))
+	c.Pay(sent, describeSends(entries[:sent], rs, u.Flags))
 	e.tx.Sink.Commit(sent)
 	e.countAll(Send, entries[:sent])
 	return sent
@@ -80,7 +80,7 @@ func describeSends(entries []Entry, rs []Request, flags Flags) (cost int) {
 
 // recvRun posts the run at the start of rs, or some of it, and returns how many.
 func (e *Endpoint) recvRun(rs []Request, defaults Flags) int {
-	s, q, from := &e.rx, e.rx.Usual.Queues, e.watchedSource(e.recentConn(rs[0].Peer))
+	s, q, from := &e.rx, e.rx.Usual.Queues, e.watchedSource(connOf(e.peers.Recent(rs[0].Peer)))
 	if !s.IsUsual(&rs[0], defaults) || !e.onlyPosts(&rs[0], q, from) {
 		return 0
 	}

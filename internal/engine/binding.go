@@ -3,6 +3,7 @@ package engine
 import (
 	"github.com/weft-fabric/weft/internal/engine/complete"
 	"github.com/weft-fabric/weft/internal/engine/request"
+	"github.com/weft-fabric/weft/internal/engine/session"
 	"github.com/weft-fabric/weft/internal/errno"
 )
 
@@ -40,7 +41,7 @@ func (e *Endpoint) bind(events Flags, change func() error) error {
 	switch {
 	case e.closed:
 		return errClosed
-	case e.enabled.Load() && e.scalable == nil:
+	case e.enabled.Load() && !e.peers.IsContext():
 		return errEnabled
 	}
 	for _, s := range e.sides(events) {
@@ -111,7 +112,7 @@ func (e *Endpoint) activate(s *side) {
 			e.counted |= event
 		}
 	}
-	if s.Sink != nil || sink == nil && !e.isSharedRx || e.phase != running {
+	if s.Sink != nil || sink == nil && !e.isSharedRx || e.peers.Phase() != session.Running {
 		return
 	}
 	if s.Open(sink, s.bound.selective); s == &e.rx && e.sharedRx != nil {

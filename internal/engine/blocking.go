@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/weft-fabric/weft/internal/engine/match"
+	"github.com/weft-fabric/weft/internal/engine/session"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/sys"
 )
@@ -92,7 +93,7 @@ func (e *Endpoint) Recv(ctx context.Context, r *Request, msg *Message, claimed *
 
 // spare keeps the op of a blocking receive that has ended for the next, if it can.
 func (e *Endpoint) spare(o *op) bool {
-	if !o.reusable || e.spareRecv != nil || e.phase != running || !o.buf.IsContiguous() {
+	if !o.reusable || e.spareRecv != nil || e.peers.Phase() != session.Running || !o.buf.IsContiguous() {
 		return false
 	}
 	e.spareRecv, o.result.Buf, o.buf.First = o, nil, nil
@@ -131,7 +132,7 @@ func (e *Endpoint) enter(ctx context.Context) error {
 // await sees the blocking op o to its end, and returns its outcome. The caller frees it.
 func (e *Endpoint) await(ctx context.Context, o *op) *Entry {
 	if o.stage == staged {
-		e.w.Gather(&o.conn.task, &o.wait)
+		e.w.Gather(&o.conn.Task, &o.wait)
 	}
 	// It may have been this very send that found its connection over, and that now waits for another.
 	if !o.wait.Done && (o.stage == queued && ctx.Err() != nil || !e.w.Await(ctx, &o.wait)) {

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"github.com/weft-fabric/weft/internal/engine/request"
+	"github.com/weft-fabric/weft/internal/engine/session"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/wire"
 )
@@ -14,7 +15,7 @@ func (e *Endpoint) Cancel(context uint64) error {
 	}
 	e.w.Lock()
 	defer e.w.Unlock()
-	if e.phase == closing {
+	if e.peers.Phase() == session.Closing {
 		return errClosed
 	} else if e.isSharedRx && e.rx.Sink == nil {
 		return request.ErrNoQueue
@@ -99,7 +100,7 @@ func (o *op) abort(err error) {
 	case matched:
 		m := o.message
 		m.letGo()
-		o.received(&m.envelope, m.from, err)
+		m.end(o, err)
 		m.drop()
 	default:
 		o.conn.abortSend(o, err)
@@ -117,18 +118,18 @@ func (c *conn) abortSend(o *op, err error) {
 	case o.stage == moving:
 		c.settleDevice()
 	case o.stage == writing:
-		if !c.link.CopyBody() {
+		if !c.Link.CopyBody() {
 			c.failSend(o, err)
-			c.end(errno.ConnAborted.With("a long send was canceled"))
+			c.End(errno.ConnAborted.With("a long send was canceled"))
 			return
 		}
 	}
 	if o.exported {
-		c.link.Direct.Revoke()
+		c.Link.Direct.Revoke()
 	}
 	id, offered := o.id, o.offered
 	if c.failSend(o, err); offered {
-		c.emit(&wire.Frame{Kind: wire.Abort, ID: id})
+		c.Emit(&wire.Frame{Kind: wire.Abort, ID: id})
 	}
 	c.Schedule()
 }

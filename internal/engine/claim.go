@@ -1,8 +1,11 @@
 package engine
 
 import (
+	"context"
+
 	"github.com/weft-fabric/weft/internal/engine/match"
 	"github.com/weft-fabric/weft/internal/engine/request"
+	"github.com/weft-fabric/weft/internal/engine/session"
 	"github.com/weft-fabric/weft/internal/errno"
 )
 
@@ -40,9 +43,9 @@ func (e *Endpoint) peek(r *Request, flags Flags, how call, pattern *match.Patter
 
 // peeked ends o with a description of m.
 func (o *op) peeked(m *inbound) {
-	o.arrivedAt(m.from.ep)
+	o.arrivedAt(m.conn.ep)
 	if entry := o.entry(false); entry != nil {
-		o.describe(entry, &m.envelope, m.from.root())
+		o.describe(entry, &m.envelope, m.from.Root())
 	}
 	if o.counter != nil { // the endpoint's counts only what is received
 		o.count(0, false)
@@ -85,4 +88,12 @@ func (e *Endpoint) redeem(r *Request, flags Flags, how call) (*op, error) {
 		m.deliver(o)
 	}
 	return o, nil
+}
+
+// claimContext returns a context that ends with the connection of a claimed message.
+func (e *Endpoint) claimContext(claim uint64) context.Context {
+	if m, _ := e.w.messages.Find(claim); m != nil {
+		return m.conn.Context(m.from)
+	}
+	return session.NoVisit(errClosed, "", e.cfg.ExplainEnd)
 }

@@ -2,15 +2,34 @@ package engine
 
 import (
 	"context"
-	"fmt"
 
+	"github.com/weft-fabric/weft/internal/engine/request"
+	"github.com/weft-fabric/weft/internal/engine/session"
 	"github.com/weft-fabric/weft/internal/errno"
 )
 
 var (
 	errEndpointClosed = errno.Canceled.With("the endpoint was closed")
-	errLeftOurselves  = errno.Shutdown.With("only the connection, since this endpoint has shut down")
+	errDry            = errno.Shutdown.With("only its receiving, since this endpoint has been drained")
 )
+
+// Drain refuses new peers and messages. It returns when none is left to come, or ctx has ended.
+func (e *Endpoint) Drain(ctx context.Context) error {
+	if err := e.lockOpen(); err != nil {
+		return err
+	}
+	defer e.w.Unlock()
+	if e.dgram != nil || e.sharedRx != nil {
+		return errno.NoSys.With("only an endpoint with connections and receives of its own can be drained")
+	}
+	return e.peers.Halt(ctx)
+}
+
+// Dry implements [session.Owner].
+func (e *Endpoint) Dry() {
+	e.rx.Usual = request.Usual{}
+	e.withdrawAll(nil, &Failure{Err: errDry})
+}
 
 // Shutdown refuses new peers and sends, lets transfers finish, and takes leave
 // of each peer. It returns when they have all confirmed, or ctx has ended.
@@ -19,11 +38,12 @@ func (e *Endpoint) Shutdown(ctx context.Context) error {
 		return err
 	}
 	defer e.w.Unlock()
-	e.leave(shutDown, errShutDown)
-	if !e.awaitDrained(ctx) {
+	e.tx.Shut(session.ErrShutDown)
+	e.peers.Leave(session.ShutDown)
+	if !e.peers.AwaitDrained(ctx) {
 		return ctx.Err()
 	}
-	return e.takeLoss()
+	return e.peers.TakeLoss()
 }
 
 // Close cancels what is outstanding, and spends at most the linger time on
@@ -41,9 +61,7 @@ func (e *Endpoint) Close() error {
 		err = e.disable()
 		defer e.w.Release()
 	}
-	if e.av != nil {
-		e.av.Unbind(&e.subscription)
-	}
+	e.peers.Unbind()
 	e.setup.Lock()
 	defer e.setup.Unlock()
 	e.unbind(&e.tx)
@@ -57,13 +75,14 @@ func (e *Endpoint) disable() error {
 	defer w.Unlock()
 	w.ReleaseHeld()
 	e.rx.Shut(errClosed)
-	e.leave(closing, errClosed)
+	e.tx.Shut(errClosed)
+	e.peers.Leave(session.Closing)
 	e.fed.Close(&w.Worker)
 	if e.cancelAll(nil); e.spareRecv != nil {
 		e.spareRecv.free()
 		e.spareRecv = nil
 	}
-	for c := range e.conns.All {
+	for c := range e.conns {
 		for m := range c.incomplete {
 			if m.recv != nil && m.recv.ep != e {
 				m.recv.abort(errEndpointClosed) // a shared context's, but e's once it has matched
@@ -74,70 +93,17 @@ func (e *Endpoint) disable() error {
 			m.drop()
 		}
 	}
-	ctx, cancel := w.Within(e.cfg.Linger)
-	defer cancel()
-	e.awaitDrained(ctx)
-	late := errno.TimedOut.With(fmt.Sprintf("not confirmed within %v", e.cfg.Linger))
-	for !e.conns.Empty() {
-		e.conns.First().end(late)
-	}
-	e.inquiries.End()
-	for c := range e.draining.All {
-		c.link.Conn.Close()
-		c.drainEnded(late)
-	}
-	if e.rails != nil {
-		e.rails.Close()
-	}
-	if e.room.Close(); e.dgram != nil {
+	if e.peers.Linger(); e.dgram != nil {
 		e.dgram.close()
 	}
 	for !e.kept.Empty() {
 		e.kept.First().free()
 	}
-	for _, p := range e.resting {
-		e.endRest(p, errEndpointClosed)
-	}
-	e.handles.Close(w.Loop, e.dropHandle)
-	if e.directory = (directory{}); e.sharedRx != nil {
+	if e.peers.Close(errEndpointClosed); e.sharedRx != nil {
 		e.sharedRx.removeMember(e)
 	}
-	if t := &e.totals; !e.isSharedRx {
+	if t := &e.peers.Totals; !e.isSharedRx {
 		e.cfg.Log.Info("endpoint closed", "sent_bytes", t.SentBytes, "received_bytes", t.ReceivedBytes)
 	}
-	return e.takeLoss()
-}
-
-// leave moves on to the given phase, in which sends fail with err.
-func (e *Endpoint) leave(p phase, err error) {
-	e.phase = p
-	e.tx.Shut(err)
-	e.stopListening()
-	e.inquiries.End()
-	for c := range e.conns.All {
-		c.leaving = true
-		c.setStanding(false)
-		c.Schedule()
-		c.watch()
-	}
-}
-
-func (e *Endpoint) stopListening() {
-	if e.listener != nil {
-		e.listener.Close()
-	} else if seat := e.seat(); seat != nil {
-		seat.CompareAndSwap(e, nil)
-	}
-}
-
-// lose notes, while e is leaving, that a peer may not get all that was sent to it.
-func (e *Endpoint) lose(name string, err error) {
-	if e.phase != running && e.lost == nil {
-		e.lost = errno.IO.Wrap(fmt.Errorf("messages to %s may be lost: %w", name, err))
-	}
-}
-
-func (e *Endpoint) takeLoss() (err error) {
-	err, e.lost = e.lost, nil
-	return err
+	return e.peers.TakeLoss()
 }

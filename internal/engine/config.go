@@ -1,39 +1,18 @@
 package engine
 
 import (
-	"cmp"
-	"log/slog"
-	"strings"
-	"time"
-
-	"github.com/weft-fabric/weft/internal/engine/rails"
 	"github.com/weft-fabric/weft/internal/engine/request"
 	"github.com/weft-fabric/weft/internal/engine/rma"
 	"github.com/weft-fabric/weft/internal/engine/session"
-	"github.com/weft-fabric/weft/internal/loop"
-	"github.com/weft-fabric/weft/internal/transport"
-	"github.com/weft-fabric/weft/internal/transport/secure"
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
 // Config describes an endpoint. The caller has filled in every default.
 type Config struct {
-	Open      transport.Opener
-	Transport transport.Config
-	Name      string // to bind to
-	// Advertise, if not nil, returns what to give out in place of a name to bind to, or nothing.
-	// A port of 0 stands for the one bound.
-	Advertise func(name string) string
-	// Rails has an entry, which may be empty, for each kind of connection that can be one of several.
-	Rails map[string][]rails.Rail
+	session.Config
 
 	Group *Group // whose worker to use, unless a queue has one already; may be nil
 
-	// A simulation sets these, so that nothing is left to chance.
-	Driver loop.Driver
-	ID     uint64
-
-	Connected bool // MSG rather than RDM
 	// MaxDatagram, if not zero, makes it a DGRAM endpoint. Each of its buffers
 	// starts with Prefix bytes that are no part of the message.
 	MaxDatagram, Prefix int
@@ -41,64 +20,31 @@ type Config struct {
 	Caps      Flags
 	Directed  bool
 	SourceErr bool
-	Table     bool // handles follow the address vector
 	Ordered   bool // accesses keep their place among all operations to a peer
 	Regions   *rma.Table
 
-	Guard    *secure.Guard // nil for neither a key nor TLS
-	KeyID    string        // equal for equal keys, and empty for none
-	Ticket   wire.Ticket   // what an RDM endpoint's callers must show
-	DialOnly bool          // an RDM endpoint does not listen
-
 	Tx, Rx     request.Limits
 	InjectSize int
-	Budget     int // bytes for messages that no receive has matched
-
-	MaxPeers, MaxHandshakes int // zero for no limit
-
-	PeerTimeout time.Duration // zero for none
-	WatchIdle   bool          // it holds also while nothing waits
-	Linger      time.Duration
-	Log         *slog.Logger
-
-	ExplainEnd session.Explainer
 }
 
-// SetTicket sets the ticket, and the realm that follows from it and the key.
-func (c *Config) SetTicket(t wire.Ticket) {
-	if c.Ticket, c.Transport.Realm = t, c.KeyID; t != (wire.Ticket{}) {
-		c.Transport.Realm += string(t[:])
-	}
+// services relates a target's capabilities to what its peers may then ask.
+var services = [...]struct {
+	bit         wire.Services
+	caps, takes Flags
+}{
+	{wire.TakesUntagged, Recv | Msg, Msg},
+	{wire.TakesTagged, Recv | Tagged, Tagged},
+	{wire.TakesRMA, RMA, RMA},
+	{wire.TakesAtomics, Atomic, Atomic},
+	{wire.TakesReads, RemoteRead, Read},
+	{wire.TakesWrites, RemoteWrite, Write},
 }
 
-// listen returns a listener at name. Its callers wait until they can be admitted.
-func (c *Config) listen(w *worker, name string) (*session.Listener, error) {
-	l, err := c.bind(w, name)
-	if err != nil {
-		return nil, err
+func (c *Config) services() (offered wire.Services) {
+	for _, s := range services {
+		if c.Caps&s.caps == s.caps {
+			offered |= s.bit
+		}
 	}
-	if err := l.Listen(); err != nil {
-		l.Close()
-		return nil, err
-	}
-	return l, nil
-}
-
-// bind only reserves the name.
-func (c *Config) bind(w *worker, name string) (*session.Listener, error) {
-	return session.Bind(&w.Worker, name, session.Config{
-		Transport: c.Transport, Guard: c.Guard, Ticket: c.Ticket, MaxHandshakes: c.MaxHandshakes, Timeout: c.PeerTimeout, Log: c.Log,
-	})
-}
-
-// advertised returns the name to give out once the one asked for has been bound.
-func (c *Config) advertised(asked, bound string) string {
-	if c.Advertise == nil {
-		return bound
-	}
-	name := c.Advertise(asked)
-	if host, picked := strings.CutSuffix(name, ":0"); picked {
-		return host + bound[strings.LastIndexByte(bound, ':'):]
-	}
-	return cmp.Or(name, bound)
+	return offered
 }

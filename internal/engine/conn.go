@@ -1,48 +1,19 @@
 package engine
 
 import (
-	"errors"
-	"io"
-
-	"github.com/weft-fabric/weft/internal/engine/flow"
-	"github.com/weft-fabric/weft/internal/engine/progress"
-	"github.com/weft-fabric/weft/internal/engine/receipt"
-	"github.com/weft-fabric/weft/internal/engine/room"
 	"github.com/weft-fabric/weft/internal/engine/session"
-	"github.com/weft-fabric/weft/internal/errno"
-	"github.com/weft-fabric/weft/internal/link"
-	"github.com/weft-fabric/weft/internal/list"
-	"github.com/weft-fabric/weft/internal/transport"
+	"github.com/weft-fabric/weft/internal/wire"
 )
 
-type connState uint8
-
-const (
-	dialing     connState = iota // the request is unanswered, or about to be made
-	provisional                  // accepted, but the peer has the last word
-	open
-	closed
-)
-
-// A conn is one connection. It is its link's handler, and its worker's task.
+// A conn is the data path of one connection: its link's handler, its worker's task, and a [session.Handler].
 type conn struct {
-	w        *worker
-	ep       *Endpoint
-	peer     *peer          // nil while provisional
-	visit    *session.Visit // nil until it is open
-	state    connState
-	accessed bool  // an access has begun
-	takes    Flags // the services that the peer offers
+	w     *worker
+	ep    *Endpoint
+	takes Flags // the services that the peer offers
 	// unqueued has the kinds of message and of access that may skip the queue. Whatever
 	// might make that wrong clears it, and the next of them works it out again.
 	unqueued Flags
-	seat     room.Seat
-	credit   flow.Account
-	link     link.Link
-	ledger   receipt.Ledger
-	task     progress.Task
-	name     string  // what was dialed, or what the caller calls itself
-	traffic  Traffic // without the bytes that the link counts
+	session.Conn
 
 	// Each of these is the state of the file that defines it.
 	sender
@@ -54,52 +25,49 @@ type conn struct {
 	delegation
 	transfers
 	regionState
-	liveness
-	handshake
-	bonding
-	introduction
-	farewell
-	halt
-	rest    rest
-	upgrade session.Upgrade
-
-	inEndpoint list.Node[conn]
 }
 
-func (e *Endpoint) newConn(state connState, name string) *conn {
-	c := &conn{w: e.w, ep: e, state: state, name: name}
-	c.task.Server = c
-	c.credit.Init(&e.budget, c)
-	c.ledger.Init(c, &c.link, &e.w.Worker, &c.task)
-	e.conns.Push(&c.inEndpoint, c)
-	e.room.Add(&c.seat, c)
-	c.watch()
+// NewConn implements [session.Owner].
+func (e *Endpoint) NewConn() (*session.Conn, session.Handler) {
+	c := &conn{w: e.w, ep: e}
+	return &c.Conn, c
+}
+
+// connOf returns nil for nil.
+func connOf(h session.Handler) *conn {
+	c, _ := h.(*conn)
 	return c
 }
 
-func (c *conn) attach(link transport.Conn) {
-	if c.link.Attach(link); c.link.Traits.Costly {
-		c.w.NoteCostly()
-	}
+// conns yields those of e. The loop body may end the one that it is given.
+func (e *Endpoint) conns(yield func(*conn) bool) {
+	e.peers.Handlers(func(h session.Handler) bool { return yield(connOf(h)) })
 }
 
-func (c *conn) hasSent() bool { return c.accessed || c.traffic.SentMessages > 0 }
+// connTo returns the connection for sends to a handle, and dials if there is none.
+func (e *Endpoint) connTo(addr Addr) (*conn, error) {
+	h, err := e.peers.HandlerFor(addr)
+	return connOf(h), err
+}
 
-// Schedule has c served before the lock is released.
-func (c *conn) Schedule() {
-	if c.state != closed {
-		c.w.Schedule(&c.task)
+// Opened implements [session.Handler].
+func (c *conn) Opened(takes wire.Services) {
+	for _, s := range services {
+		if takes&s.bit != 0 {
+			c.takes |= s.takes
+		}
+	}
+	if c.Link.Device != nil {
+		c.w.direct.Push(&c.inDirect, c)
 	}
 }
 
 // Serve does what is due on c.
 func (c *conn) Serve() {
-	if c.link.Conn == nil && !c.retry.Running() && !c.seat.IsHeld() {
-		if err := c.dial(); err != nil {
-			c.unanswered(err)
-		}
+	if c.Link.Conn == nil {
+		c.Dial()
 	}
-	if c.link.IsPaused() && c.state != closed {
+	if c.Link.IsPaused() && !c.IsClosed() {
 		c.resume()
 	}
 	copying := false
@@ -107,79 +75,73 @@ func (c *conn) Serve() {
 		copying = c.pullSources()
 		c.pull()
 	}
-	for c.link.Mapper != nil && !c.moving.Empty() && !c.w.IsPostponed(&c.task) {
+	for c.Link.Mapper != nil && !c.moving.Empty() && !c.w.IsPostponed(&c.Task) {
 		c.advanceMapped(c.moving.First())
 	}
-	if c.pump(); copying && c.state != closed {
-		c.w.Postpone(&c.task) // a device does not say when it has finished
+	if c.pump(); copying && !c.IsClosed() {
+		c.w.Postpone(&c.Task) // a device does not say when it has finished
 	}
 }
 
-// Closed implements [transport.Handler].
-func (c *conn) Closed(err error) {
-	err = c.link.Cause(err)
-	switch c.ledger.AskLink(); {
-	case c.state == dialing:
-		c.unanswered(err)
-	case c.state == provisional:
-		c.end(errno.Shutdown) // the caller has chosen another connection
-	case c.rest.agreed && !c.link.Ended && errno.Of(err) != errno.Protocol:
-		c.rested() // a close may come as a reset
-	case !errors.Is(err, io.EOF) && !c.rest.agreed:
-		c.end(err)
-	case c.leaving && c.link.Ended && c.link.Queued() == 0:
-		c.end(errLeftOurselves)
-	default:
-		c.end(errno.ConnReset.With("the peer went away without closing"))
-	}
+// idle reports whether no transfer that has been agreed on is under way.
+func (c *conn) idle() bool {
+	return !c.HasUnbegun() && !c.Ledger.IsUnconfirmed() && !c.hasFramesToCome() &&
+		c.moving.Empty() && c.cutting.Empty() && c.cut.Empty() && !c.exports.IsRecalling() && !c.Link.IsOwed()
 }
 
-// end closes c and fails whatever depends on it. Messages that have arrived
-// whole stay receivable.
-func (c *conn) end(err error) {
-	if c.state == closed {
-		return
+// hasFramesToCome reports whether one that has begun is yet to write to the stream, or to read from it.
+func (c *conn) hasFramesToCome() bool {
+	return !c.waiting.Empty() || !c.bulk.Empty() || c.current != nil || c.matched > 0
+}
+
+// NeedsPeer implements [session.Handler]. What the processor does goes on while the peer is stopped.
+func (c *conn) NeedsPeer() bool {
+	return !c.idle() && (c.Link.Mapper == nil || c.hasFramesToCome() || c.asks.Len() > 0 || c.lacksCredit())
+}
+
+func (c *conn) lacksCredit() bool { return !c.queued.Empty() && c.Credit.IsSpent() }
+
+// IsQuiet implements [session.Handler].
+func (c *conn) IsQuiet() bool {
+	return c.idle() && !c.Ledger.HasUnwritten() && !c.IsReceiving() && c.serving == 0
+}
+
+// Stall implements [session.Handler].
+func (c *conn) Stall() string {
+	if c.lacksCredit() {
+		return "out of credit: the peer has not received earlier messages"
 	}
-	was, e, w := c.state, c.ep, c.w
-	if c.state = closed; c.link.Conn != nil {
-		c.closeLink(err)
-	}
-	w.Loop.Stop(&c.retry)
-	w.Loop.Stop(&c.timer)
-	w.Loop.Stop(&c.patience)
-	w.Forget(&c.task)
-	c.setStanding(false)
-	if !errors.Is(err, errno.Shutdown) {
-		e.totals.Failures++
-		e.cfg.Log.Warn("connection failed", "peer", c.name, "error", err)
-		if c.hasSent() {
-			e.lose(c.name, err)
+	for o := range c.waiting.All {
+		if o.wantClear && o.flags&Send != 0 {
+			return "a message waits for the peer to post a receive"
 		}
-	} else if was == open {
-		e.cfg.Log.Info("disconnected", "peer", c.name)
 	}
-	c.failSends(err)
+	return ""
+}
+
+// takeLeave says Bye on c, which is idle, unless a claimed message still needs it.
+func (c *conn) takeLeave() {
+	for m := range c.arriving.All {
+		if m.claimed && m.offer && c.ep.peers.Phase() == session.ShutDown {
+			c.StandBy()
+			return
+		}
+	}
+	c.SayBye()
+	for m := range c.arriving.All {
+		if m.undecided {
+			m.abandon(session.ErrLeftOurselves)
+		}
+	}
+}
+
+// Ended implements [session.Handler].
+func (c *conn) Ended(err error) {
+	c.w.Loop.Stop(&c.patience)
+	c.FailSends(err)
 	for m := range c.incomplete {
 		m.abandon(err)
 	}
 	c.dropPlaces()
-	c.credit.Close()
-	e.crowdedOut.Drop(&c.inCrowdedOut)
-	if e.cfg.Connected {
-		e.disconnected(was, err)
-	} else {
-		e.forget(c, was, err)
-	}
-	c.visit.Leave(err)
-	c.halted()
-	c.retire()
-}
-
-// retire takes c off its endpoint's books.
-func (c *conn) retire() {
-	e := c.ep
-	e.totals.add(c.totalTraffic())
-	e.room.Remove(&c.seat)
-	e.conns.Remove(&c.inEndpoint)
-	e.checkDrained()
+	c.ep.crowdedOut.Drop(&c.inCrowdedOut)
 }

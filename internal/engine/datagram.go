@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/weft-fabric/weft/internal/engine/match"
 	"github.com/weft-fabric/weft/internal/engine/progress"
 	"github.com/weft-fabric/weft/internal/engine/request"
 	"github.com/weft-fabric/weft/internal/engine/session"
@@ -15,36 +16,26 @@ import (
 	"github.com/weft-fabric/weft/internal/transport"
 )
 
-// maxSenders is how many of the latest strangers a DGRAM endpoint keeps handles for.
-const maxSenders = 1024
-
 // dgram is what a DGRAM endpoint has instead of connections. It is its port's handler.
 type dgram struct {
 	ep      *Endpoint
 	port    transport.Port
-	outbox  list.List[op]            // sends that wait for room
-	lookups map[*peer]*list.List[op] // and those that wait for a host name to be resolved
-	unsent  int                      // in both
-	closer  progress.Wait            // waits for there to be none
+	outbox  list.List[op]                    // sends that wait for room
+	lookups map[*session.Peer]*list.List[op] // and those that wait for a host name to be resolved
+	unsent  int                              // in both
+	closer  progress.Wait                    // waits for there to be none
 	pieces  [][]byte
 
-	resolved map[string]*peer // by where the datagrams of a host name come from
-	senders  list.FIFO[*peer] // strangers
-	nobody   peer             // stands for a stranger that needs no handle
+	anyone   match.Source // no receive is directed at it
 	inPaused list.Node[dgram]
 }
 
 var errUnsent = errno.TimedOut.With("an injected datagram has not left")
 
-func (e *Endpoint) bindPort() error {
-	t, ok := e.w.Transport.(transport.Datagrammer)
-	if !ok {
-		return errno.NoSys.With("the provider has no datagrams")
-	}
-	b := &dgram{ep: e, nobody: peer{ep: e}, lookups: map[*peer]*list.List[op]{}, resolved: map[string]*peer{}}
-	port, err := t.BindPort(e.name, &e.cfg.Transport, b)
-	if err == nil {
-		b.port, e.dgram, e.name = port, b, e.cfg.advertised(e.name, port.Name())
+func (e *Endpoint) bindPort() (err error) {
+	b := &dgram{ep: e, lookups: map[*session.Peer]*list.List[op]{}}
+	if b.port, err = e.peers.BindPort(b); err == nil {
+		e.dgram = b
 	}
 	return err
 }
@@ -52,7 +43,7 @@ func (e *Endpoint) bindPort() error {
 // send is Endpoint.send for a request that has been admitted.
 func (b *dgram) send(r *Request, flags Flags, blocking bool) (*op, error) {
 	e := b.ep
-	p, err := e.peerAt(r.Peer)
+	p, err := e.peers.PeerAt(r.Peer)
 	switch size := r.Size() - e.cfg.Prefix; {
 	case err != nil:
 		return nil, err
@@ -67,7 +58,7 @@ func (b *dgram) send(r *Request, flags Flags, blocking bool) (*op, error) {
 	r.Fill(&o.buf)
 	o.stage, o.peer = outgoing, p
 	b.unsent++
-	if p.route == nil && b.lookups[p] == nil {
+	if p.Route == nil && b.lookups[p] == nil {
 		err = b.resolve(p)
 	}
 	if b.queueFor(p).Push(&o.node, o); err != nil {
@@ -82,8 +73,8 @@ func (b *dgram) send(r *Request, flags Flags, blocking bool) (*op, error) {
 }
 
 // queueFor returns where sends to p wait. A slow resolver so holds up no other peer.
-func (b *dgram) queueFor(p *peer) *list.List[op] {
-	if p.route == nil && b.lookups[p] != nil {
+func (b *dgram) queueFor(p *session.Peer) *list.List[op] {
+	if p.Route == nil && b.lookups[p] != nil {
 		return b.lookups[p]
 	}
 	return &b.outbox
@@ -94,7 +85,7 @@ func (b *dgram) Writable() {
 	for o := b.outbox.First(); o != nil; o = b.outbox.First() {
 		err := b.transmit(o)
 		if b.ep.w.Rearm(); errors.Is(err, errno.Again) {
-			b.ep.totals.LinkStalls++
+			b.ep.peers.Totals.LinkStalls++
 			return
 		}
 		b.end(o, err)
@@ -108,7 +99,7 @@ func (b *dgram) transmit(o *op) error {
 	}
 	err := o.buf.Err()
 	if err == nil {
-		err = b.port.Send(o.peer.route, b.pieces)
+		err = b.port.Send(o.peer.Route, b.pieces)
 	}
 	clear(b.pieces)
 	b.pieces = b.pieces[:0]
@@ -118,10 +109,10 @@ func (b *dgram) transmit(o *op) error {
 // end ends the send o, which is in its queue.
 func (b *dgram) end(o *op, err error) {
 	if b.queueFor(o.peer).Remove(&o.node); err != nil {
-		o.fail(&Failure{Err: err, Name: o.peer.name})
+		o.fail(&Failure{Err: err, Name: o.peer.Name()})
 	} else {
-		b.ep.totals.SentMessages++
-		b.ep.totals.SentBytes += uint64(o.buf.Len - b.ep.cfg.Prefix)
+		b.ep.peers.Totals.SentMessages++
+		b.ep.peers.Totals.SentBytes += uint64(o.buf.Len - b.ep.cfg.Prefix)
 		o.sent()
 	}
 	if b.unsent--; b.unsent == 0 {
@@ -130,10 +121,10 @@ func (b *dgram) end(o *op, err error) {
 }
 
 // resolve finds the route to p, in the background if it has a host name.
-func (b *dgram) resolve(p *peer) (err error) {
-	name, loop := p.name, b.ep.w.Loop
+func (b *dgram) resolve(p *session.Peer) (err error) {
+	name, loop := p.Name(), b.ep.w.Loop
 	if _, notNumeric := netip.ParseAddrPort(name); notNumeric == nil {
-		p.route, err = b.port.Route(name)
+		p.Route, err = b.port.Route(name)
 		return err
 	}
 	b.lookups[p] = new(list.List[op])
@@ -145,7 +136,7 @@ func (b *dgram) resolve(p *peer) (err error) {
 }
 
 // found ends the look-up of p's name.
-func (b *dgram) found(p *peer, route transport.Route, err error) {
+func (b *dgram) found(p *session.Peer, route transport.Route, err error) {
 	waiting := b.lookups[p]
 	for o := range waiting.All {
 		if err != nil {
@@ -156,7 +147,7 @@ func (b *dgram) found(p *peer, route transport.Route, err error) {
 		}
 	}
 	if delete(b.lookups, p); err == nil {
-		p.route, b.resolved[route.Name()] = route, p
+		b.ep.peers.Resolved(p, route)
 		b.Writable()
 	}
 }
@@ -182,48 +173,18 @@ func (e *Endpoint) resumePorts() {
 func (b *dgram) Datagram(data []byte, from transport.Route) {
 	e := b.ep
 	env := envelope{flags: Msg, length: e.cfg.Prefix + len(data)}
-	o := e.receiveFor(&env, &b.nobody)
+	o := e.receiveFor(&env, &b.anyone)
 	if o == nil {
 		e.cfg.Transport.Counts.Add(1, 0)
 		return
 	}
-	e.totals.ReceivedMessages++
-	e.totals.ReceivedBytes += uint64(len(data))
+	e.peers.Totals.ReceivedMessages++
+	e.peers.Totals.ReceivedBytes += uint64(len(data))
 	if framed, ok := from.(transport.FramedRoute); ok && e.cfg.Prefix >= len(framed.Headers()) {
 		o.buf.CopyIn(e.cfg.Prefix-len(framed.Headers()), framed.Headers())
 	}
 	o.buf.CopyIn(e.cfg.Prefix, data)
-	o.received(&env, b.sender(from.Name(), o.blocking || e.cfg.SourceErr || !e.cfg.Table), nil)
-}
-
-// sender returns the peer that a datagram is from.
-func (b *dgram) sender(name string, named bool) *peer {
-	e := b.ep
-	if p := e.listed(name, 0); p != nil {
-		return p
-	}
-	if p := b.resolved[name]; p != nil && e.handles.Routed(p.addr) == p {
-		return p
-	}
-	if known := e.unlisted[name]; len(known) > 0 {
-		return known[0]
-	}
-	if !named {
-		return &b.nobody
-	}
-	if b.senders.Len() == maxSenders {
-		e.unref(b.senders.Pop())
-	}
-	p := b.stranger(name)
-	b.senders.Push(p)
-	return p
-}
-
-// stranger returns a peer that has a handle until its one reference is dropped.
-func (b *dgram) stranger(name string) *peer {
-	p := &peer{ep: b.ep, name: name, Location: session.Location{SeenAs: name}, refs: 1}
-	b.ep.estrange(p)
-	return p
+	o.received(e, &env, e.peers.Sender(from.Name(), o.blocking || e.cfg.SourceErr || !e.cfg.Table), nil)
 }
 
 // Join returns a handle for a multicast group, whose datagrams e receives if it listens.
@@ -234,7 +195,7 @@ func (e *Endpoint) Join(name string, listen bool) (addr Addr, err error) {
 				return err
 			}
 		}
-		addr = b.stranger(name).show()
+		addr = e.peers.AddGroup(name)
 		return nil
 	})
 	return addr, err
@@ -243,7 +204,7 @@ func (e *Endpoint) Join(name string, listen bool) (addr Addr, err error) {
 // Leave undoes Join.
 func (e *Endpoint) Leave(addr Addr, name string, listened bool) error {
 	return e.withDgram(func(b *dgram) error {
-		if e.unref(e.handles.Aliased(addr)); listened {
+		if e.peers.RemoveGroup(addr); listened {
 			return b.port.Join(name, false)
 		}
 		return nil
@@ -272,7 +233,7 @@ func (b *dgram) close() {
 	}
 	for _, queue := range append(slices.Collect(maps.Values(b.lookups)), &b.outbox) {
 		for o := range queue.All {
-			e.lose(o.peer.name, errUnsent)
+			e.peers.Lose(o.peer.Name(), errUnsent)
 			b.end(o, errEndpointClosed)
 		}
 	}

@@ -29,7 +29,7 @@ type delegation struct {
 // delegates reports whether the read o, which the processor could make by a system call, is left to the target.
 func (c *conn) delegates(o *op) bool {
 	a := o.remote
-	if c.away && c.quietAt == c.link.Read || len(a.Blocks) == 0 && (a.other.Len > maxTimed || !c.link.Mapper.IsPolled()) {
+	if c.away && c.quietAt == c.Link.Read || len(a.Blocks) == 0 && (a.other.Len > maxTimed || !c.Link.Mapper.IsPolled()) {
 		return false
 	}
 	if o.delegated = true; !c.patience.Running() {
@@ -42,17 +42,17 @@ func (c *conn) awaitTarget() {
 	if c.onPatience == nil {
 		c.onPatience = c.checkAway
 	}
-	c.away, c.quietAt = false, c.link.Read
+	c.away, c.quietAt = false, c.Link.Read
 	c.w.Loop.After(&c.patience, awayAfter, c.onPatience)
 }
 
 func (c *conn) checkAway() {
-	if c.link.Blocked && !c.accesses.Empty() {
+	if c.Link.Blocked && !c.accesses.Empty() {
 		c.Schedule() // a read that cannot even be asked for may be ours to make now
 	} else if c.accessing == 0 {
 		return
 	}
-	away := c.quietAt == c.link.Read
+	away := c.quietAt == c.Link.Read
 	c.awaitTarget()
 	if c.away = away; !away || c.changing > 0 || c.barriers > c.readBarriers || c.unsettled != 0 || c.hasSentInOrder() {
 		return // a change that a read is in order with may or may not have been made
@@ -78,7 +78,7 @@ func (c *conn) mayTakeOver(o *op) bool {
 	}
 	var probe [1]byte
 	for _, p := range o.remote.places[:o.remote.Count] {
-		if !c.link.Mapper.Read(probe[:], p.At(p.Base)) {
+		if !c.Link.Mapper.Read(probe[:], p.At(p.Base)) {
 			return false
 		}
 	}
@@ -99,7 +99,7 @@ func (c *conn) readByStream(o *op) {
 		}
 	}
 	c.switchLane(o, byStream, waiting)
-	c.emit(&wire.Frame{Kind: wire.Message, Flags: wire.Remote, ID: o.id, Access: &a.Access})
+	c.Emit(&wire.Frame{Kind: wire.Message, Flags: wire.Remote, ID: o.id, Access: &a.Access})
 }
 
 // switchLane has the read o start again.

@@ -11,8 +11,8 @@ const enoughEntries = 16
 
 // Receive implements [transport.Handler]. The stream may be split anywhere.
 func (c *conn) Receive(b []byte) {
-	c.heard = true
-	c.link.Read += uint64(len(b))
+	c.Heard = true
+	c.Link.Read += uint64(len(b))
 	for len(b) > 0 {
 		n, how := c.deliver(b)
 		switch {
@@ -20,9 +20,9 @@ func (c *conn) Receive(b []byte) {
 			return
 		case n == 0:
 			b = c.parse(b)
-		case wire.IsPing(b[n:]) && c.state == open:
-			if err := c.ledger.Pinged(wire.PingID(b[n:]), c.traffic.SentMessages); err != nil {
-				c.end(err)
+		case wire.IsPing(b[n:]) && c.IsOpen():
+			if err := c.Ledger.Pinged(wire.PingID(b[n:]), c.Traffic.SentMessages); err != nil {
+				c.End(err)
 			}
 			return
 		case how&wire.HasData == 0 && len(b)-n > wire.PingSize:
@@ -39,7 +39,7 @@ func (c *conn) Receive(b []byte) {
 // All calls but the search come last, since whatever outlives a call is first stored on the stack.
 func (c *conn) deliver(b []byte) (int, wire.Flags) {
 	how, tag, start, end := wire.ParsePlain(b)
-	if end == 0 || !c.link.AtFrame() || !c.credit.Covers(end-start) {
+	if end == 0 || !c.Link.AtFrame() || !c.Credit.Covers(end-start) {
 		return 0, 0
 	}
 	size, posted := end-start, &c.ep.queues[1].Posted
@@ -47,13 +47,13 @@ func (c *conn) deliver(b []byte) (int, wire.Flags) {
 		posted, tag = &c.ep.queues[0].Posted, 0
 	}
 	r, at := posted.Oldest(), match.Place(0)
-	if r == nil || !r.Accepts(tag, &c.peer.source) {
-		if r, at = posted.Find(tag, &c.peer.source); r == nil {
+	if r == nil || !r.Accepts(tag, &c.Peer.Source) {
+		if r, at = posted.Find(tag, &c.Peer.Source); r == nil {
 			return 0, 0
 		}
 	}
 	e := c.ep
-	if size > len(r.Buf) || Flags(r.Flags)&(MultiRecv|Peek) != 0 || receivedAs[how&wire.Tagged]&^e.cfg.Caps != 0 || e.cfg.SourceErr && c.peer.addr == 0 {
+	if size > len(r.Buf) || Flags(r.Flags)&(MultiRecv|Peek) != 0 || receivedAs[how&wire.Tagged]&^e.cfg.Caps != 0 || e.cfg.SourceErr && !c.Peer.IsListed() {
 		return 0, 0
 	}
 	var (
@@ -78,14 +78,14 @@ func (c *conn) deliver(b []byte) (int, wire.Flags) {
 	}
 	buf := r.Buf[:size]
 	if entry != nil {
-		entry.From, entry.Tag, entry.Len, entry.Buf, entry.Flags = c.peer.handle, tag, len(buf), buf, receivedAs[how&(wire.Tagged|wire.HasData)]
+		entry.From, entry.Tag, entry.Len, entry.Buf, entry.Flags = c.Peer.Shown(), tag, len(buf), buf, receivedAs[how&(wire.Tagged|wire.HasData)]
 		if how&wire.HasData != 0 {
 			entry.Data = wire.PlainData(b)
 		}
 	}
-	c.traffic.ReceivedMessages++
-	c.stamp()
-	c.credit.Spend(1, wire.Cost(size))
+	c.Traffic.ReceivedMessages++
+	c.Stamp()
+	c.Credit.Spend(1, wire.Cost(size))
 	if at == 0 {
 		posted.RemoveOldest(r)
 	} else {
@@ -96,8 +96,8 @@ func (c *conn) deliver(b []byte) (int, wire.Flags) {
 	} else {
 		sys.CopyFew(buf, b[start:][:size])
 	}
-	if entry != nil && (entry.From == 0 || c.peer.addr == 0 && c.ep.cfg.Table) {
-		entry.From = c.peer.showAsSender(o != nil)
+	if entry != nil && (entry.From == 0 || !c.Peer.IsListed() && c.ep.cfg.Table) {
+		entry.From = c.ep.handleOf(c.Peer, o != nil)
 	}
 	if c.ep.counted&Recv != 0 {
 		c.ep.count(Recv, len(buf), false)
@@ -121,18 +121,18 @@ func (c *conn) deliverRun(b []byte, how wire.Flags) int {
 	flags := receivedAs[how&wire.Tagged]
 	posted := &c.ep.queuesOf(flags).Posted
 	e, rs, sink := c.ep, posted.Run(), c.ep.rx.Sink
-	if len(rs) == 0 || sink == nil || rs[0].From != nil && rs[0].From != &c.peer.source ||
+	if len(rs) == 0 || sink == nil || rs[0].From != nil && rs[0].From != &c.Peer.Source ||
 		(Flags(rs[0].Flags)|e.rx.Reports)&(Report|Silent|hasOp) != Report {
 		return 0
 	}
-	messages, bytes := c.credit.Spare()
+	messages, bytes := c.Credit.Spare()
 	entries := sink.Room()
-	like := run{wire.PlainKind(how), rs[0].Flags, rs[0].From, flags, c.peer.showAsSender(false), bytes}
+	like := run{wire.PlainKind(how), rs[0].Flags, rs[0].From, flags, e.handleOf(c.Peer, false), bytes}
 	n, end := like.deliver(b, rs[:max(min(len(rs), len(entries), messages), 0)], entries)
 	if n > 0 {
 		posted.RemoveRun(n, like.source)
-		c.traffic.ReceivedMessages += uint64(n)
-		c.credit.Spend(n, bytes-like.credit)
+		c.Traffic.ReceivedMessages += uint64(n)
+		c.Credit.Spend(n, bytes-like.credit)
 		e.owner.rx.Used -= n
 		sink.Commit(n)
 		e.countAll(Recv, entries[:n])

@@ -29,7 +29,7 @@ func (c *conn) deviceVerb(o *op) (verb transport.Verb, need transport.Rights, ok
 		verb = transport.CompareSwap
 	}
 	return verb, need | transport.MayUpdate, (op == atomics.Sum || op == atomics.CSwap) && (typ == atomics.Int64 || typ == atomics.Uint64) &&
-		atomics.Valid(op, typ, a.Verb == wire.Fetch) && a.Count == 1 && a.Segments[0].Len == 8 && a.other.IsContiguous() && c.link.Device.Atomics()
+		atomics.Valid(op, typ, a.Verb == wire.Fetch) && a.Count == 1 && a.Segments[0].Len == 8 && a.other.IsContiguous() && c.Link.Device.Atomics()
 }
 
 // deviceLane returns byDevice if that can make the access o, and finds its places.
@@ -100,9 +100,9 @@ func (c *conn) beginOnDevice(o *op) {
 // countDirect counts the bytes of an access that the link's stream does not see.
 func (c *conn) countDirect(verb wire.Verb, n int) {
 	if verb == wire.Read {
-		c.traffic.ReceivedBytes += uint64(n)
+		c.Traffic.ReceivedBytes += uint64(n)
 	} else {
-		c.traffic.SentBytes += uint64(n)
+		c.Traffic.SentBytes += uint64(n)
 	}
 }
 
@@ -110,7 +110,7 @@ func (c *conn) countDirect(verb wire.Verb, n int) {
 // better reason than ours, or if the peer allows it no reads.
 func (c *conn) move(t *transfer) {
 	if !c.startTransfer(t) {
-		c.w.Loop.After(new(loop.Timer), time.Second, func() { c.end(errno.IO.With("the device declined a transfer")) })
+		c.w.Loop.After(new(loop.Timer), time.Second, func() { c.End(errno.IO.With("the device declined a transfer")) })
 	}
 }
 
@@ -124,7 +124,7 @@ func (c *conn) moved(id uint64) {
 		c.unlink(o)
 		o.sent()
 	}
-	if c.leaving {
+	if c.IsLeaving() {
 		c.Schedule()
 	}
 }

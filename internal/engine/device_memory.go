@@ -34,7 +34,7 @@ func (c *conn) noteDirect(v *buffer.Vector, pin transport.Pin) {
 	case v.Device == nil:
 	case pin == nil:
 		c.devicePath = devicePath{deviceWay: "ipc"}
-	case c.link.Device.IsByDMABuf(pin):
+	case c.Link.Device.IsByDMABuf(pin):
 		c.devicePath = devicePath{deviceWay: "dmabuf"}
 	default:
 		c.devicePath = devicePath{deviceWay: "address"}
@@ -48,18 +48,18 @@ func (c *conn) noteStaged(v *buffer.Vector) {
 }
 
 func (c *conn) whyStaged() string {
-	switch traits := &c.link.Traits; {
+	switch traits := &c.Link.Traits; {
 	case c.stagedLen == 0:
 		return ""
 	case traits.Wary:
 		return whyWary
-	case c.link.Direct == nil:
+	case c.Link.Direct == nil:
 		return traits.Name + " reaches only host memory"
 	case c.stagedLen <= traits.Eager:
 		return fmt.Sprintf("it was no longer than %d KiB", traits.Eager>>10)
 	case c.declined != nil:
 		return c.declined.Error()
-	case c.link.Device != nil:
+	case c.Link.Device != nil:
 		return "the peer's buffer is out of reach, or its engine had to take part"
 	}
 	return "the peer's buffer is in host memory, or one device cannot open the other's"
@@ -99,7 +99,7 @@ func (c *conn) prefetch(o *op, end int) {
 	}
 	o.buf.Device.Prefetch(o.framed, max(turnEnd, end))
 	if o.stage == bulk && next != nil && end >= turnEnd && next.buf.Device != nil {
-		next.buf.Device.Prefetch(next.framed, min(next.limit, next.framed+c.link.Traits.Chunk))
+		next.buf.Device.Prefetch(next.framed, min(next.limit, next.framed+c.Link.Traits.Chunk))
 	}
 }
 
@@ -131,23 +131,23 @@ func (o *op) land(err error) error {
 
 // logFault is for the cause of a failure of the peer's access, which has no completion here and no words there.
 func (c *conn) logFault(fault error) {
-	c.ep.cfg.Log.Warn("access failed", "peer", c.name, "error", fault)
+	c.ep.cfg.Log.Warn("access failed", "peer", c.Name(), "error", fault)
 }
 
 // refuseForDevice fails the peer's access o.
 func (c *conn) refuseForDevice(o *op, fault error) {
 	c.logFault(fault)
 	if err := c.refuse(o.remote.requester, errno.IO); err != nil {
-		c.w.Loop.After(new(loop.Timer), 0, func() { c.end(err) }) // once o has ended
+		c.w.Loop.After(new(loop.Timer), 0, func() { c.End(err) }) // once o has ended
 	}
 }
 
 // sourceGuard returns that of buffers on devices, if they may be shared with the peer.
 func (c *conn) sourceGuard() (guard uint64, ok bool) {
-	if c.link.Mapper == nil {
+	if c.Link.Mapper == nil {
 		return 0, false
 	}
-	return c.link.Mapper.Guard()
+	return c.Link.Mapper.Guard()
 }
 
 // exportSource is export from a device to a peer on this host.
@@ -167,7 +167,7 @@ func (c *conn) exportSource(o *op, f *wire.Frame) bool {
 // mayPull reports whether the exported message m can be read right into its receive.
 func (c *conn) mayPull(m *inbound) bool {
 	v := &m.recv.buf
-	if c.link.Device != nil {
+	if c.Link.Device != nil {
 		return c.reaches(m.recv, v, transport.Read)
 	}
 	return m.sourced == (v.Device != nil)
@@ -194,15 +194,15 @@ func (c *conn) pullSources() (copying bool) {
 			continue
 		}
 		// Its sender may have had the buffer back meanwhile.
-		view := c.link.Mapper.View(transport.Place{Key: m.place.Key}, transport.MayRead)
+		view := c.Link.Mapper.View(transport.Place{Key: m.place.Key}, transport.MayRead)
 		if m.reading = false; err != nil || !view.Stood() {
 			c.declined = err
 			c.stream(m)
 			continue
 		}
 		c.noteDirect(v, nil)
-		c.traffic.ReceivedBytes += uint64(m.want)
-		m.got, c.heard = m.want, true
+		c.Traffic.ReceivedBytes += uint64(m.want)
+		m.got, c.Heard = m.want, true
 		m.review()
 	}
 	return copying
@@ -218,11 +218,11 @@ func (c *conn) reaches(o *op, v *buffer.Vector, verb transport.Verb) bool {
 		case b.Len() < v.Len:
 			c.declined = errScattered
 			return false
-		case b.Len() <= c.link.Traits.Eager:
+		case b.Len() <= c.Link.Traits.Eager:
 			return false
 		default:
-			if o.held, c.declined = c.link.Device.Pin(b, transport.LocalNeed(verb)); c.declined != nil {
-				c.traffic.PinFailures++
+			if o.held, c.declined = c.Link.Device.Pin(b, transport.LocalNeed(verb)); c.declined != nil {
+				c.Traffic.PinFailures++
 				return false
 			}
 		}

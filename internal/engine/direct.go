@@ -50,10 +50,10 @@ type transfer struct {
 // export lets the receiver of the offer f read o's buffer itself, if the link can.
 func (c *conn) export(o *op, f *wire.Frame) bool {
 	// Closing a region must not wait for a device's peer twice.
-	if c.link.Direct == nil || o.serving && c.link.Device != nil {
+	if c.Link.Direct == nil || o.serving && c.Link.Device != nil {
 		return false
 	}
-	if o.buf.Device != nil && c.link.Device == nil {
+	if o.buf.Device != nil && c.Link.Device == nil {
 		return c.exportSource(o, f)
 	}
 	b := o.buf.Piece(0, o.buf.Len)
@@ -62,7 +62,7 @@ func (c *conn) export(o *op, f *wire.Frame) bool {
 	}
 	place, pin, err := c.exportRun(&b)
 	if err != nil {
-		if c.traffic.PinFailures++; b.IsDevice() {
+		if c.Traffic.PinFailures++; b.IsDevice() {
 			c.declined = err
 		}
 		return false
@@ -74,17 +74,17 @@ func (c *conn) export(o *op, f *wire.Frame) bool {
 
 // exportRun pins nothing if b lies in a pool that can be shared.
 func (c *conn) exportRun(b *memory.Run) (place transport.Place, pin transport.Pin, err error) {
-	if c.link.Device != nil && c.link.Device.Shares() {
+	if c.Link.Device != nil && c.Link.Device.Shares() {
 		if pool := c.poolOf(b, transport.Read); pool != nil {
-			pin = c.link.Device.Share(pool, *b)
+			pin = c.Link.Device.Share(pool, *b)
 		}
 	}
 	switch {
 	case pin != nil:
 	case !b.IsDevice():
-		return c.link.Direct.Export(b.Host)
+		return c.Link.Direct.Export(b.Host)
 	default:
-		if pin, err = c.link.Device.Pin(*b, transport.MayRead); err != nil {
+		if pin, err = c.Link.Device.Pin(*b, transport.MayRead); err != nil {
 			return place, nil, err
 		}
 	}
@@ -93,7 +93,7 @@ func (c *conn) exportRun(b *memory.Run) (place transport.Place, pin transport.Pi
 
 // poolOf returns the pin of a region that holds b and would do for a transfer, or nil.
 func (c *conn) poolOf(b *memory.Run, verb transport.Verb) transport.Pin {
-	return c.pools.Pin(&c.w.regions, c.ep.cfg.Regions, c.link.Device, b, transport.LocalNeed(verb))
+	return c.pools.Pin(&c.w.regions, c.ep.cfg.Regions, c.Link.Device, b, transport.LocalNeed(verb))
 }
 
 func (o *op) unpin() {
@@ -105,8 +105,8 @@ func (o *op) unpin() {
 
 // recall cancels the send o, whose buffer is pinned. It ends once the receiver has let go of that.
 func (c *conn) recall(o *op, err error) {
-	o.failure = &Failure{Err: err, Name: c.name, Committed: true}
-	c.emit(&wire.Frame{Kind: wire.Abort, ID: o.id})
+	o.failure = &Failure{Err: err, Name: c.Name(), Committed: true}
+	c.Emit(&wire.Frame{Kind: wire.Abort, ID: o.id})
 	id := o.id
 	c.w.Loop.After(new(loop.Timer), recallFor, func() {
 		if o, _ := c.w.ops.Find(id); o != nil && o.pin != nil {
@@ -129,16 +129,16 @@ func (c *conn) startPull(m *inbound) {
 func (c *conn) pull() {
 	for m := range c.pulling.All {
 		switch {
-		case c.reading == maxReading || c.streaming != nil || c.w.IsPostponed(&c.task):
+		case c.reading == maxReading || c.streaming != nil || c.w.IsPostponed(&c.Task):
 			return
 		case m.reading || m.sourced:
-		case c.link.Device != nil:
+		case c.Link.Device != nil:
 			c.readPiece(m, devicePiece)
 		default:
 			c.pulling.Remove(&m.node)
 			c.pulling.Push(&m.node, m)
 			if c.copyPiece(m); !c.pulling.Empty() && c.streaming == nil {
-				c.w.Postpone(&c.task)
+				c.w.Postpone(&c.Task)
 			}
 			return
 		}
@@ -205,8 +205,8 @@ func (m *inbound) letGo() {
 
 // settleDevice returns once the device has let go of every buffer.
 func (c *conn) settleDevice() {
-	if c.state != closed && c.link.Device != nil {
-		c.link.Device.Settle()
+	if !c.IsClosed() && c.Link.Device != nil {
+		c.Link.Device.Settle()
 		c.w.Rearm()
 	}
 }
@@ -219,7 +219,7 @@ func (c *conn) newTransfer(o *op, id uint64, forOp bool, verb transport.Verb, lo
 		t = &transfer{conn: c}
 		t.Done = t.done
 	}
-	if t.id, t.forOp, t.Verb, t.Local, t.Place = id, forOp, verb, local, at; c.link.Device != nil {
+	if t.id, t.forOp, t.Verb, t.Local, t.Place = id, forOp, verb, local, at; c.Link.Device != nil {
 		if t.Pin = o.held; t.Pin == nil {
 			t.Pin = c.poolOf(&t.Local, verb)
 		}
@@ -233,8 +233,8 @@ func (c *conn) newTransfer(o *op, id uint64, forOp bool, verb transport.Verb, lo
 // startTransfer reports false if the link declines t.
 func (c *conn) startTransfer(t *transfer) bool {
 	c.w.Rearm()
-	c.watch()
-	if c.link.Direct.Start(&t.Transfer) {
+	c.Watch()
+	if c.Link.Direct.Start(&t.Transfer) {
 		return true
 	}
 	t.Local, t.Pin, c.spare = memory.Run{}, nil, append(c.spare, t)
@@ -243,9 +243,9 @@ func (c *conn) startTransfer(t *transfer) bool {
 
 func (t *transfer) done() {
 	c, n := t.conn, t.Local.Len()
-	t.Local, t.Pin, c.spare, c.heard = memory.Run{}, nil, append(c.spare, t), true
-	if c.link.Device != nil {
-		c.traffic.DeviceBytes += uint64(n)
+	t.Local, t.Pin, c.spare, c.Heard = memory.Run{}, nil, append(c.spare, t), true
+	if c.Link.Device != nil {
+		c.Traffic.DeviceBytes += uint64(n)
 	}
 	if t.forOp {
 		c.moved(t.id)
@@ -254,7 +254,7 @@ func (t *transfer) done() {
 	c.reading--
 	c.Schedule()
 	if m, _ := c.w.messages.Find(t.id); m != nil && m.reading {
-		c.traffic.ReceivedBytes += uint64(n)
+		c.Traffic.ReceivedBytes += uint64(n)
 		m.reading, m.got = false, m.got+n
 		m.review()
 	}

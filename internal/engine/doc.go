@@ -1,6 +1,6 @@
-// Package engine implements endpoints on top of any transport: their peers and connections,
-// and the protocols of messages and remote accesses. It is built on parts that each own their
-// state: [progress], [complete], [match], [flow], [session], [rma], [blocks] and [av], and on [link].
+// Package engine is the data path of endpoints on any transport: the protocols of messages and remote
+// accesses. Who the peers are, and how connections to them come and go, is up to [session]. Its other
+// parts own their state too: [progress], [complete], [match], [flow], [rma] and [blocks].
 //
 // # Locking
 //

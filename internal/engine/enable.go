@@ -2,6 +2,7 @@ package engine
 
 import (
 	"github.com/weft-fabric/weft/internal/engine/complete"
+	"github.com/weft-fabric/weft/internal/engine/session"
 	"github.com/weft-fabric/weft/internal/errno"
 )
 
@@ -23,17 +24,10 @@ func (e *Endpoint) Enable() error {
 	if e.activate(&e.rx); !first {
 		return nil
 	}
-	if e.av != nil {
-		e.subscription.Observer = e
-		e.av.Subscribe(&e.subscription)
-	}
+	e.peers.Subscribe()
 	e.w.Lock()
 	defer e.w.Unlock()
-	if e.listener != nil {
-		e.listener.AdmitTo(e.admit)
-	} else if seat := e.seat(); seat != nil {
-		seat.Store(e)
-	} else if e.dgram != nil {
+	if e.peers.Admit(); e.dgram != nil {
 		e.dgram.port.Listen(true)
 	}
 	e.enabled.Store(true)
@@ -44,20 +38,19 @@ func (e *Endpoint) Enable() error {
 func (e *Endpoint) start() (err error) {
 	caps, tx, rx := e.cfg.Caps, &e.tx.bound, &e.rx.bound
 	switch {
-	case e.isSharedRx, e.scalable != nil && (tx.cq != nil || rx.cq != nil):
+	case e.isSharedRx, e.peers.IsContext() && (tx.cq != nil || rx.cq != nil):
 	case caps&(Send|Read|Write) != 0 && tx.cq == nil:
 		return errno.BadState.With("no completion queue is bound for sends")
 	case caps&Recv != 0 && rx.cq == nil:
 		return errno.BadState.With("no completion queue is bound for receives")
-	case e.cfg.Connected && e.notify == nil:
-		return errNoEvents
+	case e.cfg.Connected && e.peers.Notify == nil:
+		return session.ErrNoEvents
 	}
 	if e.w, err = e.joinWorker(); err != nil {
 		return err
 	}
-	if e.room.Loop, e.room.Limit = e.w.Loop, e.cfg.MaxPeers; e.cfg.Connected {
-		e.only = &peer{ep: e}
-	} else if err = e.bindName(); err != nil {
+	e.peers.Start(&e.w.Worker)
+	if err = e.bindName(); err != nil {
 		e.w.Release()
 	}
 	return err
@@ -82,20 +75,14 @@ func (e *Endpoint) joinWorker() (*worker, error) {
 	return e.cfg.Group.join(&e.cfg)
 }
 
-// bindName makes an RDM endpoint listen, unless something does that for it.
-// Callers are kept waiting until it is ready.
-func (e *Endpoint) bindName() (err error) {
-	if e.scalable != nil || e.isSharedRx || e.cfg.DialOnly {
-		return nil
-	}
+func (e *Endpoint) bindName() error {
 	e.w.Lock()
 	defer e.w.Unlock()
-	if e.cfg.MaxDatagram > 0 {
+	switch {
+	case e.isSharedRx:
+		return nil
+	case e.cfg.MaxDatagram > 0:
 		return e.bindPort()
 	}
-	e.cfg.Transport.Starved = e.spareDescriptor
-	if e.listener, err = e.cfg.listen(e.w, e.name); err == nil {
-		e.name, e.home = e.cfg.advertised(e.name, e.listener.Home.Name), e.listener.Home
-	}
-	return err
+	return e.peers.Listen()
 }

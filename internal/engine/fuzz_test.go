@@ -6,11 +6,11 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/weft-fabric/weft/internal/engine"
+	"github.com/weft-fabric/weft/internal/engine/session"
 	"github.com/weft-fabric/weft/internal/testenv/expect"
 )
 
-// The bits of a session's mode.
+// The bits of a conversation's mode.
 const (
 	modeMSG    = 1 << iota
 	modeDials  // the victim dials, rather than listens
@@ -28,8 +28,8 @@ const (
 	actions = 8
 )
 
-// session plays a peer's hello and frames to a victim, and returns it closed.
-func session(t *testing.T, mode uint8, script, hello, frames []byte) *victim {
+// converse plays a peer's hello and frames to a victim, and returns it closed.
+func converse(t *testing.T, mode uint8, script, hello, frames []byte) *victim {
 	before := allocated()
 	v := newVictim(t, mode&modeMSG != 0, mode&modeDirect != 0)
 	defer v.close()
@@ -92,9 +92,9 @@ func (v *victim) greet(dials bool, hello []byte) bool {
 	case dials && v.cfg.Connected:
 		expect.OK(v.t, v.ep.Connect(peerName, nil))
 	case v.cfg.Connected:
-		p, requests := expect.Value(engine.NewPassive(&v.cfg))(v.t), make(chan *engine.ConnRequest, 1)
+		p, requests := expect.Value(session.NewPassive(&v.cfg.Config))(v.t), make(chan *session.ConnRequest, 1)
 		defer func() { expect.OK(v.t, p.Close()) }()
-		expect.OK(v.t, p.BindEvents(func(e engine.Event) { requests <- e.Request }))
+		expect.OK(v.t, p.BindEvents(func(e session.Event) { requests <- e.Request }))
 		expect.OK(v.t, p.Listen())
 		if v.do(p.Poke, call); len(requests) == 0 || v.ep.Accept(<-requests, nil) != nil {
 			return false
@@ -130,7 +130,7 @@ func fuzzSessions(f *testing.F, seeds []seed) {
 		f.Add(s.mode, []byte{}, s.hello, s.frames)
 		f.Add(s.mode|modeWindow|modeSlow, []byte{200, 200, 200, 8*actions + actCancel, 248 + actReceive, 248, 248 + actCloseRegion, 248, 248}, s.hello, s.frames)
 	}
-	f.Fuzz(func(t *testing.T, mode uint8, script, hello, frames []byte) { session(t, mode, script, hello, frames) })
+	f.Fuzz(func(t *testing.T, mode uint8, script, hello, frames []byte) { converse(t, mode, script, hello, frames) })
 }
 
 func FuzzWeftPeer(f *testing.F)      { fuzzSessions(f, weftSeeds()) }
@@ -139,7 +139,7 @@ func FuzzLibfabricPeer(f *testing.F) { fuzzSessions(f, libfabricSeeds()) }
 // A seed that is refused early would leave the fuzzers little to find.
 func TestSeedsAreServedToTheirEnd(t *testing.T) {
 	for _, s := range slices.Concat(weftSeeds(), libfabricSeeds()) {
-		v := session(t, s.mode, nil, s.hello, s.frames)
+		v := converse(t, s.mode, nil, s.hello, s.frames)
 		if v.successes < s.successes || string(v.region.Mem.Host[:len(lastWords)]) != lastWords {
 			t.Errorf("mode %#x, hello %x: %d of %d operations succeeded, and the region begins %q", s.mode, s.hello, v.successes, s.successes, v.region.Mem.Host[:8])
 		}

@@ -11,6 +11,7 @@ import (
 	"github.com/weft-fabric/weft/internal/engine/complete"
 	"github.com/weft-fabric/weft/internal/engine/request"
 	"github.com/weft-fabric/weft/internal/engine/rma"
+	"github.com/weft-fabric/weft/internal/engine/session"
 	"github.com/weft-fabric/weft/internal/loop"
 	"github.com/weft-fabric/weft/internal/memory"
 	"github.com/weft-fabric/weft/internal/testenv/expect"
@@ -49,13 +50,13 @@ func newVictim(t *testing.T, connected, direct bool) *victim {
 		engine.RemoteRead | engine.RemoteWrite | engine.MultiRecv
 	v := &victim{t: t, feed: feed{direct: direct}, cq: complete.NewQueue(), av: av.New(), open: map[uint64][]byte{}}
 	limits := request.Limits{Size: 64, IOVLimit: 4}
+	open := func(l *loop.Loop) transport.Transport {
+		v.steps = make(chan func(), 1)
+		return &feedTransport{&v.feed, l, v.steps}
+	}
 	v.cfg = engine.Config{
-		Open: func(l *loop.Loop) transport.Transport {
-			v.steps = make(chan func(), 1)
-			return &feedTransport{&v.feed, l, v.steps}
-		},
-		ID: 1 << 63, Connected: connected, Caps: caps, Directed: true, Regions: new(rma.Table),
-		Tx: limits, Rx: limits, InjectSize: 64, Budget: 32 << 10, Log: slog.New(slog.DiscardHandler),
+		Config: session.Config{Open: open, ID: 1 << 63, Connected: connected, Budget: 32 << 10, Log: slog.New(slog.DiscardHandler)},
+		Caps:   caps, Directed: true, Regions: new(rma.Table), Tx: limits, Rx: limits, InjectSize: 64,
 	}
 	v.region = rma.Region{Mem: memory.Run{Host: v.buffer(long)}, Key: openKey, Rights: engine.RightsOf(engine.RemoteRead | engine.RemoteWrite)}
 	v.readOnly = rma.Region{Mem: memory.Run{Host: v.buffer(64)}, Key: readOnlyKey, Rights: engine.RightsOf(engine.RemoteRead)}
@@ -64,7 +65,7 @@ func newVictim(t *testing.T, connected, direct bool) *victim {
 	v.ep = engine.NewEndpoint(&v.cfg)
 	expect.OK(t, v.ep.BindCQ(v.cq, engine.Send|engine.Recv, false))
 	if connected {
-		expect.OK(t, v.ep.BindEvents(func(engine.Event) {}))
+		expect.OK(t, v.ep.BindEvents(func(session.Event) {}))
 	} else {
 		expect.OK(t, v.ep.BindAV(v.av))
 		v.peer = expect.Value(v.av.Insert(peerName, wire.Ticket{}))(t)

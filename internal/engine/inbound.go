@@ -3,6 +3,7 @@ package engine
 import (
 	"github.com/weft-fabric/weft/internal/buffer"
 	"github.com/weft-fabric/weft/internal/engine/match"
+	"github.com/weft-fabric/weft/internal/engine/session"
 	"github.com/weft-fabric/weft/internal/link"
 	"github.com/weft-fabric/weft/internal/list"
 	"github.com/weft-fabric/weft/internal/transport"
@@ -25,7 +26,7 @@ type inbound struct {
 	waiter match.Message      // holds its id, also when it is not queued
 	node   list.Node[inbound] // in one of conn's lists until it is whole, and then in its endpoint's
 	conn   *conn
-	from   *peer
+	from   *session.Peer
 	sender uint64          // the sender's id for it
 	place  transport.Place // if it has been exported
 
@@ -64,9 +65,9 @@ func (c *conn) incomplete(yield func(*inbound) bool) {
 // track makes a record of the message whose header is f, for the receive o or none.
 func (c *conn) track(f *wire.Frame, env *envelope, o *op) {
 	m, id := c.w.messages.Get()
-	m.envelope, m.waiter.ID, m.conn, m.from = *env, id, c, c.peer
+	m.envelope, m.waiter.ID, m.conn, m.from = *env, id, c, c.Hold()
 	m.sender, m.want, m.wantAck = f.ID, f.Size, f.Flags&wire.WantAck != 0
-	m.offer, m.short = f.Kind == wire.Offer, f.Flags&wire.Short != 0 && env.length <= c.link.Traits.MaxEager()
+	m.offer, m.short = f.Kind == wire.Offer, f.Flags&wire.Short != 0 && env.length <= c.Link.Traits.MaxEager()
 	if m.undecided = m.offer; m.offer {
 		c.w.messages.List(id, c.offerHash(f.ID))
 	}
@@ -76,14 +77,12 @@ func (c *conn) track(f *wire.Frame, env *envelope, o *op) {
 	if m.sourced {
 		copy(m.newStore(len(f.Source)), f.Source)
 	}
-	if m.sourced || f.Flags&(wire.Direct|wire.Sourced) == wire.Direct && c.link.Direct != nil {
+	if m.sourced || f.Flags&(wire.Direct|wire.Sourced) == wire.Direct && c.Link.Direct != nil {
 		m.exported, m.place = true, transport.Place{Addr: f.Addr, Key: f.Guard, Block: f.Block}
 	}
-	c.peer.refs++
-	c.visit.Hold()
-	c.credit.Hold(wire.Credit{Headers: 1})
+	c.Credit.Hold(wire.Credit{Headers: 1})
 	c.arriving.Push(&m.node, m)
-	c.watch()
+	c.Watch()
 	switch {
 	case o == nil:
 		m.shelve()
@@ -101,7 +100,7 @@ func (c *conn) track(f *wire.Frame, env *envelope, o *op) {
 func (m *inbound) shelve() {
 	c := m.conn
 	switch {
-	case c.link.Lacks(link.Credit) && !c.credit.HasRoom(m.want):
+	case c.Link.Lacks(link.Credit) && !c.Credit.HasRoom(m.want):
 		c.stalled = m
 		return
 	case m.short && m.want < m.length:
@@ -114,7 +113,7 @@ func (m *inbound) shelve() {
 // sender must not have to wait for a receive because of how its message and our grant happened to cross.
 func (m *inbound) fetch() bool {
 	c := m.conn
-	if !c.credit.HasRoom(m.length) {
+	if !c.Credit.HasRoom(m.length) {
 		c.ep.crowdedOut.Add(&c.inCrowdedOut, c)
 		return false
 	}
@@ -126,7 +125,7 @@ func (m *inbound) fetch() bool {
 func (e *Endpoint) fetchCrowdedOut() {
 	for c := range e.crowdedOut.All {
 		for m := range c.arriving.All {
-			if !m.short || !m.queued || !m.undecided || m.want > 0 || m.exported || m.length == 0 || c.link.Ended {
+			if !m.short || !m.queued || !m.undecided || m.want > 0 || m.exported || m.length == 0 || c.Link.Ended {
 				continue
 			}
 			if !m.fetch() {
@@ -146,7 +145,7 @@ func (m *inbound) allocate() {
 
 func (m *inbound) newStore(size int) []byte {
 	m.store = buffer.Get(size)
-	m.conn.credit.Hold(wire.Credit{Bytes: cap(m.store.B)})
+	m.conn.Credit.Hold(wire.Credit{Bytes: cap(m.store.B)})
 	return m.store.B
 }
 
@@ -159,7 +158,7 @@ func (m *inbound) stored() []byte {
 
 func (m *inbound) releaseStore() {
 	if m.store != nil {
-		m.conn.credit.Release(wire.Credit{Bytes: cap(m.store.B)})
+		m.conn.Credit.Release(wire.Credit{Bytes: cap(m.store.B)})
 		m.store.Release()
 		m.store = nil
 	}
@@ -186,7 +185,7 @@ func (m *inbound) write(b []byte) {
 }
 
 func (m *inbound) enqueue() {
-	m.queued, m.waiter.Tag, m.waiter.From = true, m.tag, &m.from.source
+	m.queued, m.waiter.Tag, m.waiter.From = true, m.tag, &m.from.Source
 	m.conn.ep.queuesOf(m.flags).Waiting.Add(&m.waiter)
 }
 
@@ -204,7 +203,7 @@ func (m *inbound) deliver(o *op) {
 	case o.probe:
 		o.probed(m)
 	case m.err != nil:
-		o.received(&m.envelope, m.from, m.err)
+		m.end(o, m.err)
 		m.free()
 	default:
 		if !m.sourced {
@@ -240,7 +239,7 @@ func (m *inbound) attach(o *op) {
 // clear asks the sender for the bytes between two offsets.
 func (m *inbound) clear(from, to int) {
 	m.undecided, m.cleared, m.want = false, true, to
-	m.conn.emit(&wire.Frame{Kind: wire.Clear, ID: m.sender, Reply: m.waiter.ID, Offset: from, Length: to})
+	m.conn.Emit(&wire.Frame{Kind: wire.Clear, ID: m.sender, Reply: m.waiter.ID, Offset: from, Length: to})
 }
 
 // review acts on m if all of its bytes have passed.
@@ -259,10 +258,13 @@ func (m *inbound) review() {
 		if m.cleared || !m.exported {
 			c.noteStaged(&o.buf)
 		}
-		o.received(&m.envelope, m.from, nil)
+		m.end(o, nil)
 		m.free()
 	}
 }
+
+// end ends the receive o, which has consumed m.
+func (m *inbound) end(o *op, err error) { o.received(m.conn.ep, &m.envelope, m.from, err) }
 
 // stop makes the connection forget that m is arriving.
 func (m *inbound) stop() {
@@ -283,7 +285,7 @@ func (m *inbound) stop() {
 	if c.streaming == m {
 		c.streamEnded(m)
 	}
-	if c.leaving {
+	if c.IsLeaving() {
 		c.Schedule()
 	}
 }
@@ -291,7 +293,7 @@ func (m *inbound) stop() {
 // drop discards a message that is not queued, with whatever is still to come.
 func (m *inbound) drop() {
 	if !m.whole && (m.offer || m.wantAck) {
-		m.conn.emit(&wire.Frame{Kind: wire.Done, ID: m.sender})
+		m.conn.Emit(&wire.Frame{Kind: wire.Done, ID: m.sender})
 	}
 	m.free()
 }
@@ -304,7 +306,7 @@ func (m *inbound) abandon(err error) {
 		return
 	}
 	if m.letGo(); m.recv != nil {
-		m.recv.received(&m.envelope, m.from, err)
+		m.end(m.recv, err)
 	}
 	m.free()
 }
@@ -319,9 +321,8 @@ func (m *inbound) free() {
 	}
 	m.releaseStore()
 	c.unstall(m)
-	c.credit.Release(wire.Credit{Headers: 1})
-	c.ep.unref(m.from)
-	c.visit.Release()
+	c.Credit.Release(wire.Credit{Headers: 1})
+	c.Release(m.from)
 	c.w.messages.Put(m.waiter.ID)
 	*m = inbound{}
 }

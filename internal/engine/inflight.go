@@ -11,8 +11,8 @@ import (
 // stage has the loose send o succeed once the link has written up to its end.
 func (c *conn) stage(o *op) {
 	o.stage, o.conn = staged, c
-	c.watch()
-	c.ledger.Follow(o.end, o.flags|hasOp, o.id, 0, 0)
+	c.Watch()
+	c.Ledger.Follow(o.end, o.flags|hasOp, o.id, 0, 0)
 }
 
 // Succeed implements [receipt.Conn].
@@ -51,10 +51,10 @@ func (c *conn) opOf(s *receipt.Send) *op {
 
 // needsAck reports whether the send o is to ask for Done in place of a receipt.
 func (c *conn) needsAck(o *op) bool {
-	if c.link.Lacks(link.Receipts) {
+	if c.Link.Lacks(link.Receipts) {
 		// That C's kernel has a message is not enough: C drops all that it has yet to read once a write to us fails.
-		return o.flags&Inject == 0 && !c.link.IsPaused()
+		return o.flags&Inject == 0 && !c.Link.IsPaused()
 	}
 	// A Ping behind a long one would take a write of its own.
-	return o.buf.Len > link.CopyLimit && c.link.Keeper == nil && c.ledger.Needs(o.flags)
+	return o.buf.Len > link.CopyLimit && c.Link.Keeper == nil && c.Ledger.Needs(o.flags)
 }

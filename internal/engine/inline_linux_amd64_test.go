@@ -18,8 +18,8 @@ func TestTheWayOfAShortMessageIsInlined(t *testing.T) {
 	}
 	for file, calls := range map[string][]string{
 		"send.go": {
-			"progress.(*Worker).Enter", "progress.(*Worker).Leave", "(*Endpoint).recentConn", "request.(*Side).IsUsual", "link.(*Link).HasRoom",
-			"link.(*Link).Commit", "link.(*Link).EndRecord", "sys.CopyTo", "wire.PutPlain", "(*conn).pay", "complete.(*Sink).Prepare",
+			"progress.(*Worker).Enter", "progress.(*Worker).Leave", "session.(*Set).Recent", "connOf", "request.(*Side).IsUsual", "link.(*Link).HasRoom",
+			"link.(*Link).Commit", "link.(*Link).EndRecord", "sys.CopyTo", "wire.PutPlain", "session.(*Conn).Pay", "complete.(*Sink).Prepare",
 		},
 		"recv.go":    {"(*Endpoint).watchedSource", "(*Endpoint).onlyPosts", "match.(*Receives).Next"},
 		"deliver.go": {"wire.ParsePlain", "match.(*Receives).Oldest", "match.(*Receives).RemoveOldest", "sys.CopyFrom", "sys.CopyFew", "progress.(*Worker).End"},

@@ -33,11 +33,11 @@ type lanes struct {
 
 // laneFor returns how the access o can begin at present.
 func (c *conn) laneFor(o *op) lane {
-	if c.link.Mapper != nil && o.local().Device == nil {
+	if c.Link.Mapper != nil && o.local().Device == nil {
 		return c.processorLane(o)
 	}
 	way := byStream
-	if c.link.Device != nil && !c.ep.cfg.Ordered && c.mayGoAround(o) {
+	if c.Link.Device != nil && !c.ep.cfg.Ordered && c.mayGoAround(o) {
 		way = c.deviceLane(o)
 	}
 	switch {
@@ -58,14 +58,14 @@ func (c *conn) mayGoAround(o *op) bool {
 // isSettled reports whether the peer has seen to all that an access must not pass, but for other accesses under way.
 func (c *conn) isSettled() bool {
 	if c.hasSentInOrder() {
-		c.settledAt, c.unsettled = c.traffic.SentMessages, max(c.unsettled, c.ep.posts, 1)
+		c.settledAt, c.unsettled = c.Traffic.SentMessages, max(c.unsettled, c.ep.posts, 1)
 	}
 	return c.unsettled == 0
 }
 
 // hasSentInOrder reports whether there is a new message that accesses must not pass.
 func (c *conn) hasSentInOrder() bool {
-	return c.ep.cfg.Ordered && c.settledAt != c.traffic.SentMessages
+	return c.ep.cfg.Ordered && c.settledAt != c.Traffic.SentMessages
 }
 
 // unsettle is for a send that is being canceled. One that changes a region may yet do so, and not after a later one.
@@ -78,5 +78,5 @@ func (c *conn) unsettle(o *op) {
 // isLong reports whether the access o, whose first frame has been decided, takes effect at some time after that.
 func (c *conn) isLong(o *op) bool {
 	return o.blocks != nil || o.offered || o.lane == byProcessor ||
-		o.remote.Verb == wire.Read && (o.remote.other.Len > link.CopyLimit || c.link.Lacks(link.Snapshots))
+		o.remote.Verb == wire.Read && (o.remote.other.Len > link.CopyLimit || c.Link.Lacks(link.Snapshots))
 }

@@ -45,7 +45,7 @@ func (c *conn) processorLane(o *op) lane {
 			return notYet
 		}
 		return byStream
-	case c.changing > 0 || c.inOrder > 0 && !o.reads() || c.w.IsPostponed(&c.task):
+	case c.changing > 0 || c.inOrder > 0 && !o.reads() || c.w.IsPostponed(&c.Task):
 		return notYet
 	}
 	return byProcessor
@@ -61,7 +61,7 @@ func (c *conn) beginMapped() {
 	goesAround := func(o *op) bool {
 		return o != nil && o.flags&request.Services&^c.takes == 0 && (o.blocks != nil || o.lane == byProcessor)
 	}
-	for c.state == open && !c.link.Ended {
+	for c.IsOpen() && !c.Link.Ended {
 		o := c.nextOwn()
 		if !goesAround(o) {
 			if o = c.nextPart(); !goesAround(o) {
@@ -99,7 +99,7 @@ func (c *conn) advanceMapped(o *op) {
 	}
 	if c.stepped >= passLimit && !c.idle() {
 		c.stepped = 0
-		c.w.Postpone(&c.task)
+		c.w.Postpone(&c.Task)
 	}
 }
 
@@ -155,7 +155,7 @@ func (c *conn) readUnmapped(o *op, limit int) bool {
 		segment, addr, n := a.Piece(i)
 		for end := min(start+n, limit); o.framed < end; {
 			b := a.other.Span(o.framed, end)
-			if !c.link.Mapper.Read(b, a.places[segment].At(addr+uint64(o.framed-start))) {
+			if !c.Link.Mapper.Read(b, a.places[segment].At(addr+uint64(o.framed-start))) {
 				return false
 			}
 			o.framed += len(b)

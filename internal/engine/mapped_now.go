@@ -6,6 +6,7 @@ import (
 	"github.com/weft-fabric/weft/internal/atomics"
 	"github.com/weft-fabric/weft/internal/engine/request"
 	"github.com/weft-fabric/weft/internal/engine/rma"
+	"github.com/weft-fabric/weft/internal/engine/session"
 	"github.com/weft-fabric/weft/internal/sys"
 	"github.com/weft-fabric/weft/internal/transport"
 	"github.com/weft-fabric/weft/internal/wire"
@@ -29,8 +30,8 @@ func (e *Endpoint) AccessNow(ctx context.Context, peer Addr, key, addr uint64, b
 	if err := e.enter(ctx); err != nil {
 		return true, &Failure{Err: err}
 	}
-	how, c := declined, e.recentConn(peer)
-	if c != nil && e.phase == running && e.tx.Sink != nil {
+	how, c := declined, connOf(e.peers.Recent(peer))
+	if c != nil && e.peers.Phase() == session.Running && e.tx.Sink != nil {
 		how = c.accessNow(key, addr, buf, u, flags)
 	}
 	if how == cutShort {
@@ -42,7 +43,7 @@ func (e *Endpoint) AccessNow(ctx context.Context, peer Addr, key, addr uint64, b
 }
 
 func (c *conn) closedUnder() *Failure {
-	return &Failure{Err: errClosedUnder, Name: c.name, Committed: true}
+	return &Failure{Err: errClosedUnder, Name: c.Name(), Committed: true}
 }
 
 // tryNow is accessNow for a request that has been checked, and makes its completion. It returns an op only if that has failed.
@@ -82,7 +83,7 @@ func (c *conn) mayPass(flags Flags) bool {
 
 // accessNow makes the access, and counts it if it succeeds. Its flags are only those of its verb, Fence and RemoteData.
 func (c *conn) accessNow(key, addr uint64, buf []byte, u *atomics.Update, flags Flags) attempt {
-	if flags&^c.unqueued != 0 && (c.link.Mapper == nil || !c.mayPass(flags)) {
+	if flags&^c.unqueued != 0 && (c.Link.Mapper == nil || !c.mayPass(flags)) {
 		return declined
 	}
 	p := c.places.Find(key)
@@ -121,7 +122,7 @@ func (c *conn) accessNow(key, addr uint64, buf []byte, u *atomics.Update, flags 
 		}
 		return cutShort
 	}
-	if c.stamp(); flags&c.ep.counted != 0 {
+	if c.Stamp(); flags&c.ep.counted != 0 {
 		c.ep.count(flags, n, false)
 	}
 	return succeeded

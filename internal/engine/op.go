@@ -6,6 +6,7 @@ import (
 	"github.com/weft-fabric/weft/internal/engine/progress"
 	"github.com/weft-fabric/weft/internal/engine/request"
 	"github.com/weft-fabric/weft/internal/engine/rma"
+	"github.com/weft-fabric/weft/internal/engine/session"
 	"github.com/weft-fabric/weft/internal/index"
 	"github.com/weft-fabric/weft/internal/list"
 	"github.com/weft-fabric/weft/internal/transport"
@@ -57,7 +58,7 @@ type opState struct {
 	context uint64
 	flags   Flags // with one of counterEvents, and with Report if success makes an entry
 	stage   stage
-	peer    *peer // a datagram's
+	peer    *session.Peer // a datagram's
 	tag     uint64
 	node    list.Node[op]  // in one of conn's lists
 	conn    *conn          // a send's
@@ -118,7 +119,7 @@ func (e *Endpoint) accept(s *side, r *Request, flags Flags, blocking bool) *op {
 	return o
 }
 
-func contextHash(e *Endpoint, context uint64) index.Hash { return index.Of(e.id, context) }
+func contextHash(e *Endpoint, context uint64) index.Hash { return index.Of(e.peers.ID(), context) }
 
 func (o *op) side() *side { return o.ep.side(o.flags) }
 
@@ -186,7 +187,7 @@ func (o *op) fail(failure *Failure) {
 // letGo returns once neither a device nor a link uses the buffer of o. It comes before o ends, which a counter shows without the lock.
 func (o *op) letGo() {
 	if _ = o.buf.Settle(); o.lent {
-		o.conn.link.Reclaim(o.end)
+		o.conn.Link.Reclaim(o.end)
 	}
 }
 

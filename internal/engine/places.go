@@ -34,8 +34,8 @@ var errRegionClosed = errno.Canceled.With("the region was closed")
 
 func (c *conn) ask(q question) {
 	c.asks.Push(q)
-	c.emit(&wire.Frame{Kind: wire.Ask, ID: q.key})
-	c.watch()
+	c.Emit(&wire.Frame{Kind: wire.Ask, ID: q.key})
+	c.Watch()
 }
 
 // tellPlace answers the peer's Ask.
@@ -43,28 +43,28 @@ func (c *conn) tellPlace(key uint64) {
 	e, f := c.ep, wire.Frame{Kind: wire.Tell, ID: key}
 	if e.cfg.Caps&(RMA|Atomic) != 0 {
 		if r := c.w.regions.Find(e.cfg.Regions, key); r != nil {
-			if f.Place = r.Describe(RightsOf(e.cfg.Caps)); r.Mem.Len() > 0 && !c.leaving {
+			if f.Place = r.Describe(RightsOf(e.cfg.Caps)); r.Mem.Len() > 0 && !c.IsLeaving() {
 				c.open(r, &f.Place)
 			}
 		}
 	}
-	c.emit(&f)
+	c.Emit(&f)
 }
 
 // open lets the link reach r, for what needs nothing else from the engine, such as counting.
 func (c *conn) open(r *rma.Region, place *wire.Place) {
 	e := c.ep
 	switch allowed := RightsOf(e.cfg.Caps &^ e.counted); {
-	case c.link.Mapper != nil:
+	case c.Link.Mapper != nil:
 		c.w.direct.Add(&c.inDirect, c)
-		c.exposures.Add(r, c.link.Mapper, allowed, place)
-	case c.link.Device != nil:
+		c.exposures.Add(r, c.Link.Mapper, allowed, place)
+	case c.Link.Device != nil:
 		if !c.exports.Has(r) {
 			c.leavePool(r) // so that one pin can do for both
 		}
-		if err := c.exports.Add(r, c.link.Device, allowed, place); err != nil {
-			c.traffic.PinFailures++
-			e.cfg.Log.Warn("region served by the engine", "peer", c.name, "error", err)
+		if err := c.exports.Add(r, c.Link.Device, allowed, place); err != nil {
+			c.Traffic.PinFailures++
+			e.cfg.Log.Warn("region served by the engine", "peer", c.Name(), "error", err)
 		}
 	}
 }
@@ -73,7 +73,7 @@ func (c *conn) open(r *rma.Region, place *wire.Place) {
 func (c *conn) leavePool(r *rma.Region) {
 	if c.pools.Has(r) {
 		c.settleDevice()
-		c.pools.Drop(r, c.link.Device)
+		c.pools.Drop(r, c.Link.Device)
 	}
 }
 
@@ -84,13 +84,13 @@ func (c *conn) placeFrame(f *wire.Frame) error {
 		c.tellPlace(f.ID)
 	case f.Kind == wire.Tell && c.asks.Len() > 0 && c.asks.At(0).key == f.ID:
 		c.told(c.asks.Pop(), &f.Place)
-	case f.Kind == wire.Revoke && c.link.Device != nil:
+	case f.Kind == wire.Revoke && c.Link.Device != nil:
 		if c.places.Forget(f.ID); !c.moving.Empty() {
 			c.settleDevice()
 		}
-		c.emit(&wire.Frame{Kind: wire.Release, ID: f.ID})
+		c.Emit(&wire.Frame{Kind: wire.Release, ID: f.ID})
 	case f.Kind == wire.Release && c.exports.IsRecalling():
-		c.exports.Released(c.link.Device)
+		c.exports.Released(c.Link.Device)
 	default:
 		return errno.Protocol.With("a frame about a region's place out of turn")
 	}
@@ -99,13 +99,13 @@ func (c *conn) placeFrame(f *wire.Frame) error {
 }
 
 func (c *conn) told(q question, place *wire.Place) {
-	if c.link.Device != nil && c.link.Device.Declines() {
+	if c.Link.Device != nil && c.Link.Device.Declines() {
 		place.Direct = 0
 	}
 	if place.Served&wire.Exists == 0 {
 		c.places.Forget(q.key)
-	} else if c.link.Device != nil || c.link.Mapper != nil {
-		c.places.Remember(q.key, place, c.link.Mapper)
+	} else if c.Link.Device != nil || c.Link.Mapper != nil {
+		c.places.Remember(q.key, place, c.Link.Mapper)
 	}
 	if o, _ := c.w.ops.Find(q.op); o != nil && o.blocks != nil {
 		o.blocks.check.Learn(q.extent, place)
@@ -115,8 +115,8 @@ func (c *conn) told(q question, place *wire.Place) {
 // revoke asks for r's place back.
 func (c *conn) revoke(r *rma.Region, done func()) {
 	c.exports.Recall(r, done)
-	c.emit(&wire.Frame{Kind: wire.Revoke, ID: r.Key})
-	c.watch()
+	c.Emit(&wire.Frame{Kind: wire.Revoke, ID: r.Key})
+	c.Watch()
 }
 
 // recallAll is for a connection that is leaving, and so lets the accesses under way finish.
@@ -129,8 +129,8 @@ func (c *conn) recallAll() {
 // dropPlaces is for a connection that has ended.
 func (c *conn) dropPlaces() {
 	c.w.direct.Drop(&c.inDirect)
-	c.exports.Close(c.link.Device)
-	c.pools.Close(c.link.Device)
+	c.exports.Close(c.Link.Device)
+	c.pools.Close(c.Link.Device)
 	c.places, c.exposures = rma.Places{}, nil
 }
 
@@ -150,7 +150,7 @@ func (w *worker) Recall(r *rma.Region, closed bool) {
 		asked int
 	)
 	for c := range w.direct.All {
-		if c.exposures.Recall(r, c.link.Mapper, closed); closed {
+		if c.exposures.Recall(r, c.Link.Mapper, closed); closed {
 			c.leavePool(r)
 		}
 		if c.exports.Has(r) {
@@ -173,7 +173,7 @@ func (w *worker) Recall(r *rma.Region, closed bool) {
 	// The region stays pinned, so only this keeps a peer from writing what nobody counts.
 	for c := range w.direct.All {
 		if c.exports.Awaits(r) {
-			c.end(errno.TimedOut.With("it has not given back the key of a region that now has a counter"))
+			c.End(errno.TimedOut.With("it has not given back the key of a region that now has a counter"))
 		}
 	}
 }

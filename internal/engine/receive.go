@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"cmp"
-
 	"github.com/weft-fabric/weft/internal/engine/request"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/list"
@@ -27,29 +25,32 @@ type receiver struct {
 	inCrowdedOut list.Node[conn]
 }
 
+// IsReceiving implements [session.Handler].
+func (r *receiver) IsReceiving() bool { return !r.arriving.Empty() }
+
 // parse handles the frame or the piece of one at the start of b, and returns what is to be handled next.
 func (c *conn) parse(b []byte) []byte {
-	conn := c.link.Conn
+	conn := c.Link.Conn
 	var err error
 	switch {
-	case c.state == closed:
-	case c.link.Left > 0 && c.stalled == nil:
+	case c.IsClosed():
+	case c.Link.Left > 0 && c.stalled == nil:
 		b = c.fill(b)
-	case c.state == dialing:
-		b, err = c.readAnswer(b)
+	case c.IsDialing():
+		b, err = c.ReadAnswer(b)
 	case c.stalled == nil:
 		b, err = c.readFrame(b)
 	}
-	if err == nil && c.link.Copied() > maxUnsent {
+	if err == nil && c.Link.Copied() > maxUnsent {
 		err = errno.Protocol.With("the peer does not read the answers that it asks for")
 	}
 	if err != nil {
-		c.end(err)
-	} else if c.leaving || c.link.Copied() > 0 {
+		c.End(err)
+	} else if c.IsLeaving() || c.Link.Copied() > 0 {
 		c.Schedule()
 	}
 	switch {
-	case c.state == closed || c.link.Conn != conn:
+	case c.IsClosed() || c.Link.Conn != conn:
 		return nil
 	case c.stalled != nil:
 		c.pause(b)
@@ -60,7 +61,7 @@ func (c *conn) parse(b []byte) []byte {
 
 // fill takes what b has of the payload that is arriving, and returns the rest.
 func (c *conn) fill(b []byte) []byte {
-	n := min(len(b), c.link.Left)
+	n := min(len(b), c.Link.Left)
 	if c.filling != nil {
 		c.filling.write(b[:n])
 	}
@@ -73,25 +74,25 @@ func (c *conn) Window() []byte {
 	if c.filling == nil {
 		return nil
 	}
-	return c.filling.window(c.link.Left)
+	return c.filling.window(c.Link.Left)
 }
 
 // Filled implements [transport.Handler].
 func (c *conn) Filled(n int) {
-	c.heard = true
-	if c.link.Read += uint64(n); c.filling != nil && c.filling.recv != nil {
+	c.Heard = true
+	if c.Link.Read += uint64(n); c.filling != nil && c.filling.recv != nil {
 		c.filling.recv.buf.Filled(n)
 	}
-	if c.passed(n); c.link.Copied() > 0 {
+	if c.passed(n); c.Link.Copied() > 0 {
 		c.Schedule()
 	}
 }
 
 // passed accounts for n bytes of the payload that is arriving.
 func (c *conn) passed(n int) {
-	c.link.Consume(n)
+	c.Link.Consume(n)
 	if m := c.filling; m != nil {
-		if m.got += n; c.link.Left == 0 {
+		if m.got += n; c.Link.Left == 0 {
 			c.filling = nil
 			m.review()
 		}
@@ -100,11 +101,14 @@ func (c *conn) passed(n int) {
 
 // readFrame handles the header at the start of b and returns what follows it.
 func (c *conn) readFrame(b []byte) ([]byte, error) {
-	f, b, err := c.link.Header(b)
+	f, b, err := c.Link.Header(b)
 	if f == nil {
 		return b, err
 	}
-	if c.state == open && f.Kind <= wire.Offer {
+	switch {
+	case !c.IsOpen():
+		return b, c.Handle(f)
+	case f.Kind <= wire.Offer:
 		return c.arrive(f, b)
 	}
 	return b, c.dispatch(f)
@@ -112,9 +116,6 @@ func (c *conn) readFrame(b []byte) ([]byte, error) {
 
 // dispatch handles a frame that does not begin a message.
 func (c *conn) dispatch(f *wire.Frame) error {
-	if (c.state == provisional) != (f.Kind == wire.Confirm) {
-		return errno.Protocol.With("a frame out of turn in the handshake")
-	}
 	switch f.Kind {
 	case wire.Data:
 		return c.moreData(f)
@@ -125,26 +126,17 @@ func (c *conn) dispatch(f *wire.Frame) error {
 	case wire.Abort:
 		c.withdrawn(f.ID)
 	case wire.Grant, wire.Recall, wire.Return:
-		err := c.credit.Receive(f.Kind, f.Credit)
+		err := c.Credit.Receive(f.Kind, f.Credit)
 		if err == nil && f.Kind == wire.Return && f.Credit.Bytes > 0 {
 			c.ep.fetchCrowdedOut()
 		}
 		return err
 	case wire.Ask, wire.Tell, wire.Revoke, wire.Release:
 		return c.placeFrame(f)
-	case wire.Ping:
-		return c.ledger.Pinged(f.ID, c.traffic.SentMessages)
-	case wire.Pong:
-		return c.ledger.Ponged(f.ID)
-	case wire.Rest, wire.Stay:
-		return c.restFrame(f)
-	case wire.Halt, wire.Halted:
-		return c.haltFrame(f)
-	case wire.Confirm:
-		c.ep.establish(c)
-	case wire.Bye:
-		return cmp.Or(c.ledger.Ponged(f.ID), error(errno.Shutdown))
+	case wire.Halt:
+		return c.halt()
 	default:
+		return c.Handle(f)
 	}
 	return nil
 }
@@ -168,7 +160,7 @@ func (c *conn) arrive(f *wire.Frame, b []byte) ([]byte, error) {
 	)
 	skip := f.Flags&(wire.Answer|wire.Remote) != 0
 	switch {
-	case c.link.Ended && f.Kind == wire.Offer:
+	case c.Link.Ended && f.Kind == wire.Offer:
 		// The rest can no longer be asked for. The sender fails it when it reads our Bye.
 		skip = true
 	case f.Flags&wire.Answer != 0:
@@ -194,8 +186,8 @@ func (c *conn) arrive(f *wire.Frame, b []byte) ([]byte, error) {
 		c.acknowledge(f.ID, o)
 	}
 	c.noteStaged(&o.buf)
-	o.received(&env, c.peer, nil)
-	c.link.Consume(f.Size)
+	o.received(c.ep, &env, c.Peer, nil)
+	c.Link.Consume(f.Size)
 	return b[f.Size:], nil
 }
 
@@ -203,7 +195,7 @@ func (c *conn) arrive(f *wire.Frame, b []byte) ([]byte, error) {
 // An access that a device has failed to take is refused instead, as it ends.
 func (c *conn) acknowledge(id uint64, o *op) {
 	if o == nil || !o.serving || o.buf.Settle() == nil {
-		c.emit(&wire.Frame{Kind: wire.Done, ID: id})
+		c.Emit(&wire.Frame{Kind: wire.Done, ID: id})
 	}
 }
 
@@ -212,20 +204,20 @@ func (c *conn) match(f *wire.Frame, env *envelope) (*op, error) {
 	if need := Recv | env.flags&request.Kinds; c.ep.cfg.Caps&need != need {
 		return nil, errno.Protocol.With("a kind of message that this endpoint does not receive")
 	}
-	c.traffic.ReceivedMessages++
-	c.stamp()
-	if err := c.credit.Charge(f, c.link.Traits.MaxEager()); err != nil {
+	c.Traffic.ReceivedMessages++
+	c.Stamp()
+	if err := c.Credit.Charge(f, c.Link.Traits.MaxEager()); err != nil {
 		return nil, err
 	}
-	return c.ep.receiveFor(env, c.peer), nil
+	return c.ep.receiveFor(env, &c.Peer.Source), nil
 }
 
 // expect directs the payload to m.
 func (c *conn) expect(m *inbound) {
-	if c.filling = m; c.link.Left == 0 {
+	if c.filling = m; c.Link.Left == 0 {
 		c.passed(0)
-	} else if m != nil && c.link.Pacer != nil {
-		c.link.Pacer.Expect(m.askedFromHere() - c.link.Left)
+	} else if m != nil && c.Link.Pacer != nil {
+		c.Link.Pacer.Expect(m.askedFromHere() - c.Link.Left)
 	}
 }
 

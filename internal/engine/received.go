@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"github.com/weft-fabric/weft/internal/engine/match"
+	"github.com/weft-fabric/weft/internal/engine/session"
 	"github.com/weft-fabric/weft/internal/errno"
 )
 
@@ -29,9 +30,9 @@ func (in *inbox) opOf(r *match.Receive) *op {
 }
 
 // receiveFor returns the receive that a message is due to, unposted, or nil.
-func (e *Endpoint) receiveFor(env *envelope, from *peer) *op {
+func (e *Endpoint) receiveFor(env *envelope, from *match.Source) *op {
 	for posted := &e.queuesOf(env.flags).Posted; ; {
-		r, at := posted.Find(env.tag, &from.source)
+		r, at := posted.Find(env.tag, from)
 		if r == nil {
 			return nil
 		}
@@ -55,23 +56,23 @@ func (in *inbox) withdrawAll(from *match.Source, failure *Failure) {
 	}
 }
 
-// received ends the receive o, which has consumed a message, in success or with err.
-func (o *op) received(env *envelope, from *peer, err error) {
+// received ends the receive o, which has consumed a message that arrived at e, in success or with err.
+func (o *op) received(e *Endpoint, env *envelope, from *session.Peer, err error) {
 	if o.buf.Device != nil {
 		err = o.land(err)
 	}
-	if from = from.root(); o.flags&Recv == 0 {
+	if from = from.Root(); o.flags&Recv == 0 {
 		o.accessEnded(env, from, err)
 		return
 	}
-	o.arrivedAt(from.ep)
+	o.arrivedAt(e)
 	n, overflow := min(env.length, o.buf.Len), 0
 	switch {
 	case err != nil:
 		n = 0
 	case n < env.length:
 		err, overflow = errno.Truncated, env.length-n
-	case from.addr == 0 && from.ep.cfg.SourceErr && !o.blocking:
+	case !from.IsListed() && e.cfg.SourceErr && !o.blocking:
 		err = errNotInAV
 	}
 	whole := o.whole
@@ -85,9 +86,9 @@ func (o *op) received(env *envelope, from *peer, err error) {
 			entry.Flags |= MultiRecv
 		}
 		if err != nil {
-			name := from.name
+			name := from.Name()
 			if errors.Is(err, errNotInAV) {
-				name = from.provenName()
+				name = from.ProvenName()
 			} else if overflow == 0 {
 				overflow = env.length
 			}
@@ -101,7 +102,7 @@ func (o *op) received(env *envelope, from *peer, err error) {
 }
 
 // describe fills in what entry says of a message.
-func (o *op) describe(entry *Entry, env *envelope, from *peer) {
+func (o *op) describe(entry *Entry, env *envelope, from *session.Peer) {
 	entry.Flags |= env.flags
-	entry.Len, entry.Tag, entry.Data, entry.From = env.length, env.tag, env.data, from.showAsSender(o.blocking)
+	entry.Len, entry.Tag, entry.Data, entry.From = env.length, env.tag, env.data, o.via.handleOf(from, o.blocking)
 }

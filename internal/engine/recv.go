@@ -3,6 +3,7 @@ package engine
 import (
 	"github.com/weft-fabric/weft/internal/engine/match"
 	"github.com/weft-fabric/weft/internal/engine/request"
+	"github.com/weft-fabric/weft/internal/engine/session"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/sys"
 )
@@ -25,7 +26,7 @@ func (e *Endpoint) recv(r *Request, defaults Flags, how call) (o *op, err error)
 			e.w.Lock()
 		}
 	}
-	s, from := &e.rx, e.watchedSource(e.recentConn(r.Peer))
+	s, from := &e.rx, e.watchedSource(connOf(e.peers.Recent(r.Peer)))
 	if q := s.Usual.Queues; !s.IsUsual(r, defaults) || !e.onlyPosts(r, q, from) || !q.Posted.HasRoom() || how == probeCall {
 		o, err = e.checkedRecv(r, defaults, max(how, postedCall))
 		if how == lockingCall {
@@ -48,15 +49,15 @@ func (e *Endpoint) recv(r *Request, defaults Flags, how call) (o *op, err error)
 
 // watchedSource returns what a receive is directed at by the handle of c, if that takes nothing more.
 func (e *Endpoint) watchedSource(c *conn) *match.Source {
-	if c != nil && c.timer.Running() && e.cfg.Directed {
-		return &c.peer.source
+	if c != nil && c.IsWatched() && e.cfg.Directed {
+		return &c.Peer.Source
 	}
 	return nil
 }
 
 // onlyPosts reports whether nothing is to be done for r, if it is usual, but to add it to q.
 func (e *Endpoint) onlyPosts(r *Request, q *match.Queues, from *match.Source) bool {
-	return (from != nil || r.Peer == 0 && e.only == nil) && q.Waiting.Empty() && e.pausedPorts.Empty()
+	return (from != nil || r.Peer == 0 && e.peers.Only() == nil) && q.Waiting.Empty() && e.pausedPorts.Empty()
 }
 
 // checkedRecv is recv for a receive that is not usual, or whose message may be waiting.
@@ -64,7 +65,7 @@ func (e *Endpoint) checkedRecv(r *Request, defaults Flags, how call) (*op, error
 	flags, err := e.rx.Admit(r, defaults)
 	if err == nil && flags&request.Specials != 0 {
 		err = e.rx.CheckSpecial(r, flags, how != postedCall)
-	} else if err == nil && !e.isDry() {
+	} else if err == nil && !e.peers.IsDry() {
 		e.rx.RememberRecv(r, defaults, flags, e.queuesOf(flags))
 	}
 	switch {
@@ -79,32 +80,34 @@ func (e *Endpoint) checkedRecv(r *Request, defaults Flags, how call) (*op, error
 	if err != nil {
 		return nil, err
 	}
-	pattern := match.Pattern{Tag: r.Tag, Ignore: r.Ignore, From: from.asSource()}
+	pattern := match.Pattern{Tag: r.Tag, Ignore: r.Ignore, From: asSource(from)}
 	if flags&Peek != 0 {
 		return e.peek(r, flags, how, &pattern)
 	}
 	var o *op
 	found := e.queuesOf(flags).Waiting.Find(&pattern)
-	if found != nil || how != postedCall || !r.IsPlain() || flags&MultiRecv != 0 || from != nil && from.conn == nil || e.isDry() {
+	if found != nil || how != postedCall || !r.IsPlain() || flags&MultiRecv != 0 || from != nil && from.Handler() == nil || e.peers.IsDry() {
 		o = e.accept(&e.rx, r, flags, how != postedCall)
 		o.probe = how == probeCall
 		if r.Fill(&o.buf); found != nil && !e.takeWaiting(o, &pattern, found) {
 			return o, nil
 		}
 	}
-	if e.isDry() {
+	if e.peers.IsDry() {
 		o.withdraw(&Failure{Err: errDry})
 		return o, nil
 	}
-	if from != nil && from.conn == nil {
-		if from = e.expectFrom(o, r.Peer, from); from == nil {
+	if from != nil && from.Handler() == nil {
+		name := from.Name()
+		if from, err = e.peers.Expect(r.Peer, from); err != nil {
+			o.withdraw(&Failure{Err: err, Name: name})
 			return o, nil
 		}
 	}
-	if from != nil && from.conn != nil {
-		from.conn.watch()
+	if from != nil && from.Handler() != nil {
+		connOf(from.Handler()).Watch()
 	}
-	if posted := e.queuesOf(flags).Posted.Post(r.Tag, r.Ignore, from.asSource()); o != nil {
+	if posted := e.queuesOf(flags).Posted.Post(r.Tag, r.Ignore, asSource(from)); o != nil {
 		o.postAs(posted)
 	} else {
 		posted.Buf, posted.Context, posted.Flags = r.Buf, r.Context, uint64(flags)
@@ -125,21 +128,21 @@ func (o *op) postAs(r *match.Receive) {
 }
 
 // sourceOf returns the peer that a receive is directed at, or nil.
-func (e *Endpoint) sourceOf(addr Addr) (*peer, error) {
+func (e *Endpoint) sourceOf(addr Addr) (*session.Peer, error) {
 	switch {
-	case addr == 0 || e.only != nil:
-		return e.only, nil
+	case addr == 0:
+		return e.peers.Only(), nil
 	case !e.cfg.Directed:
 		return nil, errno.NoSys.With("the endpoint lacks the capability for directed receives")
 	}
-	return e.peerAt(addr)
+	return e.peers.PeerAt(addr)
 }
 
-func (p *peer) asSource() *match.Source {
+func asSource(p *session.Peer) *match.Source {
 	if p == nil {
 		return nil
 	}
-	return &p.source
+	return &p.Source
 }
 
 // takeWaiting gives o the waiting messages that its pattern accepts, starting with found,
@@ -161,21 +164,4 @@ func (e *Endpoint) takeWaiting(o *op, pattern *match.Pattern, found *match.Messa
 		}
 	}
 	return true
-}
-
-// expectFrom is for a receive that is directed at a peer without a connection. It dials, so that
-// o does not wait for a peer that is gone. It returns the peer to wait for, or ends o.
-func (e *Endpoint) expectFrom(o *op, addr Addr, from *peer) *peer {
-	err := e.ended
-	if !e.cfg.Connected {
-		var c *conn
-		if c, err = e.connTo(addr); err == nil {
-			return c.peer
-		}
-	}
-	if err != nil {
-		o.withdraw(&Failure{Err: err, Name: from.name})
-		return nil
-	}
-	return from
 }

@@ -10,7 +10,7 @@ import (
 
 // eagerLimit returns the longest that o can be to go unasked.
 func (c *conn) eagerLimit(o *op) int {
-	t := &c.link.Traits
+	t := &c.Link.Traits
 	if o.buf.Len > t.Eager && o.buf.Len <= t.Unmapped && o.flags&Send != 0 && o.buf.Device == nil && arena.Find(o.buf.First) == nil {
 		return t.Unmapped
 	}
@@ -70,7 +70,7 @@ func (c *conn) answered(f *wire.Frame) error {
 		return err
 	case f.Kind == wire.Done && (o.wantDone || o.offered), o.recalling():
 		if o.exported && o.wantClear && o.failure == nil {
-			c.traffic.SentBytes += uint64(o.buf.Len)
+			c.Traffic.SentBytes += uint64(o.buf.Len)
 			c.noteDirect(&o.buf, o.pin)
 		}
 		c.stopSending(o)
@@ -80,7 +80,7 @@ func (c *conn) answered(f *wire.Frame) error {
 		return errno.Protocol.With("an answer that does not fit what was sent")
 	}
 	o.unpin()
-	c.traffic.SentBytes += uint64(f.Offset - o.framed) // what the receiver has pulled
+	c.Traffic.SentBytes += uint64(f.Offset - o.framed) // what the receiver has pulled
 	o.wantClear, o.reply, o.framed, o.limit = false, f.Reply, f.Offset, f.Length
 	if o.buf.Device != nil && o.stage == waiting {
 		o.buf.Device.Prefetch(o.framed, o.limit)
@@ -109,9 +109,9 @@ func (c *conn) offerHash(id uint64) index.Hash { return index.Of(sys.Address(c),
 func (c *conn) withdrawn(id uint64) {
 	for m := range c.w.messages.Listed(c.offerHash(id)) {
 		if m.conn == c && m.sender == id && !m.whole {
-			recalled := m.exported && c.link.Device != nil
+			recalled := m.exported && c.Link.Device != nil
 			if m.abandon(errno.ConnAborted.With("the sender canceled")); recalled {
-				c.emit(&wire.Frame{Kind: wire.Done, ID: id})
+				c.Emit(&wire.Frame{Kind: wire.Done, ID: id})
 			}
 			return
 		}

@@ -35,14 +35,14 @@ func (e *Endpoint) send(r *Request, defaults Flags, how call) (o *op, err error)
 			e.w.Lock()
 		}
 	}
-	u, c := &e.tx.Usual, e.recentConn(r.Peer)
-	if c == nil || !e.tx.IsUsual(r, defaults) || u.Flags&c.unqueued == 0 || len(r.Buf) > u.Longest || !c.credit.CanPay(len(r.Buf)) || c.link.IsAbandoned() {
+	u, c := &e.tx.Usual, connOf(e.peers.Recent(r.Peer))
+	if c == nil || !e.tx.IsUsual(r, defaults) || u.Flags&c.unqueued == 0 || len(r.Buf) > u.Longest || !c.Credit.CanPay(len(r.Buf)) || c.Link.IsAbandoned() {
 		if c, o, err = e.connFor(r, defaults, how == blockingCall); c == nil {
 			return o, e.endSend(how, err)
 		}
 	}
-	if c.link.HasRoom() && len(r.Buf) <= link.InRoom {
-		room := c.link.Room()
+	if c.Link.HasRoom() && len(r.Buf) <= link.InRoom {
+		room := c.Link.Room()
 		switch {
 		case len(r.Buf) <= wordsBytes:
 			sys.CopyTo(room[:], uint32(u.Header), r.Buf)
@@ -55,10 +55,10 @@ func (e *Endpoint) send(r *Request, defaults Flags, how call) (o *op, err error)
 			*(*[polledBytes]byte)(payload) = first
 		}
 		wire.PutPlain((*[wire.MaxPlain]byte)(room[:]), u.Kind, len(r.Buf), r.Tag, r.Data)
-		if !c.link.Commit(int(u.Header) + len(r.Buf)) {
-			c.link.EndRecord()
+		if !c.Link.Commit(int(u.Header) + len(r.Buf)) {
+			c.Link.EndRecord()
 		}
-		c.pay(1, wire.Cost(len(r.Buf)))
+		c.Pay(1, wire.Cost(len(r.Buf)))
 	} else if o, over := c.write(r, u.Flags, how); !over {
 		return o, e.endSend(how, nil)
 	}
@@ -114,17 +114,17 @@ func (e *Endpoint) connFor(r *Request, defaults Flags, blocking bool) (c *conn, 
 		return nil, o, err
 	}
 	// The successor of a peer that has closed may be listening already.
-	if c, err = e.connTo(r.Peer); err == nil && c.link.IsAbandoned() {
-		c.link.Finish()
+	if c, err = e.connTo(r.Peer); err == nil && c.Link.IsAbandoned() {
+		c.Link.Finish()
 		c, err = e.connTo(r.Peer)
 	}
 	if err != nil {
 		return nil, nil, err
 	}
-	if c.unqueued = 0; c.isClear() && !c.credit.OffersOnly && !c.link.Lacks(link.Receipts) {
+	if c.unqueued = 0; c.isClear() && !c.Credit.OffersOnly && !c.Link.Lacks(link.Receipts) {
 		c.unqueued = c.takes & request.Kinds
 	}
-	if flags&c.unqueued == 0 || flags&(request.Acks|Fence) != 0 || !r.IsPlain() || !c.credit.CanPay(len(r.Buf)) {
+	if flags&c.unqueued == 0 || flags&(request.Acks|Fence) != 0 || !r.IsPlain() || !c.Credit.CanPay(len(r.Buf)) {
 		return nil, c.sendLater(r, flags, blocking), nil
 	}
 	e.tx.RememberSend(r, defaults, flags)
@@ -133,11 +133,11 @@ func (e *Endpoint) connFor(r *Request, defaults Flags, blocking bool) (c *conn, 
 
 // write hands the link a message, or queues it. It reports whether the send is over, and if not returns what send does.
 func (c *conn) write(r *Request, flags Flags, how call) (o *op, over bool) {
-	l := &c.link
+	l := &c.Link
 	if !l.Takes(len(r.Buf)) {
 		return c.sendLater(r, flags, how == blockingCall), false
 	}
-	c.pay(1, wire.Cost(len(r.Buf)))
+	c.Pay(1, wire.Cost(len(r.Buf)))
 	switch {
 	case !l.Traits.Costly, how == blockingCall && !c.w.HasCompany(), how != blockingCall && how != batchCall && !c.mayHold(flags):
 		if c.writeNow(r, flags) {
@@ -145,7 +145,7 @@ func (c *conn) write(r *Request, flags Flags, how call) (o *op, over bool) {
 		}
 		c.Schedule()
 	case l.Queue(request.WireFlags(flags), r.Tag, r.Data, r.Buf):
-		c.w.Hold(&c.task)
+		c.w.Hold(&c.Task)
 	default:
 		c.Schedule()
 	}
@@ -153,23 +153,23 @@ func (c *conn) write(r *Request, flags Flags, how call) (o *op, over bool) {
 		return c.stageBlocking(r, flags), false
 	}
 	c.ep.tx.Take()
-	c.watch()
-	c.ledger.Follow(l.End(), flags, r.Context, r.Tag, len(r.Buf))
+	c.Watch()
+	c.Ledger.Follow(l.End(), flags, r.Context, r.Tag, len(r.Buf))
 	return nil, false
 }
 
 // writeNow is write for a message that is not held. The books can be kept while it travels.
 func (c *conn) writeNow(r *Request, flags Flags) (over bool) {
-	l := &c.link
+	l := &c.Link
 	wasBlocked := l.Blocked
-	if c.ledger.NeedsReport(flags) {
+	if c.Ledger.NeedsReport(flags) {
 		if l.Queue(request.WireFlags(flags), r.Tag, r.Data, r.Buf); !wasBlocked {
-			c.credit.Grant()
-			c.ledger.AppendReport(flags)
+			c.Credit.Grant()
+			c.Ledger.AppendReport(flags)
 			l.Flush(false)
 		}
 	} else if l.Send(request.WireFlags(flags), r.Tag, r.Data, r.Buf) {
-		return c.ledger.IsOver(flags)
+		return c.Ledger.IsOver(flags)
 	}
 	if l.Blocked && !wasBlocked {
 		c.blocked()
@@ -180,22 +180,15 @@ func (c *conn) writeNow(r *Request, flags Flags) (over bool) {
 // stageBlocking returns the op of a blocking send that the link has all of.
 func (c *conn) stageBlocking(r *Request, flags Flags) *op {
 	o := c.ep.accept(&c.ep.tx, r, flags, true)
-	o.buf.Len, o.end = len(r.Buf), c.link.End()
+	o.buf.Len, o.end = len(r.Buf), c.Link.End()
 	c.stage(o)
 	return o
-}
-
-// pay accounts for n messages, and for the cost of the bytes that they bring unasked.
-func (c *conn) pay(n, cost int) {
-	c.traffic.SentMessages += uint64(n)
-	c.stamp()
-	c.credit.Pay(n, cost)
 }
 
 // mayHold reports whether a posted send may wait for the next pass, to share a system call. One
 // that is not flagged More may do so only if its caller has a completion to come back for.
 func (c *conn) mayHold(flags Flags) bool {
-	return c.link.Traits.Costly && (flags&More != 0 || flags&(Report|Inject) == Report && c.w.MayHold(&c.task))
+	return c.Link.Traits.Costly && (flags&More != 0 || flags&(Report|Inject) == Report && c.w.MayHold(&c.Task))
 }
 
 // sendLater queues a message behind the others.

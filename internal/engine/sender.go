@@ -13,16 +13,16 @@ type sender struct {
 	waiting, bulk, moving list.List[op]
 }
 
-// failSends ends the sending half of c.
-func (c *conn) failSends(err error) {
-	c.link.Discard()
+// FailSends implements [session.Handler].
+func (c *conn) FailSends(err error) {
+	c.Link.Discard()
 	c.unqueued = 0
 	for _, l := range [...]*list.List[op]{&c.cutting, &c.cut} {
 		for o := range l.All {
 			c.failSend(o, err)
 		}
 	}
-	c.ledger.Fail(func(s *receipt.Send) {
+	c.Ledger.Fail(func(s *receipt.Send) {
 		if o := c.opOf(s); o != nil {
 			c.failSend(o, err)
 		}
@@ -39,18 +39,18 @@ func (c *conn) failSends(err error) {
 
 func (c *conn) failSend(o *op, err error) {
 	if o.blocks != nil {
-		o.stopCutting(&Failure{Err: err, Name: c.name})
+		o.stopCutting(&Failure{Err: err, Name: c.Name()})
 		return
 	}
 	// From its header on, the peer may have matched it.
 	committed := o.stage >= writing
 	if c.unlink(o); o.flags&Inject != 0 {
-		c.ep.lose(c.name, err)
+		c.ep.peers.Lose(c.Name(), err)
 	}
 	if o.recalling() {
 		err = o.failure.Err // it was canceled first
 	}
-	o.fail(&Failure{Err: err, Name: c.name, Committed: committed})
+	o.fail(&Failure{Err: err, Name: c.Name(), Committed: committed})
 }
 
 // unlink takes the send o out of wherever its stage says it is.
@@ -75,7 +75,7 @@ func (c *conn) place(o *op, s stage) {
 	if c.listOf(s).Push(&o.node, o); s < writing {
 		c.unqueued = 0
 	}
-	c.watch()
+	c.Watch()
 }
 
 func (c *conn) listOf(s stage) *list.List[op] {

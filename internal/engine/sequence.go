@@ -1,8 +1,12 @@
 package engine
 
 import (
+	"github.com/weft-fabric/weft/internal/engine/request"
+	"github.com/weft-fabric/weft/internal/engine/session"
+	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/link"
 	"github.com/weft-fabric/weft/internal/list"
+	"github.com/weft-fabric/weft/internal/wire"
 )
 
 // A sequence decides which of a connection's operations begins next.
@@ -14,6 +18,8 @@ import (
 type sequence struct {
 	queued, accesses, answers list.List[op]
 
+	accessed     bool  // an op has begun
+	isHalted     bool  // the peer takes no more messages
 	turn         uint8 // of its own ops, answers and the parts of transfers
 	fences       int   // in queued and accesses
 	begun        int   // messages and accesses that have begun and not ended
@@ -29,15 +35,51 @@ func (c *conn) enqueue(o *op, s stage) {
 	c.place(o, s)
 	// Long messages gain too: their offers share a write, or their ends a packet.
 	if !o.blocking && (s == queued || o.buf.Len <= link.CopyLimit) && c.mayHold(o.flags) {
-		c.w.Hold(&c.task)
+		c.w.Hold(&c.Task)
 	} else {
 		c.Schedule()
 	}
 }
 
-// unbegun reports whether any op waits to begin.
-func (s *sequence) unbegun() bool {
+// HasUnbegun implements [session.Handler].
+func (s *sequence) HasUnbegun() bool {
 	return !s.queued.Empty() || !s.accesses.Empty() || !s.answers.Empty()
+}
+
+// HasSent implements [session.Handler].
+func (c *conn) HasSent() bool { return c.accessed || c.Traffic.SentMessages > 0 }
+
+// Bar implements [session.Handler].
+func (c *conn) Bar(on bool) {
+	if c.unqueued = 0; on {
+		c.barriers++
+	} else {
+		c.barriers--
+	}
+}
+
+// HandOver implements [session.Handler].
+func (c *conn) HandOver(to session.Handler) {
+	for o := c.oldest(); o != nil; o = c.oldest() {
+		stage := o.stage
+		c.unlink(o)
+		connOf(to).place(o, stage)
+	}
+}
+
+var errHalted = errno.Shutdown.With("the peer is draining, and takes no more messages")
+
+// halt handles the Halt of a peer that drains. The answer is behind the last message that has begun.
+func (c *conn) halt() error {
+	if c.isHalted {
+		return errno.Protocol.With("a second request to halt")
+	}
+	c.isHalted, c.takes, c.unqueued = true, c.takes&^request.Kinds, 0
+	for o := range c.queued.All {
+		c.failSend(o, errHalted)
+	}
+	c.Emit(&wire.Frame{Kind: wire.Halted})
+	return nil
 }
 
 // isClear reports whether a new message would pass nothing that it must not.
@@ -73,20 +115,20 @@ func (c *conn) next() *op {
 
 func (c *conn) nextOwn() *op {
 	o := c.oldest()
-	if spent := c.credit.IsSpent() && !c.isHalted; o != nil && o.stage == queued && (spent || c.link.Blocked) {
-		if spent && c.credit.Starve() {
-			c.traffic.CreditStalls++
+	if spent := c.Credit.IsSpent() && !c.isHalted; o != nil && o.stage == queued && (spent || c.Link.Blocked) {
+		if spent && c.Credit.Starve() {
+			c.Traffic.CreditStalls++
 		}
 		if o = c.accesses.First(); c.ep.cfg.Ordered || c.fences > 0 {
 			return nil
 		}
 	}
 	switch {
-	case o == nil, o.flags&Fence != 0 && (c.begun > 0 || c.ledger.IsUnconfirmed()), o.stage == accessing && c.accessing >= maxAccessing:
+	case o == nil, o.flags&Fence != 0 && (c.begun > 0 || c.Ledger.IsUnconfirmed()), o.stage == accessing && c.accessing >= maxAccessing:
 		return nil
 	case c.barriers > 0 && (c.barriers > c.readBarriers || !o.reads()):
 		return nil
-	case o.stage == accessing && o.blocks == nil && c.link.Direct != nil:
+	case o.stage == accessing && o.blocks == nil && c.Link.Direct != nil:
 		if o.lane = c.laneFor(o); o.lane == notYet {
 			return nil
 		}
@@ -99,17 +141,17 @@ func (o *op) reads() bool { return o.flags&(RMA|Read) == RMA|Read }
 // began counts in the message or access o, whose first frame has been decided.
 func (c *conn) began(o *op) {
 	o.begun, c.accessed = true, true
-	c.stamp()
+	c.Stamp()
 	if o.flags&(RMA|Atomic) != 0 && o.whole == nil {
 		long := c.isLong(o)
-		o.barrier, o.inOrder = long && c.ep.cfg.Ordered, !long && c.link.Mapper != nil
+		o.barrier, o.inOrder = long && c.ep.cfg.Ordered, !long && c.Link.Mapper != nil
 	}
 	c.tally(o, 1)
 }
 
 func (c *conn) ended(o *op) {
 	o.begun = false
-	if c.tally(o, -1); c.unbegun() || c.part != nil {
+	if c.tally(o, -1); c.HasUnbegun() || c.part != nil {
 		c.Schedule()
 	}
 }

@@ -2,62 +2,20 @@ package engine
 
 import (
 	"github.com/weft-fabric/weft/internal/engine/rails"
+	"github.com/weft-fabric/weft/internal/engine/session"
 	"github.com/weft-fabric/weft/internal/list"
 )
 
-// Traffic counts what has passed over connections. The public type says how.
-type Traffic struct {
-	SentMessages, ReceivedMessages uint64
-	SentBytes, ReceivedBytes       uint64
-	CreditStalls, LinkStalls       uint64
-	RefusedAccesses                uint64
-	DeviceBytes, PinFailures       uint64
-}
-
-func (t *Traffic) add(more Traffic) {
-	t.SentMessages += more.SentMessages
-	t.SentBytes += more.SentBytes
-	t.ReceivedMessages += more.ReceivedMessages
-	t.ReceivedBytes += more.ReceivedBytes
-	t.CreditStalls += more.CreditStalls
-	t.LinkStalls += more.LinkStalls
-	t.RefusedAccesses += more.RefusedAccesses
-	t.DeviceBytes += more.DeviceBytes
-	t.PinFailures += more.PinFailures
-}
-
-func (c *conn) totalTraffic() Traffic {
-	t := c.traffic
-	t.SentBytes += c.link.Written
-	t.ReceivedBytes += c.link.Read
-	if c.link.Mapper != nil {
-		read, written := c.link.Mapper.Reached()
-		t.SentBytes += read
-		t.ReceivedBytes += written
-	}
-	return t
-}
-
-// Totals count what has happened in an endpoint's life.
-type Totals struct {
-	Traffic
-	Connects, Reconnects, Failures, Refusals uint64
-}
-
 // Stats is a snapshot of an endpoint.
 type Stats struct {
-	Totals
-	Strays, Resent           uint64
+	session.Stats
 	Sends, Recvs, Unexpected int
-	Budget, BudgetUsed       int
-	Handshakes               int
 	Peers                    []PeerStats
-	Rails                    []rails.Total
 }
 
 // PeerStats is a snapshot of one connection.
 type PeerStats struct {
-	Traffic
+	session.Traffic
 	Handle                      Addr
 	Name                        string
 	Path                        Path
@@ -71,12 +29,7 @@ type PeerStats struct {
 // Stats returns a snapshot. It takes time in proportion to what is outstanding.
 func (e *Endpoint) Stats() (s Stats) {
 	e.inspect(func() {
-		s = Stats{Totals: e.totals, Sends: e.tx.Used, Recvs: e.rx.Used, Budget: e.cfg.Budget, BudgetUsed: e.budget.Used()}
-		s.Strays, s.Resent = e.cfg.Transport.Counts.Load()
-		s.Rails = e.rails.Totals()
-		if l := e.listener; l != nil {
-			s.Handshakes, s.Refusals = l.Waiting+e.applicants, s.Refusals+l.Refusals
-		}
+		s = Stats{Stats: e.peers.Stats(), Sends: e.tx.Used, Recvs: e.rx.Used}
 		if !e.enabled.Load() {
 			return
 		}
@@ -89,12 +42,11 @@ func (e *Endpoint) Stats() (s Stats) {
 			return true
 		}
 		e.kept.All(count)
-		for c := range e.conns.All {
+		for c := range e.conns {
 			c.incomplete(count)
 			p := c.stats()
 			p.Unexpected = unexpected[c]
-			s.BudgetUsed += c.credit.ReserveSpent()
-			s.add(p.Traffic)
+			s.Add(p.Traffic)
 			s.Peers = append(s.Peers, p)
 		}
 	})
@@ -103,15 +55,15 @@ func (e *Endpoint) Stats() (s Stats) {
 
 func (c *conn) stats() PeerStats {
 	s := PeerStats{
-		Traffic: c.totalTraffic(), Name: c.name, Stall: c.stallReason(), UnexpectedBytes: c.credit.Held().Bytes,
+		Traffic: c.TotalTraffic(), Name: c.Name(), Stall: c.StallReason(), UnexpectedBytes: c.Credit.Held().Bytes,
 		Queued: length(&c.queued) + length(&c.accesses), UnderWay: c.begun,
 	}
-	if c.state == open {
-		s.Path, s.Rails = c.path(), c.bond.Status()
+	if c.IsOpen() {
+		s.Path, s.Rails = c.path(), c.Bond().Status()
 	}
-	if c.peer != nil {
-		p := c.peer.root()
-		s.Handle, s.Name, s.Directed, s.Reconnects = p.show(), p.name, p.source.Posted(), max(p.connects, 1)-1
+	if c.Peer != nil {
+		p := c.Peer.Root()
+		s.Handle, s.Name, s.Directed, s.Reconnects = p.Show(), p.Name(), p.Source.Posted(), p.Reconnects()
 	}
 	return s
 }
@@ -121,26 +73,4 @@ func length(l *list.List[op]) (n int) {
 		n++
 	}
 	return n
-}
-
-// stallReason says what keeps traffic on c from moving at present, if anything does.
-func (c *conn) stallReason() string {
-	switch {
-	case c.seat.IsHeld():
-		return "waiting for an idle connection to close"
-	case c.state != open:
-		return "connecting"
-	case c.link.Blocked:
-		return "the link is full: the peer is not reading, or the network is slow"
-	case c.link.IsPaused():
-		return "the budget is spent, and the peer's next message has no receive"
-	case !c.queued.Empty() && c.credit.IsSpent():
-		return "out of credit: the peer has not received earlier messages"
-	}
-	for o := range c.waiting.All {
-		if o.wantClear && o.flags&Send != 0 {
-			return "a message waits for the peer to post a receive"
-		}
-	}
-	return ""
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/weft-fabric/weft/internal/buffer"
 	"github.com/weft-fabric/weft/internal/engine/request"
 	"github.com/weft-fabric/weft/internal/engine/rma"
+	"github.com/weft-fabric/weft/internal/engine/session"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/link"
 	"github.com/weft-fabric/weft/internal/transport"
@@ -29,11 +30,11 @@ func (c *conn) serveAccess(f *wire.Frame, env *envelope) (*op, error) {
 		return nil, errno.Protocol.With("an access that should have come whole")
 	}
 	e.w.Expect()
-	c.stamp()
+	c.Stamp()
 	o := e.newServingOp(c, request.FlagsOf(a.Verb), f.ID, a)
 	if code := o.resolve(a, env); code != 0 {
 		o.free()
-		e.cfg.Log.Info("access refused", "peer", c.name, "error", code)
+		e.cfg.Log.Info("access refused", "peer", c.Name(), "error", code)
 		return nil, c.refuse(f.ID, code)
 	}
 	switch other := &o.remote.other; a.Verb {
@@ -65,18 +66,18 @@ func (e *Endpoint) newServingOp(c *conn, theirs Flags, requester uint64, a *wire
 
 // refuse tells the peer that its access has failed.
 func (c *conn) refuse(id uint64, code errno.Code) error {
-	if c.traffic.RefusedAccesses++; c.link.Lacks(link.Refusals) {
+	if c.Traffic.RefusedAccesses++; c.Link.Lacks(link.Refusals) {
 		return code.With("a libfabric peer's access was refused")
 	}
-	c.emit(&wire.Frame{Kind: wire.Refuse, ID: id, Code: code})
+	c.Emit(&wire.Frame{Kind: wire.Refuse, ID: id, Code: code})
 	return nil
 }
 
 // resolve checks the whole of a, which o serves, and finds the memory that it names.
 func (o *op) resolve(a *wire.Access, env *envelope) errno.Code {
 	e, c := o.ep, o.conn
-	limit, mayRefuse := maxServing, !c.link.Lacks(link.Refusals)
-	if c.link.Lacks(link.Credit) {
+	limit, mayRefuse := maxServing, !c.Link.Lacks(link.Refusals)
+	if c.Link.Lacks(link.Credit) {
 		limit = maxServingUnmetered
 	}
 	switch reports := env.flags&RemoteData != 0; {
@@ -84,7 +85,7 @@ func (o *op) resolve(a *wire.Access, env *envelope) errno.Code {
 		return errno.NotSupported
 	case c.serving > limit, reports && e.rx.Sink.Len() >= maxUnreaped:
 		return errno.Busy
-	case c.leaving && mayRefuse:
+	case c.IsLeaving() && mayRefuse:
 		return errno.Shutdown
 	case a.Count == 0 && (mayRefuse || a.Verb != wire.Read):
 		return errno.NoKey // only C's heartbeat names no region
@@ -98,10 +99,10 @@ func RightsOf(flags Flags) transport.Rights {
 }
 
 // accessEnded is received for an answer, or for a peer's access.
-func (o *op) accessEnded(env *envelope, from *peer, err error) {
+func (o *op) accessEnded(env *envelope, from *session.Peer, err error) {
 	switch {
 	case err != nil:
-		o.fail(&Failure{Err: err, Name: from.name, Committed: true})
+		o.fail(&Failure{Err: err, Name: from.Name(), Committed: true})
 		return
 	case !o.serving:
 		o.sent()
@@ -113,7 +114,7 @@ func (o *op) accessEnded(env *envelope, from *peer, err error) {
 		old, length = rma.Apply(&a.Access, &a.other, o.buf.First, false), a.other.Len
 	}
 	if env.flags&RemoteData != 0 && e.rx.Sink != nil {
-		*e.rx.Sink.Push() = Entry{Flags: o.flags | RemoteData, Len: length, Data: env.data, From: from.showAsSender(false)}
+		*e.rx.Sink.Push() = Entry{Flags: o.flags | RemoteData, Len: length, Data: env.data, From: e.handleOf(from, false)}
 	}
 	if rma.Needs(&a.Access)&transport.MayWrite != 0 {
 		a.target.Count(&e.w.Worker)
@@ -149,7 +150,7 @@ func (o *op) stopServing(err error) {
 	case matched:
 		m := o.message
 		m.letGo()
-		o.received(&m.envelope, m.from, err)
+		m.end(o, err)
 		m.free()
 	case answering:
 		c.failSend(o, err)
@@ -158,6 +159,6 @@ func (o *op) stopServing(err error) {
 		return
 	}
 	if err := c.refuse(id, errno.ConnAborted); err != nil {
-		c.end(err)
+		c.End(err)
 	}
 }

@@ -98,7 +98,7 @@ func (e *Endpoint) startBlocks(t *BlockTransfer, r *BlockRequest, blocking bool)
 	if c.place(o, accessing); blocking || r.Blocks.Len() <= wire.MaxBlocks {
 		c.Schedule()
 	} else {
-		c.w.Postpone(&c.task) // its caller is not to wait for any of it
+		c.w.Postpone(&c.Task) // its caller is not to wait for any of it
 	}
 	return o, nil
 }
@@ -152,7 +152,7 @@ func (o *op) reviewBlocks() {
 func (o *op) abortBlocks(err error) {
 	t := o.blocks
 	t.stopping = true
-	o.stopCutting(&Failure{Err: err, Name: o.conn.name})
+	o.stopCutting(&Failure{Err: err, Name: o.conn.Name()})
 	t.abortParts(err)
 	t.stopping = false
 	o.reviewBlocks()

@@ -54,7 +54,7 @@ func (o *op) cutPart() {
 		return
 	}
 	pieces := wire.MaxBlocks
-	if c.link.Lacks(link.Blocks) {
+	if c.Link.Lacks(link.Blocks) {
 		pieces = wire.MaxSegments
 	}
 	part := o.newPart(o.flags&request.Services, request.VerbOf(o.flags))
@@ -135,7 +135,7 @@ func (o *op) startCheck() {
 	o.dropUnbegun()
 	o.moveTo(cutting)
 	t.checking = true
-	t.check.Start(&t.blocks, !o.conn.link.Lacks(link.Blocks))
+	t.check.Start(&t.blocks, !o.conn.Link.Lacks(link.Blocks))
 }
 
 // checkOn takes the check of the transfer o further, and reports whether its blocks can now be cut.
@@ -149,14 +149,14 @@ func (o *op) checkOn() bool {
 			c.ask(question{key, o.id, extent})
 		}
 	}
-	if t.check.IsWaiting() || c.w.IsPostponed(&c.task) {
+	if t.check.IsWaiting() || c.w.IsPostponed(&c.Task) {
 		return false
 	}
 	switch over, err := t.check.Step(&t.blocks, rma.Needs(&wire.Access{Verb: request.VerbOf(o.flags)})); {
 	case !over:
-		c.w.Postpone(&c.task)
+		c.w.Postpone(&c.Task)
 	case err != nil:
-		o.failure = &Failure{Err: err, Name: c.name}
+		o.failure = &Failure{Err: err, Name: c.Name()}
 		fallthrough
 	case o.failure != nil:
 		o.stopCutting(nil)

@@ -14,69 +14,52 @@ const (
 	bulkQuantum = 4 << 20
 )
 
-// emit sends a frame without payload ahead of all messages not yet begun.
-func (c *conn) emit(f *wire.Frame) {
-	c.link.Signal(f)
-	c.Schedule()
-}
-
-// SendCredit implements [flow.Conn].
-func (c *conn) SendCredit(kind wire.Kind, n wire.Credit) { c.emit(&wire.Frame{Kind: kind, Credit: n}) }
-
-// Writable implements [transport.Handler].
-func (c *conn) Writable() {
-	if c.link.Blocked = false; c.state == dialing && !c.hasAsked {
-		c.request()
-	}
-	c.Schedule()
-}
-
 // blocked follows a write that was short.
 func (c *conn) blocked() {
-	if c.state == open {
-		c.traffic.LinkStalls++
+	if c.IsOpen() {
+		c.Traffic.LinkStalls++
 	}
 	c.w.Rearm()
-	c.watch()
+	c.Watch()
 }
 
 // pump writes until there is nothing more, the link is full, or c has had its turn.
 func (c *conn) pump() {
-	l := &c.link
-	if c.state == closed || l.Conn == nil {
+	l := &c.Link
+	if c.IsClosed() || l.Conn == nil {
 		return
 	}
-	c.w.Unhold(&c.task)
-	c.ledger.AskLink()
-	if c.writeAll(); l.Corked && c.state != closed {
+	c.w.Unhold(&c.Task)
+	c.Ledger.AskLink()
+	if c.writeAll(); l.Corked && !c.IsClosed() {
 		l.Push()
-		c.ledger.AskLink()
+		c.Ledger.AskLink()
 		c.Schedule() // for a Ping
 	}
 }
 
 func (c *conn) writeAll() {
-	l := &c.link
+	l := &c.Link
 	for start := l.Written; !l.Blocked; {
-		if c.current == nil && c.state == open && !l.Ended {
+		if c.current == nil && c.IsOpen() && !l.Ended {
 			c.compose()
-			c.ledger.AppendDue()
+			c.Ledger.AppendDue()
 		}
 		if l.Queued() == 0 {
 			if !c.bulk.Empty() && !l.Ended {
 				c.Schedule() // a short chunk has gone straight into the ring
 			}
-			if c.leaving && l.Ended {
-				c.hangUp()
+			if c.IsLeaving() && l.Ended {
+				c.HangUp()
 			}
 			return
 		}
 		if l.Written-start >= passLimit {
-			c.w.Postpone(&c.task)
+			c.w.Postpone(&c.Task)
 			return
 		}
 		if l.Flush((!c.queued.Empty() || !c.bulk.Empty()) && l.End()-start < passLimit); l.Fault != nil {
-			c.end(l.Fault)
+			c.End(l.Fault)
 			return
 		} else if l.Blocked {
 			c.blocked()
@@ -90,23 +73,23 @@ func (c *conn) writeAll() {
 
 // advance moves on the sends that have been written.
 func (c *conn) advance() {
-	c.ledger.Wrote()
-	if o := c.current; o != nil && !c.link.HasBody() {
+	c.Ledger.Wrote()
+	if o := c.current; o != nil && !c.Link.HasBody() {
 		o.stage, c.current = loose, nil
 		c.settle(o)
 	}
-	c.ledger.AskLink()
+	c.Ledger.AskLink()
 }
 
 // compose adds frames to the link, and may make one op current.
 func (c *conn) compose() {
-	if c.link.IsFull() {
+	if c.Link.IsFull() {
 		return
 	}
-	c.credit.Grant()
+	c.Credit.Grant()
 	// Chunks and new messages take turns, so that neither starves the other.
 	if !c.bulkTurn || c.bulk.Empty() {
-		for c.bulkTurn = true; !c.link.IsFull(); {
+		for c.bulkTurn = true; !c.Link.IsFull(); {
 			o := c.next()
 			if o == nil {
 				break
@@ -117,7 +100,7 @@ func (c *conn) compose() {
 	if c.current == nil && !c.bulk.Empty() {
 		c.bulkTurn = false
 		o := c.bulk.First()
-		size, ok := min(o.limit-o.framed, c.link.Traits.Chunk), true
+		size, ok := min(o.limit-o.framed, c.Link.Traits.Chunk), true
 		if o.buf.Device != nil {
 			size, ok = c.fetch(o, size)
 		}
@@ -126,10 +109,10 @@ func (c *conn) compose() {
 			c.frameOut(o, &wire.Frame{Kind: wire.Data, ID: o.reply, Size: size})
 		}
 	}
-	if c.leaving {
+	if c.IsLeaving() {
 		c.recallAll()
 	}
-	if c.leaving && c.idle() {
+	if c.IsLeaving() && c.idle() {
 		c.takeLeave()
 	}
 }
@@ -145,7 +128,7 @@ func (c *conn) begin(o *op) {
 		return
 	}
 	awaitsMatch := o.flags&MatchComplete != 0 && o.stage == queued
-	if awaitsMatch && c.link.Lacks(link.Credit) {
+	if awaitsMatch && c.Link.Lacks(link.Credit) {
 		c.failSend(o, errno.NotSupported.With("C libfabric does not tell when a message has matched"))
 		return
 	}
@@ -168,7 +151,7 @@ func (c *conn) begin(o *op) {
 			f.Flags |= wire.WantAck
 		}
 	default:
-		allowance = min(allowance, c.credit.Allowance())
+		allowance = min(allowance, c.Credit.Allowance())
 		if c.needsAck(o) {
 			f.Flags |= wire.WantAck
 		}
@@ -180,7 +163,7 @@ func (c *conn) begin(o *op) {
 		return
 	}
 	if o.stage == queued {
-		c.pay(1, wire.Cost(f.Size))
+		c.Pay(1, wire.Cost(f.Size))
 	}
 	if c.unlink(o); !o.serving {
 		c.began(o)
@@ -203,11 +186,11 @@ func (c *conn) beginUnframed(o *op) {
 
 // frameOut sends f with the next bytes of o as its payload.
 func (c *conn) frameOut(o *op, f *wire.Frame) {
-	c.link.Add(f, &o.buf, o.framed)
-	if o.framed, o.end = o.framed+f.Size, c.link.End(); c.link.HasBody() {
+	c.Link.Add(f, &o.buf, o.framed)
+	if o.framed, o.end = o.framed+f.Size, c.Link.End(); c.Link.HasBody() {
 		o.stage, c.current = writing, o
 		// An answer or an inject ends once it is written, so its loan would only put off the copy.
-		o.lent = !o.serving && o.flags&Inject == 0 && c.link.Lend() || o.lent
+		o.lent = !o.serving && o.flags&Inject == 0 && c.Link.Lend() || o.lent
 	} else {
 		c.settle(o)
 	}
@@ -219,7 +202,7 @@ func (c *conn) settle(o *op) {
 		o.buf.Device.Pass(o.framed)
 	}
 	switch {
-	case o.framed < o.limit && o.framed%bulkQuantum >= c.link.Traits.Chunk:
+	case o.framed < o.limit && o.framed%bulkQuantum >= c.Link.Traits.Chunk:
 		o.stage = bulk
 		c.bulk.PushFront(&o.node, o)
 	case o.framed < o.limit:

@@ -10,6 +10,7 @@ import (
 	"github.com/weft-fabric/weft/internal/engine/complete"
 	"github.com/weft-fabric/weft/internal/engine/request"
 	"github.com/weft-fabric/weft/internal/engine/rma"
+	"github.com/weft-fabric/weft/internal/engine/session"
 	"github.com/weft-fabric/weft/internal/transport/sim"
 )
 
@@ -38,7 +39,7 @@ type process struct {
 	cq       *complete.Queue
 	table    rma.Table
 	region   *region // the latest
-	passives []*engine.Passive
+	passives []*session.Passive
 }
 
 // A seat is a name that one endpoint after another holds, or an end of a MSG connection.
@@ -115,14 +116,18 @@ func (s *schedule) newSeat(h *host) *seat {
 
 func (s *schedule) config(e *endpoint) engine.Config {
 	t := e.process.NewTransport()
-	return engine.Config{
-		Open: t.Open, Driver: t.Driver(), ID: s.Rand.Uint64() | 1, Rails: s.railsOf(e.seat.host), Name: e.seat.name, Connected: e.seat.partner != nil,
+	cfg := engine.Config{
+		Config: session.Config{
+			Open: t.Open, Driver: t.Driver(), ID: s.Rand.Uint64() | 1, Rails: s.railsOf(e.seat.host), Name: e.seat.name, Connected: e.seat.partner != nil,
+		},
 		Caps: caps, Directed: true, Ordered: s.chance(30), Regions: &e.process.table,
 		Tx:         request.Limits{Size: oneOf(s, 3, 16, 256, 256), IOVLimit: 4},
 		Rx:         request.Limits{Size: oneOf(s, 3, 16, 256), IOVLimit: 4},
-		InjectSize: injectSize, Budget: oneOf(s, 2<<10, 16<<10, 64<<10, 64<<20),
-		PeerTimeout: s.timeout, Linger: oneOf(s, 0, time.Millisecond, time.Second, time.Second, time.Second), Log: s.logger(e),
+		InjectSize: injectSize,
 	}
+	cfg.Budget, cfg.Linger = oneOf(s, 2<<10, 16<<10, 64<<10, 64<<20), oneOf(s, 0, time.Millisecond, time.Second, time.Second, time.Second)
+	cfg.PeerTimeout, cfg.Log = s.timeout, s.logger(e)
+	return cfg
 }
 
 // open gives a seat a new holder.
@@ -139,7 +144,7 @@ func (s *schedule) open(at *seat) *endpoint {
 	e.Endpoint = engine.NewEndpoint(&e.cfg)
 	must(e.BindCQ(e.process.cq, engine.Send|engine.Recv, false))
 	if e.cfg.Connected {
-		must(e.BindEvents(func(event engine.Event) { s.note("%v has event %d: %v", e, event.Kind, event.Err) }))
+		must(e.BindEvents(func(event session.Event) { s.note("%v has event %d: %v", e, event.Kind, event.Err) }))
 	} else {
 		e.av, e.handles, e.relisted = av.New(), map[*seat]engine.Addr{}, map[*seat]bool{}
 		e.named = map[engine.Addr]*seat{}

@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"github.com/weft-fabric/weft/internal/engine"
+	"github.com/weft-fabric/weft/internal/engine/session"
 	"github.com/weft-fabric/weft/internal/transport/sim"
 )
 
@@ -58,10 +59,10 @@ func (s *schedule) connect(beside *endpoint) {
 	a.partner, b.partner = b, a
 	client, server := s.open(a), s.open(b)
 	cfg := s.config(server)
-	passive, err := engine.NewPassive(&cfg)
+	passive, err := session.NewPassive(&cfg.Config)
 	must(err)
 	far.process.passives = append(far.process.passives, passive)
-	must(passive.BindEvents(func(event engine.Event) {
+	must(passive.BindEvents(func(event session.Event) {
 		server.process.Go(func() {
 			if server.phase == running {
 				must(server.Accept(event.Request, nil))

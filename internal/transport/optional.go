@@ -120,8 +120,11 @@ type Choices struct {
 	NoRDMA string // why not, if the program has asked for it
 }
 
-// For returns those of c that an endpoint with cfg may take.
-func (c Choices) For(cfg *Config) Choices {
+// ChoicesOf returns those that an endpoint with cfg has on t.
+func ChoicesOf(t Transport, cfg *Config) (c Choices) {
+	if t, ok := t.(Chooser); ok {
+		c = t.Choices()
+	}
 	if c.RDMA && cfg.Secret {
 		c.RDMA, c.NoRDMA = false, "RDMA would not be encrypted"
 	} else if c.RDMA && cfg.NoRDMA {

@@ -33,7 +33,7 @@ type Worker struct {
 
 	Loop      *loop.Loop
 	Transport transport.Transport
-	Owner     Owner
+	Owner     Owner // or nil
 
 	// The rest is guarded by mu.
 	costly   bool // some connection has that trait
@@ -97,8 +97,9 @@ func (w *Worker) Release() {
 		return
 	}
 	w.Lock()
-	w.stopped, w.calm = true, false
-	w.Owner.Stopped()
+	if w.stopped, w.calm = true, false; w.Owner != nil {
+		w.Owner.Stopped()
+	}
 	w.polled.Store(false)
 	w.Loop.SetAlarm(w.Loop.Now())
 	w.mu.Unlock()

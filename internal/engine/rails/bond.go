@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/weft-fabric/weft/internal/engine/session"
+	"github.com/weft-fabric/weft/internal/engine/listen"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/loop"
 	"github.com/weft-fabric/weft/internal/transport"
@@ -143,9 +143,9 @@ func (b *Bond) strand(err error) {
 		return
 	}
 	if b.h == nil && b.isDelivered() {
-		b.failAfter(partFor, session.Checks)
+		b.failAfter(partFor, listen.Checks)
 	} else {
-		b.failAfter(graceFor, session.Checks)
+		b.failAfter(graceFor, listen.Checks)
 	}
 	if b.isDialer {
 		b.dialAll()
@@ -157,7 +157,7 @@ func (b *Bond) failAfter(d time.Duration, steps int) {
 	if steps == 0 {
 		b.fail(b.cause)
 	} else {
-		b.loop.After(&b.deadline, d/session.Checks, func() { b.failAfter(d, steps-1) })
+		b.loop.After(&b.deadline, d/listen.Checks, func() { b.failAfter(d, steps-1) })
 	}
 }
 
@@ -217,7 +217,7 @@ func (b *Bond) linger() {
 	if b.chunks.Len() == 0 {
 		b.fail(nil)
 	} else if b.isDelivered() && len(b.flows) > 0 && !b.deadline.Running() {
-		b.failAfter(partFor, session.Checks)
+		b.failAfter(partFor, listen.Checks)
 	}
 }
 

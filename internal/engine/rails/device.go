@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/weft-fabric/weft/internal/engine/session"
+	"github.com/weft-fabric/weft/internal/engine/listen"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/list"
 	"github.com/weft-fabric/weft/internal/loop"
@@ -138,7 +138,7 @@ func (d *Device) launch(urgent bool) {
 		ways := d.waysFor(p.job.Transfer)
 		if len(ways) == 0 {
 			if !d.patience.Running() {
-				d.loop.After(&d.patience, cmp.Or(d.set.cfg.Timeout, session.DefaultTimeout), func() { d.fail(errNoWay) })
+				d.loop.After(&d.patience, cmp.Or(d.set.cfg.Timeout, listen.DefaultTimeout), func() { d.fail(errNoWay) })
 			}
 			return
 		}

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"net/netip"
 
-	"github.com/weft-fabric/weft/internal/engine/session"
+	"github.com/weft-fabric/weft/internal/engine/listen"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/random"
 	"github.com/weft-fabric/weft/internal/transport"
@@ -50,7 +50,7 @@ func (s *Set) listen(e *end) (port wire.RailPort, err error) {
 
 func (s *Set) listenOn(e *end, i int) (netip.AddrPort, error) {
 	if e.listeners[i] == nil {
-		l, err := session.Bind(s.w, netip.AddrPortFrom(e.ip(), 0).String(), session.Config{
+		l, err := listen.Bind(s.w, netip.AddrPortFrom(e.ip(), 0).String(), listen.Config{
 			On: e.on, Transport: s.transportConfig(e, i > 0),
 			Guard: s.cfg.Guard, MaxHandshakes: s.cfg.MaxHandshakes, Timeout: s.cfg.Timeout, Log: s.cfg.Log,
 		})
@@ -77,7 +77,7 @@ func (s *Set) join(conn transport.Conn, h *wire.Hello) {
 	}
 	if err != nil {
 		s.cfg.Log.Info("rail refused", "peer", remote, "error", err)
-		session.Reject(s.w, conn, h.Refusal(wire.Declined, nil))
+		listen.Reject(s.w, conn, h.Refusal(wire.Declined, nil))
 		return
 	}
 	f := &flow{b: b, name: j.RailName, conn: conn, state: joined}

@@ -17,8 +17,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/weft-fabric/weft/internal/engine/listen"
 	"github.com/weft-fabric/weft/internal/engine/progress"
-	"github.com/weft-fabric/weft/internal/engine/session"
 	"github.com/weft-fabric/weft/internal/netif"
 	"github.com/weft-fabric/weft/internal/transport"
 	"github.com/weft-fabric/weft/internal/transport/secure"
@@ -64,7 +64,7 @@ type end struct {
 	pinner transport.RailPinner // nil without an RDMA device
 
 	// Once a dialer has been invited. The second is not tied to the interface.
-	listeners [2]*session.Listener
+	listeners [2]*listen.Listener
 }
 
 // NewSet returns a set that has no streams yet.

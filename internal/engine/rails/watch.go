@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/weft-fabric/weft/internal/engine/session"
+	"github.com/weft-fabric/weft/internal/engine/listen"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/loop"
 )
@@ -83,7 +83,7 @@ func (f *flow) isOverdue(now time.Duration) bool {
 }
 
 func (b *Bond) tick() {
-	if b.unanswered += b.period; b.drained != nil && b.unanswered > cmp.Or(b.set.cfg.Timeout, session.DefaultTimeout) {
+	if b.unanswered += b.period; b.drained != nil && b.unanswered > cmp.Or(b.set.cfg.Timeout, listen.DefaultTimeout) {
 		b.fail(errUnanswered) // the handler no longer watches the peer
 		return
 	}

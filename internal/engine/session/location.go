@@ -4,35 +4,12 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/weft-fabric/weft/internal/transport"
-	"github.com/weft-fabric/weft/internal/transport/inet"
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
 // What a caller calls itself may be another endpoint's address: it can be a copied
 // setting, or private to a network behind a NAT. So a name counts as the caller's only
 // if its connection shows that, or if the endpoint that listens there says so.
-
-// A Home is where an endpoint listens. It is zero if it does not.
-type Home struct {
-	Name     string // the listener's own
-	Origin   string // the local name for dials
-	wildcard bool
-}
-
-func homeOf(l transport.Listener, asked string) Home {
-	addr, ok := inet.Parse(asked)
-	return Home{l.Name(), l.Origin(), ok && inet.Wildcard(addr.Addr())}
-}
-
-// PortAt returns the port on which h listens at ip, or zero.
-func (h *Home) PortAt(ip netip.Addr) uint16 {
-	at, err := netip.ParseAddrPort(h.Name)
-	if err != nil || at.Addr().WithZone("") != ip && (!h.wildcard || at.Addr().Is4() != ip.Is4()) {
-		return 0
-	}
-	return at.Port()
-}
 
 // The Location of a caller is the names that it is known to have, and those that it may.
 type Location struct {

@@ -22,31 +22,6 @@ type Upgrade struct {
 
 var wayNames = [transport.Ways]string{transport.Memory: "shared memory", transport.RDMA: "RDMA"}
 
-// Choices returns what an endpoint with cfg has on t besides the network.
-func Choices(t transport.Transport, cfg *transport.Config) transport.Choices {
-	if t, ok := t.(transport.Chooser); ok {
-		return t.Choices().For(cfg)
-	}
-	return transport.Choices{}
-}
-
-// suggestion returns the refusal that sends the caller of request a faster way, or nil.
-// It says where the call came from, which shared memory cannot show.
-func (l *Listener) suggestion(link transport.Conn, request *wire.Hello) *wire.Hello {
-	listener, ok := l.listener.(transport.NearListener)
-	if !ok {
-		return nil
-	}
-	if name := listener.Near(transport.Memory); name != "" && request.Host == Choices(l.w.Transport, &l.cfg.Transport).Host {
-		_, remote := link.Names()
-		return request.Refusal(wire.Nearer, []byte(name+" "+remote))
-	}
-	if name := listener.Near(transport.RDMA); name != "" && request.RDMA {
-		return request.Refusal(wire.Faster, []byte(name))
-	}
-	return nil
-}
-
 // Asks reports whether a request is to ask for a way.
 func (u *Upgrade) Asks(way transport.Way, ours transport.Choices) bool {
 	return u.Name == "" && u.passedOver[way] == "" && ours.Has(way)
@@ -118,4 +93,47 @@ func whyNotRDMA(choices transport.Choices, h *wire.Hello) string {
 		return "the peer did not ask for RDMA, or could not reach it"
 	}
 	return "this endpoint is at no address of an RDMA device"
+}
+
+func (s *Set) choices() transport.Choices {
+	return transport.ChoicesOf(s.w.Transport, &s.cfg.Transport)
+}
+
+// PassedOver says why c is on no faster way.
+func (c *Conn) PassedOver() string { return c.upgrade.PassedOver() }
+
+// goNear takes up the suggestion in a listener's refusal.
+func (c *Conn) goNear(refusal *wire.Hello) error {
+	err := c.upgrade.Follow(refusal, c.Link.Conn, c.set.choices())
+	if err == nil {
+		c.dropLink()
+		c.Schedule()
+	}
+	return err
+}
+
+func (c *Conn) dialNear() {
+	chooser, _ := c.w.Transport.(transport.Chooser)
+	cfg, u := c.set.cfg, &c.upgrade
+	var handler transport.Handler = c.handler
+	if u.Way != transport.Memory {
+		handler = c.relayed()
+	}
+	link, err := cfg.Guard.Dial(c.w.Loop, c.name, handler, func(h transport.Handler) (transport.Conn, error) {
+		return chooser.DialNear(u.Way, u.Name, u.FarSeen, &cfg.Transport, h)
+	})
+	if c.w.Rearm(); err != nil {
+		c.goFar(err)
+	} else {
+		c.attach(link)
+	}
+}
+
+// goFar gives up on the suggestion.
+func (c *Conn) goFar(why error) {
+	if c.upgrade.GiveUp(why); c.upgrade.Way == transport.RDMA {
+		c.set.cfg.Log.Warn("falling back to tcp", "peer", c.name, "error", why)
+	}
+	c.dropLink()
+	c.Schedule()
 }

@@ -1,6 +1,10 @@
 package session
 
-import "context"
+import (
+	"context"
+
+	"github.com/weft-fabric/weft/internal/errno"
+)
 
 // A Visit starts with a peer's arrival, and rests do not end it. A nil one has never begun.
 type Visit struct {
@@ -97,4 +101,47 @@ func (s *span) context(cause error, name string, explain Explainer) context.Cont
 		}
 	}
 	return s.ctx
+}
+
+func (c *Conn) beginVisit() {
+	c.visit = c.Peer.visit.Next(errRestarted)
+	c.Peer.visit = c.visit
+}
+
+// Hold returns the peer of c, and keeps that and its visit for the sake of a message.
+func (c *Conn) Hold() *Peer {
+	c.Peer.refs++
+	c.visit.Hold()
+	return c.Peer
+}
+
+// Release undoes the Hold that has returned p.
+func (c *Conn) Release(p *Peer) {
+	c.set.unref(p)
+	c.visit.Release()
+}
+
+// Context returns one that ends with the connections of the visit that c is part of, and names p.
+func (c *Conn) Context(p *Peer) context.Context {
+	if c.visit == nil {
+		return NoVisit(ErrClosed, "", c.set.cfg.ExplainEnd)
+	}
+	return c.visit.Connected(p.name, c.set.cfg.ExplainEnd)
+}
+
+// Context returns one that ends with the whole of p's latest visit.
+func (p *Peer) Context() context.Context {
+	if p.visit == nil {
+		return NoVisit(errno.NotConnected, p.name, p.set.cfg.ExplainEnd)
+	}
+	return p.visit.Whole(p.name, p.set.cfg.ExplainEnd)
+}
+
+var errDisconnected = errno.ConnAborted.With("this endpoint has disconnected the peer")
+
+// Disconnect ends that visit.
+func (p *Peer) Disconnect() {
+	if p.set.endRest(p, errDisconnected); p.conn != nil {
+		p.conn.End(errDisconnected)
+	}
 }

@@ -27,7 +27,7 @@ func (t *Transport) Bind(name string, cfg *transport.Config) (transport.Listener
 	}
 	// It is on no device that its address would not have put it on.
 	host, _, _ := net.SplitHostPort(name)
-	l, choices := &listener{Listener: first, t: t}, t.choices.For(cfg)
+	l, choices := &listener{Listener: first, t: t}, transport.ChoicesOf(t, cfg)
 	bind := func(way transport.Way, leg int, name string) {
 		if choices.Has(way) && t.legs[leg].open != nil {
 			if bound, err := t.leg(leg).Bind(name, cfg); err == nil {

@@ -1,4 +1,4 @@
-package engine
+package session
 
 import (
 	"time"
@@ -31,51 +31,51 @@ type rest struct {
 var errForgotten = errno.NotConnected.With("the peer has been at rest for longer than all others")
 
 // mayRest reports false if c stays whatever its traffic does, or if short of descriptors, its end would free none.
-func (c *conn) mayRest(short bool) bool {
-	if short && !c.link.Traits.Descriptor {
+func (c *Conn) mayRest(short bool) bool {
+	if short && !c.Link.Traits.Descriptor {
 		return false
 	}
-	if p := c.peer; c.state == open {
-		return !c.link.Lacks(link.Rests) && c.identity.id != c.ep.id && !c.isKept() && !c.leaving && !c.ep.cfg.WatchIdle && !c.ep.halting &&
-			p.conn == c && p.source.Posted() == 0 && !p.firewalled
+	if p := c.Peer; c.state == open {
+		return !c.Link.Lacks(link.Rests) && c.identity.id != c.set.id && !c.isKept() && !c.leaving && !c.set.cfg.WatchIdle && !c.set.halting &&
+			p.conn == c && p.Source.Posted() == 0 && !p.firewalled
 	}
 	return !short // dials must not wait for each other's descriptors
 }
 
 // keep notes that one side could not dial the other. That may pass, as when it was only stopped.
-func (c *conn) keep() {
+func (c *Conn) keep() {
 	r := &c.rest
 	r.keptFor = min(max(2*r.keptFor, minKeep), maxKeep)
 	r.keptTo = c.w.Loop.Clock() + r.keptFor
 }
 
-func (c *conn) isKept() bool { return c.rest.keptTo != 0 && c.w.Loop.Clock() < c.rest.keptTo }
+func (c *Conn) isKept() bool { return c.rest.keptTo != 0 && c.w.Loop.Clock() < c.rest.keptTo }
 
 // isQuiet reports whether c could rest at once.
-func (c *conn) isQuiet() bool {
-	return c.state == open && c.mayRest(false) && c.idle() && !c.ledger.HasUnwritten() && c.arriving.Empty() && c.serving == 0
+func (c *Conn) isQuiet() bool {
+	return c.state == open && c.mayRest(false) && c.handler.IsQuiet()
 }
 
 // MayFree implements [room.Conn].
-func (c *conn) MayFree(short bool) bool {
-	return c.link.Conn == nil && !short || c.link.Conn != nil && c.mayRest(short)
+func (c *Conn) MayFree(short bool) bool {
+	return c.Link.Conn == nil && !short || c.Link.Conn != nil && c.mayRest(short)
 }
 
 // IsIdle implements [room.Conn].
-func (c *conn) IsIdle(short bool) bool {
+func (c *Conn) IsIdle(short bool) bool {
 	return c.isQuiet() && c.mayRest(short) && !c.rest.inquiring && !c.isResting()
 }
 
-// stamp notes that c has traffic.
-func (c *conn) stamp() { c.ep.room.Use(&c.seat) }
+// Stamp notes that c has traffic.
+func (c *Conn) Stamp() { c.set.room.Use(&c.seat) }
 
 // spareDescriptor is for a listener that has none. It reports whether one is about to be freed.
-func (e *Endpoint) spareDescriptor() bool { return e.phase == running && e.room.SpareDescriptor() }
+func (s *Set) spareDescriptor() bool { return s.phase == Running && s.room.SpareDescriptor() }
 
 // ifCallable calls then, now or later, once it is known whether the peer could be dialed.
 // Where a side is short of the descriptor for finding out, the peer's word has to do.
-func (c *conn) ifCallable(short bool, then func()) {
-	e, p, name := c.ep, c.peer, c.peer.name
+func (c *Conn) ifCallable(short bool, then func()) {
+	s, p, name := c.set, c.Peer, c.Peer.name
 	if short && p.callback == "" && c.callable && c.Listens && name == c.SeenAs {
 		p.callback = name
 	}
@@ -84,12 +84,12 @@ func (c *conn) ifCallable(short bool, then func()) {
 		return
 	}
 	c.rest.inquiring = true
-	e.inquire(name, p.context, e.ticketOf(p), func(id uint64) {
+	s.inquire(name, p.context, s.ticketOf(p), func(id uint64) {
 		if c.rest.inquiring = false; c.state != open {
 			return
 		}
 		if id == c.identity.id {
-			c.peer.callback = name
+			c.Peer.callback = name
 		} else {
 			c.keep()
 		}
@@ -98,12 +98,12 @@ func (c *conn) ifCallable(short bool, then func()) {
 }
 
 // ProposeRest implements [room.Conn].
-func (c *conn) ProposeRest(short bool) {
+func (c *Conn) ProposeRest(short bool) {
 	c.ifCallable(short, func() {
 		switch {
 		case c.rest.agreed: // the peer was first
-		case c.peer.callback == "" || !c.isQuiet():
-			c.ep.room.Stay(&c.seat)
+		case c.Peer.callback == "" || !c.isQuiet():
+			c.set.room.Stay(&c.seat)
 		case short:
 			c.sayRest(&c.rest.proposed, wire.RestUrgent)
 		default:
@@ -112,31 +112,31 @@ func (c *conn) ProposeRest(short bool) {
 	})
 }
 
-func (c *conn) sayRest(said *bool, flags uint64) {
+func (c *Conn) sayRest(said *bool, flags uint64) {
 	if !c.isResting() {
-		c.barriers++
+		c.handler.Bar(true)
 	}
-	*said, c.unqueued = true, 0
-	c.emit(&wire.Frame{Kind: wire.Rest, ID: flags})
-	c.watch()
+	*said = true
+	c.Emit(&wire.Frame{Kind: wire.Rest, ID: flags})
+	c.Watch()
 }
 
-func (c *conn) isResting() bool { return c.rest.proposed || c.rest.agreed }
+func (c *Conn) isResting() bool { return c.rest.proposed || c.rest.agreed }
 
 // restFrame handles Rest and Stay.
-func (c *conn) restFrame(f *wire.Frame) error {
+func (c *Conn) restFrame(f *wire.Frame) error {
 	r, isAnswer := &c.rest, f.Kind == wire.Stay || f.ID&wire.RestAgreed != 0
 	switch {
-	case c.ep.cfg.Connected, isAnswer && !r.proposed, f.Kind == wire.Stay && r.agreed, !isAnswer && (r.agreed || r.asked):
+	case c.set.cfg.Connected, isAnswer && !r.proposed, f.Kind == wire.Stay && r.agreed, !isAnswer && (r.agreed || r.asked):
 		return errno.Protocol.With("a frame about resting out of turn")
 	case f.Kind == wire.Stay:
 		if r.proposed = false; f.ID&wire.StayUndialable != 0 {
 			c.keep()
 		}
-		c.barriers--
+		c.handler.Bar(false)
 		c.Schedule()
-		c.ep.room.Stay(&c.seat)
-	case c.link.Ended: // the peer is about to read our Bye
+		c.set.room.Stay(&c.seat)
+	case c.Link.Ended: // the peer is about to read our Bye
 	case isAnswer:
 		c.rested()
 	case r.proposed:
@@ -148,70 +148,71 @@ func (c *conn) restFrame(f *wire.Frame) error {
 	return nil
 }
 
-func (c *conn) answerProposal() {
+func (c *Conn) answerProposal() {
 	r := &c.rest
 	switch r.asked = false; {
 	case r.agreed:
-	case r.proposed, c.peer.callback != "" && c.isQuiet():
+	case r.proposed, c.Peer.callback != "" && c.isQuiet():
 		c.sayRest(&r.agreed, wire.RestAgreed)
-	case c.isKept() || c.peer.firewalled:
-		c.emit(&wire.Frame{Kind: wire.Stay, ID: wire.StayUndialable})
+	case c.isKept() || c.Peer.firewalled:
+		c.Emit(&wire.Frame{Kind: wire.Stay, ID: wire.StayUndialable})
 	default:
-		c.emit(&wire.Frame{Kind: wire.Stay})
+		c.Emit(&wire.Frame{Kind: wire.Stay})
 	}
 }
 
 // rested ends c and keeps its peer, with what has been posted for that since.
-func (c *conn) rested() {
-	e, p := c.ep, c.peer
+func (c *Conn) rested() {
+	s, p := c.set, c.Peer
 	if p.conn != c {
-		c.end(errRestarted)
+		c.End(errRestarted)
 		return
 	}
-	p.conn, c.announced = nil, false
-	if e.beginRest(p); c.unbegun() || p.source.Posted() > 0 && e.phase == running {
-		c.handOver(e.dialTo(p))
-	} else if p.source.Posted() > 0 {
-		e.failDirected(p, errLeftOurselves)
+	p.setConn(nil)
+	c.announced = false
+	if s.beginRest(p); c.handler.HasUnbegun() || p.Source.Posted() > 0 && s.phase == Running {
+		c.handOver(s.dialTo(p))
+	} else if p.Source.Posted() > 0 {
+		s.failDirected(p, ErrLeftOurselves)
 	}
-	c.end(errno.Shutdown)
+	c.End(errno.Shutdown)
 }
 
-func (e *Endpoint) beginRest(p *peer) {
-	if e.resting == nil {
-		e.resting = map[identity]*peer{}
+func (s *Set) beginRest(p *Peer) {
+	if s.resting == nil {
+		s.resting = map[identity]*Peer{}
 	}
-	e.resting[p.identity], p.isResting = p, true
+	s.resting[p.identity], p.isResting = p, true
 	p.refs++
 	p.visit.Join()
-	e.relist(p)
+	s.relist(p)
 }
 
 // relist keeps p among the resting strangers just while it is one, and bounds those.
-func (e *Endpoint) relist(p *peer) {
-	switch is, was := p.isResting && p.addr == 0, e.restingStrangers.Has(&p.inResting); {
+func (s *Set) relist(p *Peer) {
+	switch is, was := p.isResting && p.addr == 0, s.restingStrangers.Has(&p.inResting); {
 	case was && !is:
-		e.restingStrangers.Remove(&p.inResting)
-		e.restingCount--
+		s.restingStrangers.Remove(&p.inResting)
+		s.restingCount--
 	case is && !was:
-		e.restingStrangers.Push(&p.inResting, p)
-		if e.restingCount++; e.restingCount > maxResting {
-			e.endRest(e.restingStrangers.First(), errForgotten)
+		s.restingStrangers.Push(&p.inResting, p)
+		if s.restingCount++; s.restingCount > maxResting {
+			s.endRest(s.restingStrangers.First(), errForgotten)
 		}
 	}
 }
 
 // endRest ends that of p, if it is at rest: because it is back or, with an error, because it is not coming back.
-func (e *Endpoint) endRest(p *peer, err error) {
+func (s *Set) endRest(p *Peer, err error) {
 	if !p.isResting {
 		return
 	}
-	delete(e.resting, p.identity)
+	delete(s.resting, p.identity)
 	p.isResting = false
-	e.relist(p)
+	s.relist(p)
 	if err != nil {
-		defer e.tell(e.news(Disconnected, p, err))
+		defer s.tell(s.news(Disconnected, p, err))
 	}
-	e.unref(p)
+	s.unref(p)
 	p.visit.Leave(err)
 }

@@ -1,6 +1,6 @@
-// Package session is how peers come to know each other: listening, finding out who is at
-// an address, and moving to a faster transport. All of it runs under a worker's lock.
-package session
+// Package listen holds a name, and takes callers through their guard and up to their
+// request. All of it runs under a worker's lock.
+package listen
 
 import (
 	"cmp"
@@ -191,6 +191,23 @@ func (c *caller) proceed() {
 	} else {
 		l.admit(c.link, c.hello)
 	}
+}
+
+// suggestion returns the refusal that sends the caller of request a faster way, or nil.
+// It says where the call came from, which shared memory cannot show.
+func (l *Listener) suggestion(link transport.Conn, request *wire.Hello) *wire.Hello {
+	listener, ok := l.listener.(transport.NearListener)
+	if !ok {
+		return nil
+	}
+	if name := listener.Near(transport.Memory); name != "" && request.Host == transport.ChoicesOf(l.w.Transport, &l.cfg.Transport).Host {
+		_, remote := link.Names()
+		return request.Refusal(wire.Nearer, []byte(name+" "+remote))
+	}
+	if name := listener.Near(transport.RDMA); name != "" && request.RDMA {
+		return request.Refusal(wire.Faster, []byte(name))
+	}
+	return nil
 }
 
 func (c *caller) Closed(err error) {

@@ -1,9 +1,8 @@
-package engine
+package session
 
 import (
 	"net/netip"
 
-	"github.com/weft-fabric/weft/internal/engine/session"
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
@@ -25,7 +24,7 @@ type introduction struct {
 	pid      uint32 // a C peer's
 
 	// Of a caller.
-	session.Location
+	Location
 	context    uint16 // which of its endpoint's contexts it is
 	firewalled bool   // it has asked not to be dialed
 	callable   bool   // it says that it would take our call
@@ -40,9 +39,9 @@ type introduction struct {
 	superseded bool // another endpoint has taken the peer's name
 }
 
-// card returns what both a request and its answer say of e.
-func (e *Endpoint) card() wire.Card {
-	addr, _ := netip.ParseAddrPort(e.name)
+// card returns what both a request and its answer say of s.
+func (s *Set) card() wire.Card {
+	addr, _ := netip.ParseAddrPort(s.Name)
 	// C treats the pid as opaque, and a random one survives containers that repeat pids.
-	return wire.Card{Version: wire.CardRendezvous, Port: addr.Port(), PID: uint32(e.id>>32) | 1}
+	return wire.Card{Version: wire.CardRendezvous, Port: addr.Port(), PID: uint32(s.id>>32) | 1}
 }

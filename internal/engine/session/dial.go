@@ -1,4 +1,4 @@
-package engine
+package session
 
 import (
 	"cmp"
@@ -8,7 +8,6 @@ import (
 	"net/netip"
 	"time"
 
-	"github.com/weft-fabric/weft/internal/engine/session"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/random"
 	"github.com/weft-fabric/weft/internal/transport"
@@ -25,33 +24,34 @@ var (
 )
 
 // dialTo gives p, which has no connection, one that is yet to be dialed.
-func (e *Endpoint) dialTo(p *peer) *conn {
-	c := e.newConn(dialing, p.name)
+func (s *Set) dialTo(p *Peer) *Conn {
+	c := s.newConn(dialing, p.name)
 	if p.isResting && (p.addr == 0 || p.name == p.SeenAs && !p.Listens) {
 		c.name = p.callback
 	}
 	c.join(p)
-	c.ticket, c.leaving, p.conn = e.ticketOf(p), e.phase != running, c
-	if limit := e.cfg.MaxPeers; limit > 0 && e.room.Links() > limit {
-		c.awaitRoom(false, e.errFull())
+	p.setConn(c)
+	c.ticket, c.leaving = s.ticketOf(p), s.phase != Running
+	if limit := s.cfg.MaxPeers; limit > 0 && s.room.Links() > limit {
+		c.awaitRoom(false, s.errFull())
 	}
 	c.Schedule()
 	return c
 }
 
 // awaitRoom holds the dial c back, and fails it with err if no room can be made.
-func (c *conn) awaitRoom(short bool, err error) {
-	c.ep.room.Hold(&c.seat, short, func(hasRoom bool) {
+func (c *Conn) awaitRoom(short bool, err error) {
+	c.set.room.Hold(&c.seat, short, func(hasRoom bool) {
 		if hasRoom {
 			c.Schedule()
 		} else {
-			c.end(err)
+			c.End(err)
 		}
 	})
 }
 
-func (e *Endpoint) errFull() error {
-	return errno.Busy.With(fmt.Sprintf("the endpoint has its limit of %d peers, and none of their connections can be closed", e.cfg.MaxPeers))
+func (s *Set) errFull() error {
+	return errno.Busy.With(fmt.Sprintf("the endpoint has its limit of %d peers, and none of their connections can be closed", s.cfg.MaxPeers))
 }
 
 // lacksRoom reports whether a dial has failed only for want of room, at either end.
@@ -61,62 +61,62 @@ func lacksRoom(err error) bool {
 }
 
 // introduce returns the private data for a new attempt at c.
-func (c *conn) introduce() []byte {
-	e := c.ep
-	local, _ := c.link.Conn.Names()
+func (c *Conn) introduce() []byte {
+	s := c.set
+	local, _ := c.Link.Conn.Names()
 	if c.upgrade.Name != "" && c.upgrade.Way == transport.Memory {
 		local = c.upgrade.FarLocal
 	}
 	source, _ := netip.ParseAddrPort(local)
-	card := e.card()
+	card := s.card()
 	c.nonce, card.Source = random.Uint64(), netip.AddrPortFrom(source.Addr().WithZone(""), source.Port())
-	card.Nonce, card.Stale, card.Context, card.Name = c.nonce, c.stale, e.context, e.name[:min(len(e.name), wire.MaxName)]
-	card.Proof, card.Listens = c.ticket.Prove(false, c.nonce), e.home.PortAt(card.Source.Addr())
-	if e.cfg.DialOnly {
+	card.Nonce, card.Stale, card.Context, card.Name = c.nonce, c.stale, s.context, s.Name[:min(len(s.Name), wire.MaxName)]
+	card.Proof, card.Listens = c.ticket.Prove(false, c.nonce), s.home.PortAt(card.Source.Addr())
+	if s.cfg.DialOnly {
 		// C tells its callers apart by this port.
 		card.Features, card.Port = wire.CardFirewall, source.Port()
 	} else {
-		card.Open = e.cfg.Ticket == wire.Ticket{} && e.cfg.Guard.Answers()
+		card.Open = s.cfg.Ticket == wire.Ticket{} && s.cfg.Guard.Answers()
 	}
 	return card.Bytes()
 }
 
 // unanswered handles a link that closed during the dial. An RDM peer may close
 // it because its own dial is to win.
-func (c *conn) unanswered(err error) {
+func (c *Conn) unanswered(err error) {
 	if c.upgrade.Name != "" {
 		c.goFar(err)
 		return
 	}
-	if errno.Of(err) == errno.TooManyFiles && !c.ep.cfg.Connected && c.ep.room.MayFree(true) {
+	if errno.Of(err) == errno.TooManyFiles && !c.set.cfg.Connected && c.set.room.MayFree(true) {
 		c.dropLink()
 		c.awaitRoom(true, err)
 		return
 	}
 	if errors.Is(err, io.EOF) || errno.Of(err) == errno.ConnReset {
 		switch err = errno.ConnRefused.With("the listener hung up"); {
-		case c.link.IsShared():
+		case c.Link.IsShared():
 			err = fmt.Errorf("%w, as one with version 1 of Weft's protocol does; this endpoint has version %d", err, wire.Version)
-		case c.ep.cfg.Guard != nil && !c.hasAsked:
+		case c.set.cfg.Guard != nil && !c.hasAsked:
 			err = fmt.Errorf("%w on TLS, as C libfabric and version 1 of Weft's protocol do; this endpoint has version %d", err, wire.Version)
 		}
-		if !c.ep.cfg.Connected {
+		if !c.set.cfg.Connected {
 			err = c.tryAgain(err)
 		}
 	} else if c.crossed() {
 		err = c.tryAgain(err)
 	}
 	if err != nil {
-		c.end(err)
+		c.End(err)
 	}
 }
 
 // requested reports whether the listener may have accepted the dial c.
-func (c *conn) requested() bool { return c.hasAsked && c.link.Queued() == 0 }
+func (c *Conn) requested() bool { return c.hasAsked && c.Link.Queued() == 0 }
 
 // crossed reports whether the peer's own dial waits only for its Confirm to be read.
-func (c *conn) crossed() bool {
-	for other := range c.ep.conns.All {
+func (c *Conn) crossed() bool {
+	for other := range c.set.conns.All {
 		if other.state == provisional && (other.name == c.name || other.IsAt(c.name)) {
 			return true
 		}
@@ -126,8 +126,8 @@ func (c *conn) crossed() bool {
 
 // tryAgain dials again shortly, unless the peer's own dial arrives first.
 // It returns err if it has tried enough.
-func (c *conn) tryAgain(err error) error {
-	if c.leaving && !c.unbegun() || c.peer.conn != c {
+func (c *Conn) tryAgain(err error) error {
+	if c.leaving && !c.handler.HasUnbegun() || c.Peer.conn != c {
 		return errno.Shutdown
 	}
 	if c.retries == maxRetries {
@@ -140,9 +140,9 @@ func (c *conn) tryAgain(err error) error {
 }
 
 // checkListener fails if h is from an endpoint that c must not lead to.
-func (c *conn) checkListener(h *wire.Hello) error {
-	switch p := c.peer; {
-	case !session.AnswersWith(h, c.ticket, c.nonce):
+func (c *Conn) checkListener(h *wire.Hello) error {
+	switch p := c.Peer; {
+	case !AnswersWith(h, c.ticket, c.nonce):
 		return errNoTicket
 	case p.isResting && (p.addr == 0 || c.name != p.name) && p.identity.id != h.ID:
 		return errRestarted // only an inserted address stands for whoever listens there
@@ -151,8 +151,8 @@ func (c *conn) checkListener(h *wire.Hello) error {
 }
 
 // rejected handles an RDM listener's refusal.
-func (c *conn) rejected(h *wire.Hello) error {
-	e, refusal := c.ep, &rejection{reason: h.Reason}
+func (c *Conn) rejected(h *wire.Hello) error {
+	s, refusal := c.set, &rejection{reason: h.Reason}
 	known := identity{id: h.ID}
 	card, err := wire.ParseCard(h)
 	if h.Version != 0 && (h.Reason != wire.Duplicate || err != nil) {
@@ -162,16 +162,16 @@ func (c *conn) rejected(h *wire.Hello) error {
 		return err
 	}
 	if h.Version == 0 {
-		_, known.name = c.link.Conn.Names()
+		_, known.name = c.Link.Conn.Names()
 	} else {
 		c.stale = card.Nonce
-		for other := range e.conns.All {
+		for other := range s.conns.All {
 			if other.nonce == card.Nonce {
 				c.stale = 0
 			}
 		}
 	}
-	if winner := e.byIdentity[known]; winner != nil && c.stale == 0 && !winner.link.Ended {
+	if winner := s.byIdentity[known]; winner != nil && c.stale == 0 && !winner.Link.Ended {
 		c.yield(winner)
 		return nil
 	}
@@ -179,17 +179,17 @@ func (c *conn) rejected(h *wire.Hello) error {
 }
 
 // accepted handles an RDM listener's acceptance.
-func (c *conn) accepted(h *wire.Hello) error {
-	e := c.ep
+func (c *Conn) accepted(h *wire.Hello) error {
+	s := c.set
 	card, err := wire.ParseCard(h)
 	if err = cmp.Or(err, c.checkListener(h)); err != nil {
 		return err
 	}
 	c.identity, c.pid = identity{id: h.ID}, card.PID
 	if h.Version == 0 {
-		_, c.identity.name = c.link.Conn.Names()
-	} else if h.ID <= e.id {
-		if winner := e.byIdentity[c.identity]; winner != nil && winner.link.Ended {
+		_, c.identity.name = c.Link.Conn.Names()
+	} else if h.ID <= s.id {
+		if winner := s.byIdentity[c.identity]; winner != nil && winner.Link.Ended {
 			return c.tryAgain(errUnfinished) // it has said Bye, and takes no more sends
 		} else if winner != nil {
 			c.yield(winner)
@@ -198,26 +198,22 @@ func (c *conn) accepted(h *wire.Hello) error {
 		if c.identity == c.heir {
 			return errno.Shutdown // the winner has come and gone
 		}
-		c.emit(&wire.Frame{Kind: wire.Confirm})
+		c.Emit(&wire.Frame{Kind: wire.Confirm})
 	}
-	e.establish(c)
+	s.establish(c)
 	return nil
 }
 
 // yield ends the dial c, and hands its sends to a connection to the same endpoint.
-func (c *conn) yield(winner *conn) {
+func (c *Conn) yield(winner *Conn) {
 	c.handOver(winner)
-	c.ep.merge(c.peer, winner.peer)
-	c.peer.conn = winner
-	c.end(errno.Shutdown)
+	c.set.merge(c.Peer, winner.Peer)
+	c.Peer.setConn(winner)
+	c.End(errno.Shutdown)
 }
 
-func (c *conn) handOver(winner *conn) {
-	for o := c.oldest(); o != nil; o = c.oldest() {
-		stage := o.stage
-		c.unlink(o)
-		winner.place(o, stage)
-	}
+func (c *Conn) handOver(winner *Conn) {
+	c.handler.HandOver(winner.handler)
 	winner.Schedule()
-	winner.watch()
+	winner.Watch()
 }

@@ -1,4 +1,4 @@
-package engine
+package session
 
 import (
 	"net/netip"
@@ -17,18 +17,21 @@ type bonding struct {
 	bond  *rails.Bond  // the link's connection once it has
 }
 
+// Bond returns the stream over rails, or nil.
+func (c *Conn) Bond() *rails.Bond { return c.bond }
+
 // relayed returns the handler for a link of c that may give way.
-func (c *conn) relayed() transport.Handler {
-	if len(c.ep.cfg.Rails) == 0 {
-		return c
+func (c *Conn) relayed() transport.Handler {
+	if len(c.set.cfg.Rails) == 0 {
+		return c.handler
 	}
-	c.relay = &rails.Relay{Handler: c}
+	c.relay = &rails.Relay{Handler: c.handler}
 	return c.relay
 }
 
-// hasRails reports whether e has any for a connection, besides that itself.
-func (e *Endpoint) hasRails(link transport.Conn) bool {
-	ours := e.cfg.Rails[link.Traits().Name]
+// hasRails reports whether s has any for a connection, besides that itself.
+func (s *Set) hasRails(link transport.Conn) bool {
+	ours := s.cfg.Rails[link.Traits().Name]
 	if len(ours) != 1 {
 		return len(ours) > 1
 	}
@@ -38,15 +41,15 @@ func (e *Endpoint) hasRails(link transport.Conn) bool {
 }
 
 // wantsRails reports whether a caller's link is to give way.
-func (e *Endpoint) wantsRails(link transport.Conn, request *wire.Hello) bool {
-	_, can := e.cfg.Rails[link.Traits().Name]
-	return can && request.Version != 0 && (request.Rails || e.hasRails(link))
+func (s *Set) wantsRails(link transport.Conn, request *wire.Hello) bool {
+	_, can := s.cfg.Rails[link.Traits().Name]
+	return can && request.Version != 0 && (request.Rails || s.hasRails(link))
 }
 
 // inheritRails has those of an accepted link admit as the passive endpoint did, and
-// use its settings where e has none.
-func (e *Endpoint) inheritRails(passive *Config, link transport.Conn) {
-	cfg := &e.cfg
+// use its settings where s has none.
+func (s *Set) inheritRails(passive *Config, link transport.Conn) {
+	cfg := s.cfg
 	cfg.Guard, cfg.Transport.Realm, cfg.Transport.Trusts = passive.Guard, passive.Transport.Realm, passive.Transport.Trusts
 	if len(cfg.Rails[link.Traits().Name]) == 0 {
 		cfg.Rails = passive.Rails
@@ -56,36 +59,36 @@ func (e *Endpoint) inheritRails(passive *Config, link transport.Conn) {
 	}
 }
 
-func (e *Endpoint) railSet() *rails.Set {
-	if cfg := &e.cfg; e.rails == nil {
-		e.rails = rails.NewSet(&e.w.Worker, rails.Config{
+func (s *Set) railSet() *rails.Set {
+	if cfg := s.cfg; s.rails == nil {
+		s.rails = rails.NewSet(s.w, rails.Config{
 			Rails: cfg.Rails, Transport: cfg.Transport, Guard: cfg.Guard, MaxHandshakes: cfg.MaxHandshakes, Timeout: cfg.PeerTimeout, Log: cfg.Log,
 		})
 	}
-	return e.rails
+	return s.rails
 }
 
 // acceptOnRails sends the acceptance h, which is the last that is outside of their records.
-func (c *conn) acceptOnRails(h *wire.Hello) {
+func (c *Conn) acceptOnRails(h *wire.Hello) {
 	h.Rails = true
-	c.bond = c.ep.railSet().Accept(c.link.Conn, c.relay, c.name, h)
-	c.link.Written += uint64(h.Len())
+	c.bond = c.set.railSet().Accept(c.Link.Conn, c.relay, c.name, h)
+	c.Link.Written += uint64(h.Len())
 	c.attachBond()
 }
 
 // joinRails follows such an acceptance, behind which n bytes have come.
-func (c *conn) joinRails(n int) error {
-	if _, can := c.ep.cfg.Rails[c.link.Traits.Name]; !can || c.relay == nil {
+func (c *Conn) joinRails(n int) error {
+	if _, can := c.set.cfg.Rails[c.Link.Traits.Name]; !can || c.relay == nil {
 		return errno.Protocol.With("rails on a connection that can have none")
 	}
-	c.bond = c.ep.railSet().Dialed(c.link.Conn, c.relay, c.name)
-	c.link.Read -= uint64(n)
+	c.bond = c.set.railSet().Dialed(c.Link.Conn, c.relay, c.name)
+	c.Link.Read -= uint64(n)
 	c.attachBond()
 	return nil
 }
 
 // attachBond has nothing framed until there is a rail, since memory cannot be exported before.
-func (c *conn) attachBond() {
-	c.link.Attach(c.bond.Conn())
-	c.link.Blocked = true
+func (c *Conn) attachBond() {
+	c.Link.Attach(c.bond.Conn())
+	c.Link.Blocked = true
 }

@@ -1,9 +1,10 @@
-package engine
+package session
 
 import (
 	"sync"
 
-	"github.com/weft-fabric/weft/internal/engine/session"
+	"github.com/weft-fabric/weft/internal/engine/listen"
+	"github.com/weft-fabric/weft/internal/engine/progress"
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/transport"
 	"github.com/weft-fabric/weft/internal/wire"
@@ -14,10 +15,10 @@ var errAnswered = errno.Invalid.With("the request has been answered, or its list
 // A Passive listens for MSG connections.
 type Passive struct {
 	cfg Config
-	w   *worker
+	w   *progress.Worker
 
 	// The rest is guarded by the lock of w.
-	listener  *session.Listener
+	listener  *listen.Listener
 	notify    func(Event)
 	listening bool
 	closed    bool
@@ -37,7 +38,7 @@ type ConnRequest struct {
 
 // NewPassive reserves the name in cfg.
 func NewPassive(cfg *Config) (*Passive, error) {
-	w, err := newWorker(cfg)
+	w, err := cfg.newWorker()
 	if err != nil {
 		return nil, err
 	}
@@ -57,7 +58,7 @@ func (p *Passive) configure(change func() error) error {
 	defer p.w.Unlock()
 	switch {
 	case p.closed:
-		return errClosed
+		return ErrClosed
 	case p.listening:
 		return errno.BadState.With("the endpoint is listening already")
 	case p.listener.Closed:
@@ -70,7 +71,7 @@ func (p *Passive) configure(change func() error) error {
 func (p *Passive) BindEvents(notify func(Event)) error {
 	return p.configure(func() error {
 		if p.notify != nil {
-			return errHasEvents
+			return ErrHasEvents
 		}
 		p.notify = notify
 		return nil
@@ -92,14 +93,12 @@ func (p *Passive) SetName(name string) error {
 	})
 }
 
-// TakeOver makes p give up its name for e to use.
-func (e *Endpoint) TakeOver(p *Passive) error {
-	return e.configure(func() error {
-		return p.configure(func() error {
-			e.name = p.listener.Home.Name
-			p.listener.Close()
-			return nil
-		})
+// TakeOver makes p give up its name for s to use. It needs no lock, and comes before Start.
+func (s *Set) TakeOver(p *Passive) error {
+	return p.configure(func() error {
+		s.Name = p.listener.Home.Name
+		p.listener.Close()
+		return nil
 	})
 }
 
@@ -107,14 +106,14 @@ func (e *Endpoint) TakeOver(p *Passive) error {
 func (p *Passive) Name() string {
 	p.w.Lock()
 	defer p.w.Unlock()
-	return p.cfg.advertised(p.cfg.Name, p.listener.Home.Name)
+	return p.cfg.Advertised(p.cfg.Name, p.listener.Home.Name)
 }
 
 // Listen starts to take requests.
 func (p *Passive) Listen() error {
 	return p.configure(func() error {
 		if p.notify == nil {
-			return errNoEvents
+			return ErrNoEvents
 		}
 		p.listener.AdmitTo(p.admit)
 		err := p.listener.Listen()
@@ -137,7 +136,7 @@ func (p *Passive) admit(link transport.Conn, h *wire.Hello) {
 	p.mu.Unlock()
 	if refused {
 		p.cfg.Log.Warn("request refused", "peer", r.Remote, "reason", reason)
-		session.Reject(&p.w.Worker, link, h.Refusal(reason, nil))
+		listen.Reject(p.w, link, h.Refusal(reason, nil))
 		return
 	}
 	p.notify(Event{Kind: Requested, Request: r, Name: r.Remote, Data: h.Private})
@@ -145,7 +144,7 @@ func (p *Passive) admit(link transport.Conn, h *wire.Hello) {
 
 // Reject refuses r.
 func (r *ConnRequest) Reject(data []byte) error {
-	if err := checkConnData(data); err != nil {
+	if err := CheckConnData(data); err != nil {
 		return err
 	}
 	w := r.owner.w
@@ -155,7 +154,7 @@ func (r *ConnRequest) Reject(data []byte) error {
 	if link == nil {
 		return errAnswered
 	}
-	session.Reject(&w.Worker, link, r.hello.Refusal(wire.Declined, data))
+	listen.Reject(w, link, r.hello.Refusal(wire.Declined, data))
 	return nil
 }
 
@@ -177,7 +176,7 @@ func (p *Passive) Close() error {
 	p.w.Lock()
 	if p.closed {
 		p.w.Unlock()
-		return errClosed
+		return ErrClosed
 	}
 	p.closed = true
 	p.listener.Close()
