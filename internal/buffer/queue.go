@@ -15,12 +15,14 @@ func (q *Queue) Len() int { return len(q.data) }
 // Bytes returns the queued bytes, valid until q next changes.
 func (q *Queue) Bytes() []byte { return q.data }
 
-// Borrow has the empty queue q start out in room, which saves a short run the pool.
+// Borrow empties q, and has it start out in room.
 func (q *Queue) Borrow(room []byte) {
-	if q.store == nil {
-		q.data = room[:0]
-	}
+	q.store.Release()
+	*q = Queue{data: room[:0:len(room)]}
 }
+
+// Spare returns the room that Reserve has without moving the queued bytes.
+func (q *Queue) Spare() []byte { return q.data[len(q.data):cap(q.data)] }
 
 // Append queues a copy of b.
 func (q *Queue) Append(b []byte) { q.Commit(copy(q.Reserve(len(b)), b)) }
@@ -30,7 +32,7 @@ func (q *Queue) Reserve(n int) []byte {
 	if n > cap(q.data)-len(q.data) {
 		q.grow(n)
 	}
-	return q.data[len(q.data):cap(q.data)]
+	return q.Spare()
 }
 
 // Commit queues n bytes of what Reserve has returned.

@@ -1,8 +1,8 @@
 // Package link is the contract of frames that the engine is written to, on top of any
 // transport's connection.
 //
-// A frame is built in place: in the ring of shared memory, or else in the batch for the next
-// write. A long payload goes by reference. Arrivals are parsed where they lie, however
+// A frame is built in place: in the ring of shared memory, in the memory that a connection sends
+// from, or else in the batch for the next write. A long payload goes by reference. Arrivals are parsed where they lie, however
 // the transport has cut them. A link to C libfabric speaks its protocol, and shows the engine Weft's.
 //
 // Everything is called under the lock of the connection's worker.
@@ -41,6 +41,7 @@ type Link struct {
 
 	gatherer transport.Gatherer
 	borrower transport.Borrower
+	builder  transport.Builder // once it is open
 
 	libfabric *libfabric // nil for a Weft peer
 	lacks     Feature
@@ -69,15 +70,22 @@ func (l *Link) Attach(c transport.Conn) {
 // Reset closes the connection of a dial, if there is one, so that another can be attached.
 func (l *Link) Reset() {
 	if l.Conn != nil {
-		l.Conn.Close()
+		l.Close()
 	}
 	l.Discard()
 	*l = Link{}
 }
 
-// Drain closes the connection. If that keeps written bytes itself, it reports true, and
+// Close discards what is yet to be written, which may lie in the connection's memory, and closes that.
+func (l *Link) Close() {
+	l.Discard()
+	l.Conn.Close()
+}
+
+// Drain is Close. If the connection keeps written bytes itself, it reports true, and
 // calls done once the peer has them or is not going to get them.
 func (l *Link) Drain(done func(error)) bool {
+	l.Discard()
 	if d, ok := secure.Inner(l.Conn).(transport.Drainer); ok && d.Drain(done) {
 		return true
 	}
@@ -92,6 +100,9 @@ func (l *Link) IsShared() bool { return l.ring != nil }
 func (l *Link) Open() {
 	if l.ring != nil {
 		l.peer = l.ring.Asleep
+	}
+	if _, builds := secure.Inner(l.Conn).(transport.Builder); builds {
+		l.builder, _ = l.Conn.(transport.Builder)
 	}
 }
 

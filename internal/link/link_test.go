@@ -48,6 +48,48 @@ func (p gatheringPipe) Gather(head []byte, body *buffer.Vector, from, to int, _ 
 	return n, n < len(head)+len(piece)
 }
 
+// A buildingPipe lends room of one length while it has been given that much.
+type buildingPipe struct {
+	*pipe
+	length int
+	lent   []byte
+	copied int // by Write
+}
+
+func (p *buildingPipe) Reserve(n int) []byte {
+	if p.lent != nil {
+		panic("room is asked for twice")
+	}
+	if n <= p.length && p.length <= p.room {
+		p.lent = make([]byte, p.length)
+	}
+	return p.lent
+}
+
+func (p *buildingPipe) Commit(n int) {
+	p.out, p.room = append(p.out, p.lent[:n]...), p.room-n
+	clear(p.lent)
+	p.lent = nil
+}
+
+func (p *buildingPipe) Write(head, body []byte) int {
+	if p.lent != nil {
+		panic("a write before the commit")
+	}
+	n := p.pipe.Write(head, body)
+	p.copied += n
+	return n
+}
+
+func (p *buildingPipe) Close() { clear(p.lent) }
+
+func building(length, room int) (*Link, *buildingPipe) {
+	l, p := new(Link), &buildingPipe{pipe: &pipe{room: room}, length: length}
+	l.Attach(p)
+	l.Open()
+	return l, p
+}
+
 func attached() (*Link, *pipe) {
 	l, p := new(Link), new(pipe)
 	l.Attach(p)
@@ -102,6 +144,9 @@ func TestFramesArriveWholeAndInOrder(t *testing.T) {
 		)
 		if rapid.Bool().Draw(t, "gathers") {
 			l.Attach(gatheringPipe{p})
+		} else if rapid.Bool().Draw(t, "builds") {
+			l.Attach(&buildingPipe{pipe: p, length: rapid.SampledFrom([]int{1, 40, 300, 4000, 20000}).Draw(t, "length")})
+			l.Open()
 		}
 		next := func(t *rapid.T, kind wire.Kind) (uint64, []byte) {
 			word := uint64(len(want))

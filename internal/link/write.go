@@ -38,13 +38,15 @@ type writer struct {
 	Ended   bool   // it takes no more frames
 	Fault   error  // a device has failed to give a payload, so nothing more is written
 
-	batch   buffer.Queue
-	body    *buffer.Vector // the bytes from at to end are the payload of batch's last frame
-	at, end int
-	lends   bool // the connection may keep them
-	behind  buffer.Queue
-	head    [64]byte  // for a message that is written at once
-	short   [256]byte // for a batch that fits
+	batch     buffer.Queue
+	inPlace   bool           // that lies in the connection's memory
+	committed int            // bytes before it that the connection has taken, and that may wait for a write
+	body      *buffer.Vector // the bytes from at to end are the payload of batch's last frame
+	at, end   int
+	lends     bool // the connection may keep them
+	behind    buffer.Queue
+	head      [64]byte  // for a message that is written at once
+	short     [256]byte // for a batch that fits
 }
 
 // Queued returns the bytes that are yet to be written.
@@ -60,11 +62,11 @@ func (w *writer) End() uint64 { return w.Written + uint64(w.Queued()) }
 func (w *writer) HasBody() bool { return w.body != nil }
 
 // IsFull reports whether there is enough for a write. Otherwise Add may be called.
-func (w *writer) IsFull() bool { return w.body != nil || w.batch.Len() >= batchLimit }
+func (w *writer) IsFull() bool { return w.body != nil || w.batched() >= batchLimit }
 
 // Takes reports whether Queue or Send may be called with so many bytes.
 func (l *Link) Takes(size int) bool {
-	queued := l.batch.Len()
+	queued := l.batched()
 	return l.body == nil && (size <= CopyLimit && queued < batchLimit || size <= costlyCopy && queued < l.Traits.Batch)
 }
 
@@ -91,25 +93,29 @@ func (l *Link) EndRecord() { l.ringed.Advance() }
 // payload. It is not for a link without [Receipts]. It reports whether Takes would allow another of that size.
 func (l *Link) Queue(flags wire.Flags, tag, data uint64, payload []byte) bool {
 	if len(payload) > padLimit {
-		l.queueRest(l.padded(flags, tag, data, len(payload)), payload)
+		l.append(l.padded(flags, tag, data, len(payload)))
+		l.append(payload)
 		return l.Takes(len(payload))
 	}
-	if l.batch.Len() == 0 {
-		l.batch.Borrow(l.short[:])
+	head, most := wire.PlainSize(flags), wire.MaxPlain+len(payload)
+	room := l.reserve(min(most, len(l.short)), most)
+	if wire.PutPlain((*[wire.MaxPlain]byte)(room), flags, len(payload), tag, data); len(room) >= most {
+		l.batch.Commit(head + len(payload))
+		sys.CopyTo(room, uint32(head), payload)
+	} else {
+		l.batch.Commit(head)
+		l.append(payload)
 	}
-	head := wire.PlainSize(flags)
-	room := l.batch.Reserve(wire.MaxPlain + len(payload))
-	l.batch.Commit(head + len(payload))
-	wire.PutPlain((*[wire.MaxPlain]byte)(room), flags, len(payload), tag, data)
-	sys.CopyTo(room, uint32(head), payload)
 	return l.Takes(len(payload))
 }
 
 // Send is Queue that writes at once, unless anything is waiting. It reports whether all has been written.
 func (l *Link) Send(flags wire.Flags, tag, data uint64, payload []byte) bool {
-	if l.batch.Len() > 0 {
-		l.Queue(flags, tag, data, payload)
-		return false
+	if waiting := l.batch.Len() > 0; waiting || l.builder != nil {
+		if l.Queue(flags, tag, data, payload); !waiting {
+			l.Flush(false)
+		}
+		return l.Queued() == 0
 	}
 	head := l.head[:wire.PlainSize(flags)]
 	if wire.PutPlain((*[wire.MaxPlain]byte)(l.head[:]), flags, len(payload), tag, data); len(payload) > padLimit {
@@ -121,18 +127,14 @@ func (l *Link) Send(flags wire.Flags, tag, data uint64, payload []byte) bool {
 	}
 	fromHead := min(n, len(head))
 	l.Blocked = true
-	l.queueRest(head[fromHead:], payload[n-fromHead:])
+	l.append(head[fromHead:])
+	l.append(payload[n-fromHead:])
 	return false
 }
 
 // padded returns the header of such a message that is longer than padLimit. It is valid until the next call.
 func (l *Link) padded(flags wire.Flags, tag, data uint64, size int) []byte {
 	return l.encode(l.head[:0], &wire.Frame{Kind: wire.Message, Flags: flags, Size: size, Tag: tag, Data: data})
-}
-
-func (l *Link) queueRest(head, payload []byte) {
-	room := l.batch.Reserve(len(head) + len(payload))
-	l.batch.Commit(copy(room, head) + copy(room[len(head):], payload))
 }
 
 func (l *Link) encode(b []byte, f *wire.Frame) []byte {
@@ -144,32 +146,33 @@ func (l *Link) encode(b []byte, f *wire.Frame) []byte {
 }
 
 // Greet adds a step of the handshake.
-func (l *Link) Greet(h *wire.Hello) { l.batch.Append(wire.AppendHello(nil, h)) }
+func (l *Link) Greet(h *wire.Hello) { l.append(wire.AppendHello(nil, h)) }
 
 // Signal adds a frame without payload, unless the link has ended. A Bye ends it.
 func (l *Link) Signal(f *wire.Frame) {
 	if l.Ended {
 		return
 	}
-	q := l.tail()
-	q.Commit(len(l.encode(q.Reserve(f.HeaderBound())[:0], f)))
+	q, room := l.tail(f.HeaderBound())
+	q.Commit(len(l.encode(room[:0], f)))
 	l.Ended = f.Kind == wire.Bye
 }
 
 // Report is Signal for a Ping or a Pong, which says how much has been read. A link without [Pings] has neither.
 func (l *Link) Report(kind wire.Kind) {
-	if q := l.tail(); !l.Ended && !l.Lacks(Pings) {
-		wire.PutPing((*[wire.PingSize]byte)(q.Reserve(wire.PingSize)), kind, l.Read)
+	if !l.Ended && !l.Lacks(Pings) {
+		q, room := l.tail(wire.PingSize)
+		wire.PutPing((*[wire.PingSize]byte)(room), kind, l.Read)
 		q.Commit(wire.PingSize)
 	}
 }
 
-// tail returns where the next frame goes.
-func (w *writer) tail() *buffer.Queue {
-	if w.body != nil {
-		return &w.behind
+// tail returns where the next frame goes, and room there for n bytes.
+func (l *Link) tail(n int) (*buffer.Queue, []byte) {
+	if l.body != nil {
+		return &l.behind, l.behind.Reserve(n)
 	}
-	return &w.batch
+	return &l.batch, l.reserve(n, n)
 }
 
 // Add adds a frame whose payload is in v from the given offset on. A long one stays there while HasBody.
@@ -200,21 +203,37 @@ func (l *Link) Reclaim(end uint64) { l.borrower.Reclaim(int(l.Written - min(end,
 
 // CopyBody lets go of the payload that Add was given. It reports false if too much is left of it.
 func (l *Link) CopyBody() bool {
-	n := l.end - l.at
-	if n > wire.MaxPayload {
+	if l.end-l.at > wire.MaxPayload {
 		return false // only C's frames are this long
 	}
-	l.body.CopyOut(l.batch.Reserve(n)[:n], l.at)
-	l.batch.Commit(n)
-	l.Fault = cmp.Or(l.Fault, l.body.Err())
+	for l.at < l.end {
+		room := l.nextOfBody(l.end - l.at)
+		l.body.CopyOut(room, l.at)
+		l.tookOfBody(len(room))
+	}
 	l.endBody()
 	return true
 }
 
-func (w *writer) endBody() {
-	if w.body, w.at, w.end, w.lends = nil, 0, 0, false; w.behind.Len() > 0 {
-		w.batch.Append(w.behind.Bytes())
-		w.behind.Reset()
+// nextOfBody returns room in the batch for some of the next n bytes of the payload.
+func (l *Link) nextOfBody(n int) []byte {
+	room := l.reserve(1, n)
+	return room[:min(len(room), n)]
+}
+
+// tookOfBody follows the copy of n bytes to that.
+func (l *Link) tookOfBody(n int) {
+	l.batch.Commit(n)
+	l.at += n
+	if l.Fault = cmp.Or(l.Fault, l.body.Err()); l.Fault != nil {
+		l.stopBuilding() // what has been copied is not the payload
+	}
+}
+
+func (l *Link) endBody() {
+	if l.body, l.at, l.end, l.lends = nil, 0, 0, false; l.behind.Len() > 0 {
+		l.append(l.behind.Bytes())
+		l.behind.Reset()
 	}
 }
 
@@ -232,6 +251,7 @@ func (l *Link) Flush(more bool) {
 	} else if scattered {
 		l.gather()
 	}
+	l.commit()
 	head, body := l.batch.Bytes(), []byte(nil)
 	if l.body != nil {
 		if body = l.body.Span(l.at, l.end); scattered && len(body) <= CopyLimit && len(body) < l.end-l.at {
@@ -257,27 +277,31 @@ func (l *Link) Push() {
 }
 
 // wrote accounts for a write of the batch and then of the payload.
-func (w *writer) wrote(n int, short bool) {
-	fromBatch := min(n, w.batch.Len())
-	w.Written, w.Blocked = w.Written+uint64(n), short
-	w.batch.Discard(fromBatch)
-	if w.at += n - fromBatch; w.body != nil && w.at == w.end {
-		w.endBody()
+func (l *Link) wrote(n int, short bool) {
+	fromBatch := min(n, l.batch.Len())
+	l.Written, l.Blocked, l.committed = l.Written+uint64(n), short, 0
+	l.batch.Discard(fromBatch)
+	if l.at += n - fromBatch; l.body != nil && l.at == l.end {
+		l.endBody()
 	}
 }
 
 // gather moves short pieces of the payload to the batch, so that they share a write.
 func (l *Link) gather() {
-	if l.batch.Len() >= batchLimit {
+	if l.batched() >= batchLimit {
 		return
 	}
-	room := min(l.end-l.at, batchLimit)
+	end := min(l.end, l.at+batchLimit)
 	if l.Traits.Costly {
-		room = min(l.end-l.at, costlyGather)
+		end = min(l.end, l.at+costlyGather)
 	}
-	n := l.body.CopyShort(l.batch.Reserve(room)[:room], l.at, CopyLimit)
-	l.batch.Commit(n)
-	if l.at += n; l.at == l.end {
+	for filled := true; filled && l.at < end; {
+		room := l.nextOfBody(end - l.at)
+		n := l.body.CopyShort(room, l.at, CopyLimit)
+		l.tookOfBody(n)
+		filled = n == len(room)
+	}
+	if l.at == l.end {
 		l.endBody()
 	}
 }
@@ -291,6 +315,7 @@ func (l *Link) HangUp() {
 
 // Discard ends the link, and drops what it has yet to write.
 func (l *Link) Discard() {
+	l.stopBuilding()
 	l.batch.Reset()
 	l.behind.Reset()
 	l.endBody()

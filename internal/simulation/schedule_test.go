@@ -83,6 +83,9 @@ func newSchedule(seed uint64, mem *memory, trace io.Writer) *schedule {
 			s.deck = append(s.deck, a.do)
 		}
 	}
+	if seed&buildSeeds != 0 && !rings {
+		s.Net.Room = oneOf(s, 40, 300, 4<<10, 16<<10)
+	}
 	if seed >= railSeeds {
 		s.rails = oneOf(s, 2, 2, 3)
 		s.deck = append(s.deck, slices.Repeat([]action{(*schedule).failRail}, oneOf(s, 1, 4, 12))...)

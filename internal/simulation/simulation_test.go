@@ -53,6 +53,11 @@ func run(seed uint64, mem *memory, trace io.Writer) (err error) {
 
 func TestSchedules(t *testing.T) { runSeeds(t, 0, *seeds) }
 
+// From buildSeeds on, frames are built in the memory of their connections.
+const buildSeeds = 1 << 39
+
+func TestSchedulesThatBuildInPlace(t *testing.T) { runSeeds(t, buildSeeds, *seeds/4) }
+
 func runSeeds(t *testing.T, base, count uint64) {
 	var trace io.Writer
 	if *events {

@@ -33,6 +33,17 @@ type Gatherer interface {
 	Push()
 }
 
+// A Builder is a Conn that sends from memory of its own, and lets its user build the next bytes
+// there instead of having Write copy them.
+type Builder interface {
+	Conn
+	// Reserve returns room for at least n bytes, or nil. That is the user's until Commit or
+	// Close, even if the connection fails, and the user writes nothing meanwhile.
+	Reserve(n int) []byte
+	// Commit takes the first n bytes of that, as Write would. They may wait for the next Write, which may be empty.
+	Commit(n int)
+}
+
 // A Pacer is a Conn that reads less often, and more at a time, if it knows that much is to come.
 type Pacer interface {
 	Conn

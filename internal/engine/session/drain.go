@@ -46,7 +46,7 @@ func (s *Set) Linger() {
 	}
 	s.inquiries.End()
 	for c := range s.draining.All {
-		c.Link.Conn.Close()
+		c.Link.Close()
 		c.drainEnded(late)
 	}
 	if s.rails != nil {
@@ -82,7 +82,7 @@ func (s *Set) TakeLoss() (err error) {
 // get their end across, which the peer could not tell from their failure.
 func (c *Conn) closeLink(err error) {
 	if !c.handler.HasSent() && c.bond == nil || !errors.Is(err, errno.Shutdown) {
-		c.Link.Conn.Close()
+		c.Link.Close()
 	} else if c.Link.Drain(c.drainEnded) {
 		c.set.draining.Push(&c.inDraining, c)
 	}

@@ -141,6 +141,21 @@ func (c *conn) Reclaim(n int) {
 	}
 }
 
+// Reserve implements [transport.Builder], like Lend.
+func (c *conn) Reserve(n int) []byte {
+	if below, ok := c.Conn.(transport.Builder); ok && c.stage == passing && !c.blocked {
+		return below.Reserve(n)
+	}
+	return nil
+}
+
+// Commit implements [transport.Builder].
+func (c *conn) Commit(n int) {
+	if below, ok := c.Conn.(transport.Builder); ok {
+		below.Commit(n)
+	}
+}
+
 // seal makes one record of the start of head and body.
 func (c *conn) seal(head, body []byte) (int, error) {
 	if len(head) == 0 {

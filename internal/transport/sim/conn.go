@@ -25,6 +25,9 @@ type conn struct {
 	blocked    bool // by a short write, or the dial
 	writableAt time.Duration
 
+	room  []byte // what Reserve has returned, until Commit
+	built []byte // has been committed, and waits for a Write
+
 	exports [][]byte
 	guard   uint64
 }
@@ -42,7 +45,10 @@ func (c *conn) Write(head, body []byte) int {
 	if c.t == nil {
 		panic("sim: a write to a connection that is closed or detached")
 	}
-	if c.blocked || c.process.dead {
+	if c.room != nil {
+		panic("sim: a write between Reserve and Commit")
+	}
+	if c.pushBuilt(); c.blocked || c.process.dead {
 		return 0
 	}
 	w, out, total := c.w, &c.peer.in, len(head)+len(body)
@@ -126,6 +132,8 @@ func (c *conn) Detach() {
 }
 
 func (c *conn) Close() {
+	c.pushBuilt()
+	clear(c.room) // Leaks looks whether it stays so
 	if c.Detach(); !c.gone() && c.peer != nil {
 		c.hangUp()
 	}

@@ -13,6 +13,7 @@ type Network struct {
 	Traits   transport.Traits
 	Capacity int           // bytes under way in one direction
 	Delay    time.Duration // the most that they take
+	Room     int           // the most that Reserve returns; zero for nothing
 
 	// Chances, in percent.
 	Split      int // that a read takes only part of what has arrived

@@ -157,7 +157,7 @@ func (w *World) chance(percent int) bool { return percent > 0 && w.Rand.IntN(100
 func (w *World) Leaks() string {
 	conns := 0
 	for _, c := range w.conns {
-		if !c.closed {
+		if !c.closed || slices.ContainsFunc(c.room, func(b byte) bool { return b != 0 }) {
 			conns++
 		}
 	}

@@ -60,6 +60,8 @@ type conn struct {
 	leaving
 }
 
+var _ transport.Builder = (*conn)(nil)
+
 func (t *Transport) now() reliable.Time { return t.loop.Clock() + 1 }
 
 // arrival returns when the present batch of packets was read.
@@ -236,6 +238,14 @@ func (c *conn) Write(head, body []byte) int { return c.write(head, body, false) 
 
 // Lend implements [transport.Borrower].
 func (c *conn) Lend(head, body []byte) int { return c.write(head, body, true) }
+
+// Reserve implements [transport.Builder], whose Commit is the stream's.
+func (c *conn) Reserve(n int) []byte {
+	if c.dial != nil || c.t == nil {
+		return nil
+	}
+	return c.Stream.Reserve(n)
+}
 
 func (c *conn) write(head, body []byte, lent bool) int {
 	if c.dial != nil || c.t == nil {

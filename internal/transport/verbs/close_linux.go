@@ -40,6 +40,7 @@ func (c *conn) shut() {
 	c.closeWindows()
 	c.dropInbox()
 	if c.await(lingering); c.err == nil {
+		c.addBuilt(len(c.built))
 		c.signal()
 		c.post(false)
 	}
@@ -142,6 +143,9 @@ func (c *conn) release() {
 	if s != nil {
 		c.dropInbox()
 		c.retire(c.done+uint64(c.requests.Len()), false)
+		for _, b := range c.built {
+			c.unclaim(b)
+		}
 		s.unseat(c)
 	}
 	if c.giveSink(); c.probed != nil {

@@ -71,7 +71,10 @@ type link struct {
 	windows list.List[window]
 }
 
-var _ transport.Device = (*conn)(nil)
+var (
+	_ transport.Device  = (*conn)(nil)
+	_ transport.Builder = (*conn)(nil)
+)
 
 func (t *Transport) newConn(h transport.Handler) *conn {
 	c := &conn{t: t, h: h}

@@ -1,7 +1,7 @@
 // Package verbs is the transport over InfiniBand, RoCE and iWARP. Names are "host:port", in
 // rdma_cm's own spaces of ports. docs/wire-verbs.md has the protocol.
 //
-// A connection is a byte stream on a reliable queue pair, copied through registered
+// A connection is a byte stream on a reliable queue pair, in registered
 // buffers, and also a [transport.Device]. It receives through a receive context, which is a
 // completion queue and a receive queue. Connections that stay on one loop share
 // receive contexts. The others have one each and take it along, since a queue pair cannot

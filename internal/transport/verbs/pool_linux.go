@@ -22,7 +22,7 @@ const (
 type buffer struct {
 	data []byte
 	key  uint32
-	size int // of what has arrived in it
+	size int // of what has arrived in it, or been built
 	slab *slab
 }
 

@@ -26,7 +26,8 @@ const (
 // A sendQueue follows the requests that a connection has posted.
 type sendQueue struct {
 	requests list.FIFO[request] // posted or in the batch, and not known to have ended
-	done     uint64             // how many came before them
+	built    []*buffer          // messages of the stream that follow with the next Write
+	done     uint64             // how many requests have ended
 	inline   int
 	held     int     // buffers
 	spare    *buffer // its own, unless that is held
@@ -46,11 +47,26 @@ type request struct {
 	piece
 }
 
-func (c *conn) room() int { return sendDepth - reserved - c.requests.Len() }
+func (c *conn) room() int {
+	n := sendDepth - reserved - c.requests.Len() - len(c.built)
+	if c.realm.info.IWARP {
+		n -= len(c.built)/signalBuffers + 1 // the probes that will carry their signals
+	}
+	return n
+}
 
 // claim returns a buffer for the next request. If there is none, or no room, it
 // returns nil, and a completion follows the next post.
-func (c *conn) claim() (b *buffer) {
+func (c *conn) claim() *buffer {
+	b := c.tryClaim()
+	if b == nil {
+		c.signal()
+	}
+	return b
+}
+
+// tryClaim is claim that asks for no completion.
+func (c *conn) tryClaim() (b *buffer) {
 	switch s := c.rxContext; {
 	case c.room() <= 0:
 	case c.spare != nil:
@@ -62,9 +78,7 @@ func (c *conn) claim() (b *buffer) {
 	default:
 		b = s.realm.pool.extra()
 	}
-	if b == nil {
-		c.signal()
-	} else {
+	if b != nil {
 		c.held++
 	}
 	return b

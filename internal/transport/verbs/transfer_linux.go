@@ -174,6 +174,11 @@ func (c *conn) landed(r *request, success bool) {
 var errUnanswered = errno.TimedOut.With(rdma.RetryExceeded.String())
 
 func (c *conn) Settle() {
+	if len(c.built) > 1 && c.usable() {
+		// They may have the buffers that a transfer waits for. The last may still be being built.
+		c.addBuilt(len(c.built) - 1)
+		c.post(true)
+	}
 	// Stopping a queue pair that XRC shares would stop others too, so it is the last resort.
 	unsettled := func() bool {
 		return c.err == nil && c.waiting.Len() > 0 || c.pieces > 0 && (c.err == nil || c.xrc != nil)

@@ -2,35 +2,78 @@
 
 package verbs
 
-import "github.com/weft-fabric/weft/internal/rdma"
+import (
+	"slices"
+
+	"github.com/weft-fabric/weft/internal/rdma"
+)
+
+// Reserve implements [transport.Builder]. The room is in the registered buffer of a message, which takes its credit now.
+func (c *conn) Reserve(n int) []byte {
+	if !c.usable() || n > bufferSize-headerSize {
+		return nil
+	}
+	if len(c.built) == 0 || n > bufferSize-c.built[len(c.built)-1].size {
+		if c.credits == 0 {
+			return nil
+		}
+		b := c.tryClaim()
+		if b == nil {
+			return nil
+		}
+		b.size, c.built, c.credits = headerSize, append(c.built, b), c.credits-1
+	}
+	b := c.built[len(c.built)-1]
+	return b.data[b.size:]
+}
+
+// Commit implements [transport.Builder].
+func (c *conn) Commit(n int) {
+	c.built[len(c.built)-1].size += n
+	c.unacked += n
+}
 
 func (c *conn) Write(head, body []byte) int {
-	total, n := len(head)+len(body), 0
 	if !c.usable() {
 		c.blocked = true
 		return 0
 	}
-	for n < total && c.credits > 0 {
-		b := c.claim()
-		if b == nil {
+	n := c.copyIn(head)
+	if n == len(head) {
+		n += c.copyIn(body)
+	}
+	short := n < len(head)+len(body)
+	if c.addBuilt(len(c.built)); short && c.credits > 0 || c.waiting.Len() > 0 {
+		c.signal() // the rest, or a transfer, waits for a buffer or for room
+	}
+	c.post(c.asked)
+	c.asked, c.blocked = false, c.blocked || short
+	return n
+}
+
+func (c *conn) copyIn(b []byte) (n int) {
+	for n < len(b) {
+		some := copy(c.Reserve(1), b[n:])
+		if some == 0 {
 			break
 		}
+		c.Commit(some)
+		n += some
+	}
+	return n
+}
+
+// addBuilt puts the first n of the messages that have been built in the batch.
+func (c *conn) addBuilt(n int) {
+	for i, b := range c.built[:n] {
 		var h header
-		if c.credits--; c.credits == 0 {
+		if i == len(c.built)-1 && c.credits == 0 {
 			h.flags = flagHungry
 		}
 		c.stamp(h, b)
-		first := copy(b.data[headerSize:], head)
-		second := copy(b.data[headerSize+first:], body)
-		head, body, n = head[first:], body[second:], n+first+second
-		c.add(rdma.Send{Op: rdma.OpSend, Data: b.data[:headerSize+first+second], Key: b.key}, request{buffer: b, stream: first + second})
+		c.add(rdma.Send{Op: rdma.OpSend, Data: b.data[:b.size], Key: b.key}, request{buffer: b, stream: b.size - headerSize})
 	}
-	c.unacked += n
-	c.post(c.asked)
-	if c.asked = false; n < total {
-		c.blocked = true
-	}
-	return n
+	c.built = slices.Delete(c.built, 0, n)
 }
 
 // AtRisk implements [transport.Keeper]. The next Write asks for its completion at once,

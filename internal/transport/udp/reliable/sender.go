@@ -92,6 +92,20 @@ func (s *sender) Write(b []byte) int {
 	return len(b)
 }
 
+// Reserve returns room for at least n bytes where they are kept until the peer has them, or nil. That
+// is the caller's until Commit or Close, even after Release.
+func (s *sender) Reserve(n int) []byte {
+	most := s.Room()
+	if n > min(most, chunkSize) {
+		return nil
+	}
+	room := s.store.reserve(n)
+	return room[:min(len(room), most)]
+}
+
+// Commit is Write for the first n bytes of that.
+func (s *sender) Commit(n int) { s.store.commit(n) }
+
 // Lend is Write that keeps b itself, until the peer has it or Reclaim.
 func (s *sender) Lend(b []byte) int {
 	b = b[:min(len(b), s.Room())]
@@ -103,7 +117,7 @@ func (s *sender) Lend(b []byte) int {
 func (s *sender) Reclaim(n int) { s.store.giveBack(s.store.end - uint64(n)) }
 
 // Close ends the stream after what has been written.
-func (s *sender) Close() { s.closed = true }
+func (s *sender) Close() { s.closed, s.store.reserved = true, false }
 
 // Delivered reports whether the peer has all that has been written.
 func (s *sender) Delivered() bool { return s.store.len() == 0 }

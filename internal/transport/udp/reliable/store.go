@@ -24,27 +24,41 @@ type store struct {
 	start, end uint64
 	pieces     list.FIFO[piece]
 	reading    int            // the piece that was last read
+	reserved   bool           // the user is filling the last piece, which therefore stays
 	spare      *buffer.Buffer // a chunk, which saves a conversation the pool
 }
 
 func (s *store) len() int { return int(s.end - s.start) }
 
+// reserve returns room for at least n of the next bytes, which is at most chunkSize.
+func (s *store) reserve(n int) []byte {
+	var last *piece
+	if s.pieces.Len() > 0 {
+		last = s.pieces.At(s.pieces.Len() - 1)
+	}
+	if last == nil || cap(last.b)-len(last.b) < n {
+		if s.spare == nil {
+			s.spare = buffer.Get(chunkSize)
+		}
+		last = s.pieces.Add()
+		last.start, last.b, last.own, s.spare = s.end, s.spare.B[:0], s.spare, nil
+	}
+	s.reserved = true
+	return last.b[len(last.b):cap(last.b)]
+}
+
+// commit adds the first n bytes of that.
+func (s *store) commit(n int) {
+	last := s.pieces.At(s.pieces.Len() - 1)
+	last.b, s.end, s.reserved = last.b[:len(last.b)+n], s.end+uint64(n), false
+}
+
 // add copies b.
 func (s *store) add(b []byte) {
 	for len(b) > 0 {
-		var last *piece
-		if s.pieces.Len() > 0 {
-			last = s.pieces.At(s.pieces.Len() - 1)
-		}
-		if last == nil || len(last.b) == cap(last.b) {
-			if s.spare == nil {
-				s.spare = buffer.Get(chunkSize)
-			}
-			last = s.pieces.Add()
-			last.start, last.b, last.own, s.spare = s.end, s.spare.B[:0], s.spare, nil
-		}
-		n := min(len(b), cap(last.b)-len(last.b))
-		last.b, s.end, b = append(last.b, b[:n]...), s.end+uint64(n), b[n:]
+		n := copy(s.reserve(1), b)
+		s.commit(n)
+		b = b[n:]
 	}
 }
 
@@ -91,7 +105,11 @@ func (s *store) pieceAt(offset uint64) *piece {
 
 // discard drops the bytes before an offset.
 func (s *store) discard(before uint64) {
-	for s.start = before; s.pieces.Len() > 0 && s.pieces.At(0).end() <= before; s.reading = max(s.reading-1, 0) {
+	keep := 0
+	if s.reserved {
+		keep = 1
+	}
+	for s.start = before; s.pieces.Len() > keep && s.pieces.At(0).end() <= before; s.reading = max(s.reading-1, 0) {
 		own := s.pieces.Pop().own
 		if s.spare == nil && own != nil && len(own.B) == chunkSize {
 			s.spare = own

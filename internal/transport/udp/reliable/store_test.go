@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"math/rand/v2"
 	"testing"
+
+	"github.com/weft-fabric/weft/internal/buffer"
 )
 
 func TestStoreHoldsWhatWasGivenWhateverHappensToReclaimedBytes(t *testing.T) {
@@ -51,5 +53,21 @@ func TestStoreHoldsWhatWasGivenWhateverHappensToReclaimedBytes(t *testing.T) {
 		if s.discard(s.end); s.pieces.Len() > 0 {
 			t.Fatalf("seed %d: %d pieces outlast their bytes", seed, s.pieces.Len())
 		}
+	}
+}
+
+func TestReservedRoomOutlastsTheBytesBeforeIt(t *testing.T) {
+	var s store
+	s.add([]byte("acknowledged"))
+	room := s.reserve(4)
+	s.discard(s.end)
+	s.trim()
+	copy(room, "next")
+	clear(buffer.Get(chunkSize).B) // which would be the same memory, had that been given back
+	if s.commit(4); string(s.appendTo(nil, s.start, s.end)) != "next" {
+		t.Errorf("the store has %q", s.appendTo(nil, s.start, s.end))
+	}
+	if s.discard(s.end); s.pieces.Len() > 0 {
+		t.Errorf("%d pieces outlast their bytes", s.pieces.Len())
 	}
 }
