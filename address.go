@@ -1,6 +1,10 @@
 package weft
 
-import "net/netip"
+import (
+	"net/netip"
+
+	"github.com/weft-fabric/weft/internal/fabric"
+)
 
 // An Address names an endpoint: a provider, and a name that the provider
 // understands. Addresses are comparable, and are equal if they read the same
@@ -13,16 +17,15 @@ type Address struct {
 
 // ipAddress returns the provider's address for an IP address and port.
 func ipAddress(provider string, ip netip.Addr, port uint16) Address {
-	return Address{provider, netip.AddrPortFrom(ip.Unmap(), port).String()}
+	return addressOf(fabric.IPAddress(provider, ip, port))
 }
 
+func addressOf(a fabric.Address) Address { return Address{a.Provider, a.Name} }
+
+func (a Address) inFabric() fabric.Address { return fabric.Address{Provider: a.provider, Name: a.name} }
+
 // String returns a in the form "tcp://192.0.2.1:7000", or "" if a is zero.
-func (a Address) String() string {
-	if a == (Address{}) {
-		return ""
-	}
-	return a.provider + "://" + a.name
-}
+func (a Address) String() string { return a.inFabric().String() }
 
 // Provider returns the name of a's provider, or "" if a is zero.
 func (a Address) Provider() string { return a.provider }
@@ -32,10 +35,7 @@ func (a Address) Name() string { return a.name }
 
 // AddrPort returns a's IP address and port. It reports false if a holds no IP
 // address, as with a host name, ":7000" or a shared-memory name.
-func (a Address) AddrPort() (netip.AddrPort, bool) {
-	ap, err := netip.ParseAddrPort(a.name)
-	return ap, err == nil
-}
+func (a Address) AddrPort() (netip.AddrPort, bool) { return a.inFabric().AddrPort() }
 
 // MarshalText returns the same text as String.
 func (a Address) MarshalText() ([]byte, error) { return []byte(a.String()), nil }

@@ -44,66 +44,66 @@ func GetInfo(hints Info) ([]Info, error) {
 		infos, refusals = append(infos, found...), append(refusals, why...)
 	}
 	if len(infos) == 0 {
-		return nil, &NoMatchError{Mismatches: refusals}
+		return nil, noMatch(refusals)
 	}
 	return infos, nil
 }
 
 // discover returns p's matches for the hints, or why it has none.
-func (p *provider) discover(hints Info, env fabric.Env) ([]Info, []Mismatch, error) {
+func (p *provider) discover(hints Info, env fabric.Env) ([]Info, []fabric.Mismatch, error) {
 	hints.Rx.TotalBufferedRecv = cmp.Or(hints.Rx.TotalBufferedRecv, env.Budget)
 	grants, why := p.negotiate(hints)
 	if len(grants) == 0 {
 		return nil, why, nil
 	}
-	n := negotiation{provider: p.name}
+	n := fabric.Negotiation{Provider: p.name}
 	places, err := p.locate(&n, hints, env)
 	if len(places) == 0 {
-		return nil, n.refusals, err
+		return nil, n.Refusals, err
 	}
 	var infos []Info
 	for _, info := range grants {
 		for _, at := range places {
 			info.Fabric, info.Domain.Name, info.Src, info.Dest = at.fabric, at.domain, at.src, at.dest
 			info.AddrFormat = cmp.Or(hints.AddrFormat, p.formatFor(info))
-			if info.Endpoint.Type != DGRAM || n.datagrams(&info, hints, at, env.MTU) {
+			if info.Endpoint.Type != DGRAM || grantDatagrams(&n, &info, hints, at, env.MTU) {
 				infos = append(infos, info)
 			}
 		}
 	}
 	if len(infos) == 0 {
-		return nil, slices.Compact(n.refusals), nil
+		return nil, slices.Compact(n.Refusals), nil
 	}
 	return infos, nil, nil
 }
 
-// datagrams gives info the sizes of a place, and reports whether they satisfy the hints.
-func (n *negotiation) datagrams(info *Info, hints Info, at placement, mtu int) bool {
-	size, refused := at.datagram, len(n.refusals)
+// grantDatagrams gives info the sizes of a place, and reports whether they satisfy the hints.
+func grantDatagrams(n *fabric.Negotiation, info *Info, hints Info, at placement, mtu int) bool {
+	size, refused := at.datagram, len(n.Refusals)
 	if size == 0 {
-		n.refuse("endpoint.type", DGRAM.String(), "no datagrams on "+at.domain+", which is iWARP")
+		n.Refuse("endpoint.type", DGRAM.String(), "no datagrams on "+at.domain+", which is iWARP")
 		return false
 	}
 	if ap, _ := at.src.AddrPort(); mtu > 0 && info.Endpoint.Protocol == ProtoUDP {
 		size = min(size, udp.Payload(mtu, ap.Addr()))
 	}
-	info.Endpoint.MaxMsgSize = n.limit("endpoint.max_msg_size", hints.Endpoint.MaxMsgSize, size)
-	info.Tx.InjectSize = n.limit("tx.inject_size", hints.Tx.InjectSize, size)
-	return len(n.refusals) == refused
+	info.Endpoint.MaxMsgSize = n.Limit("endpoint.max_msg_size", hints.Endpoint.MaxMsgSize, size)
+	info.Tx.InjectSize = n.Limit("tx.inject_size", hints.Tx.InjectSize, size)
+	return len(n.Refusals) == refused
 }
 
 // sizeDatagrams gives a complete info the sizes of the interface that it will be on.
 func (p *provider) sizeDatagrams(info *Info, mtu int, env fabric.Env) error {
-	n, where := negotiation{provider: p.name}, *info
+	n, where := fabric.Negotiation{Provider: p.name}, *info
 	where.Dest = Address{}
 	places, err := p.locate(&n, where, env)
 	if len(places) == 0 {
-		return cmp.Or(err, errno.AddrNotAvail.With(joinMismatches(n.refusals)))
+		return cmp.Or(err, errno.AddrNotAvail.With(fabric.Join(n.Refusals, "; ")))
 	}
-	if !n.datagrams(info, where, places[0], 0) {
-		return errno.Invalid.With(joinMismatches(n.refusals))
+	if !grantDatagrams(&n, info, where, places[0], 0) {
+		return errno.Invalid.With(fabric.Join(n.Refusals, "; "))
 	}
-	n.datagrams(info, Info{}, places[0], mtu)
+	grantDatagrams(&n, info, Info{}, places[0], mtu)
 	return nil
 }
 
@@ -125,13 +125,13 @@ func (i Info) complete() (Info, error) {
 		}
 		refusals = append(refusals, why...)
 	}
-	return Info{}, errno.Invalid.With(joinMismatches(refusals))
+	return Info{}, errno.Invalid.With(fabric.Join(refusals, "; "))
 }
 
 // selectProviders returns the providers that the hints, or failing them the
 // environment, ask for. The mismatches explain a choice that the caller may
 // not expect.
-func selectProviders(hints Info) (chosen []*provider, why []Mismatch) {
+func selectProviders(hints Info) (chosen []*provider, why []fabric.Mismatch) {
 	field, list := "provider", cmp.Or(strings.TrimSpace(hints.Provider), hints.Src.provider, hints.Dest.provider)
 	fromEnv := list == ""
 	if fromEnv {
@@ -144,7 +144,7 @@ func selectProviders(hints Info) (chosen []*provider, why []Mismatch) {
 		case p != nil:
 			named = append(named, p)
 		case !fromEnv:
-			return nil, []Mismatch{{Field: field, Asked: name, Offered: knownProviders()}}
+			return nil, []fabric.Mismatch{{Field: field, Asked: name, Offered: knownProviders()}}
 		case !parsed.Exclude:
 			named = append(named, counterparts(name)...)
 		}
@@ -157,11 +157,11 @@ func selectProviders(hints Info) (chosen []*provider, why []Mismatch) {
 			}
 			chosen = append(chosen, p)
 		} else if fromEnv {
-			why = append(why, Mismatch{Provider: p.name, Field: field, Asked: list, Offered: p.name})
+			why = append(why, fabric.Mismatch{Provider: p.name, Field: field, Asked: list, Offered: p.name})
 		}
 	}
 	if len(chosen) == 0 {
-		return nil, []Mismatch{{Field: field, Asked: list, Offered: knownProviders()}}
+		return nil, []fabric.Mismatch{{Field: field, Asked: list, Offered: knownProviders()}}
 	}
 	return chosen, why
 }

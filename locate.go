@@ -14,32 +14,32 @@ import (
 )
 
 // locateSHM returns the one place that shared memory has.
-func locateSHM(_ *negotiation, hints Info, _ fabric.Env) ([]placement, error) {
+func locateSHM(_ *fabric.Negotiation, hints Info, _ fabric.Env) ([]placement, error) {
 	return []placement{{fabric: "shm", domain: "shm", src: hints.Src, dest: hints.Dest}}, nil
 }
 
 // locateIP returns a place for each interface address that suits the hints.
-func locateIP(n *negotiation, hints Info, env fabric.Env) ([]placement, error) {
+func locateIP(n *fabric.Negotiation, hints Info, env fabric.Env) ([]placement, error) {
 	locals, err := netif.List()
 	if err != nil {
 		return nil, err
 	}
-	return n.place(locals, hints, env, func(a netif.Addr) int { return udp.Payload(a.MTU, a.IP) }), nil
+	return placeAmong(n, locals, hints, env, func(a netif.Addr) int { return udp.Payload(a.MTU, a.IP) }), nil
 }
 
-// place returns a place for each of locals that suits the hints.
-func (n *negotiation) place(locals []netif.Addr, hints Info, env fabric.Env, datagram func(netif.Addr) int) []placement {
-	srcIPs, srcPort := n.resolve("src", hints.Src)
-	destIPs, destPort := n.resolve("dest", hints.Dest)
-	if n.refusals != nil {
+// placeAmong returns a place for each of locals that suits the hints.
+func placeAmong(n *fabric.Negotiation, locals []netif.Addr, hints Info, env fabric.Env, datagram func(netif.Addr) int) []placement {
+	srcIPs, srcPort := resolve(n, "src", hints.Src)
+	destIPs, destPort := resolve(n, "dest", hints.Dest)
+	if n.Refusals != nil {
 		return nil
 	}
-	if locals = n.narrowInterfaces(locals, hints, srcIPs, env.Iface); locals == nil {
+	if locals = narrowInterfaces(n, locals, hints, srcIPs, env.Iface); locals == nil {
 		return nil
 	}
 
 	place := func(local netif.Addr, dest Address) placement {
-		return placement{subnetOf(local), local.Interface, ipAddress(n.provider, local.IP, srcPort), dest, datagram(local)}
+		return placement{subnetOf(local), local.Interface, ipAddress(n.Provider, local.IP, srcPort), dest, datagram(local)}
 	}
 	var places []placement
 	if hints.Dest == (Address{}) {
@@ -53,18 +53,18 @@ func (n *negotiation) place(locals []netif.Addr, hints Info, env fabric.Env, dat
 			ip = inet.Loopback(ip)
 		}
 		if local, ok := netif.Route(locals, ip); ok {
-			places = append(places, place(local, ipAddress(n.provider, ip, destPort)))
+			places = append(places, place(local, ipAddress(n.Provider, ip, destPort)))
 		}
 	}
 	if places == nil {
-		n.refuse("dest", hints.Dest.String(), "no route to it from "+describeAddrs(locals, ipOf))
+		n.Refuse("dest", hints.Dest.String(), "no route to it from "+describeAddrs(locals, ipOf))
 	}
 	return places
 }
 
 // resolve returns the IP addresses that a stands for, IPv4 first. No host at
 // all stands for the wildcards of both families.
-func (n *negotiation) resolve(field string, a Address) ([]netip.Addr, uint16) {
+func resolve(n *fabric.Negotiation, field string, a Address) ([]netip.Addr, uint16) {
 	if ap, ok := a.AddrPort(); ok {
 		return []netip.Addr{ap.Addr()}, ap.Port()
 	}
@@ -74,7 +74,7 @@ func (n *negotiation) resolve(field string, a Address) ([]netip.Addr, uint16) {
 	}
 	ips, err := net.DefaultResolver.LookupNetIP(context.Background(), "ip", host)
 	if err != nil {
-		n.refuse(field, a.String(), "names that resolve ("+err.Error()+")")
+		n.Refuse(field, a.String(), "names that resolve ("+err.Error()+")")
 	}
 	for i, ip := range ips {
 		ips[i] = ip.Unmap()
@@ -85,20 +85,20 @@ func (n *negotiation) resolve(field string, a Address) ([]netip.Addr, uint16) {
 
 // narrowInterfaces applies the hints one after another, so that a refusal
 // names the one that left nothing, and what there was until then.
-func (n *negotiation) narrowInterfaces(locals []netif.Addr, hints Info, srcIPs []netip.Addr, defaultIface string) []netif.Addr {
+func narrowInterfaces(n *fabric.Negotiation, locals []netif.Addr, hints Info, srcIPs []netip.Addr, defaultIface string) []netif.Addr {
 	if len(locals) == 0 {
-		n.refuse("domain.name", "an interface that is up and has an address", "none")
+		n.Refuse("domain.name", "an interface that is up and has an address", "none")
 		return nil
 	}
 	narrow := func(field, asked string, describe func(netif.Addr) string, keep func(netif.Addr) bool) {
 		kept := slices.DeleteFunc(slices.Clone(locals), func(a netif.Addr) bool { return !keep(a) })
 		if len(kept) == 0 && len(locals) > 0 {
-			n.refuse(field, asked, describeAddrs(locals, describe))
+			n.Refuse(field, asked, describeAddrs(locals, describe))
 		}
 		locals = kept
 	}
 	byName := func(field, asked string, nameOf func(netif.Addr) string) {
-		narrow(field, asked, nameOf, func(a netif.Addr) bool { return nameMatches(asked, nameOf(a)) })
+		narrow(field, asked, nameOf, func(a netif.Addr) bool { return fabric.NameMatches(asked, nameOf(a)) })
 	}
 
 	wildcard := slices.ContainsFunc(srcIPs, netip.Addr.IsUnspecified)
@@ -112,7 +112,7 @@ func (n *negotiation) narrowInterfaces(locals []netif.Addr, hints Info, srcIPs [
 	}
 	bound := netif.Select(locals, srcIPs)
 	if len(bound) == 0 && len(locals) > 0 {
-		n.refuse("src", hints.Src.String(), describeAddrs(locals, ipOf))
+		n.Refuse("src", hints.Src.String(), describeAddrs(locals, ipOf))
 	}
 	return bound
 }

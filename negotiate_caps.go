@@ -1,6 +1,9 @@
 package weft
 
-import "github.com/weft-fabric/weft/internal/memory"
+import (
+	"github.com/weft-fabric/weft/internal/fabric"
+	"github.com/weft-fabric/weft/internal/memory"
+)
 
 // The classes of capabilities in fi_getinfo(3).
 const (
@@ -22,29 +25,29 @@ const (
 	domainWideCaps = CapLocalComm | CapRemoteComm | CapSharedAV | CapAVUserID | CapPeer
 )
 
-// caps returns the capabilities of the endpoint as a whole.
-func (n *negotiation) caps(hints Info, offered Caps) Caps {
+// grantCaps returns the capabilities of the endpoint as a whole.
+func grantCaps(n *fabric.Negotiation, hints Info, offered Caps) Caps {
 	// Every provider takes device memory, asked or not, once a kind of it has been imported.
 	if (hints.Caps|hints.Tx.Caps|hints.Rx.Caps)&CapHMEM != 0 && memory.HasVendors() {
 		offered |= CapHMEM
 	}
-	grantSet(n, "caps", hints.Caps, offered)
+	fabric.GrantSet(n, "caps", hints.Caps, offered)
 
 	// CapSourceErr turns successes into errors, so nobody gets it unasked.
 	asked := hints.Caps | hints.Rx.Caps
 	if asked&CapSourceErr == 0 {
 		offered &^= CapSourceErr
 	} else if asked&CapSource == 0 && offered&CapSourceErr != 0 {
-		n.refuse("caps", "FI_SOURCE_ERR without FI_SOURCE", (CapSource | CapSourceErr).String())
+		n.Refuse("caps", "FI_SOURCE_ERR without FI_SOURCE", (CapSource | CapSourceErr).String())
 	}
 	return impliedCaps(hints.Caps, offered)
 }
 
-// partCaps returns the capabilities of one side or of the domain, which must
+// grantPartCaps returns the capabilities of one side or of the domain, which must
 // lie within those of the whole. Bits that do not apply to the part are
 // dropped, since callers commonly copy the whole into each.
-func (n *negotiation) partCaps(field string, asked, whole, applicable Caps) Caps {
-	grantSet(n, field, asked, whole)
+func grantPartCaps(n *fabric.Negotiation, field string, asked, whole, applicable Caps) Caps {
+	fabric.GrantSet(n, field, asked, whole)
 	return impliedCaps(asked&applicable, whole&applicable)
 }
 

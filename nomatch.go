@@ -1,9 +1,8 @@
 package weft
 
 import (
-	"strings"
-
 	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/fabric"
 )
 
 // A NoMatchError tells why [GetInfo] found nothing. It matches [ErrNoData].
@@ -15,7 +14,7 @@ type NoMatchError struct {
 
 // Error gives each mismatch.
 func (e *NoMatchError) Error() string {
-	return "weft: no provider matches: " + joinMismatches(e.Mismatches)
+	return "weft: no provider matches: " + fabric.Join(e.Mismatches, "; ")
 }
 
 // Unwrap returns the class of the failure.
@@ -30,18 +29,12 @@ type Mismatch struct {
 }
 
 // String returns m in the form "tcp: tx.iov_limit: asked for 64, on offer: at most 16".
-func (m Mismatch) String() string {
-	s := m.Field + ": asked for " + m.Asked + ", on offer: " + m.Offered
-	if m.Provider == "" {
-		return s
-	}
-	return m.Provider + ": " + s
-}
+func (m Mismatch) String() string { return fabric.Mismatch(m).String() }
 
-func joinMismatches(list []Mismatch) string {
-	texts := make([]string, len(list))
-	for i, m := range list {
-		texts[i] = m.String()
+func noMatch(refusals []fabric.Mismatch) *NoMatchError {
+	e := new(NoMatchError)
+	for _, m := range refusals {
+		e.Mismatches = append(e.Mismatches, Mismatch(m))
 	}
-	return strings.Join(texts, "; ")
+	return e
 }

@@ -38,10 +38,10 @@ var ofiFabrics = struct {
 	all map[*ofi.Provider]*provider
 }{all: map[*ofi.Provider]*provider{}}
 
-func locateOFI(n *negotiation, hints Info, env fabric.Env) ([]placement, error) {
+func locateOFI(n *fabric.Negotiation, hints Info, env fabric.Env) ([]placement, error) {
 	p, err := ofi.Find(hints.Fabric)
 	if err != nil {
-		n.refuse("fabric", strings.TrimSpace(hints.Fabric), errno.Detail(err))
+		n.Refuse("fabric", strings.TrimSpace(hints.Fabric), errno.Detail(err))
 		return nil, nil
 	}
 	hints.Fabric = ""

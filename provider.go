@@ -39,7 +39,7 @@ type provider struct {
 
 	// locate returns the places on this host that suit the hints, best first,
 	// or else records in n why there are none.
-	locate func(n *negotiation, hints Info, env fabric.Env) ([]placement, error)
+	locate func(n *fabric.Negotiation, hints Info, env fabric.Env) ([]placement, error)
 }
 
 // A placement is a provider's place on this host, with its route to a peer.
@@ -96,7 +96,7 @@ func (p *provider) takes(a Address) bool {
 }
 
 // Providers returns the names of the providers that this system has, in the
-// order of [GetInfo]'s results. FI_PROVIDER does not narrow it. Xdp, which GetInfo
+// grantOrder of [GetInfo]'s results. FI_PROVIDER does not narrow it. Xdp, which GetInfo
 // offers only by name, is among them only if FI_PROVIDER names it.
 func Providers() []string {
 	var list []string

@@ -41,11 +41,11 @@ func keyID(key []byte) string {
 }
 
 // locateDevices is locateIP among the addresses that a device has.
-func locateDevices(n *negotiation, hints Info, env fabric.Env) ([]placement, error) {
+func locateDevices(n *fabric.Negotiation, hints Info, env fabric.Env) ([]placement, error) {
 	p, _ := verbs.Installed()
 	devices, err := p.Devices()
 	if err != nil {
-		n.refuse("provider", verbs.Name, err.Error())
+		n.Refuse("provider", verbs.Name, err.Error())
 		return nil, nil
 	}
 	locals, err := netif.List()
@@ -62,5 +62,5 @@ func locateDevices(n *negotiation, hints Info, env fabric.Env) ([]placement, err
 			hints.Dest = ipAddress(verbs.Name, locals[0].IP, to.Port())
 		}
 	}
-	return n.place(locals, hints, env, func(a netif.Addr) int { return devices[max(deviceAt(a), 0)].Datagram }), nil
+	return placeAmong(n, locals, hints, env, func(a netif.Addr) int { return devices[max(deviceAt(a), 0)].Datagram }), nil
 }

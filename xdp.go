@@ -38,15 +38,15 @@ func xdpDatagrams() Info {
 }
 
 // locateEthernet is locateIP among the interfaces that xdp can use.
-func locateEthernet(n *negotiation, hints Info, env fabric.Env) ([]placement, error) {
+func locateEthernet(n *fabric.Negotiation, hints Info, env fabric.Env) ([]placement, error) {
 	bypass := udp.Installed.Load()
 	// A program that tries whatever it is offered must not find itself around the firewall.
 	if !namesXDP(cmp.Or(strings.TrimSpace(hints.Provider), hints.Src.provider, hints.Dest.provider, fabric.EnvProvider.Value())) {
-		n.refuse("provider", "any", "xdp only by name, since it bypasses the host's firewall")
+		n.Refuse("provider", "any", "xdp only by name, since it bypasses the host's firewall")
 		return nil, nil
 	}
 	if err := bypass.Check(); err != nil {
-		n.refuse("provider", bypass.Name, errno.Detail(err))
+		n.Refuse("provider", bypass.Name, errno.Detail(err))
 		return nil, nil
 	}
 	locals, err := netif.List()
@@ -54,10 +54,10 @@ func locateEthernet(n *negotiation, hints Info, env fabric.Env) ([]placement, er
 		return nil, err
 	}
 	if locals = slices.DeleteFunc(locals, func(a netif.Addr) bool { return !bypass.Suits(a) }); len(locals) == 0 {
-		n.refuse("domain.name", "an Ethernet interface that is up and has an address", "none")
+		n.Refuse("domain.name", "an Ethernet interface that is up and has an address", "none")
 		return nil, nil
 	}
-	return n.place(locals, hints, env, func(a netif.Addr) int { return udp.Payload(a.MTU, a.IP) }), nil
+	return placeAmong(n, locals, hints, env, func(a netif.Addr) int { return udp.Payload(a.MTU, a.IP) }), nil
 }
 
 func namesXDP(providers string) bool {

@@ -1,4 +1,3 @@
-// Package fabric reads what users write: the names of endpoints, and the settings in the environment.
 package fabric
 
 import (
