@@ -2,8 +2,11 @@ package weft
 
 import (
 	"net/netip"
+	"strconv"
 
+	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/fabric"
+	"github.com/weft-fabric/weft/internal/provider"
 )
 
 // An Address names an endpoint: a provider, and a name that the provider
@@ -12,12 +15,38 @@ import (
 // address.
 type Address struct {
 	provider string
-	name     string // canonical, as the provider's parseName returns it
+	name     string // canonical, as ParseAddress returns it
 }
 
-// ipAddress returns the provider's address for an IP address and port.
-func ipAddress(provider string, ip netip.Addr, port uint16) Address {
-	return addressOf(fabric.IPAddress(provider, ip, port))
+// ParseAddress reads an address in one of these forms:
+//
+//	tcp://192.0.2.1:7000  tcp://[fe80::1%eth0]:7000  tcp://node2:7000
+//	tcp://:7000           every interface
+//	udp://node2:7000      as for tcp; so are verbs:// and ofi://
+//	auto://node2:7000     likewise; those take such an address too
+//	shm://name            1 to 64 of A-Z a-z 0-9 . _ - with no leading dot
+//	shm://:7000           the name "7000"; so is shm://localhost:7000
+//	shm://                a name of Weft's choosing
+//
+// An auto endpoint takes the host and port of a tcp or udp address, and reaches them
+// over TCP or, if it is a DGRAM endpoint, UDP.
+//
+// Text without a scheme is for auto, and a missing port is 0, which leaves the
+// choice to Weft. libfabric's schemes fi_sockaddr, fi_sockaddr_in,
+// fi_sockaddr_in6 and fi_shm are understood too. Stray spaces, a trailing
+// slash and the case of schemes and host names do not matter.
+//
+// ParseAddress resolves no names. Its errors match [ErrInvalid].
+func ParseAddress(s string) (Address, error) { return parseAddress(s, "auto") }
+
+// parseAddress is ParseAddress with a choice of provider for text that has no
+// scheme.
+func parseAddress(s, defaultProvider string) (Address, error) {
+	a, err := provider.ParseAddress(s, defaultProvider)
+	if err != nil {
+		return Address{}, opError("parse address "+strconv.Quote(s), Address{}, errno.Invalid.Wrap(err))
+	}
+	return addressOf(a), nil
 }
 
 func addressOf(a fabric.Address) Address { return Address{a.Provider, a.Name} }

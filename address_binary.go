@@ -56,7 +56,7 @@ func (a *Address) UnmarshalBinary(b []byte) error {
 	case len(b) == 0:
 		*a = Address{}
 	case isSockaddr:
-		*a = ipAddress("auto", ap.Addr().WithZone(netif.Zone(scope)), ap.Port())
+		*a = addressOf(fabric.IPAddress("auto", ap.Addr().WithZone(netif.Zone(scope)), ap.Port()))
 	case terminated && bytes.Contains(text, []byte("://")):
 		return a.UnmarshalText(text)
 	default:

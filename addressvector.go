@@ -30,7 +30,7 @@ func (v *AddressVector) Insert(addr Address) (Peer, error) { return v.InsertWith
 // the ticket, and fails with [ErrAccess] unless the listener shows it too. A zero
 // ticket leaves the handle with the one that it has, if any.
 func (v *AddressVector) InsertWithTicket(addr Address, ticket Ticket) (Peer, error) {
-	name, err := v.domain.provider.remoteName(addr)
+	name, err := v.domain.provider.RemoteName(addr.inFabric())
 	if err != nil {
 		return 0, opError("insert", Address{}, err)
 	}

@@ -2,6 +2,7 @@ package weft
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"crypto/tls"
 	"fmt"
 	"log/slog"
@@ -137,8 +138,8 @@ func (c *Config) engineConfig(info *Info) (*engine.Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := lookupProvider(info.Provider)
-	opener, err := p.opener(info.Fabric)
+	p := providerNamed(info.Provider)
+	opener, err := p.Opener(info.Fabric)
 	if err != nil {
 		return nil, err
 	}
@@ -153,7 +154,7 @@ func (c *Config) engineConfig(info *Info) (*engine.Config, error) {
 		InjectSize: info.Tx.InjectSize,
 	}
 	cfg.Config = session.Config{
-		Open:          opener.open,
+		Open:          *opener,
 		Connected:     info.Endpoint.Type == MSG,
 		MaxPeers:      max(cmp.Or(c.MaxPeers, env.MaxPeers, defaultMaxPeers), 0),
 		MaxHandshakes: max(cmp.Or(c.MaxHandshakes, env.MaxHandshakes, defaultMaxHandshakes), 0),
@@ -193,8 +194,8 @@ func (c *Config) engineConfig(info *Info) (*engine.Config, error) {
 		return nil, errno.Invalid.With("Ticket and DialOnly are for RDM endpoints")
 	case c.DialOnly && c.Advertise != Address{}:
 		return nil, errno.Invalid.With("an endpoint that only dials has no address to advertise")
-	case c.TLS != nil && p.unencrypted != "":
-		return nil, errno.NoSys.With("provider " + p.name + " has no TLS, since " + p.unencrypted + "; tcp and udp have")
+	case c.TLS != nil && p.Unencrypted != "":
+		return nil, errno.NoSys.With("provider " + p.Name + " has no TLS, since " + p.Unencrypted + "; tcp and udp have")
 	case c.MTU != 0 && c.MTU < fabric.MinMTU:
 		return nil, errno.Invalid.With(fmt.Sprintf("an MTU of %d, and the least is %d", c.MTU, fabric.MinMTU))
 	case c.ServiceLevel > fabric.MaxServiceLevel:
@@ -203,9 +204,11 @@ func (c *Config) engineConfig(info *Info) (*engine.Config, error) {
 	case cfg.Guard != nil:
 		return nil, errno.NoSys.With("a DGRAM endpoint sends bare datagrams, which neither a key nor TLS can guard")
 	default:
-		if err := p.sizeDatagrams(info, cfg.Transport.MTU, env); err != nil {
+		size, err := p.MaxDatagram(info.where(), info.datagramSizes(), cfg.Transport.MTU, env)
+		if err != nil {
 			return nil, err
 		}
+		info.Endpoint.MaxMsgSize, info.Tx.InjectSize = size, size
 		cfg.MaxDatagram, cfg.Prefix, cfg.InjectSize = info.Endpoint.MaxMsgSize, info.Endpoint.MsgPrefixSize, info.Tx.InjectSize
 	}
 	cfg.KeyID = keyID(key)
@@ -216,24 +219,24 @@ func (c *Config) engineConfig(info *Info) (*engine.Config, error) {
 		cfg.Transport.PortLow, cfg.Transport.PortHigh = low, high
 	}
 	if c.Advertise != (Address{}) {
-		name, err := p.remoteName(c.Advertise)
+		name, err := p.RemoteName(c.Advertise.inFabric())
 		if err != nil {
 			return nil, err
 		}
 		cfg.Advertise = func(string) string { return name }
-	} else if !c.DialOnly && !slices.Contains(p.formats, FormatStr) {
+	} else if !c.DialOnly && !p.Local {
 		outside, low, high := env.Advertise, cfg.Transport.PortLow, cfg.Transport.PortHigh
 		cfg.Advertise = func(name string) string { return outside.For(name, low, high) }
 	}
 	if !c.DialOnly {
-		cfg.Name, err = p.localName(info.Src)
-	} else if _, reachable := p.remoteName(info.Src); reachable == nil {
+		cfg.Name, err = p.LocalName(info.Src.inFabric())
+	} else if _, reachable := p.RemoteName(info.Src.inFabric()); reachable == nil {
 		err = errno.Invalid.With(fmt.Sprintf("an endpoint that only dials cannot listen at %v", info.Src))
 	}
 	if err != nil {
 		return nil, err
 	}
-	return cfg, c.setRails(cfg, p, env)
+	return cfg, c.setRails(cfg, p.Provider, env)
 }
 
 // authKey returns nil only if no key was meant, so that a mistake opens nothing.
@@ -251,4 +254,13 @@ func (c *Config) authKey() ([]byte, error) {
 
 func engineCaps(caps Caps) engine.Flags {
 	return engine.Flags(caps & (CapMsg | CapTagged | messageModifiers | memoryCaps | memoryModifiers | CapMultiRecv))
+}
+
+// keyID stands for a key, which it does not reveal.
+func keyID(key []byte) string {
+	if key == nil {
+		return ""
+	}
+	sum := sha256.Sum256(append([]byte("weft realm"), key...))
+	return string(sum[:])
 }

@@ -17,7 +17,7 @@ func (ep *Endpoint) MaxConnData() int { return session.MaxConnData }
 // Data may have up to [Endpoint.MaxConnData] bytes, here and in Accept and Reject.
 func (ep *Endpoint) Connect(addr Address, data []byte) error {
 	addr = cmp.Or(addr, ep.info.Dest)
-	name, err := ep.provider.remoteName(addr)
+	name, err := ep.provider.RemoteName(addr.inFabric())
 	if err == nil {
 		err = ep.engine.Connect(name, data)
 	}
@@ -28,7 +28,7 @@ func (ep *Endpoint) Connect(addr Address, data []byte) error {
 // Its [EventConnected] is queued before the connector can see the accept.
 func (ep *Endpoint) Accept(r *ConnRequest, data []byte) error {
 	if r == nil || r.Listener == nil || r.Listener.provider != ep.provider {
-		return opError("accept", Address{}, errno.Invalid.With("not a request of provider "+ep.provider.name))
+		return opError("accept", Address{}, errno.Invalid.With("not a request of provider "+ep.provider.Name))
 	}
 	return opError("accept", ep.provider.address(r.request.Remote), ep.engine.Accept(r.request, data))
 }
@@ -37,7 +37,7 @@ func (ep *Endpoint) Accept(r *ConnRequest, data []byte) error {
 // that is not listening. All that can be done with p afterwards is to close it.
 func (ep *Endpoint) TakeOver(p *PassiveEndpoint) error {
 	if p == nil || p.provider != ep.provider {
-		return opError("take over", Address{}, errno.Invalid.With("not a passive endpoint of provider "+ep.provider.name))
+		return opError("take over", Address{}, errno.Invalid.With("not a passive endpoint of provider "+ep.provider.Name))
 	}
 	return opError("take over", p.Addr(), ep.engine.TakeOver(p.engine))
 }

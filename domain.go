@@ -12,7 +12,7 @@ import (
 // A Domain is one provider's access to the fabric. Objects can be bound to each
 // other only within a domain.
 type Domain struct {
-	provider *provider
+	provider apiProvider
 	avType   AVType
 	users    usage
 	regions  rma.Table
@@ -25,7 +25,7 @@ func OpenDomain(info Info) (*Domain, error) {
 	if err != nil {
 		return nil, opError("open domain", Address{}, err)
 	}
-	return &Domain{provider: lookupProvider(info.Provider), avType: info.Domain.AVType}, nil
+	return &Domain{provider: providerNamed(info.Provider), avType: info.Domain.AVType}, nil
 }
 
 // Close closes d. It fails with [ErrBusy] while anything made from d is open.
@@ -33,8 +33,8 @@ func (d *Domain) Close() error { return opError("close domain", Address{}, d.use
 
 // complete is Info.complete for an object of d.
 func (d *Domain) complete(info Info) (Info, error) {
-	if info.Provider = cmp.Or(info.Provider, d.provider.name); lookupProvider(info.Provider) != d.provider {
-		return info, errno.Invalid.With("the domain is of provider " + d.provider.name + ", not " + info.Provider)
+	if info.Provider = cmp.Or(info.Provider, d.provider.Name); providerNamed(info.Provider) != d.provider {
+		return info, errno.Invalid.With("the domain is of provider " + d.provider.Name + ", not " + info.Provider)
 	}
 	info.Domain.AVType = d.avType
 	return info.complete()

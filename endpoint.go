@@ -31,7 +31,7 @@ type Endpoint struct {
 // An endpoint is what an Endpoint and its aliases have in common.
 type endpoint struct {
 	domain   *Domain
-	provider *provider
+	provider apiProvider
 	info     Info
 	plain    engine.Flags // the kind of message that Send and Recv are for
 	aliases  usage
@@ -156,7 +156,7 @@ func (ep *Endpoint) AddressVector() *AddressVector {
 
 // SetAddr names ep before it is enabled. A MSG endpoint connects from that address.
 func (ep *Endpoint) SetAddr(addr Address) error {
-	name, err := ep.provider.localName(addr)
+	name, err := ep.provider.LocalName(addr.inFabric())
 	if err == nil {
 		err = ep.engine.SetName(name)
 	}

@@ -2,6 +2,7 @@ package weft
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -90,7 +91,7 @@ func TestWhichEndpointsAreAdvertised(t *testing.T) {
 		{value: "outside:31000" + onePort, src: ":0", config: Config{DialOnly: true}},
 		{value: "outside:31000" + onePort, src: "shm://7000"},
 	} {
-		if strings.HasPrefix(c.src, "shm") && missingSHM() != nil {
+		if strings.HasPrefix(c.src, "shm") && !slices.Contains(Providers(), "shm") {
 			continue
 		}
 		setOnlyEnv(t, "FI_WEFT_ADVERTISE="+c.value)

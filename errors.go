@@ -100,7 +100,7 @@ func opError(op string, addr Address, err error) error {
 }
 
 // failure returns the error of an operation, or nil.
-func (p *provider) failure(op string, f *engine.Failure) error {
+func (p apiProvider) failure(op string, f *engine.Failure) error {
 	if f == nil {
 		return nil
 	}

@@ -46,7 +46,7 @@ type Event struct {
 	Err      error
 }
 
-func (p *provider) event(e session.Event) Event {
+func (p apiProvider) event(e session.Event) Event {
 	peer := p.address(e.Name)
 	return Event{Kind: EventKind(e.Kind), Addr: peer, Peer: Peer(e.From), Data: e.Data, Err: opError("connection to", peer, e.Err)}
 }

@@ -2,17 +2,20 @@ package weft
 
 import (
 	"errors"
+	"maps"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/weft-fabric/weft/internal/errno"
+	"github.com/weft-fabric/weft/internal/provider"
 	"github.com/weft-fabric/weft/internal/testenv"
 )
 
 // AllProviders is Providers with those that this system lacks, for the tests outside the package.
 func AllProviders() (names []string) {
-	for _, p := range providers {
-		names = append(names, p.name)
+	for _, p := range provider.All {
+		names = append(names, p.Name)
 	}
 	return names
 }
@@ -50,5 +53,11 @@ func TestCompleteNamesTheFieldBeyondTheOffer(t *testing.T) {
 		if _, err := info.complete(); !errors.Is(err, errno.Invalid) || !strings.Contains(err.Error(), field+": asked for") {
 			t.Errorf("%s: got %v", field, err)
 		}
+	}
+}
+
+func TestEveryProviderHasOffers(t *testing.T) {
+	if got, want := slices.Sorted(maps.Keys(offers)), slices.Sorted(slices.Values(AllProviders())); !slices.Equal(got, want) {
+		t.Errorf("there are offers of %v, and the providers are %v", got, want)
 	}
 }

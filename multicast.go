@@ -21,7 +21,7 @@ type MulticastGroup struct {
 // [Recv] or both; zero means both. The group's datagrams then arrive among the rest.
 func (ep *Endpoint) Join(group Address, directions Flags) (*MulticastGroup, error) {
 	g := &MulticastGroup{ep: ep, addr: group, listens: directions != Send}
-	name, err := ep.provider.remoteName(group)
+	name, err := ep.provider.RemoteName(group.inFabric())
 	switch ap, _ := group.AddrPort(); {
 	case ep.info.Caps&CapMulticast == 0:
 		err = errno.NoSys.With("the endpoint lacks the capability for multicast")

@@ -7,33 +7,34 @@ import (
 
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/fabric"
+	"github.com/weft-fabric/weft/internal/provider"
 )
 
 // negotiate returns what p grants of the hints for each endpoint type that can
 // honor them, or else the refusals of the type that came closest. It does not
 // look at the host.
-func (p *provider) negotiate(hints Info) (grants []Info, why []fabric.Mismatch) {
-	n := fabric.Negotiation{Provider: p.name}
-	if _, err := p.opener(hints.Fabric); err != nil {
-		n.Refuse("provider", p.name+" on this "+runtime.GOOS+" host", errno.Detail(err))
+func negotiate(p *provider.Provider, hints Info) (grants []Info, why []fabric.Mismatch) {
+	n := fabric.Negotiation{Provider: p.Name}
+	if _, err := p.Opener(hints.Fabric); err != nil {
+		n.Refuse("provider", p.Name+" on this "+runtime.GOOS+" host", errno.Detail(err))
 		return nil, n.Refusals
 	}
 	var types []EndpointType
-	for _, offer := range p.offers {
+	for _, offer := range offers[p.Name] {
 		types = append(types, offer.Endpoint.Type)
 	}
 	fabric.GrantOneOf(&n, "endpoint.type", hints.Endpoint.Type, 0, types...)
 	for i, a := range []Address{hints.Src, hints.Dest} {
-		if a != (Address{}) && !p.takes(a) {
-			n.Refuse([]string{"src", "dest"}[i], a.String(), p.name+":// addresses")
+		if a != (Address{}) && !p.Takes(a.inFabric()) {
+			n.Refuse([]string{"src", "dest"}[i], a.String(), p.Name+":// addresses")
 		}
 	}
-	format := fabric.GrantOneOf(&n, "addr_format", hints.AddrFormat, p.formatFor(hints), p.formats...)
+	format := fabric.GrantOneOf(&n, "addr_format", hints.AddrFormat, formatFor(p, hints), formatsOf(p)...)
 	if n.Refusals != nil {
 		return nil, n.Refusals
 	}
 
-	for _, offer := range p.offers {
+	for _, offer := range offers[p.Name] {
 		if t := hints.Endpoint.Type; t != 0 && t != offer.Endpoint.Type {
 			continue
 		}
@@ -51,13 +52,13 @@ func (p *provider) negotiate(hints Info) (grants []Info, why []fabric.Mismatch) 
 
 // formatFor returns the format of info's addresses if p has it, or else p's
 // default.
-func (p *provider) formatFor(info Info) AddrFormat {
+func formatFor(p *provider.Provider, info Info) AddrFormat {
 	for _, a := range []Address{info.Src, info.Dest} {
-		if f := a.Format(); slices.Contains(p.formats, f) {
+		if f := a.Format(); slices.Contains(formatsOf(p), f) {
 			return f
 		}
 	}
-	return p.formats[0]
+	return formatsOf(p)[0]
 }
 
 func grantInfo(n *fabric.Negotiation, hints, offer Info) Info {

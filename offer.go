@@ -3,6 +3,7 @@ package weft
 import (
 	"math"
 
+	"github.com/weft-fabric/weft/internal/provider"
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
@@ -19,6 +20,31 @@ const (
 	maxQueueSize    = 1 << 20
 	minBufferedRecv = 64 << 10
 )
+
+// offers holds, for each provider, one Info for each endpoint type, best first. Sizes that a
+// hint may raise are defaults, and all others are limits.
+var offers = map[string][]Info{
+	"auto":  append(networkOffers(ProtoXNet, ProtoSockTCP), datagramOffer(ProtoUDP, CapMulticast)),
+	"tcp":   networkOffers(ProtoXNet, ProtoSockTCP),
+	"shm":   {engineOffer(RDM, ProtoWeftSHM, CapLocalComm, "shm"), engineOffer(MSG, ProtoWeftSHM, CapLocalComm, "shm")},
+	"udp":   append(networkOffers(ProtoWeftUDP, ProtoWeftUDP), datagramOffer(ProtoUDP, CapMulticast)),
+	"verbs": append(networkOffers(ProtoWeftRC, ProtoWeftRC), datagramOffer(ProtoWeftUD, 0)),
+	"ofi":   networkOffers(ProtoWeftOFI, ProtoWeftOFI),
+	"xdp":   append(networkOffers(ProtoWeftUDP, ProtoWeftUDP), xdpDatagrams()),
+}
+
+// formatsOf returns the address formats that p offers, the default first.
+func formatsOf(p *provider.Provider) []AddrFormat {
+	if p.Local {
+		return []AddrFormat{FormatStr}
+	}
+	return []AddrFormat{FormatSockaddrIP, FormatSockaddr, FormatSockaddrIn, FormatSockaddrIn6}
+}
+
+// networkOffers returns the reliable endpoints of a provider that reaches other hosts.
+func networkOffers(rdm, msg Protocol) []Info {
+	return []Info{engineOffer(RDM, rdm, CapLocalComm|CapRemoteComm, ""), engineOffer(MSG, msg, CapLocalComm|CapRemoteComm, "")}
+}
 
 // engineOffer returns what the engine makes of a reliable transport. The
 // network names its fabric and domain, and is empty if they vary by interface.
@@ -101,5 +127,12 @@ func datagramOffer(protocol Protocol, more Caps) Info {
 		MaxMsgSize: wire.MaxPacket, MsgPrefixSize: prefixSize, TxContexts: 1, RxContexts: 1,
 	}
 	info.Domain.CQDataSize = 0
+	return info
+}
+
+// xdpDatagrams has a prefix with room for the headers of Ethernet, a VLAN, IPv6 and UDP.
+func xdpDatagrams() Info {
+	info := datagramOffer(ProtoUDP, CapMulticast)
+	info.Endpoint.MsgPrefixSize = 72
 	return info
 }

@@ -67,7 +67,7 @@ func OpenEndpoint(info Info, cfg *Config) (ep *Endpoint, err error) {
 // An address without a scheme is taken to be of ep's provider. Nothing is
 // connected until the first operation.
 func (ep *Endpoint) Peer(address string) (Peer, error) {
-	addr, err := parseAddress(address, ep.provider.name)
+	addr, err := parseAddress(address, ep.provider.Name)
 	if err != nil {
 		return 0, err
 	}

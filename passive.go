@@ -11,7 +11,7 @@ import (
 // A PassiveEndpoint listens for the requests of MSG endpoints.
 type PassiveEndpoint struct {
 	engine   *session.Passive
-	provider *provider
+	provider apiProvider
 
 	mu sync.Mutex // guards eq
 	eq *EventQueue
@@ -39,7 +39,7 @@ func newPassiveEndpoint(info Info, cfg *Config) (*PassiveEndpoint, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &PassiveEndpoint{engine: passive, provider: lookupProvider(info.Provider)}, nil
+	return &PassiveEndpoint{engine: passive, provider: providerNamed(info.Provider)}, nil
 }
 
 // BindEventQueue sends p's requests to q.
@@ -59,7 +59,7 @@ func (p *PassiveEndpoint) BindEventQueue(q *EventQueue) error {
 
 // SetAddr moves p to another address, before it listens.
 func (p *PassiveEndpoint) SetAddr(addr Address) error {
-	name, err := p.provider.localName(addr)
+	name, err := p.provider.LocalName(addr.inFabric())
 	if err == nil {
 		err = p.engine.SetName(name)
 	}

@@ -11,17 +11,15 @@ import (
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/fabric"
 	"github.com/weft-fabric/weft/internal/netif"
+	"github.com/weft-fabric/weft/internal/provider"
 	"github.com/weft-fabric/weft/internal/transport/inet"
 	"github.com/weft-fabric/weft/internal/transport/verbs"
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
-// railKinds has, for each provider with rails, the kinds of its connections that can be those.
-var railKinds = map[string][]string{"tcp": {"tcp"}, "udp": {"udp"}, verbs.Name: {verbs.Name}, "auto": {"tcp", verbs.Name}}
-
 // setRails finds the rails that c or the environment name, or else the default ones.
-func (c *Config) setRails(cfg *engine.Config, p *provider, env fabric.Env) error {
-	kinds, names, setting := railKinds[p.name], c.Rails, "Config.Rails"
+func (c *Config) setRails(cfg *engine.Config, p *provider.Provider, env fabric.Env) error {
+	kinds, names, setting := p.RailKinds, c.Rails, "Config.Rails"
 	switch {
 	case kinds != nil && cfg.MaxDatagram == 0:
 	case len(names) == 0:

@@ -118,8 +118,8 @@ func (d *Domain) register(mem memory.Run, pieces [][]byte, block *arena.Block, r
 		return nil, err
 	}
 	var err error
-	if d.provider.pin != nil && len(mem.Host) > 0 && rights != 0 {
-		err = r.region.Reserve(d.provider.pin)
+	if d.provider.Pin != nil && len(mem.Host) > 0 && rights != 0 {
+		err = r.region.Reserve(d.provider.Pin)
 	}
 	if err == nil {
 		err = d.regions.Add(&r.region, opts.HasKey)

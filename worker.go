@@ -4,6 +4,7 @@ import (
 	"sync"
 
 	"github.com/weft-fabric/weft/internal/engine"
+	"github.com/weft-fabric/weft/internal/transport"
 )
 
 // A Worker lets endpoints that have no queue in common share what makes their progress: one lock,
@@ -14,17 +15,17 @@ import (
 // and their queues is open.
 type Worker struct {
 	mu     sync.Mutex
-	groups map[*provider]*engine.Group
+	groups map[*transport.Opener]*engine.Group
 }
 
-func (w *Worker) groupOf(p *provider) *engine.Group {
+func (w *Worker) groupOf(p *transport.Opener) *engine.Group {
 	if w == nil {
 		return nil
 	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if w.groups == nil {
-		w.groups = map[*provider]*engine.Group{}
+		w.groups = map[*transport.Opener]*engine.Group{}
 	}
 	if w.groups[p] == nil {
 		w.groups[p] = new(engine.Group)

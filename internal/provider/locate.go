@@ -1,4 +1,4 @@
-package weft
+package provider
 
 import (
 	"context"
@@ -10,25 +10,38 @@ import (
 	"github.com/weft-fabric/weft/internal/fabric"
 	"github.com/weft-fabric/weft/internal/netif"
 	"github.com/weft-fabric/weft/internal/transport/inet"
-	"github.com/weft-fabric/weft/internal/transport/udp"
 )
 
+// A Place is where on this host a provider can have an endpoint, with its route to a peer.
+type Place struct {
+	Fabric, Domain string
+	Src, Dest      fabric.Address
+
+	datagram func(mtu int) int // the longest that it can send, if the provider has DGRAM endpoints
+}
+
+// Locate returns the places that suit the hints, best first, or else records in n why there are none.
+// It blocks while it resolves host names. The caller has found, by [Provider.Opener], that this system has p.
+func (p *Provider) Locate(n *fabric.Negotiation, hints Hints, env fabric.Env) ([]Place, error) {
+	return p.locate(n, hints, env)
+}
+
 // locateSHM returns the one place that shared memory has.
-func locateSHM(_ *fabric.Negotiation, hints Info, _ fabric.Env) ([]placement, error) {
-	return []placement{{fabric: "shm", domain: "shm", src: hints.Src, dest: hints.Dest}}, nil
+func locateSHM(_ *fabric.Negotiation, hints Hints, _ fabric.Env) ([]Place, error) {
+	return []Place{{Fabric: "shm", Domain: "shm", Src: hints.Src, Dest: hints.Dest}}, nil
 }
 
 // locateIP returns a place for each interface address that suits the hints.
-func locateIP(n *fabric.Negotiation, hints Info, env fabric.Env) ([]placement, error) {
+func locateIP(n *fabric.Negotiation, hints Hints, env fabric.Env) ([]Place, error) {
 	locals, err := netif.List()
 	if err != nil {
 		return nil, err
 	}
-	return placeAmong(n, locals, hints, env, func(a netif.Addr) int { return udp.Payload(a.MTU, a.IP) }), nil
+	return placeAmong(n, locals, hints, env, udpPayload), nil
 }
 
 // placeAmong returns a place for each of locals that suits the hints.
-func placeAmong(n *fabric.Negotiation, locals []netif.Addr, hints Info, env fabric.Env, datagram func(netif.Addr) int) []placement {
+func placeAmong(n *fabric.Negotiation, locals []netif.Addr, hints Hints, env fabric.Env, datagram func(a netif.Addr, mtu int) int) []Place {
 	srcIPs, srcPort := resolve(n, "src", hints.Src)
 	destIPs, destPort := resolve(n, "dest", hints.Dest)
 	if n.Refusals != nil {
@@ -38,13 +51,14 @@ func placeAmong(n *fabric.Negotiation, locals []netif.Addr, hints Info, env fabr
 		return nil
 	}
 
-	place := func(local netif.Addr, dest Address) placement {
-		return placement{subnetOf(local), local.Interface, ipAddress(n.Provider, local.IP, srcPort), dest, datagram(local)}
+	place := func(local netif.Addr, dest fabric.Address) Place {
+		src := fabric.IPAddress(n.Provider, local.IP, srcPort)
+		return Place{subnetOf(local), local.Interface, src, dest, func(mtu int) int { return datagram(local, mtu) }}
 	}
-	var places []placement
-	if hints.Dest == (Address{}) {
+	var places []Place
+	if hints.Dest == (fabric.Address{}) {
 		for _, local := range locals {
-			places = append(places, place(local, Address{}))
+			places = append(places, place(local, fabric.Address{}))
 		}
 		return places
 	}
@@ -53,7 +67,7 @@ func placeAmong(n *fabric.Negotiation, locals []netif.Addr, hints Info, env fabr
 			ip = inet.Loopback(ip)
 		}
 		if local, ok := netif.Route(locals, ip); ok {
-			places = append(places, place(local, ipAddress(n.Provider, ip, destPort)))
+			places = append(places, place(local, fabric.IPAddress(n.Provider, ip, destPort)))
 		}
 	}
 	if places == nil {
@@ -64,11 +78,11 @@ func placeAmong(n *fabric.Negotiation, locals []netif.Addr, hints Info, env fabr
 
 // resolve returns the IP addresses that a stands for, IPv4 first. No host at
 // all stands for the wildcards of both families.
-func resolve(n *fabric.Negotiation, field string, a Address) ([]netip.Addr, uint16) {
+func resolve(n *fabric.Negotiation, field string, a fabric.Address) ([]netip.Addr, uint16) {
 	if ap, ok := a.AddrPort(); ok {
 		return []netip.Addr{ap.Addr()}, ap.Port()
 	}
-	host, port, _ := fabric.ParseHostPort(a.name) // parsed once already
+	host, port, _ := fabric.ParseHostPort(a.Name) // parsed once already
 	if host == "" {
 		return []netip.Addr{netip.IPv4Unspecified(), netip.IPv6Unspecified()}, port
 	}
@@ -85,7 +99,7 @@ func resolve(n *fabric.Negotiation, field string, a Address) ([]netip.Addr, uint
 
 // narrowInterfaces applies the hints one after another, so that a refusal
 // names the one that left nothing, and what there was until then.
-func narrowInterfaces(n *fabric.Negotiation, locals []netif.Addr, hints Info, srcIPs []netip.Addr, defaultIface string) []netif.Addr {
+func narrowInterfaces(n *fabric.Negotiation, locals []netif.Addr, hints Hints, srcIPs []netip.Addr, defaultIface string) []netif.Addr {
 	if len(locals) == 0 {
 		n.Refuse("domain.name", "an interface that is up and has an address", "none")
 		return nil
@@ -102,14 +116,12 @@ func narrowInterfaces(n *fabric.Negotiation, locals []netif.Addr, hints Info, sr
 	}
 
 	wildcard := slices.ContainsFunc(srcIPs, netip.Addr.IsUnspecified)
-	if wildcard && strings.TrimSpace(hints.Domain.Name+hints.Fabric) == "" {
+	if wildcard && strings.TrimSpace(hints.Domain+hints.Fabric) == "" {
 		byName(fabric.EnvIface.Name, defaultIface, interfaceOf)
 	}
-	byName("domain.name", hints.Domain.Name, interfaceOf)
+	byName("domain.name", hints.Domain, interfaceOf)
 	byName("fabric", hints.Fabric, subnetOf)
-	if f := hints.AddrFormat; f == FormatSockaddrIn || f == FormatSockaddrIn6 {
-		byName("addr_format", f.String(), addrFormatOf)
-	}
+	byName("addr_format", addrFormats[hints.IPVersion], addrFormatOf)
 	bound := netif.Select(locals, srcIPs)
 	if len(bound) == 0 && len(locals) > 0 {
 		n.Refuse("src", hints.Src.String(), describeAddrs(locals, ipOf))
@@ -128,7 +140,16 @@ func describeAddrs(addrs []netif.Addr, describe func(netif.Addr) string) string 
 	return strings.Join(texts, " or ")
 }
 
-func interfaceOf(a netif.Addr) string  { return a.Interface }
-func subnetOf(a netif.Addr) string     { return a.Subnet.String() }
-func ipOf(a netif.Addr) string         { return a.IP.String() }
-func addrFormatOf(a netif.Addr) string { return ipAddress("tcp", a.IP, 0).Format().String() }
+func interfaceOf(a netif.Addr) string { return a.Interface }
+func subnetOf(a netif.Addr) string    { return a.Subnet.String() }
+func ipOf(a netif.Addr) string        { return a.IP.String() }
+
+// addrFormats has libfabric's name for the address format of each IP version.
+var addrFormats = map[int]string{4: "FI_SOCKADDR_IN", 6: "FI_SOCKADDR_IN6"}
+
+func addrFormatOf(a netif.Addr) string {
+	if a.IP.Unmap().Is4() {
+		return addrFormats[4]
+	}
+	return addrFormats[6]
+}

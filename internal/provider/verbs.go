@@ -1,7 +1,6 @@
-package weft
+package provider
 
 import (
-	"crypto/sha256"
 	"slices"
 
 	"github.com/weft-fabric/weft/internal/engine/rma"
@@ -13,8 +12,8 @@ import (
 )
 
 // verbsProvider has a device only in a program that imports package verbs.
-var verbsProvider = &provider{
-	name: verbs.Name, kin: []string{"auto"}, unencrypted: "the device moves the bytes itself",
+var verbsProvider = &Provider{
+	Name: verbs.Name, kin: []string{"auto"}, RailKinds: []string{verbs.Name}, Unencrypted: "the device moves the bytes itself",
 	open: func(l *loop.Loop) transport.Transport {
 		p, _ := verbs.Installed() // discovery has asked before
 		return p.Opener()(l)
@@ -23,25 +22,15 @@ var verbsProvider = &provider{
 		_, err := verbs.Installed()
 		return err
 	},
-	pin: func(r *rma.Region) ([]transport.Pin, error) {
+	Pin: func(r *rma.Region) ([]transport.Pin, error) {
 		p, _ := verbs.Installed()
 		return p.Reserve(r.Mem.Host, r.Rights)
 	},
-	offers:  append(networkOffers(ProtoWeftRC, ProtoWeftRC), datagramOffer(ProtoWeftUD, 0)),
-	formats: ipFormats, parseName: fabric.ParseIPName, locate: locateDevices,
-}
-
-// keyID stands for a key, which it does not reveal.
-func keyID(key []byte) string {
-	if key == nil {
-		return ""
-	}
-	sum := sha256.Sum256(append([]byte("weft realm"), key...))
-	return string(sum[:])
+	locate: locateDevices,
 }
 
 // locateDevices is locateIP among the addresses that a device has.
-func locateDevices(n *fabric.Negotiation, hints Info, env fabric.Env) ([]placement, error) {
+func locateDevices(n *fabric.Negotiation, hints Hints, env fabric.Env) ([]Place, error) {
 	p, _ := verbs.Installed()
 	devices, err := p.Devices()
 	if err != nil {
@@ -59,8 +48,8 @@ func locateDevices(n *fabric.Negotiation, hints Info, env fabric.Env) ([]placeme
 	// Few devices have a loopback address, so for a peer on this host any will do.
 	if to, ok := hints.Dest.AddrPort(); ok && (to.Addr().IsLoopback() || to.Addr().IsUnspecified()) && len(locals) > 0 {
 		if _, routed := netif.Route(locals, to.Addr()); !routed {
-			hints.Dest = ipAddress(verbs.Name, locals[0].IP, to.Port())
+			hints.Dest = fabric.IPAddress(verbs.Name, locals[0].IP, to.Port())
 		}
 	}
-	return placeAmong(n, locals, hints, env, func(a netif.Addr) int { return devices[max(deviceAt(a), 0)].Datagram }), nil
+	return placeAmong(n, locals, hints, env, func(a netif.Addr, _ int) int { return devices[max(deviceAt(a), 0)].Datagram }), nil
 }

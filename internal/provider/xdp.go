@@ -1,10 +1,9 @@
-package weft
+package provider
 
 import (
 	"cmp"
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/fabric"
@@ -17,8 +16,8 @@ import (
 const xdpName = "xdp"
 
 // xdpProvider is there only in a program that imports package xdp.
-var xdpProvider = &provider{
-	name: xdpName, kin: []string{"udp", "auto"},
+var xdpProvider = &Provider{
+	Name: xdpName, kin: []string{"udp", "auto"},
 	open: func(l *loop.Loop) transport.Transport { return udp.Installed.Load().Opener(l) },
 	missing: func() error {
 		if udp.Installed.Load() == nil {
@@ -26,22 +25,14 @@ var xdpProvider = &provider{
 		}
 		return nil
 	},
-	offers:  append(networkOffers(ProtoWeftUDP, ProtoWeftUDP), xdpDatagrams()),
-	formats: ipFormats, parseName: fabric.ParseIPName, locate: locateEthernet,
-}
-
-// xdpDatagrams has a prefix with room for the headers of Ethernet, a VLAN, IPv6 and UDP.
-func xdpDatagrams() Info {
-	info := datagramOffer(ProtoUDP, CapMulticast)
-	info.Endpoint.MsgPrefixSize = 72
-	return info
+	locate: locateEthernet,
 }
 
 // locateEthernet is locateIP among the interfaces that xdp can use.
-func locateEthernet(n *fabric.Negotiation, hints Info, env fabric.Env) ([]placement, error) {
+func locateEthernet(n *fabric.Negotiation, hints Hints, env fabric.Env) ([]Place, error) {
 	bypass := udp.Installed.Load()
 	// A program that tries whatever it is offered must not find itself around the firewall.
-	if !namesXDP(cmp.Or(strings.TrimSpace(hints.Provider), hints.Src.provider, hints.Dest.provider, fabric.EnvProvider.Value())) {
+	if !namesXDP(cmp.Or(hints.providers(), fabric.EnvProvider.Value())) {
 		n.Refuse("provider", "any", "xdp only by name, since it bypasses the host's firewall")
 		return nil, nil
 	}
@@ -57,7 +48,7 @@ func locateEthernet(n *fabric.Negotiation, hints Info, env fabric.Env) ([]placem
 		n.Refuse("domain.name", "an Ethernet interface that is up and has an address", "none")
 		return nil, nil
 	}
-	return placeAmong(n, locals, hints, env, func(a netif.Addr) int { return udp.Payload(a.MTU, a.IP) }), nil
+	return placeAmong(n, locals, hints, env, udpPayload), nil
 }
 
 func namesXDP(providers string) bool {
