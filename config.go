@@ -1,10 +1,7 @@
 package weft
 
 import (
-	"cmp"
-	"crypto/sha256"
 	"crypto/tls"
-	"fmt"
 	"log/slog"
 	"slices"
 	"time"
@@ -12,10 +9,8 @@ import (
 	"github.com/weft-fabric/weft/internal/engine"
 	"github.com/weft-fabric/weft/internal/engine/request"
 	"github.com/weft-fabric/weft/internal/engine/session"
-	"github.com/weft-fabric/weft/internal/errno"
-	"github.com/weft-fabric/weft/internal/fabric"
+	"github.com/weft-fabric/weft/internal/setup"
 	"github.com/weft-fabric/weft/internal/transport"
-	"github.com/weft-fabric/weft/internal/transport/secure"
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
@@ -123,28 +118,14 @@ type Config struct {
 // DefaultLinger is what a [Config.Linger] of zero means, unless the environment has another.
 const DefaultLinger = 5 * time.Second
 
-const (
-	defaultPeerTimeout   = 30 * time.Second
-	defaultMaxPeers      = 1 << 14
-	defaultMaxHandshakes = 1 << 10
-)
-
-// engineConfig describes the endpoint that a complete info and c ask for.
+// engineConfig describes the endpoint that a complete info and c ask for. It gives
+// a DGRAM info the sizes of its interface.
 func (c *Config) engineConfig(info *Info) (*engine.Config, error) {
 	if c == nil {
 		c = new(Config)
 	}
-	env, err := fabric.ReadEnv()
-	if err != nil {
-		return nil, err
-	}
 	p := providerNamed(info.Provider)
-	opener, err := p.Opener(info.Fabric)
-	if err != nil {
-		return nil, err
-	}
 	cfg := &engine.Config{
-		Group:      c.Worker.groupOf(opener),
 		Caps:       engineCaps(info.Caps),
 		Ordered:    info.Tx.MsgOrder&^freeOrder != 0,
 		Directed:   info.Caps&CapDirectedRecv != 0,
@@ -152,115 +133,51 @@ func (c *Config) engineConfig(info *Info) (*engine.Config, error) {
 		Tx:         request.Limits{Size: info.Tx.Size, IOVLimit: info.Tx.IOVLimit},
 		Rx:         request.Limits{Size: info.Rx.Size, IOVLimit: info.Rx.IOVLimit},
 		InjectSize: info.Tx.InjectSize,
+		Prefix:     info.Endpoint.MsgPrefixSize,
 	}
 	cfg.Config = session.Config{
-		Open:          *opener,
 		Connected:     info.Endpoint.Type == MSG,
-		MaxPeers:      max(cmp.Or(c.MaxPeers, env.MaxPeers, defaultMaxPeers), 0),
-		MaxHandshakes: max(cmp.Or(c.MaxHandshakes, env.MaxHandshakes, defaultMaxHandshakes), 0),
 		Budget:        info.Rx.TotalBufferedRecv,
-		PeerTimeout:   max(cmp.Or(c.PeerTimeout, env.PeerTimeout, defaultPeerTimeout), 0),
-		Linger:        max(cmp.Or(c.Linger, env.Linger, DefaultLinger), 0),
-		WatchIdle:     c.WatchIdle || env.WatchIdle,
+		MaxPeers:      c.MaxPeers,
+		MaxHandshakes: c.MaxHandshakes,
+		PeerTimeout:   c.PeerTimeout,
+		Linger:        c.Linger,
+		WatchIdle:     c.WatchIdle,
 		DialOnly:      c.DialOnly,
-		Log:           cmp.Or(c.Logger, env.Logger()),
+		Ticket:        wire.Ticket(c.Ticket),
+		Log:           c.Logger,
 		ExplainEnd: func(name string, why error) error {
 			return p.failure("connection to", &engine.Failure{Err: why, Name: name})
 		},
 		Transport: transport.Config{
-			PortLow: env.PortLow, PortHigh: env.PortHigh,
-			Interface: cmp.Or(info.Domain.Name, env.Iface),
-			Dir:       cmp.Or(c.SHMDir, env.SHMDir),
-			Users:     slices.Clone(c.SHMUsers),
-			MTU:       cmp.Or(c.MTU, env.MTU),
-			XRC:       c.PreferXRC || env.XRC,
-
-			TrafficClass: cmp.Or(c.TrafficClass, env.TrafficClass),
-			ServiceLevel: cmp.Or(c.ServiceLevel, env.ServiceLevel),
+			Interface:    info.Domain.Name,
+			PortLow:      c.PortLow,
+			PortHigh:     c.PortHigh,
+			Dir:          c.SHMDir,
+			Users:        slices.Clone(c.SHMUsers),
+			MTU:          c.MTU,
+			XRC:          c.PreferXRC,
+			Trusts:       c.TrustedFabric,
+			TrafficClass: c.TrafficClass,
+			ServiceLevel: c.ServiceLevel,
 		},
 	}
-	if c.SHMUsers == nil {
-		cfg.Transport.Users = env.SHMUsers
+	r := setup.Request{Provider: p.Provider, Where: info.where(), Advertise: c.Advertise.inFabric(), Rails: c.Rails, AuthKey: c.AuthKey, TLS: c.TLS}
+	if c.Worker != nil {
+		r.Groups = &c.Worker.groups
 	}
-	key, err := c.authKey()
-	if err == nil {
-		cfg.Guard, err = secure.NewGuard(c.TLS.Clone(), key)
+	if info.Endpoint.Type == DGRAM {
+		r.Datagrams = new(info.datagramSizes())
 	}
-	cfg.Transport.Secret, cfg.Transport.Trusts = cfg.Guard != nil, cfg.Guard == nil && (c.TrustedFabric || env.TrustedFabric)
-	switch {
-	case err != nil:
-		return nil, err
-	case (c.Ticket != Ticket{} || c.DialOnly) && info.Endpoint.Type != RDM:
-		return nil, errno.Invalid.With("Ticket and DialOnly are for RDM endpoints")
-	case c.DialOnly && c.Advertise != Address{}:
-		return nil, errno.Invalid.With("an endpoint that only dials has no address to advertise")
-	case c.TLS != nil && p.Unencrypted != "":
-		return nil, errno.NoSys.With("provider " + p.Name + " has no TLS, since " + p.Unencrypted + "; tcp and udp have")
-	case c.MTU != 0 && c.MTU < fabric.MinMTU:
-		return nil, errno.Invalid.With(fmt.Sprintf("an MTU of %d, and the least is %d", c.MTU, fabric.MinMTU))
-	case c.ServiceLevel > fabric.MaxServiceLevel:
-		return nil, errno.Invalid.With(fmt.Sprintf("a service level of %d, and the highest is %d", c.ServiceLevel, fabric.MaxServiceLevel))
-	case info.Endpoint.Type != DGRAM:
-	case cfg.Guard != nil:
-		return nil, errno.NoSys.With("a DGRAM endpoint sends bare datagrams, which neither a key nor TLS can guard")
-	default:
-		size, err := p.MaxDatagram(info.where(), info.datagramSizes(), cfg.Transport.MTU, env)
-		if err != nil {
-			return nil, err
-		}
-		info.Endpoint.MaxMsgSize, info.Tx.InjectSize = size, size
-		cfg.MaxDatagram, cfg.Prefix, cfg.InjectSize = info.Endpoint.MaxMsgSize, info.Endpoint.MsgPrefixSize, info.Tx.InjectSize
-	}
-	cfg.KeyID = keyID(key)
-	cfg.SetTicket(wire.Ticket(c.Ticket))
-	if low, high := fabric.PortRange(c.PortLow, c.PortHigh); low > high {
-		return nil, errno.Invalid.With(fmt.Sprintf("the port range %d to %d is empty", low, high))
-	} else if c.PortLow|c.PortHigh != 0 {
-		cfg.Transport.PortLow, cfg.Transport.PortHigh = low, high
-	}
-	if c.Advertise != (Address{}) {
-		name, err := p.RemoteName(c.Advertise.inFabric())
-		if err != nil {
-			return nil, err
-		}
-		cfg.Advertise = func(string) string { return name }
-	} else if !c.DialOnly && !p.Local {
-		outside, low, high := env.Advertise, cfg.Transport.PortLow, cfg.Transport.PortHigh
-		cfg.Advertise = func(name string) string { return outside.For(name, low, high) }
-	}
-	if !c.DialOnly {
-		cfg.Name, err = p.LocalName(info.Src.inFabric())
-	} else if _, reachable := p.RemoteName(info.Src.inFabric()); reachable == nil {
-		err = errno.Invalid.With(fmt.Sprintf("an endpoint that only dials cannot listen at %v", info.Src))
-	}
-	if err != nil {
+	if err := r.Finish(cfg); err != nil {
 		return nil, err
 	}
-	return cfg, c.setRails(cfg, p.Provider, env)
-}
-
-// authKey returns nil only if no key was meant, so that a mistake opens nothing.
-func (c *Config) authKey() ([]byte, error) {
-	switch path := fabric.EnvAuthKeyFile.Value(); {
-	case len(c.AuthKey) > 0:
-		return slices.Clone(c.AuthKey), nil
-	case c.AuthKey != nil:
-		return nil, errno.Invalid.With("the authorization key is empty")
-	case path != "":
-		return fabric.ReadKeyFile(path)
+	if r.Datagrams != nil {
+		info.Endpoint.MaxMsgSize, info.Tx.InjectSize = cfg.MaxDatagram, cfg.MaxDatagram
 	}
-	return nil, nil
+	return cfg, nil
 }
 
 func engineCaps(caps Caps) engine.Flags {
 	return engine.Flags(caps & (CapMsg | CapTagged | messageModifiers | memoryCaps | memoryModifiers | CapMultiRecv))
-}
-
-// keyID stands for a key, which it does not reveal.
-func keyID(key []byte) string {
-	if key == nil {
-		return ""
-	}
-	sum := sha256.Sum256(append([]byte("weft realm"), key...))
-	return string(sum[:])
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/weft-fabric/weft/internal/engine"
+	"github.com/weft-fabric/weft/internal/setup"
 	"github.com/weft-fabric/weft/internal/testenv"
 	"github.com/weft-fabric/weft/internal/testenv/expect"
 )
@@ -140,4 +141,11 @@ func TestAdvertisedAddressFollowsSetAddr(t *testing.T) {
 		}
 	}
 	expect.OK(t, p.Close())
+}
+
+// The root spells the value out for its documentation.
+func TestDefaultLingerIsTheOneApplied(t *testing.T) {
+	if DefaultLinger != setup.DefaultLinger {
+		t.Errorf("%v is documented, and %v applied", DefaultLinger, setup.DefaultLinger)
+	}
 }

@@ -24,11 +24,8 @@ func negotiate(p *provider.Provider, hints Info) (grants []Info, why []fabric.Mi
 		types = append(types, offer.Endpoint.Type)
 	}
 	fabric.GrantOneOf(&n, "endpoint.type", hints.Endpoint.Type, 0, types...)
-	for i, a := range []Address{hints.Src, hints.Dest} {
-		if a != (Address{}) && !p.Takes(a.inFabric()) {
-			n.Refuse([]string{"src", "dest"}[i], a.String(), p.Name+":// addresses")
-		}
-	}
+	p.CheckAddress(&n, "src", hints.Src.inFabric())
+	p.CheckAddress(&n, "dest", hints.Dest.inFabric())
 	format := fabric.GrantOneOf(&n, "addr_format", hints.AddrFormat, formatFor(p, hints), formatsOf(p)...)
 	if n.Refusals != nil {
 		return nil, n.Refusals

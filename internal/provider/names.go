@@ -11,14 +11,21 @@ import (
 	"github.com/weft-fabric/weft/internal/fabric"
 )
 
-// Takes reports whether p can bind to or reach a.
-func (p *Provider) Takes(a fabric.Address) bool {
+// CheckAddress refuses a hint of an address that p cannot use.
+func (p *Provider) CheckAddress(n *fabric.Negotiation, field string, a fabric.Address) {
+	if a != (fabric.Address{}) && !p.takes(a) {
+		n.Refuse(field, a.String(), p.Name+":// addresses")
+	}
+}
+
+// takes reports whether p can bind to or reach a.
+func (p *Provider) takes(a fabric.Address) bool {
 	return a.Provider == p.Name || slices.Contains(p.kin, a.Provider)
 }
 
 func (p *Provider) owns(a fabric.Address) error {
 	switch {
-	case p.Takes(a):
+	case p.takes(a):
 		return nil
 	case a == fabric.Address{}:
 		return errno.Invalid.With("the address is empty")

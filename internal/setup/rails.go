@@ -1,4 +1,4 @@
-package weft
+package setup
 
 import (
 	"fmt"
@@ -11,15 +11,14 @@ import (
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/fabric"
 	"github.com/weft-fabric/weft/internal/netif"
-	"github.com/weft-fabric/weft/internal/provider"
 	"github.com/weft-fabric/weft/internal/transport/inet"
 	"github.com/weft-fabric/weft/internal/transport/verbs"
 	"github.com/weft-fabric/weft/internal/wire"
 )
 
-// setRails finds the rails that c or the environment name, or else the default ones.
-func (c *Config) setRails(cfg *engine.Config, p *provider.Provider, env fabric.Env) error {
-	kinds, names, setting := p.RailKinds, c.Rails, "Config.Rails"
+// setRails finds the rails that r or the environment name, or else the default ones.
+func (r *Request) setRails(cfg *engine.Config, env fabric.Env) error {
+	kinds, names, setting := r.Provider.RailKinds, r.Rails, "Config.Rails"
 	switch {
 	case kinds != nil && cfg.MaxDatagram == 0:
 	case len(names) == 0:
