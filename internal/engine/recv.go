@@ -98,9 +98,7 @@ func (e *Endpoint) checkedRecv(r *Request, defaults Flags, how call) (*op, error
 		return o, nil
 	}
 	if from != nil && from.Handler() == nil {
-		name := from.Name()
-		if from, err = e.peers.Expect(r.Peer, from); err != nil {
-			o.withdraw(&Failure{Err: err, Name: name})
+		if from = e.expectFrom(o, r.Peer, from); from == nil {
 			return o, nil
 		}
 	}
@@ -164,4 +162,14 @@ func (e *Endpoint) takeWaiting(o *op, pattern *match.Pattern, found *match.Messa
 		}
 	}
 	return true
+}
+
+// expectFrom is for a receive that is directed at a peer without a connection. It returns the peer to wait for, or ends o.
+func (e *Endpoint) expectFrom(o *op, addr Addr, from *session.Peer) *session.Peer {
+	p, err := e.peers.Expect(addr, from)
+	if err != nil {
+		o.withdraw(&Failure{Err: err, Name: from.Name()})
+		return nil
+	}
+	return p
 }

@@ -10,7 +10,7 @@ import (
 )
 
 func TestShortFramesAreBuiltInTheConnectionsMemory(t *testing.T) {
-	l, p := building(4000, 1<<20)
+	l, p := building(4000)
 	var v buffer.Vector
 	v.Set(make([]byte, CopyLimit/2), [][]byte{make([]byte, CopyLimit/2)})
 	l.Send(wire.Tagged, 1, 0, []byte("at once"))
@@ -28,7 +28,7 @@ func TestShortFramesAreBuiltInTheConnectionsMemory(t *testing.T) {
 }
 
 func TestWhatIsBuiltCountsTowardTheBatch(t *testing.T) {
-	l, _ := building(300, 1<<20)
+	l, _ := building(300)
 	for !l.IsFull() && l.End() < 2*batchLimit {
 		l.Queue(0, 0, 0, make([]byte, 100))
 	}
@@ -41,7 +41,7 @@ func TestWhatIsBuiltCountsTowardTheBatch(t *testing.T) {
 }
 
 func TestTheConnectionsMemoryIsLeftAloneAfterClose(t *testing.T) {
-	l, p := building(4000, 1<<20)
+	l, p := building(4000)
 	l.Report(wire.Ping)
 	l.Close()
 	l.Queue(0, 0, 0, []byte("late"))
@@ -52,7 +52,7 @@ func TestTheConnectionsMemoryIsLeftAloneAfterClose(t *testing.T) {
 
 // What a device that has failed leaves in the room must not pass for its payload.
 func TestNothingIsCommittedAfterAFault(t *testing.T) {
-	l, p := building(300, 1<<20)
+	l, p := building(300)
 	var v buffer.Vector
 	v.Set(make([]byte, CopyLimit), nil)
 	l.Fault = errno.IO

@@ -83,8 +83,8 @@ func (p *buildingPipe) Write(head, body []byte) int {
 
 func (p *buildingPipe) Close() { clear(p.lent) }
 
-func building(length, room int) (*Link, *buildingPipe) {
-	l, p := new(Link), &buildingPipe{pipe: &pipe{room: room}, length: length}
+func building(length int) (*Link, *buildingPipe) {
+	l, p := new(Link), &buildingPipe{pipe: &pipe{room: 1 << 20}, length: length}
 	l.Attach(p)
 	l.Open()
 	return l, p
