@@ -3,35 +3,43 @@ package link
 import "github.com/weft-fabric/weft/internal/buffer"
 
 // The batch has the frames for the next write. It lies in the connection's own memory while that
-// is a [transport.Builder] with room, and is committed piece by piece as it outgrows that.
+// is a [transport.Builder] with room, and is committed piece by piece as it outgrows that. More always
+// follows such a piece, so that Queued is not zero until Flush has had the connection send it.
 
 // batched returns the length of the batch, with the pieces that have been committed.
 func (w *writer) batched() int { return w.committed + w.batch.Len() }
 
-// reserve returns room at the end of the batch for n bytes. If the connection's memory ends sooner, it has at least some.
-func (l *Link) reserve(some, n int) []byte {
+// reserve returns room at the end of the batch for n bytes or, where the connection's memory ends sooner, for least.
+func (l *Link) reserve(least, n int) []byte {
 	if room := l.batch.Spare(); len(room) >= n {
 		return room
 	}
-	return l.makeRoom(some, n)
+	return l.makeRoom(least, n)
 }
 
-func (l *Link) makeRoom(some, n int) []byte {
-	if room := l.batch.Spare(); l.inPlace && len(room) >= some {
+func (l *Link) makeRoom(least, n int) []byte {
+	if room := l.batch.Spare(); l.inPlace && len(room) >= least {
 		return room
 	}
-	if l.commit(); l.batch.Len() > 0 {
-		return l.batch.Reserve(n)
-	}
-	if l.builder != nil && !l.Blocked {
-		if room := l.builder.Reserve(some); room != nil {
-			l.batch.Borrow(room)
-			l.inPlace = true
-			return room
+	if l.commit(); l.batch.Len() == 0 {
+		if l.beginInPlace(least) {
+			return l.batch.Spare()
 		}
+		l.batch.Borrow(l.short[:])
 	}
-	l.batch.Borrow(l.short[:])
 	return l.batch.Reserve(n)
+}
+
+// beginInPlace moves the empty batch to the connection's memory, and reports false if that has no room for n bytes.
+func (l *Link) beginInPlace(n int) bool {
+	if l.builder == nil || l.Blocked {
+		return false
+	}
+	room := l.builder.Reserve(n)
+	if l.inPlace = room != nil; l.inPlace {
+		l.batch.Borrow(room)
+	}
+	return l.inPlace
 }
 
 // commit gives the connection what has been built in its memory.
@@ -52,5 +60,5 @@ func (l *Link) append(b []byte) {
 	}
 }
 
-// stopBuilding has nothing more committed.
+// stopBuilding keeps the rest of the batch from being committed.
 func (l *Link) stopBuilding() { l.builder, l.inPlace = nil, false }

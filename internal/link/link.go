@@ -2,8 +2,9 @@
 // transport's connection.
 //
 // A frame is built in place: in the ring of shared memory, in the memory that a connection sends
-// from, or else in the batch for the next write. A long payload goes by reference. Arrivals are parsed where they lie, however
-// the transport has cut them. A link to C libfabric speaks its protocol, and shows the engine Weft's.
+// from, or else in the batch for the next write. A long payload goes by reference. Arrivals are
+// parsed where they lie, however the transport has cut them. A link to C libfabric speaks its
+// protocol, and shows the engine Weft's.
 //
 // Everything is called under the lock of the connection's worker.
 package link

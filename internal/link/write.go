@@ -49,10 +49,10 @@ type writer struct {
 	short     [256]byte // for a batch that fits
 }
 
-// Queued returns the bytes that are yet to be written.
+// Queued returns the bytes that the connection has yet to take.
 func (w *writer) Queued() int { return w.batch.Len() + w.end - w.at + w.behind.Len() }
 
-// Copied returns how many of those take memory of the link's.
+// Copied returns how many of those are copies.
 func (w *writer) Copied() int { return w.batch.Len() + w.behind.Len() }
 
 // End returns where in the stream the last frame ends.
@@ -111,7 +111,7 @@ func (l *Link) Queue(flags wire.Flags, tag, data uint64, payload []byte) bool {
 
 // Send is Queue that writes at once, unless anything is waiting. It reports whether all has been written.
 func (l *Link) Send(flags wire.Flags, tag, data uint64, payload []byte) bool {
-	if waiting := l.batch.Len() > 0; waiting || l.builder != nil {
+	if waiting := l.batch.Len() > 0; waiting || l.beginInPlace(len(l.short)) {
 		if l.Queue(flags, tag, data, payload); !waiting {
 			l.Flush(false)
 		}

@@ -38,7 +38,7 @@ type Gatherer interface {
 type Builder interface {
 	Conn
 	// Reserve returns room for at least n bytes, or nil. That is the user's until Commit or
-	// Close, even if the connection fails, and the user writes nothing meanwhile.
+	// Close, even if the connection fails, and Write is not called meanwhile.
 	Reserve(n int) []byte
 	// Commit takes the first n bytes of that, as Write would. They may wait for the next Write, which may be empty.
 	Commit(n int)

@@ -52,6 +52,9 @@ func (c *conn) Close() {
 		c.forget()
 	case c.t != nil && !c.closed:
 		c.shut()
+	case c.t == nil && c.closed: // it has failed, and its user may have had room since
+		c.Stream.Close()
+		c.Release()
 	}
 	c.release()
 }

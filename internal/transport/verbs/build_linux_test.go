@@ -78,3 +78,28 @@ func TestTransferEndsBesideMessagesThatAreBeingBuilt(t *testing.T) {
 		}
 	})
 }
+
+func TestTransferEndsBesideRoomWhenNoMoreMemoryCanBeLocked(t *testing.T) {
+	s := newModel(t).scene(shared, model.Options{LockLimit: 8 << 20})
+	a, b := s.connect()
+	exchange(a, b, 1)
+	region, got := noise(100), make([]byte, 100)
+	read := b.expose(region, transport.MayRead)(transport.Read, 0, got)
+	read.Done = func() {}
+	s.a.until("rest", func() bool { return a.c.held == 0 && len(a.c.rxContext.spares) == 0 })
+	s.a.do(func() {
+		// Other connections have the rest.
+		for pool := &a.c.realm.pool; ; {
+			taken, err := pool.take()
+			if err != nil {
+				break
+			}
+			defer pool.give(taken)
+		}
+		a.c.Reserve(8)
+		a.c.Start(read)
+		if a.c.Settle(); a.c.err != nil || !bytes.Equal(got, region) {
+			t.Errorf("the read has not ended: %v", a.c.err)
+		}
+	})
+}

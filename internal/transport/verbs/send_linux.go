@@ -58,22 +58,22 @@ func (c *conn) room() int {
 // claim returns a buffer for the next request. If there is none, or no room, it
 // returns nil, and a completion follows the next post.
 func (c *conn) claim() *buffer {
-	b := c.tryClaim()
+	b := c.tryClaim(true)
 	if b == nil {
 		c.signal()
 	}
 	return b
 }
 
-// tryClaim is claim that asks for no completion.
-func (c *conn) tryClaim() (b *buffer) {
+// tryClaim is claim that asks for no completion. Without sure it takes only an extra.
+func (c *conn) tryClaim(sure bool) (b *buffer) {
 	switch s := c.rxContext; {
 	case c.room() <= 0:
-	case c.spare != nil:
+	case sure && c.spare != nil:
 		b, c.spare = c.spare, nil
 	case len(s.spares) > 0:
 		b = pop(&s.spares)
-	case c.held < sureBuffers:
+	case sure && c.held < sureBuffers:
 		b, _ = s.realm.pool.take()
 	default:
 		b = s.realm.pool.extra()

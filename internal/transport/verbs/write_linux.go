@@ -9,7 +9,10 @@ import (
 )
 
 // Reserve implements [transport.Builder]. The room is in the registered buffer of a message, which takes its credit now.
-func (c *conn) Reserve(n int) []byte {
+// It is never a buffer that c is sure of, since a transfer may need that before the next Write.
+func (c *conn) Reserve(n int) []byte { return c.reserve(n, false) }
+
+func (c *conn) reserve(n int, sure bool) []byte {
 	if !c.usable() || n > bufferSize-headerSize {
 		return nil
 	}
@@ -17,7 +20,7 @@ func (c *conn) Reserve(n int) []byte {
 		if c.credits == 0 {
 			return nil
 		}
-		b := c.tryClaim()
+		b := c.tryClaim(sure)
 		if b == nil {
 			return nil
 		}
@@ -43,8 +46,8 @@ func (c *conn) Write(head, body []byte) int {
 		n += c.copyIn(body)
 	}
 	short := n < len(head)+len(body)
-	if c.addBuilt(len(c.built)); short && c.credits > 0 || c.waiting.Len() > 0 {
-		c.signal() // the rest, or a transfer, waits for a buffer or for room
+	if c.addBuilt(len(c.built)); short && c.credits > 0 || c.waiting.Len() > 0 || c.room() <= 0 {
+		c.signal() // something waits for a buffer, or there is no room to ask later
 	}
 	c.post(c.asked)
 	c.asked, c.blocked = false, c.blocked || short
@@ -53,7 +56,7 @@ func (c *conn) Write(head, body []byte) int {
 
 func (c *conn) copyIn(b []byte) (n int) {
 	for n < len(b) {
-		some := copy(c.Reserve(1), b[n:])
+		some := copy(c.reserve(1, true), b[n:])
 		if some == 0 {
 			break
 		}
