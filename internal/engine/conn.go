@@ -1,6 +1,7 @@
 package engine
 
 import (
+	_ "github.com/weft-fabric/weft/internal/engine/flow" // or the compiler would not inline the methods of Credit
 	"github.com/weft-fabric/weft/internal/engine/session"
 	"github.com/weft-fabric/weft/internal/wire"
 )

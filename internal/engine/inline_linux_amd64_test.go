@@ -20,9 +20,13 @@ func TestTheWayOfAShortMessageIsInlined(t *testing.T) {
 		"send.go": {
 			"progress.(*Worker).Enter", "progress.(*Worker).Leave", "session.(*Set).Recent", "connOf", "request.(*Side).IsUsual", "link.(*Link).HasRoom",
 			"link.(*Link).Commit", "link.(*Link).EndRecord", "sys.CopyTo", "wire.PutPlain", "session.(*Conn).Pay", "complete.(*Sink).Prepare",
+			"flow.(*Account).CanPay",
 		},
-		"recv.go":    {"(*Endpoint).watchedSource", "(*Endpoint).onlyPosts", "match.(*Receives).Next"},
-		"deliver.go": {"wire.ParsePlain", "match.(*Receives).Oldest", "match.(*Receives).RemoveOldest", "sys.CopyFrom", "sys.CopyFew", "progress.(*Worker).End"},
+		"recv.go": {"(*Endpoint).watchedSource", "(*Endpoint).onlyPosts", "match.(*Receives).Next"},
+		"deliver.go": {
+			"wire.ParsePlain", "match.(*Receives).Oldest", "match.(*Receives).RemoveOldest", "sys.CopyFrom", "sys.CopyFew", "progress.(*Worker).End",
+			"flow.(*Account).Covers", "flow.(*Account).Spend",
+		},
 	} {
 		inlined := map[string]bool{}
 		for line := range strings.Lines(string(out)) {
