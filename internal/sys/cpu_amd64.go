@@ -18,8 +18,10 @@ func PrefetchFirsts(pieces [][]byte)
 // Pause takes some tens of nanoseconds, between the looks of a spin.
 func Pause()
 
-// Idle takes about so many cycles, and touches no memory.
-func Idle(cycles int)
+// Delay returns zero, which the processor knows only after about so many cycles. A load whose address
+// depends on it waits that long, while other work goes ahead. An empty loop would not hold
+// a load back reliably, since how far the processor runs ahead of one depends on where the code lies.
+func Delay(cycles int) uint32
 
 // Stream is copy to a place of the same length by stores that go past the caches. They
 // are ordered before any that follow.

@@ -70,13 +70,19 @@ line:
 	SFENCE
 	RET
 
-// func Idle(cycles int)
-TEXT ·Idle(SB), NOSPLIT, $0-8
+// func Delay(cycles int) uint32
+TEXT ·Delay(SB), NOSPLIT, $0-12
 	MOVQ cycles+0(FP), CX
+	MOVQ CX, AX
 
 again:
-	DECQ CX
-	JG   again
+	IMULQ AX, AX // three cycles each
+	IMULQ AX, AX
+	SUBQ  $6, CX
+	JG    again
+	SHRL  $16, AX // a zeroing that the processor does not see through
+	SHRL  $16, AX
+	MOVL  AX, ret+8(FP)
 	RET
 
 #define COPY_LINE(from, to) \

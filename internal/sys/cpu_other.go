@@ -21,12 +21,13 @@ func Pause() {
 	}
 }
 
-// Idle takes about so many cycles.
-func Idle(cycles int) {
+// Delay returns zero after about so many cycles.
+func Delay(cycles int) uint32 {
 	var idle atomic.Uint32
 	for range cycles {
 		idle.Load()
 	}
+	return 0
 }
 
 // Stream is copy here.

@@ -57,6 +57,9 @@ type Cursor struct {
 // Start returns the cursor of a ring that is new.
 func Start(mem *Memory) Cursor { return Cursor{mem: mem, stamp: 1} }
 
+// After has the processor reach the next record only once it knows zero, which is from [sys.Delay].
+func (c *Cursor) After(zero uint32) { c.at += zero }
+
 // word returns the one that starts a line, which is at most a record's length past a cursor.
 func (m *Memory) word(at uint32) *atomic.Uint64 { return sys.Past[atomic.Uint64](m, at) }
 
@@ -95,14 +98,19 @@ func (r *Reader) IsReady() bool {
 	return uint32(word>>32) == r.stamp && uint32(word) != r.Seen
 }
 
-// Await is Peek, up to limit times. It keeps the lines of a record of n bytes in the cache meanwhile.
+// quickLooks come before the first pause, which takes about as long as a line between near cores.
+const quickLooks = 24
+
+// Await is Peek, with up to limit pauses. It keeps the lines of a record of n bytes in the cache meanwhile.
 func (r *Reader) Await(limit int, n uint32) (label uint32, ready bool) {
 	first, stamp, end := r.header(), r.stamp, r.at+spanOf(min(n, MaxLen))
-	for range limit {
+	for i := range quickLooks + limit {
 		if word := first.Load(); uint32(word>>32) == stamp && uint32(word) != r.Seen {
 			return uint32(word), true
 		}
-		sys.Pause()
+		if i >= quickLooks {
+			sys.Pause()
+		}
 		for at := r.at + Line; at < end; at += Line {
 			r.mem.word(at).Load()
 		}

@@ -73,7 +73,10 @@ func (c *conn) takeAnswer(wait bool) bool {
 	}
 	c.t.heat(c)
 	if v.looked(!v.early); wait {
-		sys.Idle(v.hold)
+		zero := sys.Delay(v.hold)
+		c.r.After(zero)
+		c.w.After(zero)
+		c.w.bulk.at += int(zero)
 	}
 	if v.received > ring.OneLine || v.sentBulk > 0 {
 		sys.Prefetch(c.r.Bytes(v.received)) // ahead of the claims
