@@ -17,11 +17,12 @@ func (r *rank) timed(inbox []byte, pass func(links []link, count int) error) (se
 	if err != nil {
 		return 0, err
 	}
+	// Not again after the warm-up, which such a pause would partly undo.
+	if err := r.meet(); err != nil {
+		return 0, err
+	}
 	for _, count := range []int{r.count/4 + 1, r.count} {
 		clear(inbox)
-		if err := r.meet(); err != nil {
-			return 0, err
-		}
 		start := time.Now()
 		if err := pass(links, count); err != nil {
 			return 0, err
