@@ -9,6 +9,7 @@ import (
 
 	"github.com/weft-fabric/weft/internal/errno"
 	"github.com/weft-fabric/weft/internal/loop"
+	"github.com/weft-fabric/weft/internal/sys"
 	"github.com/weft-fabric/weft/internal/transport"
 )
 
@@ -67,6 +68,9 @@ func (t *Transport) Poll() bool {
 			c.r.lag(len(t.hot))
 		}
 		if c != asked && c.r.IsReady() {
+			if i+1 < len(t.hot) {
+				sys.Prefetch(t.hot[i+1].r.Bytes(2 * line)) // so that the rings' lines cross together
+			}
 			c.take()
 			c.active, c.r.trailing, busy = true, c.r.Seen != 0, true
 		}
