@@ -40,6 +40,10 @@ type favor struct {
 	busy      atomic.Uint64
 }
 
+// Prepare asks the kernel now for what the first favor needs. A program with one thread stands
+// still for milliseconds meanwhile, which would otherwise be in the middle of its traffic.
+func Prepare() { sys.CanOrderThreads() }
+
 // Lock locks m.
 func (m *Mutex) Lock() {
 	if self := sys.Goroutine(); !m.Enter(self) {

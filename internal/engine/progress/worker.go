@@ -77,6 +77,9 @@ func (w *Worker) Start(owner Owner, open transport.Opener, driver loop.Driver) (
 	if driver != nil {
 		w.waits.skip = math.MaxInt // nobody else could run meanwhile
 	}
+	if w.Loop.HasOneThread() {
+		biased.Prepare()
+	}
 	w.Loop.Go(w.serve)
 	return nil
 }

@@ -1,0 +1,34 @@
+//go:build !race
+
+package progress
+
+import (
+	"runtime"
+	"testing"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/weft-fabric/weft/internal/testenv"
+)
+
+func TestOneThreadPreparesTheLockAtTheStart(t *testing.T) {
+	if !testenv.InNetNS(t) { // for a process that has not registered yet
+		return
+	}
+	isRegistered := func() bool {
+		const privateExpedited = 1 << 3
+		_, _, err := unix.Syscall(unix.SYS_MEMBARRIER, privateExpedited, 0, 0)
+		return err == 0
+	}
+	if isRegistered() {
+		t.Fatal("the process is registered for membarrier before its first worker")
+	}
+	runtime.GOMAXPROCS(1)
+	started(t)
+	for deadline := time.Now().Add(10 * time.Second); !isRegistered(); time.Sleep(time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("an idle worker has not registered for membarrier")
+		}
+	}
+}
