@@ -24,6 +24,7 @@ const (
 type filler struct {
 	streams          bool
 	pieces           uint
+	last             int // the length of the last
 	cached, streamed cost
 }
 
@@ -44,7 +45,7 @@ func (f *filler) fill(l *loop.Loop, dst, src []byte) {
 		copy(dst, src)
 		return
 	}
-	streams, timed := f.next()
+	streams, timed := f.next(len(dst))
 	var start time.Duration
 	if timed {
 		start = l.Clock()
@@ -59,8 +60,13 @@ func (f *filler) fill(l *loop.Loop, dst, src []byte) {
 	}
 }
 
-// next says how to copy a piece.
-func (f *filler) next() (streams, timed bool) {
+// next says how to copy a piece of n bytes. The short end of a message is not counted: the
+// processor buffers most of its stores, so that it seems quick wherever the reader is.
+func (f *filler) next(n int) (streams, timed bool) {
+	isEnd := 2*n < f.last
+	if f.last = n; isEnd {
+		return f.streams, false
+	}
 	f.pieces++
 	return f.streams != (f.pieces%trialPieces == firstTrial), f.pieces%samplePieces == 0
 }

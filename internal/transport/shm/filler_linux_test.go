@@ -13,7 +13,7 @@ func TestFillerFollowsWhereTheCoresAre(t *testing.T) {
 	for _, cached := range []time.Duration{near, far, near, far} {
 		wrong := 0
 		for i := range 20 * trialPieces {
-			streams, timed := f.next()
+			streams, timed := f.next(bulkPiece)
 			took := cached
 			if streams {
 				took = streaming
@@ -31,5 +31,28 @@ func TestFillerFollowsWhereTheCoresAre(t *testing.T) {
 		if wrong > 2*trialPieces+20 || f.streams != (cached == far) {
 			t.Errorf("at %v for a cached copy, %d pieces went the slower way", cached, wrong)
 		}
+	}
+}
+
+func TestFillerIsNotMisledByShortEnds(t *testing.T) {
+	type piece struct {
+		n                 int
+		cached, streaming time.Duration
+	}
+	// A message of 40,000 bytes between far cores.
+	long, end := piece{12288, 1400, 200}, piece{3200, 150, 80}
+	var f filler
+	for range trialPieces {
+		for _, p := range []piece{long, long, long, end} {
+			switch streams, timed := f.next(p.n); {
+			case timed && streams:
+				f.record(true, p.n, p.streaming)
+			case timed:
+				f.record(false, p.n, p.cached)
+			}
+		}
+	}
+	if !f.streams {
+		t.Error("the pieces go through the cache")
 	}
 }
