@@ -16,6 +16,8 @@ const (
 	maxBatch = 32
 	// lagPauses take about as long as a line between far cores.
 	lagPauses = 8
+	// maxFetched is the longest piece of a lone message of up to 64 KiB, whose copy would wait at the start of each page.
+	maxFetched = 5 * page
 )
 
 // A reader is our view of the channel that the peer fills.
@@ -80,6 +82,8 @@ func (c *conn) takeRecord(label uint32) bool {
 		size, lone := int(label&^endsPage-inBulk), label&endsPage != 0
 		if piece = r.bulk.take(r.bulk.placeOf(size, lone), size); lone && size <= 2*page && !r.fetched {
 			sys.Prefetch(piece[:min(len(piece), maxClaim)]) // nothing else is in flight
+		} else if c.w.filler.streams && size <= maxFetched {
+			sys.Prefetch(piece) // it likely comes from memory, as ours do
 		}
 		r.fetched = false
 	default:
