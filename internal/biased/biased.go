@@ -42,7 +42,10 @@ type favor struct {
 
 // Prepare asks the kernel now for what the first favor needs. A program with one thread stands
 // still for milliseconds meanwhile, which would otherwise be in the middle of its traffic.
-func Prepare() { sys.CanOrderThreads() }
+func Prepare() {
+	sys.CanOrderThreads()
+	runtime.Gosched() // another goroutine makes the call
+}
 
 // Lock locks m.
 func (m *Mutex) Lock() {

@@ -2,6 +2,7 @@ package sys
 
 import (
 	"bytes"
+	"math"
 	"math/rand/v2"
 	"testing"
 )
@@ -18,6 +19,15 @@ func TestStreamCopiesAtAnyAlignment(t *testing.T) {
 			if copy(want[at:], from); !bytes.Equal(mem, want) {
 				t.Fatalf("%d bytes at offset %d differ", n, at)
 			}
+		}
+	}
+}
+
+// The result is added to offsets that nothing checks.
+func TestDelayReturnsZero(t *testing.T) {
+	for _, cycles := range []int{math.MinInt, -1, 0, 1, 6, 7, 255, 1500, 70_001} {
+		if got := Delay(cycles); got != 0 {
+			t.Errorf("Delay(%d) = %d", cycles, got)
 		}
 	}
 }

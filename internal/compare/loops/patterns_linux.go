@@ -17,7 +17,7 @@ func (r *rank) timed(inbox []byte, pass func(links []link, count int) error) (se
 	if err != nil {
 		return 0, err
 	}
-	// Not again after the warm-up, which such a pause would partly undo.
+	// Meeting again after the warm-up would partly undo it.
 	if err := r.meet(); err != nil {
 		return 0, err
 	}

@@ -13,11 +13,13 @@ import (
 )
 
 func TestOneThreadPreparesTheLockAtTheStart(t *testing.T) {
+	const query, privateExpedited = 0, 1 << 3
+	commands, _, err := unix.Syscall(unix.SYS_MEMBARRIER, query, 0, 0)
+	testenv.Need(t, err == 0 && commands&privateExpedited != 0, "the kernel refuses membarrier")
 	if !testenv.InNetNS(t) { // for a process that has not registered yet
 		return
 	}
 	isRegistered := func() bool {
-		const privateExpedited = 1 << 3
 		_, _, err := unix.Syscall(unix.SYS_MEMBARRIER, privateExpedited, 0, 0)
 		return err == 0
 	}

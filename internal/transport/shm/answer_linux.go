@@ -14,8 +14,8 @@ import (
 // our next record along with the answer's. It takes one record without looking behind it.
 
 const (
-	// answerPeeks take about 4 µs. That outlasts an answer from an MPI rank that has yielded its core.
-	answerPeeks = 192
+	// answerPauses take about 4 µs. That outlasts an answer from an MPI rank that has yielded its core.
+	answerPauses = 192
 	// maxWatched is the longest answer whose lines are all looked at together. With more, an early look costs too much.
 	maxWatched = 6*line - 8
 	// maxHold bounds the cycles before the first look, and so what a quick answer among slow ones loses.
@@ -90,7 +90,7 @@ func (c *conn) takeAnswer(wait bool) bool {
 	label, ready := c.r.Peek()
 	if v.early = !ready; v.early {
 		c.r.fetched = false
-		if label, ready = c.r.Await(answerPeeks, v.received); !ready {
+		if label, ready = c.r.Await(answerPauses, v.received); !ready {
 			v.gaveUp()
 			return false
 		}

@@ -12,10 +12,11 @@ import (
 const (
 	// minStreamed is the shortest piece that may go through memory.
 	minStreamed = 1 << 10
-	// Of so many pieces one is timed, and one goes the other way.
-	samplePieces, trialPieces = 8, 128
+	// Of so many pieces one is timed, and one goes the other way. They are odd, so that
+	// it is not always the same piece of a message.
+	samplePieces, trialPieces = 7, 19 * 7
 	// firstTrial is past the first lap of the area, whose pages are new.
-	firstTrial = bulkSize/bulkPiece + samplePieces
+	firstTrial = (bulkSize/bulkPiece/samplePieces + 1) * samplePieces
 )
 
 // A filler copies pieces into a bulk area. Between cores that share no cache, a line crosses at half
@@ -24,7 +25,7 @@ const (
 type filler struct {
 	streams          bool
 	pieces           uint
-	last             int // the length of the last
+	last             int // the length of the last piece
 	cached, streamed cost
 }
 

@@ -16,7 +16,7 @@ const (
 	maxBatch = 32
 	// lagPauses take about as long as a line between far cores.
 	lagPauses = 8
-	// maxFetched is the longest piece of a lone message of up to 64 KiB, whose copy would wait at the start of each page.
+	// maxFetched bounds a piece that is fetched whole before it is copied. It covers those of a 64 KiB message.
 	maxFetched = 5 * page
 )
 
@@ -80,10 +80,10 @@ func (c *conn) takeRecord(label uint32) bool {
 		}
 	case r.Seen == 0 && label&^endsPage-inBulk <= bulkPiece:
 		size, lone := int(label&^endsPage-inBulk), label&endsPage != 0
-		if piece = r.bulk.take(r.bulk.placeOf(size, lone), size); lone && size <= 2*page && !r.fetched {
+		if piece = r.bulk.take(r.bulk.placeOf(size, lone), size); c.w.filler.streams && maxClaim < size && size <= maxFetched {
+			sys.Prefetch(piece) // our own pieces go through memory, so this one likely has
+		} else if lone && size <= 2*page && !r.fetched {
 			sys.Prefetch(piece[:min(len(piece), maxClaim)]) // nothing else is in flight
-		} else if c.w.filler.streams && size <= maxFetched {
-			sys.Prefetch(piece) // it likely comes from memory, as ours do
 		}
 		r.fetched = false
 	default:

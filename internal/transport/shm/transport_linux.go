@@ -68,7 +68,7 @@ func (t *Transport) Poll() bool {
 			c.r.lag(len(t.hot))
 		}
 		if c != asked && c.r.IsReady() {
-			if i+1 < len(t.hot) {
+			if i+1 < len(t.hot) && !t.hot[i+1].r.trailing {
 				sys.Prefetch(t.hot[i+1].r.Bytes(2 * line)) // so that the rings' lines cross together
 			}
 			c.take()
