@@ -29,7 +29,7 @@ func (v *Vector) CopyIn(offset int, b []byte) {
 	for len(b) > 0 && offset < v.Len && v.Err() == nil {
 		n := v.copyWhole(offset, b, math.MaxInt, true)
 		if n == 0 {
-			n = copy(v.Window(offset, offset+len(b)), b)
+			n = sys.CopyLong(v.Window(offset, offset+len(b)), b)
 			v.Filled(n)
 		}
 		offset, b = offset+n, b[n:]
