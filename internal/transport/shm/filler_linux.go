@@ -12,11 +12,10 @@ import (
 const (
 	// minStreamed is the shortest piece that may go through memory.
 	minStreamed = 1 << 10
-	// Of so many pieces one is timed, and one goes the other way. They are odd, so that
-	// it is not always the same piece of a message.
-	samplePieces, trialPieces = 7, 19 * 7
-	// firstTrial is past the first lap of the area, whose pages are new.
-	firstTrial = (bulkSize/bulkPiece/samplePieces + 1) * samplePieces
+	// Of samplePieces one is timed. A prime seldom meets the same piece of each message.
+	samplePieces = 7
+	// Of trialPieces one, which is timed, goes the other way.
+	trialPieces, firstTrial = 19 * samplePieces, 2 * samplePieces
 )
 
 // A filler copies pieces into a bulk area. Between cores that share no cache, a line crosses at half
@@ -26,6 +25,7 @@ type filler struct {
 	streams          bool
 	pieces           uint
 	last             int // the length of the last piece
+	touched          int // bytes, until they make a lap of the area
 	cached, streamed cost
 }
 
@@ -61,9 +61,13 @@ func (f *filler) fill(l *loop.Loop, dst, src []byte) {
 	}
 }
 
-// next says how to copy a piece of n bytes. The short end of a message is not counted: the
-// processor buffers most of its stores, so that it seems quick wherever the reader is.
+// next says how to copy a piece of n bytes. It does not count the first lap, whose pages are new. Nor does it count the
+// short end of a message: the processor buffers most of its stores, so that it seems quick wherever the reader is.
 func (f *filler) next(n int) (streams, timed bool) {
+	if f.touched < bulkSize {
+		f.touched += n
+		return false, false
+	}
 	isEnd := 2*n < f.last
 	if f.last = n; isEnd {
 		return f.streams, false

@@ -56,3 +56,23 @@ func TestFillerIsNotMisledByShortEnds(t *testing.T) {
 		t.Error("the pieces go through the cache")
 	}
 }
+
+func TestFillerTimesEveryPieceButNoNewPages(t *testing.T) {
+	for _, size := range []int{minStreamed, 20 << 10, bulkPiece} {
+		var (
+			f     filler
+			first = -1
+			seen  [4]bool // the pieces of a message
+		)
+		for i := range bulkSize/size + trialPieces {
+			if _, timed := f.next(size); timed {
+				if seen[i%len(seen)] = true; first < 0 {
+					first = i * size
+				}
+			}
+		}
+		if first < bulkSize || seen != [4]bool{true, true, true, true} {
+			t.Errorf("pieces of %d bytes: the first that is timed starts at %d, and of four these are: %v", size, first, seen)
+		}
+	}
+}

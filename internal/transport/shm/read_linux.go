@@ -81,7 +81,7 @@ func (c *conn) takeRecord(label uint32) bool {
 	case r.Seen == 0 && label&^endsPage-inBulk <= bulkPiece:
 		size, lone := int(label&^endsPage-inBulk), label&endsPage != 0
 		if piece = r.bulk.take(r.bulk.placeOf(size, lone), size); c.w.filler.streams && maxClaim < size && size <= maxFetched {
-			sys.Prefetch(piece) // our own pieces go through memory, so this one likely has
+			sys.Prefetch(piece) // our own pieces go through memory, so the peer's likely do too
 		} else if lone && size <= 2*page && !r.fetched {
 			sys.Prefetch(piece[:min(len(piece), maxClaim)]) // nothing else is in flight
 		}
