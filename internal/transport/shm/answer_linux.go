@@ -22,9 +22,9 @@ const (
 	// Each byte that has been claimed adds one, since the peer has to read as many.
 	maxHold = 1500
 	// An early look moves the next by missWeight times as much as a late one, so one in five is early.
-	// An answer of at most maxSteady bytes varies less in its timing, and for it the weight is doubled.
-	missWeight = 4
-	maxSteady  = 2*line - 8
+	// For an answer that is watched it is one in three. On a busy host its timing varies by more than an
+	// early look costs, and two sides that wait for each other's slowest answers make those slower still.
+	missWeight, watchedMissWeight = 4, 2
 	// With a hold of at most lateHold, the answer tends to be there already, as when two sides send at once.
 	lateHold   = 20
 	maxBackoff = 255
@@ -54,10 +54,11 @@ func (v *conversation) looked(found bool) {
 		v.hold = max(v.hold-step, 0)
 		return
 	}
-	if 0 < v.received && v.received <= maxSteady {
-		step *= 2
+	weight := missWeight
+	if v.received > 0 {
+		weight = watchedMissWeight
 	}
-	v.hold = min(v.hold+missWeight*step, maxHold+int(v.sent)+v.sentBulk)
+	v.hold = min(v.hold+weight*step, maxHold+int(v.sent)+v.sentBulk)
 }
 
 // gaveUp notes that the answer has not come soon.

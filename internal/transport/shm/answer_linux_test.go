@@ -33,3 +33,26 @@ func TestFirstLookFollowsTheAnswers(t *testing.T) {
 		t.Errorf("slow answers put the first look off by %d cycles, want %d", v.hold, maxHold)
 	}
 }
+
+func TestTwoSidesDoNotPutEachOtherOff(t *testing.T) {
+	// On a busy host one answer in four is slow. A side that looks late answers that much later.
+	const usual, jitter, slow, answers = 300, 50, 400, 4000
+	var (
+		random     = rand.New(rand.NewPCG(1, 2))
+		sides      = [2]conversation{{received: 8}, {received: 8}}
+		late, lost int
+	)
+	for i := range 2 * answers {
+		v, took := &sides[i%2], usual+random.IntN(jitter)+late
+		if random.IntN(4) == 0 {
+			took += slow
+		}
+		if late = max(v.hold-took, 0); i >= answers {
+			lost += late
+		}
+		v.looked(v.hold >= took)
+	}
+if lost/answers > slow/2 {
+		t.Errorf("the first look came %d cycles after the answer on average", lost/answers)
+	}
+}
