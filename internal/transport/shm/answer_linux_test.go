@@ -52,7 +52,7 @@ func TestTwoSidesDoNotPutEachOtherOff(t *testing.T) {
 		}
 		v.looked(v.hold >= took)
 	}
-if lost/answers > slow/2 {
+	if lost/answers > slow/2 {
 		t.Errorf("the first look came %d cycles after the answer on average", lost/answers)
 	}
 }
